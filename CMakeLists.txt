@@ -1,0 +1,61 @@
+cmake_minimum_required(VERSION 3.24)
+project(tilework LANGUAGES CXX)
+
+option(TILEWORK_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${TILEWORK_WERROR})
+
+include_directories(cpp)
+# Kernels fuse multiplies and adds by name only, so that every path rounds alike.
+add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno)
+
+find_package(Threads REQUIRED)
+file(GLOB engine_sources CONFIGURE_DEPENDS cpp/operators/*.cpp cpp/runtime/*.cpp)
+add_library(engine STATIC ${engine_sources})
+target_link_libraries(engine PUBLIC Threads::Threads)
+
+# Compiles the kernel bodies and one file of microkernels into the namespace of an ISA. Its flags
+# reach no other code.
+file(GLOB kernel_sources CONFIGURE_DEPENDS cpp/kernels/*.cpp)
+function(add_isa isa)
+  cmake_parse_arguments(ISA "" "SIMD;GEMM" "FLAGS" ${ARGN})
+  add_library(${isa} OBJECT ${kernel_sources} cpp/kernels/gemm/${ISA_GEMM}.cpp)
+  target_compile_definitions(${isa} PRIVATE TW_ISA=${isa} TW_SIMD_HEADER="simd/${ISA_SIMD}.h")
+  target_compile_options(${isa} PRIVATE ${ISA_FLAGS})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC 12 takes the undefined vectors in its own intrinsics for faults.
+    target_compile_options(${isa} PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
+  endif()
+  target_sources(engine PRIVATE $<TARGET_OBJECTS:${isa}>)
+endfunction()
+
+add_isa(scalar SIMD scalar GEMM fma)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+  set(avx2_flags -mavx2 -mfma -mf16c)
+  set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  add_isa(avx2 SIMD avx2 GEMM fma FLAGS ${avx2_flags})
+  add_isa(avx512 SIMD avx512 GEMM fma FLAGS ${avx512_flags})
+  add_isa(avx512_bf16 SIMD avx512 GEMM avx512_bf16 FLAGS ${avx512_flags} -mavx512bf16)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+  add_isa(neon SIMD neon GEMM fma)
+  add_isa(neon_bf16 SIMD neon GEMM neon_bf16 FLAGS -march=armv8.2-a+bf16)
+else()
+  message(FATAL_ERROR "Tilework needs a 64-bit x86 or Arm system; this is "
+    "${CMAKE_SYSTEM_PROCESSOR} with ${CMAKE_SIZEOF_VOID_P}-byte pointers. "
+    "On a Raspberry Pi 3 or later, install the 64-bit operating system.")
+endif()
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 3 CONFIG REQUIRED)
+file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+# No link-time optimisation: it could move code between ISAs.
+pybind11_add_module(_native NO_EXTRAS ${binding_sources})
+target_link_libraries(_native PRIVATE engine)
+install(TARGETS _native LIBRARY DESTINATION tilework)

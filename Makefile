@@ -1,0 +1,52 @@
+# Every target sets up what it needs in a virtual environment.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet
+BUILD := build/host
+export PATH := $(abspath $(BIN)):$(PATH)
+
+CPP := $(shell find cpp -type f)
+CPP_TESTS := $(shell find tests -name '*.cpp')
+INSTALL := $(PIP) --no-build-isolation -Cbuild-dir=$(BUILD) -Ccmake.define.TILEWORK_WERROR=$(if $(CI),ON,OFF) --editable
+
+.PHONY: build demo test bench lint format clean
+
+build: $(VENV)/.built
+
+demo: $(VENV)/.examples build
+	$(BIN)/python examples/classify.py $(if $(PHOTO),"$$PHOTO")
+
+test: $(VENV)/.test build
+	$(BIN)/python -m pytest $(ARGS)
+
+bench: $(VENV)/.bench build
+	$(BIN)/python -m pytest benchmarks $(ARGS)
+
+lint: $(VENV)/.lint $(VENV)/.examples build
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CPP) $(CPP_TESTS)
+	$(BIN)/python tools/clang_tidy.py $(BUILD)
+
+format: $(VENV)/.lint
+	$(BIN)/ruff check --fix-only --quiet
+	$(BIN)/ruff format --quiet
+	$(BIN)/clang-format -i $(CPP) $(CPP_TESTS)
+
+clean:
+	rm -rf build $(VENV)
+
+$(VENV)/.tools:
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) --upgrade pip scikit-build-core pybind11 cmake ninja
+	touch $@
+
+$(VENV)/.built: $(VENV)/.tools pyproject.toml CMakeLists.txt $(CPP)
+	$(INSTALL) .
+	touch $@
+
+$(addprefix $(VENV)/.,examples test bench lint): $(VENV)/.%: $(VENV)/.tools pyproject.toml
+	$(INSTALL) '.[$*]'
+	touch $@

@@ -1,0 +1,16 @@
+// The extension module `tilework._native`. This folder is the only C++ that knows Python.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+namespace tilework {
+
+namespace py = pybind11;
+
+void bind_kernel_table(py::module_& module);
+void bind_operators(py::module_& module);
+void bind_runner(py::module_& module);
+
+} // namespace tilework

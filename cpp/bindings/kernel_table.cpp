@@ -1,0 +1,90 @@
+#include <chrono>
+
+#include <pybind11/native_enum.h>
+
+#include "bindings/bindings.h"
+#include "runtime/operator.h"
+
+namespace tilework {
+namespace {
+
+// The table is static, so Python only ever borrows its rows.
+constexpr auto kBorrowed = py::return_value_policy::reference;
+
+double peak_gflops(const GemmKernel& kernel, const Cpu& cpu) {
+  constexpr Index kRounds = 1'000'000;
+  const py::gil_scoped_release unlocked;
+  const double operations = kernel.saturate(1) * kRounds * cpu.threads;
+  const auto start = std::chrono::steady_clock::now();
+  run_in_parallel(cpu.threads, cpu.threads, [&](Tasks& tasks) {
+    while (tasks.claim()) {
+      kernel.saturate(kRounds);
+    }
+  });
+  const std::chrono::duration<double, std::nano> elapsed = std::chrono::steady_clock::now() - start;
+  return operations / elapsed.count();
+}
+
+// Kernels that this CPU cannot run stay out of Python's reach.
+std::vector<const GemmKernel*> gemm_kernels(const Isa& isa) {
+  std::vector<const GemmKernel*> kernels;
+  for (int i = 0; isa.supported && i < isa.gemm->count; ++i) {
+    kernels.push_back(&isa.gemm->rows[i]);
+  }
+  return kernels;
+}
+
+} // namespace
+
+void bind_kernel_table(py::module_& module) {
+  module.attr("MAX_THREADS") = kMaxThreads;
+
+  py::native_enum<DType>(module, "DType", "enum.Enum")
+      .value("float32", DType::float32)
+      .value("float16", DType::float16)
+      .value("bfloat16", DType::bfloat16)
+      .finalize();
+
+  py::class_<Packing>(module, "Packing")
+      .def_readonly("type", &Packing::type)
+      .def_readonly("nr", &Packing::nr)
+      .def_readonly("kr", &Packing::kr)
+      .def_readonly("lanes", &Packing::lanes);
+
+  py::class_<GemmKernel>(module, "GemmKernel")
+      .def_readonly("name", &GemmKernel::name)
+      .def_readonly("mr", &GemmKernel::mr)
+      .def_readonly("a_type", &GemmKernel::a_type)
+      .def_readonly("packing", &GemmKernel::b, kBorrowed)
+      .def("peak_gflops", &peak_gflops, py::arg("cpu"));
+
+  py::class_<Isa>(module, "Isa")
+      .def_readonly("name", &Isa::name)
+      .def_readonly("supported", &Isa::supported)
+      .def_property_readonly("gemm_kernels", &gemm_kernels, kBorrowed);
+
+  module.def(
+      "kernel_table",
+      [] {
+        std::vector<const Isa*> rows;
+        for (const Isa& isa : kernel_table()) {
+          rows.push_back(&isa);
+        }
+        return rows;
+      },
+      kBorrowed);
+
+  py::class_<Cpu>(module, "Cpu")
+      .def(py::init<const Isa&, int>(), py::arg("isa"), py::arg("threads"))
+      .def_property_readonly("direct_pixels",
+                             [](const Cpu& cpu) { return cpu.kernels->direct_pixels; })
+      .def(
+          "direct_packing",
+          [](const Cpu& cpu, DType type) {
+            return type == DType::float16 ? &cpu.kernels->direct_float16
+                                          : &cpu.kernels->direct_float32;
+          },
+          py::arg("type"), kBorrowed);
+}
+
+} // namespace tilework

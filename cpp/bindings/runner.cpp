@@ -1,0 +1,233 @@
+// The run path: from NumPy arrays to a cached plan and back, with no Python in between.
+#include <chrono>
+#include <cstring>
+#include <map>
+
+#include "bindings/bindings.h"
+#include "core/check.h"
+#include "runtime/arena_pool.h"
+#include "runtime/plan.h"
+
+namespace tilework {
+namespace {
+
+using namespace pybind11::literals;
+using Clock = std::chrono::steady_clock;
+using PlanPtr = std::shared_ptr<Plan>;
+
+// The GIL guards it, which also keeps it whole across fork.
+ArenaPool& arenas() {
+  static auto* const pool = new ArenaPool;
+  return *pool;
+}
+
+class BorrowedArena {
+public:
+  explicit BorrowedArena(Index bytes) : arena_(arenas().take(bytes)) {}
+  BorrowedArena(const BorrowedArena&) = delete;
+  BorrowedArena& operator=(const BorrowedArena&) = delete;
+  ~BorrowedArena() { arenas().give_back(std::move(arena_)); }
+
+  const Buffer& operator*() const { return *arena_; }
+
+private:
+  std::unique_ptr<Buffer> arena_;
+};
+
+py::dtype numpy_dtype(DType type) {
+  constexpr int kNumpyHalf = 23;
+  require(type != DType::bfloat16, "inputs and outputs have NumPy's own types");
+  return type == DType::float32 ? py::dtype::of<float>() : py::dtype(kNumpyHalf);
+}
+
+// Whether kernels can use the object's memory as it is. Subclasses, such as masked arrays, may
+// mean something else by it.
+bool is_plain_array(py::handle object, DType type) {
+  const auto& numpy = py::detail::npy_api::get();
+  if (Py_TYPE(object.ptr()) != numpy.PyArray_Type_) {
+    return false;
+  }
+  const auto array = py::reinterpret_borrow<py::array>(object);
+  constexpr int kNeeded = int{py::array::c_style} | int{py::detail::npy_api::NPY_ARRAY_ALIGNED_};
+  return (array.flags() & kNeeded) == kNeeded &&
+         numpy.PyArray_EquivTypes_(array.dtype().ptr(), numpy_dtype(type).ptr());
+}
+
+std::span<const py::ssize_t> shape_of(const py::array& array) {
+  return {array.shape(), static_cast<std::size_t>(array.ndim())};
+}
+
+bool fits(const py::array& array, const Plan::Port& port) {
+  return is_plain_array(array, port.type) && std::ranges::equal(shape_of(array), port.shape);
+}
+
+// Plans by input shapes. The least recently used go once all hold more than a budget of operators,
+// which take about a kilobyte each.
+class PlanCache {
+public:
+  PlanPtr find(const Dims& key) {
+    const auto found = entries_.find(key);
+    if (found == entries_.end()) {
+      return nullptr;
+    }
+    found->second.last_use = ++uses_;
+    return found->second.plan;
+  }
+
+  void insert(const Dims& key, const PlanPtr& plan) {
+    constexpr Index kBudget = 8192;
+    const auto cost = [](const Plan& held) { return held.operator_count() + 8; };
+    if (entries_.try_emplace(key, Entry{plan, ++uses_}).second) {
+      held_ += cost(*plan);
+    }
+    while (held_ > kBudget && entries_.size() > 2) {
+      const auto oldest = std::ranges::min_element(
+          entries_, {}, [](const auto& entry) { return entry.second.last_use; });
+      held_ -= cost(*oldest->second.plan);
+      entries_.erase(oldest);
+    }
+  }
+
+private:
+  struct Entry {
+    PlanPtr plan;
+    std::uint64_t last_use;
+  };
+  std::map<Dims, Entry> entries_;
+  std::uint64_t uses_ = 0;
+  Index held_ = 0;
+};
+
+// `convert(position, object)` makes a plain array of an input that is not one, and
+// `make_plan(shapes)` serves shapes not met before. Both raise the errors that users see.
+class Runner {
+public:
+  Runner(std::vector<DType> input_types, py::function convert, py::function make_plan)
+      : input_types_(std::move(input_types)), convert_(std::move(convert)),
+        make_plan_(std::move(make_plan)) {}
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+  ~Runner() { arenas().clear(); }
+
+  py::tuple run(const py::tuple& inputs, const std::optional<py::tuple>& outputs) {
+    return execute(inputs, outputs, nullptr);
+  }
+
+  // The seconds that each operator took.
+  std::vector<double> time(const py::tuple& inputs) {
+    std::vector<double> seconds;
+    execute(inputs, std::nullopt, &seconds);
+    return seconds;
+  }
+
+private:
+  std::vector<py::array> plain_arrays(const py::tuple& inputs) const {
+    require(inputs.size() == input_types_.size(), "there is one array for each input");
+    std::vector<py::array> arrays;
+    arrays.reserve(inputs.size() + 1);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      py::object object = inputs[i];
+      if (!is_plain_array(object, input_types_[i])) {
+        object = convert_(i, object);
+      }
+      arrays.emplace_back(object);
+    }
+    return arrays;
+  }
+
+  PlanPtr plan_for(const std::vector<py::array>& arrays) {
+    Dims key;
+    for (const py::array& array : arrays) {
+      key.push_back(array.ndim());
+      key.insert(key.end(), shape_of(array).begin(), shape_of(array).end());
+    }
+    PlanPtr plan = plans_.find(key);
+    if (!plan) {
+      py::list shapes;
+      for (const py::array& array : arrays) {
+        shapes.append(array.attr("shape"));
+      }
+      plan = make_plan_(shapes).cast<PlanPtr>();
+      require(plan != nullptr, "make_plan gives a plan");
+      plans_.insert(key, plan);
+    }
+    return plan;
+  }
+
+  py::tuple execute(const py::tuple& inputs, const std::optional<py::tuple>& given_outputs,
+                    std::vector<double>* seconds) {
+    std::vector<py::array> arrays = plain_arrays(inputs);
+    const PlanPtr plan = plan_for(arrays);
+    require(std::ranges::equal(arrays, plan->inputs(), fits), "the inputs are the plan's");
+
+    std::vector<std::byte*> ports;
+    ports.reserve(arrays.size() + plan->outputs().size());
+    for (const py::array& array : arrays) {
+      // The plan has checked that no operator writes an input.
+      ports.push_back(static_cast<std::byte*>(const_cast<void*>(array.data())));
+    }
+    py::tuple outputs(plan->outputs().size());
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      const Plan::Port& port = plan->outputs()[i];
+      py::array array = given_outputs ? py::array((*given_outputs)[i])
+                                      : py::array(numpy_dtype(port.type), port.shape);
+      require(fits(array, port), "the outputs are the plan's");
+      ports.push_back(static_cast<std::byte*>(array.mutable_data()));
+      outputs[i] = std::move(array);
+    }
+
+    const BorrowedArena arena(plan->arena_bytes());
+    const py::gil_scoped_release unlocked;
+    constexpr std::chrono::milliseconds kSignalInterval{100};
+    Clock::time_point step_start = Clock::now();
+    Clock::time_point last_signal_check = step_start;
+    plan->run(*arena, ports, [&](Index) {
+      const Clock::time_point now = Clock::now();
+      if (seconds != nullptr) {
+        seconds->push_back(std::chrono::duration<double>(now - step_start).count());
+        step_start = now;
+      }
+      if (now - last_signal_check > kSignalInterval) {
+        const py::gil_scoped_acquire locked;
+        if (PyErr_CheckSignals() != 0) {
+          throw py::error_already_set();
+        }
+        last_signal_check = now;
+      }
+    });
+    return outputs;
+  }
+
+  std::vector<DType> input_types_;
+  py::function convert_;
+  py::function make_plan_;
+  PlanCache plans_;
+};
+
+std::shared_ptr<Buffer> copy_of(const py::array& array) {
+  require((array.flags() & py::array::c_style) != 0, "a buffer copies a contiguous array");
+  auto buffer = std::make_shared<Buffer>(array.nbytes());
+  std::memcpy(buffer->data(), array.data(), array.nbytes());
+  return buffer;
+}
+
+} // namespace
+
+void bind_runner(py::module_& module) {
+  py::class_<Buffer, std::shared_ptr<Buffer>>(module, "Buffer")
+      .def(py::init(&copy_of), "array"_a)
+      .def_property_readonly("nbytes", &Buffer::size);
+  py::class_<Plan::Port>(module, "Port").def(py::init<DType, Dims>(), "type"_a, "shape"_a);
+  py::class_<Plan, PlanPtr>(module, "Plan")
+      .def(py::init<std::vector<std::shared_ptr<Operator>>, Index, std::vector<Plan::Port>,
+                    std::vector<Plan::Port>, std::vector<std::shared_ptr<Buffer>>>(),
+           "operators"_a, "tensor_bytes"_a, "inputs"_a, "outputs"_a, "constants"_a)
+      .def_property_readonly("arena_bytes", &Plan::arena_bytes);
+  py::class_<Runner>(module, "Runner")
+      .def(py::init<std::vector<DType>, py::function, py::function>(), "input_types"_a, "convert"_a,
+           "make_plan"_a)
+      .def("run", &Runner::run, "inputs"_a, "outputs"_a = py::none())
+      .def("time", &Runner::time, "inputs"_a);
+}
+
+} // namespace tilework

@@ -1,0 +1,74 @@
+// The vocabulary that baseline code and every ISA share.
+//
+// Functions here are always inlined. An out-of-line copy compiled for a wide ISA could be the one
+// that the linker keeps for baseline code too.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#define TW_INLINE [[gnu::always_inline]] inline
+#define TW_INLINE_LAMBDA __attribute__((always_inline))
+#define TW_UNROLL _Pragma("GCC unroll 64")
+
+namespace tilework {
+
+using Index = std::ptrdiff_t;
+
+inline constexpr Index kCacheLine = 64;
+
+enum class DType : std::uint8_t { float32, float16, bfloat16 };
+
+struct Half {
+  std::uint16_t bits;
+};
+
+struct BFloat16 {
+  std::uint16_t bits;
+};
+
+template <class T> inline constexpr DType kDTypeOf = DType::float32;
+template <> inline constexpr DType kDTypeOf<Half> = DType::float16;
+template <> inline constexpr DType kDTypeOf<BFloat16> = DType::bfloat16;
+
+TW_INLINE constexpr Index size_of(DType type) { return type == DType::float32 ? 4 : 2; }
+
+// Calls `body` with a value of the C++ type that stores `type`.
+template <class Body> TW_INLINE void with_type(DType type, Body&& body) {
+  if (type == DType::float32) {
+    body(float{});
+  } else if (type == DType::bfloat16) {
+    body(BFloat16{});
+  } else {
+    body(Half{});
+  }
+}
+
+TW_INLINE const void* advance(const void* data, DType type, Index elements) {
+  return static_cast<const std::byte*>(data) + elements * size_of(type);
+}
+
+TW_INLINE void* advance(void* data, DType type, Index elements) {
+  return static_cast<std::byte*>(data) + elements * size_of(type);
+}
+
+TW_INLINE constexpr Index lesser(Index a, Index b) { return a < b ? a : b; }
+TW_INLINE constexpr Index greater(Index a, Index b) { return a < b ? b : a; }
+TW_INLINE constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
+TW_INLINE constexpr Index round_up(Index a, Index b) { return ceil_div(a, b) * b; }
+
+struct Range {
+  Index begin;
+  Index end;
+
+  TW_INLINE constexpr Index size() const { return end - begin; }
+};
+
+// One of `parts` consecutive ranges of [0, total) whose sizes differ by at most one.
+TW_INLINE constexpr Range share(Index total, Index parts, Index part) {
+  const Index size = total / parts;
+  const Index larger = total % parts;
+  return {part * size + lesser(part, larger), (part + 1) * size + lesser(part + 1, larger)};
+}
+
+} // namespace tilework

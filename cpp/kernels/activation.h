@@ -1,0 +1,47 @@
+// Activation functions on vectors.
+#pragma once
+
+#include "kernels/contract.h"
+#include "simd/math.h"
+
+namespace tilework::TW_ISA {
+
+// Calls `body` with the activation as a function of one vector, so that loops hold no dispatch.
+template <class Body> TW_INLINE void with_activation(const Activation& activation, Body&& body) {
+  const Vec a = splat(activation.a);
+  const Vec b = splat(activation.b);
+  const Vec zero{};
+  using enum ActivationKind;
+  switch (activation.kind) {
+  case clamp:
+    return body([=](Vec x) { return TW_ISA::clamp(x, b, a); });
+  case leaky_relu:
+    return body([=](Vec x) { return x < zero ? a * x : x; });
+  case linear:
+    return body([=](Vec x) { return fma(a, x, b); });
+  case abs:
+    return body([](Vec x) { return TW_ISA::abs(x); });
+  case square:
+    return body([](Vec x) { return x * x; });
+  case sqrt:
+    return body([](Vec x) { return TW_ISA::sqrt(x); });
+  case logistic:
+    return body([](Vec x) { return TW_ISA::logistic(x); });
+  case tanh:
+    return body([=](Vec x) { return a * TW_ISA::tanh(b * x); });
+  case soft_relu:
+    return body([](Vec x) { return softplus(x); });
+  case elu:
+    return body([=](Vec x) { return x < zero ? a * expm1_negative(x) : x; });
+  case hard_swish:
+    return body([=](Vec x) {
+      return x * TW_ISA::clamp(fma(x, splat(1 / 6.0F), splat(0.5F)), zero, splat(1.0F));
+    });
+  case swish:
+    return body([=](Vec x) { return x * TW_ISA::logistic(a * x); });
+  case gelu:
+    return body([](Vec x) { return TW_ISA::gelu(x); });
+  }
+}
+
+} // namespace tilework::TW_ISA

@@ -1,0 +1,208 @@
+// What operators hand to kernels. Plain data only: both baseline code and each ISA include this.
+//
+// A kernel is stateless. It neither allocates nor starts threads, computes in FP32 whatever the
+// storage types, and gives each element the same bits however the work is cut into calls.
+// Strides count elements.
+#pragma once
+
+#include "core/types.h"
+
+namespace tilework {
+
+// A matrix to read. Unless a kernel says more, `step` is 1, or 0 to repeat one value along a row.
+struct Source {
+  const void* data = nullptr;
+  DType type = DType::float32;
+  Index row_stride = 0;
+  Index step = 1;
+};
+
+// A matrix to write, dense along its rows.
+struct Destination {
+  void* data = nullptr;
+  DType type = DType::float32;
+  Index row_stride = 0;
+};
+
+TW_INLINE Source offset(Source matrix, Index row, Index col) {
+  matrix.data = advance(matrix.data, matrix.type, row * matrix.row_stride + col * matrix.step);
+  return matrix;
+}
+
+TW_INLINE Destination offset(Destination matrix, Index row, Index col) {
+  matrix.data = advance(matrix.data, matrix.type, row * matrix.row_stride + col);
+  return matrix;
+}
+
+enum class ActivationKind : std::uint8_t {
+  clamp,      // min(a, max(b, x)): the identity and the three bounded rectifiers.
+  leaky_relu, // x, or a x below 0
+  linear,     // a x + b
+  abs,
+  square,
+  sqrt,
+  logistic,
+  tanh, // a tanh(b x)
+  soft_relu,
+  elu, // x, or a (exp(x) - 1) below 0
+  hard_swish,
+  swish, // x logistic(a x)
+  gelu,
+};
+
+struct Activation {
+  ActivationKind kind = ActivationKind::clamp;
+  float a = __builtin_inff();
+  float b = -__builtin_inff();
+};
+
+// out = activation(alpha * scale[col] * sum + bias[col] + beta * residual), in the type of `out`.
+// Absent terms are null. `residual` may be the very matrix that `out` is.
+struct Epilogue {
+  float alpha = 1;
+  float beta = 1;
+  const float* scale = nullptr;
+  const float* bias = nullptr;
+  Source residual;
+  Activation activation;
+  Destination out;
+};
+
+// How a window slides along one axis of an image.
+struct WindowAxis {
+  Index input = 1;
+  Index output = 1;
+  Index kernel = 1;
+  Index stride = 1;
+  Index dilation = 1;
+  Index pad_before = 0;
+  Index pad_after = 0;
+
+  // The input position under the first tap; negative in the padding.
+  TW_INLINE Index origin(Index position) const { return position * stride - pad_before; }
+
+  // How many inputs lie under `outputs` neighbouring windows.
+  TW_INLINE Index span(Index outputs) const {
+    return (outputs - 1) * stride + (kernel - 1) * dilation + 1;
+  }
+
+  // The taps of one window that fall on positions in [begin, end).
+  TW_INLINE Range taps_within(Index position, Index begin, Index end) const {
+    const Index skipped = greater(begin - origin(position), 0);
+    const Index reach = greater(end - origin(position), 0);
+    const Index last = lesser(dilation == 1 ? reach : ceil_div(reach, dilation), kernel);
+    return {lesser(dilation == 1 ? skipped : ceil_div(skipped, dilation), last), last};
+  }
+};
+
+// A batch of channels-last images under a sliding window. Row p of `pixels` is pixel p, counted
+// through columns, rows and images. A plain matrix is one image row under a 1x1 window.
+struct Windows {
+  Source pixels;
+  Index channels = 0;
+  WindowAxis y;
+  WindowAxis x;
+
+  TW_INLINE Index taps() const { return y.kernel * x.kernel; }
+  TW_INLINE Index pixel(Index image, Index row, Index column) const {
+    return (image * y.input + row) * x.input + column;
+  }
+};
+
+// Walks output pixels in memory order.
+struct PixelCursor {
+  Index image;
+  Index row;
+  Index column;
+
+  TW_INLINE PixelCursor(const Windows& windows, Index pixel)
+      : image(pixel / (windows.x.output * windows.y.output)),
+        row(pixel / windows.x.output % windows.y.output), column(pixel % windows.x.output) {}
+
+  TW_INLINE void step(const Windows& windows) {
+    if (++column == windows.x.output) {
+      column = 0;
+      if (++row == windows.y.output) {
+        row = 0;
+        ++image;
+      }
+    }
+  }
+};
+
+// The layout of a packed K x N matrix. Columns are cut into panels of `nr`; the last is only as
+// wide as it must be, in whole vectors of `lanes`. Within a panel, K advances `kr` rows at a time,
+// zero-padded at the end, and each vector of columns holds its `kr` rows together:
+//
+//   interleaved   k0n0 k1n0 k0n1 k1n1 ...        otherwise   k0n0 k0n1 ... k1n0 k1n1 ...
+struct Packing {
+  DType type;
+  int nr;
+  int kr;
+  int lanes;
+  bool interleaved;
+  // Packs `depth` dense rows of `width` values: multiples of kr and of lanes. A finite value stays
+  // finite.
+  void (*pack)(const float* rows, Index depth, Index width, void* packed);
+};
+
+enum class BinaryKind : std::uint8_t { add, subtract, multiply, divide, maximum, minimum };
+enum class ReduceKind : std::uint8_t { sum, mean, maximum, minimum };
+enum class PoolKind : std::uint8_t { maximum, average, average_with_padding };
+
+// Which input channel a lane of output channels reads for one weight.
+enum class LaneInput : std::uint8_t {
+  own,      // Depthwise: lane i reads channel i.
+  shared,   // One group: every lane reads the same channel.
+  permuted, // Small groups: a vector's channels lie within one vector of the input.
+  gathered, // Any other grouping.
+};
+
+// One row of output pixels for one panel of output channels.
+struct DirectRow {
+  // FP32 pixels with their padding written out, from the first tap of the first window. They
+  // reach far enough for `count` rounded up to whole tiles, and for a vector read at any channel.
+  const float* input;
+  Index pixel_stride;
+  Index line_stride;
+  const Windows* windows;
+  const float* weights; // [tap][group_depth][panel width]
+  Index group_depth;
+  LaneInput lane_input;
+  const std::uint32_t* channels; // For each lane of the panel, the first channel of its group.
+  Index count;
+  Index cols;
+  const Epilogue* epilogue;
+  Index row;
+  Index col;
+};
+
+// Everything but the matrix inner loops, for one ISA.
+struct VectorKernels {
+  // Converts and rearranges: `from` may have any strides.
+  void (*copy)(const Source& from, const Destination& to, Index rows, Index cols);
+  // Writes the window of each output pixel as one row of `to`, zero-filled to its stride.
+  void (*gather_windows)(const Windows& windows, Range pixels, const Destination& to);
+
+  // These three cover `rows` x `cols` from the origin of their operands and of the epilogue.
+  void (*unary)(const Source& x, const Epilogue& epilogue, Index rows, Index cols);
+  void (*binary)(BinaryKind kind, const Source& a, const Source& b, const Epilogue& epilogue,
+                 Index rows, Index cols);
+  void (*softmax)(const Source& x, const Destination& to, Index rows, Index cols, float* scratch);
+
+  // One result for each row, or one row of results for the columns.
+  void (*reduce_rows)(ReduceKind kind, const Source& x, void* to, DType type, Index rows,
+                      Index cols);
+  void (*reduce_columns)(ReduceKind kind, const Source& x, void* to, DType type, Index rows,
+                         Index cols);
+
+  // Row p of `to` is output pixel p.
+  void (*pool)(PoolKind kind, const Windows& windows, Range pixels, const Destination& to);
+
+  void (*direct)(const DirectRow& row);
+  int direct_pixels; // The pixels in a tile of `direct`.
+  Packing direct_float32;
+  Packing direct_float16;
+};
+
+} // namespace tilework

@@ -1,0 +1,129 @@
+// Data movement: conversion, broadcast, transposition, and windows gathered into rows.
+#include "kernels/rows.h"
+#include "kernels/vector_kernels.h"
+
+namespace tilework::TW_ISA {
+namespace {
+
+template <class From, class To> TW_INLINE void move_vector(const From* from, To* to, Index count) {
+  store(to, load(from, count), count);
+}
+
+template <class From, class To> TW_INLINE void move_run(const From* from, To* to, Index count) {
+  Index i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    if constexpr (kDTypeOf<From> == kDTypeOf<To>) {
+      __builtin_memcpy(to + i, from + i, kLanes * sizeof(To));
+    } else {
+      move_vector(from + i, to + i, kLanes);
+    }
+  }
+  if (i < count) {
+    move_vector(from + i, to + i, count - i);
+  }
+}
+
+template <class T> TW_INLINE void zero_run(T* to, Index count) {
+  for (Index i = 0; i < count; i += kLanes) {
+    store(to + i, Vec{}, count - i);
+  }
+}
+
+// `from` is dense down its columns.
+template <class From, class To>
+void transpose(const From* from, Index step, To* to, Index row_stride, Index rows, Index cols) {
+  for (Index row = 0; row < rows; row += kLanes) {
+    for (Index col = 0; col < cols; col += kLanes) {
+      Vec block[kLanes];
+      TW_UNROLL
+      for (int i = 0; i < kLanes; ++i) {
+        block[i] = col + i < cols ? load(from + (col + i) * step + row, rows - row) : Vec{};
+      }
+      interleave(block);
+      TW_UNROLL
+      for (int i = 0; i < kLanes; ++i) {
+        if (row + i < rows) {
+          store(to + (row + i) * row_stride + col, block[i], cols - col);
+        }
+      }
+    }
+  }
+}
+
+template <class From, class To> void gather_run(const From* from, Index step, To* to, Index count) {
+  constexpr Index kBatch = 64;
+  From gathered[kBatch];
+  for (Index begin = 0; begin < count; begin += kBatch) {
+    const Index size = lesser(kBatch, count - begin);
+    for (Index i = 0; i < size; ++i) {
+      gathered[i] = from[(begin + i) * step];
+    }
+    move_run(gathered, to + begin, size);
+  }
+}
+
+template <class From, class To>
+void copy_as(const Source source, const Destination destination, Index rows, Index cols) {
+  const From* from = static_cast<const From*>(source.data);
+  To* to = static_cast<To*>(destination.data);
+  if (source.step != 1 && source.row_stride == 1 && rows > 1) {
+    transpose(from, source.step, to, destination.row_stride, rows, cols);
+    return;
+  }
+  for (Index r = 0; r < rows; ++r, from += source.row_stride, to += destination.row_stride) {
+    if (source.step == 1) {
+      move_run(from, to, cols);
+    } else if (source.step == 0) {
+      const Vec x = load_splat(from);
+      for (Index i = 0; i < cols; i += kLanes) {
+        store(to + i, x, cols - i);
+      }
+    } else {
+      gather_run(from, source.step, to, cols);
+    }
+  }
+}
+
+template <class From, class To>
+void gather_windows_as(const Windows windows, Range pixels, const Destination destination) {
+  const auto& [source, channels, y, x] = windows;
+  const Index line = x.kernel * channels;
+  const bool taps_adjoin = x.dilation == 1 && source.row_stride == channels;
+  To* row = static_cast<To*>(destination.data);
+  PixelCursor at(windows, pixels.begin);
+  for (Index p = 0; p < pixels.size(); ++p, at.step(windows), row += destination.row_stride) {
+    const Range ys = y.taps_within(at.row, 0, y.input);
+    const Range xs = x.taps_within(at.column, 0, x.input);
+    const Index written = ys.size() * xs.size() == windows.taps() ? y.kernel * line : 0;
+    zero_run(row + written, destination.row_stride - written);
+    for (Index ky = ys.begin; ky < ys.end; ++ky) {
+      const Index first = windows.pixel(at.image, y.origin(at.row) + ky * y.dilation,
+                                        x.origin(at.column) + xs.begin * x.dilation);
+      const From* from = static_cast<const From*>(source.data) + first * source.row_stride;
+      To* to = row + ky * line + xs.begin * channels;
+      if (taps_adjoin) {
+        move_run(from, to, xs.size() * channels);
+        continue;
+      }
+      for (Index i = 0; i < xs.size(); ++i) {
+        move_run(from + i * x.dilation * source.row_stride, to + i * channels, channels);
+      }
+    }
+  }
+}
+
+} // namespace
+
+void copy(const Source& from, const Destination& to, Index rows, Index cols) {
+  with_type(from.type, [&]<class From>(From) {
+    with_type(to.type, [&]<class To>(To) { copy_as<From, To>(from, to, rows, cols); });
+  });
+}
+
+void gather_windows(const Windows& windows, Range pixels, const Destination& to) {
+  with_type(windows.pixels.type, [&]<class From>(From) {
+    with_type(to.type, [&]<class To>(To) { gather_windows_as<From, To>(windows, pixels, to); });
+  });
+}
+
+} // namespace tilework::TW_ISA

@@ -1,0 +1,140 @@
+// Direct convolution: a tile of neighbouring output pixels slides along a padded band of the image.
+//
+// Lanes are output channels. Depthwise, grouped and dense filters differ only in which input
+// channel a lane reads, so one loop nest serves them all. For the common windows the loop over a
+// filter row is unrolled around the input, and each value loaded feeds every tap that covers it:
+//
+//   input    x0 x1 x2 x3 x4 ...
+//   pixel 0  w0 w1 w2
+//   pixel 1     w0 w1 w2
+//   pixel 2        w0 w1 w2
+#include "kernels/epilogue.h"
+#include "kernels/vector_kernels.h"
+
+namespace tilework::TW_ISA {
+namespace {
+
+constexpr int P = kDirectPixels;
+
+// Reads, for a vector of output channels, the inputs that one weight vector multiplies.
+template <LaneInput Mode> class LaneReader {
+public:
+  TW_INLINE explicit LaneReader(const std::uint32_t* channels) : channels_(channels) {
+    __builtin_memcpy(&lanes_, channels, sizeof lanes_);
+    lanes_ -= channels[0];
+  }
+
+  // `group` is the first lane's channel within a pixel.
+  TW_INLINE Vec operator()(const float* group) const {
+    if constexpr (Mode == LaneInput::own) {
+      return load(group);
+    } else if constexpr (Mode == LaneInput::shared) {
+      return splat(*group);
+    } else if constexpr (Mode == LaneInput::permuted) {
+      return permute(load(group), lanes_);
+    } else {
+      float values[kLanes];
+      for (int lane = 0; lane < kLanes; ++lane) {
+        values[lane] = group[channels_[lane] - channels_[0]];
+      }
+      return load(values);
+    }
+  }
+
+private:
+  const std::uint32_t* channels_;
+  Bits lanes_;
+};
+
+// Adds `Taps` neighbouring taps for U vectors that read the same inputs, from vector `first` on.
+template <int Taps, int Stride, int U, int V, class Reader>
+TW_INLINE void add_taps(Vec (&sums)[P][V], int first, const Reader& read, const float* input,
+                        Index input_step, const float* weights, Index tap_stride) {
+  Vec w[Taps][U];
+  TW_FOR_TILE(tap, Taps, u, U) { w[tap][u] = load(weights + tap * tap_stride + u * kLanes); }
+  TW_UNROLL
+  for (int i = 0; i < (P - 1) * Stride + Taps; ++i, input += input_step) {
+    const Vec x = read(input);
+    TW_FOR_TILE(tap, Taps, u, U) {
+      if (const int p = (i - tap) / Stride; i >= tap && (i - tap) % Stride == 0 && p < P) {
+        sums[p][first + u] = fma(x, w[tap][u], sums[p][first + u]);
+      }
+    }
+  }
+}
+
+// Taps = 1 serves any window, a tap at a time. Otherwise it is the window's width.
+template <LaneInput Mode, int Taps, int Stride, int V> void convolve_row(const DirectRow& row) {
+  constexpr bool kRegistersSuffice = (P + Taps) * V < kRegisters;
+  constexpr int U = Mode == LaneInput::shared && kRegistersSuffice ? V : 1;
+  const WindowAxis y = row.windows->y;
+  const WindowAxis x = row.windows->x;
+  const Index depth = Mode == LaneInput::own ? 1 : row.group_depth;
+  const Index tap_stride = depth * V * kLanes;
+  const Index input_step = (Taps == 1 ? x.stride : 1) * row.pixel_stride;
+
+  for (Index pixel = 0; pixel < row.count; pixel += P) {
+    Vec sums[P][V] = {};
+    for (Index ky = 0; ky < y.kernel; ++ky) {
+      for (Index kx = 0; kx < (Taps == 1 ? x.kernel : 1); ++kx) {
+        const float* input = row.input + ky * y.dilation * row.line_stride +
+                             (pixel * x.stride + kx * x.dilation) * row.pixel_stride;
+        const float* weights = row.weights + (ky * x.kernel + kx) * tap_stride;
+        TW_UNROLL
+        for (int v = 0; v < V; v += U) {
+          const LaneReader<Mode> read(row.channels + v * kLanes);
+          const float* group = input + row.channels[v * kLanes];
+          for (Index k = 0; k < depth; ++k) {
+            add_taps<Taps, Stride, U>(sums, v, read, group + k, input_step,
+                                      weights + (k * V + v) * kLanes, tap_stride);
+          }
+        }
+      }
+    }
+    finish(sums, lesser(P, row.count - pixel), row.cols, *row.epilogue, row.row + pixel, row.col);
+  }
+}
+
+template <LaneInput Mode, int Taps, int Stride> void convolve_panel(const DirectRow& row) {
+  static_assert(kDirectVectors == 2);
+  if (row.cols > kLanes) {
+    convolve_row<Mode, Taps, Stride, 2>(row);
+  } else {
+    convolve_row<Mode, Taps, Stride, 1>(row);
+  }
+}
+
+template <LaneInput Mode> void convolve_window(const DirectRow& row) {
+  const WindowAxis& x = row.windows->x;
+  const auto is = [&](Index taps, Index stride) {
+    return x.kernel == taps && x.stride == stride && x.dilation == 1;
+  };
+  if (is(3, 1)) {
+    convolve_panel<Mode, 3, 1>(row);
+  } else if (is(3, 2)) {
+    convolve_panel<Mode, 3, 2>(row);
+  } else if (is(5, 1)) {
+    convolve_panel<Mode, 5, 1>(row);
+  } else if (is(5, 2)) {
+    convolve_panel<Mode, 5, 2>(row);
+  } else {
+    convolve_panel<Mode, 1, 1>(row);
+  }
+}
+
+} // namespace
+
+void direct(const DirectRow& row) {
+  switch (row.lane_input) {
+  case LaneInput::own:
+    return convolve_window<LaneInput::own>(row);
+  case LaneInput::shared:
+    return convolve_window<LaneInput::shared>(row);
+  case LaneInput::permuted:
+    return convolve_window<LaneInput::permuted>(row);
+  case LaneInput::gathered:
+    return convolve_panel<LaneInput::gathered, 1, 1>(row);
+  }
+}
+
+} // namespace tilework::TW_ISA

@@ -1,0 +1,66 @@
+// The contract between the GEMM driver and a microkernel.
+//
+// A microkernel computes one tile of at most MR x NR sums in registers. It adds products in the
+// order of K, starting from zero or from suspended sums, so that a result does not depend on how
+// the driver blocks the matrix. Then it suspends the sums again or runs the epilogue on them.
+//
+// A is indirect. K is a sequence of equal segments (the taps of a convolution), and a table holds
+// where each row's segment starts. B is one packed panel, as `Packing` describes.
+#pragma once
+
+#include "kernels/contract.h"
+
+namespace tilework {
+
+struct RowTable {
+  const void* const* rows; // Row r of segment s is at rows[s * stride + r].
+  Index stride;
+  Index segments;
+  Index depth; // Elements in each segment: a multiple of KR, perhaps zero.
+};
+
+struct GemmTile {
+  RowTable a;
+  Index a_skip; // Elements of K to pass over at the start of each segment.
+  const void* b;
+  Index rows;
+  Index cols;
+
+  // Sums between blocks of K: MR x NR of them, in a layout of the kernel's own.
+  const void* resume; // Null to start from zero.
+  void* suspend;      // Null to finish through the epilogue.
+
+  const Epilogue* epilogue;
+  Index row; // Where the tile lies in the epilogue's matrices.
+  Index col;
+
+  // For each KR of K, the kernel requests this address and moves it on by `prefetch_step` bytes.
+  // That is how the next block of weights streams in behind the arithmetic.
+  const std::byte* prefetch;
+  Index prefetch_step;
+};
+
+struct GemmKernel {
+  const char* name;
+  int mr;
+  DType a_type;
+  DType sum_type;
+  Packing b; // With NR and KR.
+
+  // Null if the kernel reads A's rows where they lie. Otherwise this interleaves up to MR rows into
+  // MR * K elements, which the kernel then gets as row 0 of a single segment.
+  void (*pack_a)(const RowTable& a, Index rows, void* packed);
+
+  void (*multiply)(const GemmTile& tile);
+
+  // Runs the kernel's arithmetic on registers alone and returns how many operations that was:
+  // the peak that benchmarks measure against.
+  double (*saturate)(Index rounds);
+};
+
+struct GemmKernels {
+  const GemmKernel* rows;
+  int count;
+};
+
+} // namespace tilework

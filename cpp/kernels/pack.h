@@ -1,0 +1,49 @@
+// The packer of B that every microkernel declares, for its own type and tile.
+#pragma once
+
+#include "kernels/contract.h"
+#include "simd/vec.h"
+
+namespace tilework::TW_ISA {
+
+template <class T> inline constexpr float kLargestFinite = 0x1.FFFFFEp127F;
+template <> inline constexpr float kLargestFinite<BFloat16> = 0x1.FEp127F;
+template <> inline constexpr float kLargestFinite<Half> = 0x1.FFCp15F;
+
+template <class T> TW_INLINE Vec keep_finite(Vec x) {
+  const Vec limited = clamp(x, splat(-kLargestFinite<T>), splat(kLargestFinite<T>));
+  return abs(x) == splat(kInfinity) ? x : limited;
+}
+
+template <class T, int KR, bool Interleaved>
+void pack_rows(const float* rows, Index depth, Index width, void* packed) {
+  T* to = static_cast<T*>(packed);
+  for (Index k = 0; k < depth; k += KR) {
+    for (Index col = 0; col < width; col += kLanes) {
+      Vec block[KR];
+      TW_UNROLL
+      for (int i = 0; i < KR; ++i) {
+        block[i] = load(rows + (k + i) * width + col);
+      }
+      if constexpr (Interleaved) {
+        interleave(block);
+      }
+      TW_UNROLL
+      for (int i = 0; i < KR; ++i, to += kLanes) {
+        store(to, sizeof(T) < sizeof(float) ? keep_finite<T>(block[i]) : block[i]);
+      }
+    }
+  }
+}
+
+template <class T, int Vectors, int KR = 1, bool Interleaved = false>
+inline constexpr Packing kPacking = {
+    .type = kDTypeOf<T>,
+    .nr = Vectors * kLanes,
+    .kr = KR,
+    .lanes = kLanes,
+    .interleaved = Interleaved,
+    .pack = pack_rows<T, KR, Interleaved>,
+};
+
+} // namespace tilework::TW_ISA

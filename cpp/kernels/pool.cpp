@@ -1,0 +1,90 @@
+// Max and average pooling of channels-last images.
+#include "kernels/rows.h"
+#include "kernels/vector_kernels.h"
+
+namespace tilework::TW_ISA {
+namespace {
+
+// The taps of one window that lie inside the image.
+template <class T> struct Patch {
+  const T* first;
+  Index rows;
+  Index columns;
+  Index row_stride;
+  Index column_stride;
+};
+
+// Pools `count` channels, which fill at least V - 1 vectors.
+template <bool Maximum, int V, class T>
+TW_INLINE void pool_channels(const Patch<T>& patch, Index channel, Index count, float scale,
+                             const Destination& to) {
+  Vec pooled[V];
+  TW_UNROLL
+  for (int v = 0; v < V; ++v) {
+    pooled[v] = splat(Maximum ? -kInfinity : 0.0F);
+  }
+  for (Index row = 0; row < patch.rows; ++row) {
+    for (Index column = 0; column < patch.columns; ++column) {
+      const T* from = patch.first + row * patch.row_stride + column * patch.column_stride + channel;
+      TW_UNROLL
+      for (int v = 0; v < V; ++v) {
+        const Vec x = load(from + v * kLanes, count - v * kLanes);
+        pooled[v] = Maximum ? maximum(pooled[v], x) : pooled[v] + x;
+      }
+    }
+  }
+  with_type(to.type, [&]<class To>(To) TW_INLINE_LAMBDA {
+    TW_UNROLL
+    for (int v = 0; v < V; ++v) {
+      store(static_cast<To*>(to.data) + channel + v * kLanes,
+            Maximum ? pooled[v] : pooled[v] * scale, count - v * kLanes);
+    }
+  });
+}
+
+// A window that hangs past the padding does not count the overhang.
+TW_INLINE Index taps_with_padding(const WindowAxis& axis, Index position) {
+  return axis.taps_within(position, -axis.pad_before, axis.input + axis.pad_after).size();
+}
+
+template <bool Maximum, class T>
+void pool_as(PoolKind kind, const Windows windows, Range pixels, const Destination to) {
+  constexpr int kVectors = 4;
+  const auto& [source, channels, y, x] = windows;
+  PixelCursor at(windows, pixels.begin);
+  for (Index p = pixels.begin; p < pixels.end; ++p, at.step(windows)) {
+    const Range ys = y.taps_within(at.row, 0, y.input);
+    const Range xs = x.taps_within(at.column, 0, x.input);
+    const Index first = windows.pixel(at.image, y.origin(at.row) + ys.begin * y.dilation,
+                                      x.origin(at.column) + xs.begin * x.dilation);
+    const Patch<T> patch{static_cast<const T*>(source.data) + first * source.row_stride, ys.size(),
+                         xs.size(), y.dilation * x.input * source.row_stride,
+                         x.dilation * source.row_stride};
+    const Index terms = kind == PoolKind::average_with_padding
+                            ? taps_with_padding(y, at.row) * taps_with_padding(x, at.column)
+                            : ys.size() * xs.size();
+    const float scale = 1.0F / static_cast<float>(greater(terms, 1));
+    const Destination pixel = offset(to, p, 0);
+    Index channel = 0;
+    for (; channel + kVectors * kLanes <= channels; channel += kVectors * kLanes) {
+      pool_channels<Maximum, kVectors>(patch, channel, kVectors * kLanes, scale, pixel);
+    }
+    for (; channel < channels; channel += kLanes) {
+      pool_channels<Maximum, 1>(patch, channel, channels - channel, scale, pixel);
+    }
+  }
+}
+
+} // namespace
+
+void pool(PoolKind kind, const Windows& windows, Range pixels, const Destination& to) {
+  with_type(windows.pixels.type, [&]<class T>(T) {
+    if (kind == PoolKind::maximum) {
+      pool_as<true, T>(kind, windows, pixels, to);
+    } else {
+      pool_as<false, T>(kind, windows, pixels, to);
+    }
+  });
+}
+
+} // namespace tilework::TW_ISA

@@ -1,0 +1,121 @@
+// Reductions and softmax.
+#include "kernels/rows.h"
+#include "kernels/vector_kernels.h"
+#include "simd/math.h"
+
+namespace tilework::TW_ISA {
+namespace {
+
+struct Sum {
+  static constexpr float kNeutral = 0;
+  TW_INLINE Vec operator()(Vec a, Vec b) const { return a + b; }
+};
+
+struct Maximum {
+  static constexpr float kNeutral = -kInfinity;
+  TW_INLINE Vec operator()(Vec a, Vec b) const { return maximum(a, b); }
+};
+
+struct Minimum {
+  static constexpr float kNeutral = kInfinity;
+  TW_INLINE Vec operator()(Vec a, Vec b) const { return minimum(a, b); }
+};
+
+// Combines value(i) over a range: four chains to hide latency, and halves for long ranges, so that
+// the rounding error of a sum grows with the logarithm of its length.
+template <class Combine, class Value> Vec fold(Range range, const Value& value) {
+  constexpr Index kLongest = 256;
+  const Combine combine;
+  if (range.size() > kLongest) {
+    const Index middle = range.begin + range.size() / 2;
+    return combine(fold<Combine>({range.begin, middle}, value),
+                   fold<Combine>({middle, range.end}, value));
+  }
+  const Vec neutral = splat(Combine::kNeutral);
+  Vec chains[] = {neutral, neutral, neutral, neutral};
+  Index i = range.begin;
+  for (; i + 4 <= range.end; i += 4) {
+    TW_UNROLL
+    for (int j = 0; j < 4; ++j) {
+      chains[j] = combine(chains[j], value(i + j));
+    }
+  }
+  for (; i < range.end; ++i) {
+    chains[0] = combine(chains[0], value(i));
+  }
+  return combine(combine(chains[0], chains[1]), combine(chains[2], chains[3]));
+}
+
+// Combines a row of `count` values into every lane; value(i, n) gives n of them from i on.
+template <class Combine, class Value> TW_INLINE Vec fold_row(Index count, Value value) {
+  const Index rest = count % kLanes;
+  Vec lanes = fold<Combine>({0, count / kLanes}, [=](Index v) TW_INLINE_LAMBDA {
+    return value(v * kLanes, kLanes);
+  });
+  if (rest != 0) {
+    lanes = Combine{}(lanes, keep_first(value(count - rest, rest), rest, splat(Combine::kNeutral)));
+  }
+  return across_lanes(lanes, Combine{});
+}
+
+template <class Body> TW_INLINE void with_reduction(ReduceKind kind, DType type, Body body) {
+  with_type(type, [&](auto element) {
+    if (kind == ReduceKind::maximum) {
+      body(Maximum{}, element);
+    } else if (kind == ReduceKind::minimum) {
+      body(Minimum{}, element);
+    } else {
+      body(Sum{}, element);
+    }
+  });
+}
+
+TW_INLINE void store_result(ReduceKind kind, Vec x, Index terms, void* to, DType type,
+                            Index count) {
+  const Vec result = kind == ReduceKind::mean ? x / static_cast<float>(terms) : x;
+  with_type(type, [&]<class T>(T) { store(static_cast<T*>(to), result, count); });
+}
+
+} // namespace
+
+void reduce_rows(ReduceKind kind, const Source& x, void* to, DType type, Index rows, Index cols) {
+  with_reduction(kind, x.type, [&]<class Combine, class T>(Combine, T) {
+    for (Index r = 0; r < rows; ++r) {
+      const T* row = static_cast<const T*>(x.data) + r * x.row_stride;
+      const Vec total = fold_row<Combine>(cols, [=](Index i, Index n) { return load(row + i, n); });
+      store_result(kind, total, cols, advance(to, type, r), type, 1);
+    }
+  });
+}
+
+void reduce_columns(ReduceKind kind, const Source& x, void* to, DType type, Index rows,
+                    Index cols) {
+  with_reduction(kind, x.type, [&]<class Combine, class T>(Combine, T) {
+    for (Index col = 0; col < cols; col += kLanes) {
+      const T* top = static_cast<const T*>(x.data) + col;
+      const Vec total = fold<Combine>({0, rows}, [top, stride = x.row_stride, n = cols - col](
+                                                     Index r) { return load(top + r * stride, n); });
+      store_result(kind, total, rows, advance(to, type, col), type, cols - col);
+    }
+  });
+}
+
+void softmax(const Source& x, const Destination& to, Index rows, Index cols, float* scratch) {
+  for (Index r = 0; r < rows; ++r) {
+    Vec total{};
+    with_type(x.type, [&]<class T>(T) {
+      const T* row = static_cast<const T*>(x.data) + r * x.row_stride;
+      const Vec top = fold_row<Maximum>(cols, [=](Index i, Index n) { return load(row + i, n); });
+      total = fold_row<Sum>(cols, [=](Index i, Index n) TW_INLINE_LAMBDA {
+        const Vec weight = exp(load(row + i, n) - top);
+        store(scratch + i, weight);
+        return weight;
+      });
+    });
+    const Vec scale = 1.0F / total;
+    write_vectors(offset(to, r, 0), 1, cols,
+                  [=](Index, Index v) { return load(scratch + v * kLanes) * scale; });
+  }
+}
+
+} // namespace tilework::TW_ISA

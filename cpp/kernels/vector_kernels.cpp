@@ -1,0 +1,23 @@
+#include "kernels/vector_kernels.h"
+
+#include "kernels/pack.h"
+
+namespace tilework::TW_ISA {
+
+extern const VectorKernels kVectorKernels;
+constinit const VectorKernels kVectorKernels = {
+    .copy = copy,
+    .gather_windows = gather_windows,
+    .unary = unary,
+    .binary = binary,
+    .softmax = softmax,
+    .reduce_rows = reduce_rows,
+    .reduce_columns = reduce_columns,
+    .pool = pool,
+    .direct = direct,
+    .direct_pixels = kDirectPixels,
+    .direct_float32 = kPacking<float, kDirectVectors>,
+    .direct_float16 = kPacking<Half, kDirectVectors>,
+};
+
+} // namespace tilework::TW_ISA

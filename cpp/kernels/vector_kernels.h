@@ -1,0 +1,27 @@
+// The entry points of one ISA. `VectorKernels` documents each.
+#pragma once
+
+#include "kernels/contract.h"
+#include "simd/vec.h"
+
+namespace tilework::TW_ISA {
+
+void copy(const Source& from, const Destination& to, Index rows, Index cols);
+void gather_windows(const Windows& windows, Range pixels, const Destination& to);
+
+void unary(const Source& x, const Epilogue& epilogue, Index rows, Index cols);
+void binary(BinaryKind kind, const Source& a, const Source& b, const Epilogue& epilogue, Index rows,
+            Index cols);
+
+void softmax(const Source& x, const Destination& to, Index rows, Index cols, float* scratch);
+void reduce_rows(ReduceKind kind, const Source& x, void* to, DType type, Index rows, Index cols);
+void reduce_columns(ReduceKind kind, const Source& x, void* to, DType type, Index rows, Index cols);
+
+void pool(PoolKind kind, const Windows& windows, Range pixels, const Destination& to);
+
+// Registers: the sums, up to five taps of weights, one input and one lane map.
+inline constexpr int kDirectVectors = 2;
+inline constexpr int kDirectPixels = kRegisters == 32 ? 8 : 4;
+void direct(const DirectRow& row);
+
+} // namespace tilework::TW_ISA

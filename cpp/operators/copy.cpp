@@ -1,0 +1,54 @@
+#include "core/check.h"
+#include "operators/loop_nest.h"
+#include "operators/operators.h"
+
+namespace tilework {
+namespace {
+
+enum Operand : std::uint8_t { kTo, kFrom };
+
+// Columns run where the destination is dense, and rows where the source is, if that differs.
+Blocks blocks_for(const Cpu& cpu, const View& from, const View& to) {
+  LoopNest nest(to.shape, to.rank(), {&to.strides, &from.strides});
+  const Loop cols = nest.take([](const Loop& loop) { return loop.strides[kTo] == 1; });
+  Loop rows = nest.take([](const Loop& loop) { return loop.strides[kFrom] == 1; });
+  const bool transposes = rows.extent > 1;
+  if (!transposes) {
+    rows = nest.take_innermost();
+  }
+  constexpr Index kTransposedRows = 64;
+  return {cpu, nest, rows, cols, transposes ? kTransposedRows : 1, 1};
+}
+
+class Copy final : public Operator {
+public:
+  Copy(const Cpu& cpu, const View& from, const View& to)
+      : Operator(cpu), from_(from), to_(to), blocks_(blocks_for(cpu, from, to)) {
+    footprint_.reads(from);
+    footprint_.writes(to);
+  }
+
+  void run(const Memory& memory) const override {
+    const Offsets& down = blocks_.rows().strides;
+    blocks_.run([&](const Blocks::Block& block, const Tasks&) {
+      const Source from{advance(memory[from_], from_.type, block.at[kFrom]), from_.type,
+                        down[kFrom], blocks_.cols().strides[kFrom]};
+      const Destination to{advance(memory[to_], to_.type, block.at[kTo]), to_.type, down[kTo]};
+      cpu_.kernels->copy(from, to, block.rows, block.cols);
+    });
+  }
+
+private:
+  View from_;
+  View to_;
+  Blocks blocks_;
+};
+
+} // namespace
+
+OperatorPtr make_copy(const Cpu& cpu, const View& from, const View& to) {
+  require(from.shape == to.shape && to.elements != 0, "a copy keeps the shape");
+  return std::make_shared<Copy>(cpu, from, to);
+}
+
+} // namespace tilework

@@ -1,0 +1,249 @@
+// Direct convolution. A task copies a patch of the input into scratch, as FP32 and with its padding
+// written out, and slides the filters over it. The kernel so meets no border and no other type.
+#include <algorithm>
+#include <cstring>
+
+#include "core/check.h"
+#include "operators/operators.h"
+
+namespace tilework {
+namespace {
+static Index knob(const char* name, Index fallback) { const char* v = getenv(name); return v ? atol(v) : fallback; }
+
+constexpr Index kFloat = sizeof(float);
+
+class DirectConvolution final : public Operator {
+public:
+  DirectConvolution(const Cpu& cpu, const Window& window, Index groups, const View& x,
+                    WeightsPtr weights, const Output& output)
+      : Operator(cpu), x_(x), output_(output), weights_(std::move(weights)),
+        windows_(windows_between(window, x, output.view)), strides_(output.matrix_strides()) {
+    const Packing& packing = weights_->packing();
+    require(&packing == &cpu.kernels->direct_float32 || &packing == &cpu.kernels->direct_float16,
+            "the weights are packed for the direct kernel");
+    const Index outputs = output.view.extent(3);
+    require(groups > 0 && outputs % groups == 0 && windows_.channels % groups == 0 &&
+                windows_.channels <= UINT32_MAX,
+            "groups divide the channels");
+    group_depth_ = windows_.channels / groups;
+    group_outputs_ = outputs / groups;
+    require(weights_->batches() == 1 && weights_->cols() == outputs &&
+                weights_->depth() == checked_product(windows_.taps(), group_depth_),
+            "the weights match the channels");
+    footprint_.reads(x);
+    output.declare(footprint_);
+    weights_->declare(footprint_);
+
+    lane_input_ = classify_lanes();
+    choose_patch();
+    // Any vector read at a channel of the last pixel stays within the slack.
+    patch_at_ = footprint_.scratch.add(
+        checked_product(windows_.y.span(patch_rows_), line_stride_, kFloat) + kCacheLine);
+    lanes_at_ = footprint_.scratch.add(packing.nr * Index{sizeof(std::uint32_t)});
+    filters_at_ = footprint_.scratch.add(
+        packing.type == DType::float32 ? 0 : weights_->depth() * packing.nr * kFloat);
+  }
+
+  void run(const Memory& memory) const override {
+    const std::byte* packed = weights_->prepare(memory);
+    const Epilogue epilogue = output_.epilogue(memory, strides_);
+    const auto cut = [](Index& number, Index total, Index size) {
+      const Index parts = ceil_div(total, size);
+      const Index begin = number % parts * size;
+      number /= parts;
+      return Range{begin, lesser(begin + size, total)};
+    };
+    run_in_parallel(threads_, patches(), [&](Tasks& tasks) {
+      while (auto task = tasks.claim()) {
+        Patch patch{};
+        patch.panels = cut(*task, weights_->panels(), patch_panels_);
+        patch.columns = cut(*task, windows_.x.output, patch_columns_);
+        patch.rows = cut(*task, windows_.y.output, patch_rows_);
+        patch.image = *task;
+        copy_patch(memory[x_], patch, memory.scratch(tasks));
+        convolve(patch, packed, epilogue, memory.scratch(tasks));
+      }
+    });
+  }
+
+private:
+  // In the output's coordinates.
+  struct Patch {
+    Index image;
+    Range rows;
+    Range columns;
+    Range panels;
+  };
+
+  Index first_channel(Index output) const {
+    return lesser(output, weights_->cols() - 1) / group_outputs_ * group_depth_;
+  }
+
+  Range channels_under(Range panels) const {
+    const Index nr = weights_->packing().nr;
+    return {first_channel(panels.begin * nr), first_channel(panels.end * nr - 1) + group_depth_};
+  }
+
+  LaneInput classify_lanes() const {
+    const Packing& packing = weights_->packing();
+    if (group_depth_ == 1 && group_outputs_ == 1) {
+      return LaneInput::own;
+    }
+    if (group_outputs_ == weights_->cols() || group_outputs_ % packing.nr == 0) {
+      return LaneInput::shared;
+    }
+    for (Index col = 0; col < weights_->cols(); col += packing.lanes) {
+      if (first_channel(col + packing.lanes - 1) - first_channel(col) >= packing.lanes) {
+        return LaneInput::gathered;
+      }
+    }
+    return LaneInput::permuted;
+  }
+
+  Index patches() const {
+    return x_.extent(0) * ceil_div(windows_.y.output, patch_rows_) *
+           ceil_div(windows_.x.output, patch_columns_) *
+           ceil_div(weights_->panels(), patch_panels_);
+  }
+
+  void measure_patch() {
+    pixel_stride_ = 0;
+    for (Index panel = 0; panel < weights_->panels(); panel += patch_panels_) {
+      pixel_stride_ = greater(pixel_stride_, channels_under({panel, panel + patch_panels_}).size());
+    }
+    const Index tile = cpu_.kernels->direct_pixels;
+    line_stride_ = checked_product(windows_.x.span(round_up(patch_columns_, tile)), pixel_stride_);
+  }
+
+  // Starts from the whole image and halves it until a patch suits the cache and the threads.
+  void choose_patch() {
+    const Index kPatchBytes = knob("D_BYTES", 64) << 10;
+    const Index kPatchChannels = knob("D_CH", 64);
+    constexpr Index kWidestPatch = 128;
+    constexpr Index kPatchesPerThread = 4;
+    const WindowAxis& y = windows_.y;
+    const Packing& packing = weights_->packing();
+    threads_ = threads_for(cpu_, static_cast<double>(output_.view.elements) *
+                                     static_cast<double>(weights_->depth() + 8) / 32);
+    const Index wanted = threads_ > 1 ? threads_ * kPatchesPerThread : 1;
+
+    // Panels of one group read the same channels, so they share a patch.
+    patch_panels_ = ceil_div(greater(kPatchChannels, group_outputs_), packing.nr);
+    patch_columns_ = lesser(windows_.x.output, greater(kWidestPatch, 2 * windows_.x.span(1)));
+    patch_rows_ = y.output;
+    measure_patch();
+    // Each patch copies the rows that it shares with its neighbour, so it has more of its own.
+    const Index fewest_rows = 2 * greater((y.span(1) - y.stride) / y.stride, 1);
+    while (patch_rows_ >= 2 * fewest_rows &&
+           checked_product(y.span(patch_rows_), line_stride_, kFloat) > kPatchBytes) {
+      patch_rows_ = ceil_div(patch_rows_, 2);
+    }
+    while (patches() < wanted && (patch_rows_ > 1 || patch_panels_ > 1)) {
+      Index& extent = patch_rows_ >= patch_panels_ ? patch_rows_ : patch_panels_;
+      extent = ceil_div(extent, 2);
+    }
+    measure_patch();
+  }
+
+  void copy_patch(const void* x, const Patch& patch, std::byte* scratch) const {
+    const Range channels = channels_under(patch.panels);
+    const Index left = windows_.x.origin(patch.columns.begin);
+    const Index width = windows_.x.span(patch.columns.size());
+    const Range inside{std::clamp<Index>(-left, 0, width),
+                       std::clamp<Index>(windows_.x.input - left, 0, width)};
+    const Source pixels = at_address(windows_, x).pixels;
+    auto* line = reinterpret_cast<float*>(scratch + patch_at_);
+    const auto zero = [&](Index begin, Index end) {
+      std::memset(line + begin * pixel_stride_, 0, (end - begin) * pixel_stride_ * kFloat);
+    };
+    for (Index i = 0; i < windows_.y.span(patch.rows.size()); ++i, line += line_stride_) {
+      const Index row = windows_.y.origin(patch.rows.begin) + i;
+      if (row < 0 || row >= windows_.y.input || inside.size() <= 0) {
+        zero(0, width);
+        continue;
+      }
+      zero(0, inside.begin);
+      cpu_.kernels->copy(
+          offset(pixels, windows_.pixel(patch.image, row, left + inside.begin), channels.begin),
+          {line + inside.begin * pixel_stride_, DType::float32, pixel_stride_}, inside.size(),
+          channels.size());
+      zero(inside.end, width);
+    }
+  }
+
+  void convolve(const Patch& patch, const std::byte* packed, const Epilogue& epilogue,
+                std::byte* scratch) const {
+    const Packing& packing = weights_->packing();
+    auto* lanes = reinterpret_cast<std::uint32_t*>(scratch + lanes_at_);
+    DirectRow row{};
+    row.pixel_stride = pixel_stride_;
+    row.line_stride = line_stride_;
+    row.windows = &windows_;
+    row.group_depth = group_depth_;
+    row.lane_input = lane_input_;
+    row.channels = lanes;
+    row.count = patch.columns.size();
+    row.epilogue = &epilogue;
+    for (Index panel = patch.panels.begin; panel < patch.panels.end; ++panel) {
+      row.col = panel * packing.nr;
+      row.cols = weights_->panel_cols(panel);
+      map_lanes(row.col, row.cols, channels_under(patch.panels).begin, lanes);
+
+      const std::byte* filters = packed + weights_->panel_offset(0, panel);
+      if (packing.type != DType::float32) {
+        cpu_.kernels->copy({filters, packing.type}, {scratch + filters_at_, DType::float32}, 1,
+                           weights_->depth() * weights_->panel_width(panel));
+        filters = scratch + filters_at_;
+      }
+      row.weights = reinterpret_cast<const float*>(filters);
+
+      row.input = reinterpret_cast<const float*>(scratch + patch_at_);
+      for (Index y = patch.rows.begin; y < patch.rows.end; ++y) {
+        row.row = (patch.image * windows_.y.output + y) * windows_.x.output + patch.columns.begin;
+        cpu_.kernels->direct(row);
+        row.input += windows_.y.stride * line_stride_;
+      }
+    }
+  }
+
+  // Lanes past the last column repeat it.
+  void map_lanes(Index col, Index cols, Index patch_channel, std::uint32_t* lanes) const {
+    Index channel = first_channel(col) - patch_channel;
+    Index left_in_group = group_outputs_ - col % group_outputs_;
+    for (Index lane = 0; lane < weights_->packing().nr; ++lane) {
+      lanes[lane] = static_cast<std::uint32_t>(channel);
+      if (--left_in_group == 0 && lane + 1 < cols) {
+        channel += group_depth_;
+        left_in_group = group_outputs_;
+      }
+    }
+  }
+
+  View x_;
+  Output output_;
+  WeightsPtr weights_;
+  Windows windows_;
+  Output::Strides strides_;
+  Index group_depth_ = 0;
+  Index group_outputs_ = 0;
+  LaneInput lane_input_ = LaneInput::own;
+  int threads_ = 1;
+  Index patch_rows_ = 0;
+  Index patch_columns_ = 0;
+  Index patch_panels_ = 0;
+  Index pixel_stride_ = 0; // Within the copied patch.
+  Index line_stride_ = 0;
+  Index patch_at_ = 0; // Offsets in a thread's scratch.
+  Index lanes_at_ = 0;
+  Index filters_at_ = 0;
+};
+
+} // namespace
+
+OperatorPtr make_direct_convolution(const Cpu& cpu, const Window& window, Index groups,
+                                    const View& x, const WeightsPtr& weights,
+                                    const Output& output) {
+  return std::make_shared<DirectConvolution>(cpu, window, groups, x, weights, output);
+}
+
+} // namespace tilework

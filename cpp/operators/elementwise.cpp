@@ -1,0 +1,78 @@
+#include <algorithm>
+
+#include "core/check.h"
+#include "operators/loop_nest.h"
+#include "operators/operators.h"
+
+namespace tilework {
+namespace {
+
+enum Operand : std::uint8_t { kOut, kA, kB, kResidual };
+
+Blocks blocks_for(const Cpu& cpu, const View& a, const View& b, const Output& output) {
+  const View& out = output.view;
+  require(a.shape == out.shape && b.shape == out.shape && out.elements != 0,
+          "operands have the output's shape");
+  require(!output.scale && !output.bias, "element-wise outputs have no scale or bias");
+  LoopNest nest(out.shape, out.rank(),
+                {&out.strides, &a.strides, &b.strides, output.residual_strides()});
+  const Loop cols = nest.take([](const Loop& loop) {
+    return loop.strides[kOut] == 1 &&
+           std::ranges::all_of(loop.strides, [](Index step) { return step == 0 || step == 1; });
+  });
+  const Loop rows = nest.take_innermost();
+  return {cpu, nest, rows, cols, 1, 1};
+}
+
+// Without a kind, b is unused.
+class Elementwise final : public Operator {
+public:
+  Elementwise(const Cpu& cpu, std::optional<BinaryKind> kind, const View& a, const View& b,
+              const Output& output)
+      : Operator(cpu), kind_(kind), a_(a), b_(b), output_(output),
+        blocks_(blocks_for(cpu, a, b, output)) {
+    footprint_.reads(a);
+    footprint_.reads(b);
+    output.declare(footprint_);
+  }
+
+  void run(const Memory& memory) const override {
+    const Offsets& down = blocks_.rows().strides;
+    const Offsets& across = blocks_.cols().strides;
+    blocks_.run([&](const Blocks::Block& block, const Tasks&) {
+      const auto source = [&](const View& view, Operand operand) {
+        return Source{advance(memory[view], view.type, block.at[operand]), view.type, down[operand],
+                      across[operand]};
+      };
+      const Epilogue epilogue =
+          output_.epilogue(memory, {down[kOut], down[kResidual], across[kResidual]}, block.at[kOut],
+                           block.at[kResidual]);
+      if (kind_) {
+        cpu_.kernels->binary(*kind_, source(a_, kA), source(b_, kB), epilogue, block.rows,
+                             block.cols);
+      } else {
+        cpu_.kernels->unary(source(a_, kA), epilogue, block.rows, block.cols);
+      }
+    });
+  }
+
+private:
+  std::optional<BinaryKind> kind_;
+  View a_;
+  View b_;
+  Output output_;
+  Blocks blocks_;
+};
+
+} // namespace
+
+OperatorPtr make_unary(const Cpu& cpu, const View& x, const Output& output) {
+  return std::make_shared<Elementwise>(cpu, std::nullopt, x, x, output);
+}
+
+OperatorPtr make_binary(const Cpu& cpu, BinaryKind kind, const View& a, const View& b,
+                        const Output& output) {
+  return std::make_shared<Elementwise>(cpu, kind, a, b, output);
+}
+
+} // namespace tilework

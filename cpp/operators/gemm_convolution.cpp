@@ -1,0 +1,58 @@
+#include "core/check.h"
+#include "operators/gemm_driver.h"
+#include "operators/operators.h"
+
+namespace tilework {
+namespace {
+
+// The windows over one group's channels.
+Windows group_windows(const Window& window, const View& x, const Weights& weights,
+                      const View& out) {
+  Windows windows = windows_between(window, x, out);
+  const Index groups = weights.batches();
+  require(out.elements != 0 && out.extent(3) == groups * weights.cols() &&
+              windows.channels % groups == 0,
+          "groups divide the channels");
+  windows.channels /= groups;
+  return windows;
+}
+
+// Each group is a batch of the GEMM engine, over a slice of the input's and output's channels.
+class GemmConvolution final : public Operator {
+public:
+  GemmConvolution(const Cpu& cpu, const GemmKernel& kernel, const Window& window, const View& x,
+                  const WeightsPtr& weights, const Output& output)
+      : Operator(cpu), x_(x), output_(output),
+        windows_(group_windows(window, x, *weights, output.view)),
+        strides_(output.matrix_strides()), group_outputs_(weights->cols()),
+        driver_(cpu, kernel, windows_, output.view.elements / output.view.extent(3),
+                weights->batches(), weights, footprint_) {
+    footprint_.reads(x);
+    output.declare(footprint_);
+  }
+
+  void run(const Memory& memory) const override {
+    const Epilogue epilogue = output_.epilogue(memory, strides_);
+    driver_.run(memory, [&](Index group) {
+      return GemmDriver::Batch{advance(memory[x_], x_.type, group * windows_.channels), group,
+                               from_column(epilogue, group * group_outputs_)};
+    });
+  }
+
+private:
+  View x_;
+  Output output_;
+  Windows windows_;
+  Output::Strides strides_;
+  Index group_outputs_;
+  GemmDriver driver_;
+};
+
+} // namespace
+
+OperatorPtr make_gemm_convolution(const Cpu& cpu, const GemmKernel& kernel, const Window& window,
+                                  const View& x, const WeightsPtr& weights, const Output& output) {
+  return std::make_shared<GemmConvolution>(cpu, kernel, window, x, weights, output);
+}
+
+} // namespace tilework

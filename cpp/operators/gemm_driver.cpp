@@ -1,0 +1,138 @@
+#include "operators/gemm_driver.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/check.h"
+#include "operators/windows.h"
+
+namespace tilework {
+namespace {
+static Index knob(const char* name, Index fallback) { const char* v = getenv(name); return v ? atol(v) : fallback; }
+
+bool needs_gathering(const GemmKernel& kernel, const Windows& windows) {
+  constexpr Index kShortestTap = 16;
+  return windows.pixels.type != kernel.a_type || windows.channels % kernel.b.kr != 0 ||
+         (windows.taps() > 1 && windows.channels < kShortestTap);
+}
+
+double estimate_cycles(const Weights& weights, Index rows, Index batches) {
+  constexpr double kBytesPerCycle = 128; // Of weights multiplied by one row.
+  constexpr double kRowsOfMemoryTime = 4;
+  return static_cast<double>(weights.panel_offset(1, 0)) * static_cast<double>(batches) *
+         (static_cast<double>(rows) + kRowsOfMemoryTime) / kBytesPerCycle;
+}
+
+// Gathered rows start on cache lines, an odd number apart, so that they share no cache set.
+Index gathered_stride(Index depth, DType type) {
+  return (ceil_div(depth * size_of(type), kCacheLine) | 1) * kCacheLine / size_of(type);
+}
+
+} // namespace
+
+GemmDriver::GemmDriver(const Cpu& cpu, const GemmKernel& kernel, const Windows& windows, Index rows,
+                       Index batches, WeightsPtr weights, Footprint& footprint)
+    : cpu_(cpu), kernel_(&kernel), windows_(windows), weights_(std::move(weights)), rows_(rows),
+      batches_(batches), gathers_(needs_gathering(kernel, windows)),
+      padded_depth_(round_up(weights_->depth(), kernel.b.kr)),
+      threads_(threads_for(cpu, estimate_cycles(*weights_, rows, batches))),
+      row_blocks_(choose_row_blocks()), block_rows_(ceil_div(rows, row_blocks_)),
+      sweep_(cpu, kernel, gathers_ ? 1 : windows.taps(),
+             gathers_ ? padded_depth_ : windows.channels, block_rows_) {
+  require(&weights_->packing() == &kernel.b, "the weights are packed for this kernel");
+  require(weights_->depth() == checked_product(windows.taps(), windows.channels),
+          "the weights are as deep as a row");
+  weights_->declare(footprint);
+  const Index element = size_of(kernel.a_type);
+  table_at_ = footprint.scratch.add(
+      checked_product(block_rows_, gathers_ ? 1 : windows.taps(), sizeof(void*)));
+  rows_at_ = footprint.scratch.add(
+      gathers_ ? checked_product(block_rows_, gathered_stride(padded_depth_, kernel.a_type), element)
+               : windows.channels * element);
+  packed_at_ = footprint.scratch.add(sweep_.packed_rows_bytes());
+  sums_at_ = footprint.scratch.add(sweep_.sums_bytes());
+}
+
+Index GemmDriver::choose_row_blocks() const {
+  // Each block reads all the weights again, so blocks are tall where weights are too large to stay
+  // in L2. Otherwise they are short, and A, the output and the residual stream through in order.
+  const bool weights_stay = weights_->panel_offset(1, 0) <= cpu_.l2_bytes / knob("K_STAY", 4);
+  const Index row_bytes = (gathers_ ? padded_depth_ : windows_.channels) * size_of(kernel_->a_type);
+  const Index fitting = cpu_.l2_bytes * knob("K_FIT", 4) / 8 / greater(row_bytes, 1) / kernel_->mr;
+  const Index tiles = weights_stay ? knob("K_SHORT", 8) : std::clamp<Index>(fitting, knob("K_MIN", 12), knob("K_MAX", 48));
+  Index blocks = ceil_div(rows_, tiles * kernel_->mr);
+
+  // Threads finish together only if each has several tasks.
+  constexpr Index kTasksPerThread = 4;
+  const Index other_tasks = batches_ * weights_->panels();
+  if (threads_ > 1) {
+    blocks = greater(blocks, ceil_div(threads_ * kTasksPerThread, other_tasks));
+  }
+  return lesser(blocks, ceil_div(rows_, kernel_->mr));
+}
+
+void GemmDriver::point_at_windows(const Windows& windows, Range rows, const void* zeros,
+                                  const void** table) const {
+  const auto& [source, channels, y, x] = windows;
+  const Index pixel_bytes = source.row_stride * size_of(source.type);
+  PixelCursor at(windows, rows.begin);
+  for (Index r = 0; r < rows.size(); ++r, at.step(windows)) {
+    const void** entry = table + r;
+    for (Index ky = 0; ky < y.kernel; ++ky) {
+      const Index row = y.origin(at.row) + ky * y.dilation;
+      for (Index kx = 0; kx < x.kernel; ++kx, entry += block_rows_) {
+        const Index column = x.origin(at.column) + kx * x.dilation;
+        const bool inside = row >= 0 && row < y.input && column >= 0 && column < x.input;
+        *entry = inside ? static_cast<const std::byte*>(source.data) +
+                              windows.pixel(at.image, row, column) * pixel_bytes
+                        : zeros;
+      }
+    }
+  }
+}
+
+RowTable GemmDriver::prepare_rows(const void* a, Range rows, std::byte* scratch) const {
+  const Windows windows = at_address(windows_, a);
+  const DType type = kernel_->a_type;
+  auto* table = reinterpret_cast<const void**>(scratch + table_at_);
+  if (gathers_) {
+    const Destination gathered{scratch + rows_at_, type, gathered_stride(padded_depth_, type)};
+    cpu_.kernels->gather_windows(windows, rows, gathered);
+    for (Index r = 0; r < rows.size(); ++r) {
+      table[r] = offset(gathered, r, 0).data;
+    }
+  } else {
+    std::memset(scratch + rows_at_, 0, windows.channels * size_of(type));
+    point_at_windows(windows, rows, scratch + rows_at_, table);
+  }
+  return sweep_.prepare(table, block_rows_, rows.size(), scratch + packed_at_);
+}
+
+void GemmDriver::run(const Memory& memory, FunctionRef<Batch(Index)> batch_at) const {
+  const Weights& weights = *weights_;
+  const std::byte* packed = weights.prepare(memory);
+  const Index panels = weights.panels();
+  run_in_parallel(threads_, batches_ * row_blocks_ * panels, [&](Tasks& tasks) {
+    std::byte* scratch = memory.scratch(tasks);
+    Index ready = -1;
+    Batch batch{};
+    Range rows{};
+    RowTable a{};
+    while (const auto task = tasks.claim()) {
+      const Index block = *task / panels;
+      if (block != ready) {
+        ready = block;
+        batch = batch_at(block / row_blocks_);
+        rows = share(rows_, row_blocks_, block % row_blocks_);
+        a = prepare_rows(batch.a, rows, scratch);
+      }
+      const Index panel = *task % panels;
+      const auto address = [&](Index p) { return packed + weights.panel_offset(batch.weights, p); };
+      sweep_.multiply(a, rows, {address(panel), panel * kernel_->b.nr, weights.panel_cols(panel)},
+                      address(panel + 1 < panels ? panel + 1 : 0), batch.epilogue,
+                      scratch + sums_at_);
+    }
+  });
+}
+
+} // namespace tilework

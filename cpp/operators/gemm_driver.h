@@ -1,0 +1,51 @@
+#pragma once
+
+#include "operators/panel_sweep.h"
+#include "operators/weights.h"
+
+namespace tilework {
+
+// The outer loops of the GEMM engine, under fully connected layers, matmul and convolution.
+//
+// Row p of A is the window of output pixel p. A task is a block of rows times one panel of B, and
+// a thread keeps its block ready while it walks across the panels. Rows are read where they lie,
+// through a table of pointers, unless they need converting or their taps are too short to be worth
+// a pointer each: then the block, and never more than the block, is gathered into scratch.
+class GemmDriver {
+public:
+  struct Batch {
+    const void* a;
+    Index weights; // Which of the weights' matrices.
+    Epilogue epilogue;
+  };
+
+  GemmDriver(const Cpu& cpu, const GemmKernel& kernel, const Windows& windows, Index rows,
+             Index batches, WeightsPtr weights, Footprint& footprint);
+
+  void run(const Memory& memory, FunctionRef<Batch(Index)> batch_at) const;
+
+private:
+  Index choose_row_blocks() const;
+  RowTable prepare_rows(const void* a, Range rows, std::byte* scratch) const;
+  void point_at_windows(const Windows& windows, Range rows, const void* zeros,
+                        const void** table) const;
+
+  Cpu cpu_;
+  const GemmKernel* kernel_;
+  Windows windows_;
+  WeightsPtr weights_;
+  Index rows_;
+  Index batches_;
+  bool gathers_;
+  Index padded_depth_;
+  int threads_;
+  Index row_blocks_;
+  Index block_rows_;
+  PanelSweep sweep_;
+  Index table_at_ = 0; // Offsets in a thread's scratch.
+  Index rows_at_ = 0;  // Gathered rows, or the zeros that stand for padding.
+  Index packed_at_ = 0;
+  Index sums_at_ = 0;
+};
+
+} // namespace tilework

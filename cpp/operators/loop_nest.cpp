@@ -1,0 +1,102 @@
+#include "operators/loop_nest.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace tilework {
+
+LoopNest::LoopNest(const Dims& shape, int rank, std::initializer_list<const Dims*> operands) {
+  std::vector<Loop> axes;
+  for (int axis = rank - 1; axis >= 0; --axis) {
+    if (Loop loop{shape.at(axis)}; loop.extent != 1) {
+      std::ranges::transform(operands, loop.strides.begin(), [&](const Dims* strides) {
+        return strides != nullptr ? strides->at(axis) : 0;
+      });
+      axes.push_back(loop);
+    }
+  }
+  std::ranges::stable_sort(axes, {}, [](const Loop& loop) { return std::abs(loop.strides[0]); });
+
+  for (const Loop& axis : axes) {
+    const auto continues = [&](Index inner, Index outer) {
+      return inner * loops_.back().extent == outer;
+    };
+    if (!loops_.empty() && std::ranges::equal(loops_.back().strides, axis.strides, continues)) {
+      loops_.back().extent *= axis.extent;
+    } else {
+      loops_.push_back(axis);
+    }
+  }
+}
+
+Loop LoopNest::take(FunctionRef<bool(const Loop&)> test) {
+  const auto found = std::ranges::find_if(loops_, test);
+  if (found == loops_.end()) {
+    return {};
+  }
+  const Loop loop = *found;
+  loops_.erase(found);
+  return loop;
+}
+
+Loop LoopNest::take_innermost() {
+  return take([](const Loop&) { return true; });
+}
+
+Index LoopNest::turns() const {
+  Index turns = 1;
+  for (const Loop& loop : loops_) {
+    turns *= loop.extent;
+  }
+  return turns;
+}
+
+Offsets LoopNest::offsets(Index turn) const {
+  Offsets at{};
+  for (const Loop& loop : loops_) {
+    for (std::size_t operand = 0; operand < at.size(); ++operand) {
+      at[operand] += turn % loop.extent * loop.strides[operand];
+    }
+    turn /= loop.extent;
+  }
+  return at;
+}
+
+Blocks::Blocks(const Cpu& cpu, LoopNest outer, Loop rows, Loop cols, Index least_rows,
+               Index least_cols)
+    : outer_(std::move(outer)), rows_(rows), cols_(cols) {
+  constexpr Index kTaskElements = 8192;
+  constexpr Index kWidestVector = 16;
+  const Index height = greater(lesser(least_rows, rows.extent), 1);
+  const Index width = greater(least_cols, round_up(kTaskElements / height, kWidestVector));
+  block_cols_ = greater(lesser(width, cols.extent), 1);
+  block_rows_ = greater(lesser(round_up(kTaskElements / block_cols_ + 1, height), rows.extent), 1);
+  // An empty matrix is still one block: its reduction has a result.
+  blocks_ = outer_.turns() * greater(ceil_div(rows.extent, block_rows_), 1) *
+            greater(ceil_div(cols.extent, block_cols_), 1);
+  tasks_ = ceil_div(blocks_, greater(kTaskElements / (block_rows_ * block_cols_), 1));
+  threads_ = threads_for(cpu, static_cast<double>(tasks_) * kTaskElements / 4);
+}
+
+void Blocks::run(FunctionRef<void(const Block&, const Tasks&)> visit) const {
+  const Index across = greater(ceil_div(cols_.extent, block_cols_), 1);
+  const Index down = greater(ceil_div(rows_.extent, block_rows_), 1);
+  run_in_parallel(threads_, tasks_, [&](Tasks& tasks) {
+    while (const auto task = tasks.claim()) {
+      const Range blocks = share(blocks_, tasks_, *task);
+      for (Index number = blocks.begin; number < blocks.end; ++number) {
+        const Index row = number / across % down * block_rows_;
+        const Index col = number % across * block_cols_;
+        Block block{outer_.offsets(number / (across * down)),
+                    lesser(block_rows_, rows_.extent - row),
+                    lesser(block_cols_, cols_.extent - col)};
+        for (std::size_t operand = 0; operand < block.at.size(); ++operand) {
+          block.at[operand] += row * rows_.strides[operand] + col * cols_.strides[operand];
+        }
+        visit(block, tasks);
+      }
+    }
+  });
+}
+
+} // namespace tilework

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+
+#include "runtime/operator.h"
+
+namespace tilework {
+
+// Where an operator's sums go and what happens to them on the way: an Epilogue without addresses.
+// `scale` and `bias` run along the last axis, and `residual` is broadcast to the shape of `view`.
+struct Output {
+  Output(View view, float alpha, std::optional<View> scale, std::optional<View> bias, float beta,
+         std::optional<View> residual, Activation activation);
+
+  void declare(Footprint& footprint) const;
+
+  const Dims* residual_strides() const { return residual ? &residual->strides : nullptr; }
+
+  // For operators whose columns are the last axis; this checks that they can be.
+  void require_columns() const;
+
+  // How one matrix of the output, and of the residual, lies in memory.
+  struct Strides {
+    Index out_row;
+    Index residual_row;
+    Index residual_step;
+  };
+  // For the whole view as one matrix.
+  Strides matrix_strides() const;
+  Index residual_step() const { return residual && residual->extent(-1) > 1 ? residual->stride(-1) : 1; }
+
+  Epilogue epilogue(const Memory& memory, const Strides& strides, Index out_offset = 0,
+                    Index residual_offset = 0) const;
+
+  View view;
+  float alpha;
+  std::optional<View> scale;
+  std::optional<View> bias;
+  float beta;
+  std::optional<View> residual;
+  Activation activation;
+};
+
+// The epilogue of the columns from `col` on.
+Epilogue from_column(Epilogue epilogue, Index col);
+
+} // namespace tilework

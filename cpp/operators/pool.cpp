@@ -1,0 +1,46 @@
+#include "core/check.h"
+#include "operators/operators.h"
+
+namespace tilework {
+namespace {
+
+class Pool final : public Operator {
+public:
+  Pool(const Cpu& cpu, PoolKind kind, const Window& window, const View& x, const View& to)
+      : Operator(cpu), kind_(kind), x_(x), to_(to), windows_(windows_between(window, x, to)),
+        to_stride_(to.row_stride()) {
+    require(x.extent(3) == to.extent(3), "pooling keeps the channels");
+    footprint_.reads(x);
+    footprint_.writes(to);
+  }
+
+  void run(const Memory& memory) const override {
+    constexpr Index kTaskReads = 32768;
+    const Index pixels = to_.elements / windows_.channels;
+    const Index count =
+        ceil_div(pixels, greater(kTaskReads / windows_.taps() / windows_.channels, 1));
+    const Windows windows = at_address(windows_, memory[x_]);
+    run_in_parallel(cpu_.threads, count, [&](Tasks& tasks) {
+      while (const auto task = tasks.claim()) {
+        cpu_.kernels->pool(kind_, windows, share(pixels, count, *task),
+                           {memory[to_], to_.type, to_stride_});
+      }
+    });
+  }
+
+private:
+  PoolKind kind_;
+  View x_;
+  View to_;
+  Windows windows_;
+  Index to_stride_;
+};
+
+} // namespace
+
+OperatorPtr make_pool(const Cpu& cpu, PoolKind kind, const Window& window, const View& x,
+                      const View& to) {
+  return std::make_shared<Pool>(cpu, kind, window, x, to);
+}
+
+} // namespace tilework

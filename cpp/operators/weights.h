@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+
+#include "runtime/buffer.h"
+#include "runtime/operator.h"
+
+namespace tilework {
+
+class Weights;
+using WeightsPtr = std::shared_ptr<Weights>;
+
+// A batch of K x N matrices in a kernel's packing. Constants are packed once and then immutable;
+// a tensor that arrives at run time is packed into the workspace on each run.
+class Weights {
+public:
+  // The last axis of `source` is N, the `depth_axes` before it make K, and the rest the batch.
+  Weights(const Cpu& cpu, const Packing& packing, View source, int depth_axes);
+
+  // Packs now, from `slot`, which stands for the source's slot.
+  WeightsPtr packed_from(const std::byte* slot, Index slot_bytes) const;
+
+  // The inverse, into dense (batch, K, N). Only for weights that packed_from made.
+  void unpack(float* to) const;
+
+  const Packing& packing() const { return *packing_; }
+  Index batches() const { return batches_; }
+  Index depth() const { return depth_; }
+  Index cols() const { return source_.extent(-1); }
+  Index panels() const { return ceil_div(cols(), packing_->nr); }
+  Index bytes() const { return batches_ * batch_bytes_; }
+
+  Index panel_cols(Index panel) const { return lesser(packing_->nr, cols() - panel * packing_->nr); }
+  Index panel_width(Index panel) const { return round_up(panel_cols(panel), packing_->lanes); }
+  Index panel_offset(Index batch, Index panel) const {
+    return batch * batch_bytes_ + panel * packing_->nr * column_bytes_;
+  }
+
+  // An operator calls this before it lays out its own workspace and scratch.
+  void declare(Footprint& footprint) const;
+  const std::byte* prepare(const Memory& memory) const;
+
+private:
+  void pack(const std::byte* source, std::byte* packed) const;
+  void pack_block(const std::byte* source, Index batch, Index panel, Range depth,
+                  std::byte* packed) const;
+
+  Cpu cpu_;
+  const Packing* packing_;
+  View source_;
+  int batch_axes_;
+  Index batches_ = 1;
+  Index depth_ = 1;
+  Index column_bytes_ = 0;
+  Index batch_bytes_ = 0;
+  std::shared_ptr<const Buffer> packed_;
+};
+
+} // namespace tilework

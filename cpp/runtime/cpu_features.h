@@ -1,0 +1,18 @@
+// What this CPU and its operating system can run.
+#pragma once
+
+#include "core/types.h"
+
+namespace tilework {
+
+struct CpuFeatures {
+  bool avx2 = false;   // With FMA and F16C.
+  bool avx512 = false; // F, BW, DQ and VL.
+  bool avx512_bf16 = false;
+  bool neon_bf16 = false;
+  Index l2_bytes = Index{512} << 10; // For each core.
+};
+
+const CpuFeatures& cpu_features();
+
+} // namespace tilework

@@ -1,0 +1,91 @@
+// An operator is one step of a plan: it is built for fixed shapes, picks its tiling then, and is
+// immutable afterwards, so that many threads can run it at once on memory of their own.
+#pragma once
+
+#include <vector>
+
+#include "kernels/contract.h"
+#include "runtime/kernel_table.h"
+#include "runtime/thread_pool.h"
+#include "runtime/view.h"
+
+namespace tilework {
+
+// The kernels and threads that operators may use.
+struct Cpu {
+  Cpu(const Isa& isa, int threads);
+
+  const VectorKernels* kernels;
+  int threads;
+  Index l2_bytes;
+};
+
+// The memory of one run.
+struct Memory {
+  std::byte* const* slots;
+  std::byte* workspace; // Shared by an operator's threads.
+  std::byte* scratches; // A stretch of `scratch_stride` bytes for each thread.
+  Index scratch_stride;
+
+  std::byte* operator[](const View& view) const { return slots[view.slot] + view.offset_bytes; }
+  std::byte* scratch(const Tasks& tasks) const {
+    return scratches + tasks.thread() * scratch_stride;
+  }
+};
+
+// Lays out parts of a workspace or scratch, each on a cache line.
+class Regions {
+public:
+  // Returns the new part's offset.
+  Index add(Index bytes) {
+    const Index offset = bytes_;
+    bytes_ += round_up(bytes, kCacheLine);
+    return offset;
+  }
+  Index bytes() const { return bytes_; }
+
+private:
+  Index bytes_ = 0;
+};
+
+// What an operator touches. A plan checks it against the slots.
+struct Footprint {
+  struct Access {
+    int slot;
+    Index end_bytes;
+    bool writes;
+  };
+
+  void reads(const View& view) { accesses.push_back({view.slot, view.end_bytes, false}); }
+  void writes(const View& view);
+
+  std::vector<Access> accesses;
+  Regions workspace;
+  Regions scratch;
+};
+
+class Operator {
+public:
+  explicit Operator(const Cpu& cpu) : cpu_(cpu) {}
+  Operator(const Operator&) = delete;
+  Operator& operator=(const Operator&) = delete;
+  virtual ~Operator() = default;
+
+  virtual void run(const Memory& memory) const = 0;
+
+  const Footprint& footprint() const { return footprint_; }
+  int threads() const { return cpu_.threads; }
+
+protected:
+  Cpu cpu_;
+  Footprint footprint_;
+};
+
+// The threads worth waking for work of about this many cycles.
+inline int threads_for(const Cpu& cpu, double cycles) {
+  constexpr double kCyclesPerThread = 4000;
+  const double useful = 1 + cycles / kCyclesPerThread;
+  return useful < cpu.threads ? static_cast<int>(useful) : cpu.threads;
+}
+
+} // namespace tilework

@@ -1,0 +1,49 @@
+// The executor: a model's operators for one set of input shapes, replayed without Python.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "runtime/buffer.h"
+#include "runtime/operator.h"
+
+namespace tilework {
+
+// Slots are numbered: the arena, the inputs, the outputs, the constants.
+class Plan {
+public:
+  struct Port {
+    DType type;
+    Dims shape;
+
+    Index bytes() const;
+  };
+
+  // Throws unless every operator stays within its slots and writes only the arena and outputs.
+  Plan(std::vector<std::shared_ptr<Operator>> operators, Index tensor_bytes,
+       std::vector<Port> inputs, std::vector<Port> outputs,
+       std::vector<std::shared_ptr<Buffer>> constants);
+
+  const std::vector<Port>& inputs() const { return inputs_; }
+  const std::vector<Port>& outputs() const { return outputs_; }
+  Index operator_count() const { return std::ssize(operators_); }
+  Index arena_bytes() const { return arena_bytes_; }
+
+  // `ports` holds the inputs' addresses, then the outputs'. `after_step` gets each operator's
+  // number when it is done, and cancels the run by throwing.
+  void run(const Buffer& arena, std::span<std::byte* const> ports,
+           FunctionRef<void(Index)> after_step) const;
+
+private:
+  std::vector<std::shared_ptr<Operator>> operators_;
+  std::vector<Port> inputs_;
+  std::vector<Port> outputs_;
+  std::vector<std::shared_ptr<Buffer>> constants_;
+  Index slots_at_ = 0; // Offsets in the arena, after the tensors.
+  Index workspace_at_ = 0;
+  Index scratches_at_ = 0;
+  Index scratch_stride_ = 0;
+  Index arena_bytes_ = 0;
+};
+
+} // namespace tilework

@@ -1,0 +1,203 @@
+// A caller posts its job in the mailboxes of idle workers and starts on the tasks itself. When
+// they are all claimed, it takes back the posts that nobody opened and waits only for workers that
+// did join. Concurrent callers share the workers this way without a lock.
+#include "runtime/thread_pool.h"
+
+#include <array>
+#include <chrono>
+#include <condition_variable>
+#include <csignal>
+#include <mutex>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include <pthread.h>
+
+#include "runtime/float_mode.h"
+
+namespace tilework {
+namespace {
+
+// Long enough to bridge the steps of a run and calls made back to back.
+constexpr std::chrono::microseconds kSpinBeforeSleep{500};
+
+struct Job {
+  FunctionRef<void(Tasks&)> work;
+  TaskShare* shares;
+  int threads;
+};
+
+// An offer of one place in a job.
+struct Post {
+  const Job* job;
+  int thread;
+  class Worker* worker;
+};
+
+// Spins a while, and returns whether `done` came true. It ends by yielding, in case the thread
+// that we wait for needs this core.
+template <class Done> bool spin_briefly(Done done) {
+  for (int spin = 0; spin < 128; ++spin) {
+    if (done()) {
+      return true;
+    }
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#else
+    asm volatile("isb");
+#endif
+  }
+  std::this_thread::yield();
+  return false;
+}
+
+class alignas(2 * kCacheLine) Worker {
+public:
+  bool offer(const Post& post) {
+    std::uintptr_t expected = kIdle;
+    if (!mailbox_.compare_exchange_strong(expected, address(post))) {
+      return false;
+    }
+    if (asleep_.load()) {
+      const std::scoped_lock lock(sleep_);
+      wake_.notify_one();
+    }
+    return true;
+  }
+
+  void withdraw_or_await(const Post& post) {
+    std::uintptr_t expected = address(post);
+    if (!mailbox_.compare_exchange_strong(expected, kIdle)) {
+      while (!spin_briefly([&] { return mailbox_.load() != (address(post) | kOpened); })) {
+      }
+    }
+  }
+
+  [[noreturn]] void serve() {
+    const KernelFloatMode mode;
+    for (;;) {
+      await_mail();
+      std::uintptr_t mail = mailbox_.load();
+      if (mail != kIdle && mailbox_.compare_exchange_strong(mail, mail | kOpened)) {
+        const Post& post = *reinterpret_cast<const Post*>(mail); // NOLINT(*-no-int-to-ptr)
+        Tasks tasks(post.job->shares, post.job->threads, post.thread);
+        post.job->work(tasks);
+        mailbox_.store(kIdle, std::memory_order_release);
+      }
+    }
+  }
+
+private:
+  static constexpr std::uintptr_t kIdle = 0;
+  static constexpr std::uintptr_t kOpened = 1;
+
+  static std::uintptr_t address(const Post& post) {
+    return reinterpret_cast<std::uintptr_t>(&post);
+  }
+
+  void await_mail() {
+    const auto has_mail = [&] { return mailbox_.load() != kIdle; };
+    const auto bedtime = std::chrono::steady_clock::now() + kSpinBeforeSleep;
+    while (!spin_briefly(has_mail)) {
+      if (std::chrono::steady_clock::now() > bedtime) {
+        std::unique_lock lock(sleep_);
+        asleep_.store(true);
+        // Any wake-up leads back to spinning: the post may be gone, but the next is near.
+        if (!has_mail()) {
+          wake_.wait(lock); // NOLINT(bugprone-spuriously-wake-up-functions)
+        }
+        asleep_.store(false);
+        return;
+      }
+    }
+  }
+
+  std::atomic<std::uintptr_t> mailbox_ = kIdle;
+  std::atomic<bool> asleep_ = false;
+  std::mutex sleep_;
+  std::condition_variable wake_;
+};
+
+class Pool {
+public:
+  // Never destroyed: its threads may outlive main(). A forked child has none of them, so it
+  // abandons the pool and starts another.
+  static Pool& instance() { return *current; }
+
+  // Starts workers until there are `wanted`, or as many as the system allows.
+  int grow(int wanted) {
+    if (size_.load() < wanted) {
+      const std::scoped_lock lock(growing_);
+      while (size_.load() < wanted && start_worker()) {
+      }
+    }
+    return size_.load();
+  }
+
+  Worker& worker(int index) { return *workers_[index]; }
+
+private:
+  bool start_worker() {
+    auto worker = std::make_unique<Worker>();
+    // The thread inherits this mask, which leaves signals to the application's own threads.
+    sigset_t all;
+    sigset_t callers;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &callers);
+    pthread_t thread{};
+    const auto serve = [](void* self) -> void* { static_cast<Worker*>(self)->serve(); };
+    const bool started = pthread_create(&thread, nullptr, serve, worker.get()) == 0;
+    pthread_sigmask(SIG_SETMASK, &callers, nullptr);
+    if (started) {
+      pthread_detach(thread);
+      workers_[size_.load()] = worker.release();
+      ++size_;
+    }
+    return started;
+  }
+
+  static Pool* current;
+  std::array<Worker*, kMaxThreads> workers_{};
+  std::atomic<int> size_ = 0;
+  std::mutex growing_;
+};
+
+Pool* Pool::current = []() noexcept {
+  pthread_atfork(nullptr, nullptr, [] { current = new Pool; });
+  return new Pool; // NOLINT(bugprone-unhandled-exception-at-new)
+}();
+
+} // namespace
+
+void run_in_parallel(int threads, Index count, FunctionRef<void(Tasks&)> work) {
+  threads = static_cast<int>(greater(lesser(threads, count), 1));
+  thread_local std::vector<TaskShare> shares;
+  thread_local std::vector<Post> posts;
+  if (std::ssize(shares) < threads) {
+    posts.resize(threads);
+    shares = std::vector<TaskShare>(threads);
+  }
+  for (int thread = 0; thread < threads; ++thread) {
+    const Range range = share(count, threads, thread);
+    shares[thread].next.store(range.begin, std::memory_order_relaxed);
+    shares[thread].end = range.end;
+  }
+
+  const Job job{work, shares.data(), threads};
+  Pool& pool = Pool::instance();
+  const int workers = pool.grow(threads - 1);
+  int posted = 0;
+  for (int index = 0; index < workers && posted < threads - 1; ++index) {
+    posts[posted] = {&job, posted + 1, &pool.worker(index)};
+    posted += pool.worker(index).offer(posts[posted]) ? 1 : 0;
+  }
+
+  Tasks tasks(job.shares, threads, 0);
+  work(tasks);
+  for (int i = 0; i < posted; ++i) {
+    posts[i].worker->withdraw_or_await(posts[i]);
+  }
+}
+
+} // namespace tilework

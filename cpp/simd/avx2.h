@@ -1,0 +1,54 @@
+// Eight lanes: AVX2 with FMA and F16C. scalar.h says what each function means.
+#pragma once
+
+#include <immintrin.h>
+
+#include "core/types.h"
+
+namespace tilework::TW_ISA {
+
+inline constexpr int kLanes = 8;
+inline constexpr int kRegisters = 16;
+inline constexpr bool kMaskedAccess = false; // vmaskmov stores are microcoded on AMD.
+
+using Vec = float __attribute__((vector_size(32)));
+using Bits = std::uint32_t __attribute__((vector_size(32)));
+
+TW_INLINE Vec splat(float x) { return _mm256_set1_ps(x); }
+TW_INLINE Vec fma(Vec a, Vec b, Vec c) { return _mm256_fmadd_ps(a, b, c); }
+TW_INLINE Vec at_least(Vec x, Vec bound) { return _mm256_max_ps(bound, x); }
+TW_INLINE Vec at_most(Vec x, Vec bound) { return _mm256_min_ps(bound, x); }
+TW_INLINE Vec sqrt(Vec x) { return _mm256_sqrt_ps(x); }
+
+TW_INLINE Vec zip_low(Vec a, Vec b) {
+  return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x20);
+}
+
+TW_INLINE Vec zip_high(Vec a, Vec b) {
+  return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x31);
+}
+
+TW_INLINE Vec permute(Vec x, Bits lanes) { return _mm256_permutevar8x32_ps(x, __m256i(lanes)); }
+
+TW_INLINE Vec load(const float* from) { return _mm256_loadu_ps(from); }
+TW_INLINE void store(float* to, Vec x) { _mm256_storeu_ps(to, x); }
+
+TW_INLINE Bits load_words(const BFloat16* from) {
+  return Bits(_mm256_cvtepu16_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+}
+
+TW_INLINE void store_words(BFloat16* to, Bits x) {
+  const __m128i low = _mm256_castsi256_si128(__m256i(x));
+  const __m128i high = _mm256_extracti128_si256(__m256i(x), 1);
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm_packus_epi32(low, high));
+}
+
+TW_INLINE Vec load(const Half* from) {
+  return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
+}
+
+TW_INLINE void store(Half* to, Vec x) {
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+}
+
+} // namespace tilework::TW_ISA

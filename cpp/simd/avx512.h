@@ -1,0 +1,76 @@
+// Sixteen lanes: AVX-512 F, BW, DQ and VL. scalar.h says what each function means.
+#pragma once
+
+#include <immintrin.h>
+
+#include "core/types.h"
+
+namespace tilework::TW_ISA {
+
+inline constexpr int kLanes = 16;
+inline constexpr int kRegisters = 32;
+inline constexpr bool kMaskedAccess = true;
+
+using Vec = float __attribute__((vector_size(64)));
+using Bits = std::uint32_t __attribute__((vector_size(64)));
+
+TW_INLINE Vec splat(float x) { return _mm512_set1_ps(x); }
+TW_INLINE Vec fma(Vec a, Vec b, Vec c) { return _mm512_fmadd_ps(a, b, c); }
+TW_INLINE Vec at_least(Vec x, Vec bound) { return _mm512_max_ps(bound, x); }
+TW_INLINE Vec at_most(Vec x, Vec bound) { return _mm512_min_ps(bound, x); }
+TW_INLINE Vec sqrt(Vec x) { return _mm512_sqrt_ps(x); }
+
+inline constexpr Bits kZipLanes = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
+
+TW_INLINE Vec zip_low(Vec a, Vec b) { return _mm512_permutex2var_ps(a, __m512i(kZipLanes), b); }
+TW_INLINE Vec zip_high(Vec a, Vec b) {
+  return _mm512_permutex2var_ps(a, __m512i(kZipLanes + 8U), b);
+}
+
+TW_INLINE Vec permute(Vec x, Bits lanes) { return _mm512_permutexvar_ps(__m512i(lanes), x); }
+
+TW_INLINE Vec load(const float* from) { return _mm512_loadu_ps(from); }
+TW_INLINE void store(float* to, Vec x) { _mm512_storeu_ps(to, x); }
+
+TW_INLINE Bits load_words(const BFloat16* from) {
+  return Bits(_mm512_cvtepu16_epi32(_mm256_loadu_epi16(from)));
+}
+
+TW_INLINE void store_words(BFloat16* to, Bits x) {
+  _mm256_storeu_epi16(to, _mm512_cvtepi32_epi16(__m512i(x)));
+}
+
+TW_INLINE Vec load(const Half* from) { return _mm512_cvtph_ps(_mm256_loadu_epi16(from)); }
+
+TW_INLINE void store(Half* to, Vec x) {
+  _mm256_storeu_epi16(to, _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+}
+
+#ifdef __AVX512BF16__
+#define TW_NATIVE_BFLOAT16_STORE
+TW_INLINE void store(BFloat16* to, Vec x) {
+  _mm256_storeu_epi16(to, __m256i(_mm512_cvtneps_pbh(x)));
+}
+#endif
+
+// Copies the first `count` elements of one vector's worth, and touches no memory past them.
+// A load zeroes the rest of `to`, which is a whole vector long.
+TW_INLINE __mmask16 first_lanes(Index count) { return static_cast<__mmask16>((1U << count) - 1); }
+
+template <class T> TW_INLINE void load_masked(T* to, const T* from, Index count) {
+  if constexpr (sizeof(T) == 4) {
+    _mm512_storeu_ps(to, _mm512_maskz_loadu_ps(first_lanes(count), from));
+  } else {
+    _mm256_storeu_epi16(to, _mm256_maskz_loadu_epi16(first_lanes(count), from));
+  }
+}
+
+template <class T> TW_INLINE void store_masked(T* to, const T* from, Index count) {
+  if constexpr (sizeof(T) == 4) {
+    _mm512_mask_storeu_ps(to, first_lanes(count), _mm512_loadu_ps(from));
+  } else {
+    _mm256_mask_storeu_epi16(to, first_lanes(count), _mm256_loadu_epi16(from));
+  }
+}
+
+} // namespace tilework::TW_ISA

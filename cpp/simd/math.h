@@ -1,0 +1,73 @@
+// Transcendental functions on vectors. Each reaches its limit in the far tails and keeps NaN.
+#pragma once
+
+#include "simd/vec.h"
+
+namespace tilework::TW_ISA {
+
+// c0 + x * (c1 + x * (...)).
+template <class... Higher> TW_INLINE Vec polynomial(Vec x, float c0, Higher... higher) {
+  if constexpr (sizeof...(higher) == 0) {
+    return splat(c0);
+  } else {
+    return fma(polynomial(x, higher...), x, splat(c0));
+  }
+}
+
+// exp(x) = scale * (1 + excess), where scale is a power of two and |excess| < 0.42.
+struct SplitExp {
+  Vec scale;
+  Vec excess;
+};
+
+// The scale is 0 below x = -87.7 and infinite above 88.4.
+TW_INLINE SplitExp split_exp(Vec x) {
+  // Adding 1.5 * 2^23 rounds to an integer, which lands in the low bits with the exponent's bias.
+  constexpr float kRound = 0x1.8p23F + 127;
+  constexpr float kLn2High = 0x1.63p-1F; // Short, so that n * kLn2High is exact.
+  constexpr float kLn2Low = static_cast<float>(0.6931471805599453 - 0x1.63p-1);
+  x = clamp(x, splat(-88.0F), splat(88.5F));
+  const Vec biased = fma(x, splat(1.44269504F), splat(kRound));
+  const Vec n = biased - kRound;
+  const Vec r = fma(n, splat(-kLn2Low), fma(n, splat(-kLn2High), x));
+  const Vec series =
+      polynomial(r, 1 / 2.0F, 1 / 6.0F, 1 / 24.0F, 1 / 120.0F, 1 / 720.0F, 1 / 5040.0F);
+  return {from_bits(to_bits(biased) << 23), fma(series, r * r, r)};
+}
+
+TW_INLINE Vec exp(Vec x) {
+  const SplitExp split = split_exp(x);
+  return split.scale * (split.excess + 1.0F);
+}
+
+// exp(x) - 1 without cancellation, for x <= 0.
+TW_INLINE Vec expm1_negative(Vec x) {
+  const SplitExp split = split_exp(x);
+  return fma(split.scale, split.excess, split.scale - 1.0F);
+}
+
+// log(1 + x) for x in [0, 1], as 2 atanh(x / (2 + x)).
+TW_INLINE Vec log1p_unit(Vec x) {
+  const Vec s = x / (x + 2.0F);
+  return s * polynomial(s * s, 2.0F, 2 / 3.0F, 2 / 5.0F, 2 / 7.0F, 2 / 9.0F, 2 / 11.0F, 2 / 13.0F);
+}
+
+TW_INLINE Vec logistic(Vec x) { return 1.0F / (1.0F + exp(-x)); }
+
+TW_INLINE Vec tanh(Vec x) {
+  const Vec t = expm1_negative(-2.0F * abs(x));
+  return from_bits(to_bits(abs(t / (t + 2.0F))) | (to_bits(x) & 0x80000000U));
+}
+
+TW_INLINE Vec softplus(Vec x) { return at_least(x, Vec{}) + log1p_unit(exp(-abs(x))); }
+
+// x * Phi(x) = max(x, 0) - |x| * Phi(-|x|). The polynomial is a minimax fit of log(2 Phi(-t)) / t
+// on [0, 6], weighted so that the result is within 7e-8; past 6 it falls steadily, and exp gives 0.
+TW_INLINE Vec gelu(Vec x) {
+  const Vec t = at_most(abs(x), splat(16.0F));
+  const Vec slope = polynomial(t, -0.797889173F, -0.318256855F, -0.0365335606F, 0.00512433937F,
+                               -2.77300598e-4F, -5.22932241e-5F, 1.11961681e-5F, -6.47563354e-7F);
+  return fma(-0.5F * t, exp(slope * t), at_least(x, Vec{}));
+}
+
+} // namespace tilework::TW_ISA

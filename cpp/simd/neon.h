@@ -1,0 +1,52 @@
+// Four lanes: AArch64 Advanced SIMD. scalar.h says what each function means.
+#pragma once
+
+#include <arm_neon.h>
+
+#include "core/types.h"
+
+namespace tilework::TW_ISA {
+
+inline constexpr int kLanes = 4;
+inline constexpr int kRegisters = 32;
+inline constexpr bool kMaskedAccess = false;
+
+using Vec = float32x4_t;
+using Bits = uint32x4_t;
+
+TW_INLINE Vec splat(float x) { return vdupq_n_f32(x); }
+TW_INLINE Vec fma(Vec a, Vec b, Vec c) { return vfmaq_f32(c, a, b); }
+TW_INLINE Vec at_least(Vec x, Vec bound) { return vmaxq_f32(x, bound); }
+TW_INLINE Vec at_most(Vec x, Vec bound) { return vminq_f32(x, bound); }
+TW_INLINE Vec sqrt(Vec x) { return vsqrtq_f32(x); }
+
+TW_INLINE Vec zip_low(Vec a, Vec b) { return vzip1q_f32(a, b); }
+TW_INLINE Vec zip_high(Vec a, Vec b) { return vzip2q_f32(a, b); }
+
+TW_INLINE Vec permute(Vec x, Bits lanes) {
+  const Bits bytes = lanes * 0x04040404U + 0x03020100U;
+  return vreinterpretq_f32_u8(vqtbl1q_u8(vreinterpretq_u8_f32(x), vreinterpretq_u8_u32(bytes)));
+}
+
+TW_INLINE Vec load(const float* from) { return vld1q_f32(from); }
+TW_INLINE void store(float* to, Vec x) { vst1q_f32(to, x); }
+
+TW_INLINE Bits load_words(const BFloat16* from) { return vmovl_u16(vld1_u16(&from->bits)); }
+TW_INLINE void store_words(BFloat16* to, Bits x) { vst1_u16(&to->bits, vmovn_u32(x)); }
+
+TW_INLINE Vec load(const Half* from) {
+  return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(&from->bits)));
+}
+
+TW_INLINE void store(Half* to, Vec x) {
+  vst1_u16(&to->bits, vreinterpret_u16_f16(vcvt_f16_f32(x)));
+}
+
+#ifdef __ARM_FEATURE_BF16_VECTOR_ARITHMETIC
+#define TW_NATIVE_BFLOAT16_STORE
+TW_INLINE void store(BFloat16* to, Vec x) {
+  vst1_u16(&to->bits, vreinterpret_u16_bf16(vcvt_bf16_f32(x)));
+}
+#endif
+
+} // namespace tilework::TW_ISA
