@@ -1,0 +1,120 @@
+"""The `contest` fixture, and the tables that end a run."""
+
+import os
+import statistics
+from collections import defaultdict
+
+import pytest
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from benchmarks.contest import THREADS, Contestant
+from tests.support import networks
+from tilework.backends.cpu.machine import Machine
+
+ROUNDS = 9
+RESULTS = defaultdict(list)
+
+# The contestants inherit this. OpenBLAS must find its own kernels, whatever the shell has set.
+os.environ.pop("OPENBLAS_CORETYPE", None)
+os.environ.pop("OPENBLAS_L2_SIZE", None)
+os.environ.update(OMP_NUM_THREADS=str(THREADS), OPENBLAS_NUM_THREADS=str(THREADS))
+os.environ.update(ORT_DISABLE_TELEMETRY="1")
+
+
+class Stopwatch:
+    """pytest-benchmark's clock. It advances by what our engine measured in its own process."""
+
+    now = 0.0
+
+    @classmethod
+    def read(cls):
+        return cls.now
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        item.add_marker(pytest.mark.benchmark(timer=Stopwatch.read, group=item.originalname))
+
+
+@pytest.fixture(scope="session")
+def resnet50_onnx(tmp_path_factory):
+    return networks.export(networks.resnet50(), tmp_path_factory.mktemp("onnx") / "resnet50.onnx")
+
+
+@pytest.fixture(scope="session")
+def mobilenet_onnx(tmp_path_factory):
+    return networks.export(networks.mobilenet_v2(), tmp_path_factory.mktemp("onnx") / "v2.onnx")
+
+
+@pytest.fixture
+def contest(benchmark):
+    """Times `ours` and `peers`, checks their outputs, and adds rows to the named table.
+
+    `peers` maps a title to engines, of which the fastest is compared. `microkernel` names the
+    arithmetic whose peak is measured between the rounds.
+    """
+    started = []
+
+    def start(engine):
+        started.append(Contestant(engine))
+        return started[-1]
+
+    def run(table, case, ours, peers, *, flops, expected, tolerance, microkernel="fp32"):
+        machine = Machine(THREADS)
+        kernel = machine.microkernels.get(microkernel, machine.microkernels["fp32"]).native
+        we = start(ours)
+        groups = {title: {n: start(e) for n, e in group.items()} for title, group in peers.items()}
+        errors = [networks.relative_error(c.output, expected) for c in started]
+        assert max(errors) < tolerance, errors
+        peaks = []
+
+        def one_round():
+            for contestant in started:
+                contestant.run_round()
+            peaks.append(kernel.peak_gflops(machine.cpu))
+            Stopwatch.now += we.rounds[-1]
+
+        benchmark.pedantic(one_round, rounds=ROUNDS)
+        for title, group in groups.items():
+            name = min(group, key=lambda name: group[name].seconds)
+            row = {
+                "case": case,
+                "ours": we.seconds,
+                "peer": name,
+                "theirs": group[name].seconds,
+                "gflops": flops / we.seconds / 1e9,
+                "peak": max(peaks),
+                "error": float(errors[0]),
+            }
+            RESULTS[f"{table}, against {title}"].append(row)
+            benchmark.extra_info[title] = row
+
+    yield run
+    for contestant in started:
+        contestant.close()
+
+
+def pytest_terminal_summary(terminalreporter):
+    console = Console(width=130)
+    for title, rows in RESULTS.items():
+        columns = ["case", "ours, ms", "peer", "peer, ms", "ratio", "GFLOP/s", "of peak", "error"]
+        ratios = [row["theirs"] / row["ours"] for row in rows]
+        table = Table(*columns, box=box.MARKDOWN)
+        for row, ratio in zip(rows, ratios, strict=True):
+            table.add_row(
+                row["case"],
+                f"{row['ours'] * 1e3:.3f}",
+                row["peer"],
+                f"{row['theirs'] * 1e3:.3f}",
+                f"{ratio:.2f}",
+                f"{row['gflops']:.0f}",
+                f"{row['gflops'] / row['peak']:.0%} of {row['peak']:.0f}",
+                f"{row['error']:.1e}",
+            )
+        with console.capture() as capture:
+            console.print(table)
+        terminalreporter.section(f"{title} ({Machine(THREADS).isa}, {THREADS} threads)", "-")
+        terminalreporter.line(capture.get().strip())
+        terminalreporter.line(f"geometric mean of the ratios: {statistics.geometric_mean(ratios):.2f}")

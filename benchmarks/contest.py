@@ -1,0 +1,55 @@
+"""Times engines against each other: each in its own process, in alternating rounds.
+
+An engine is a picklable callable that sets itself up and returns the call to be timed. Those that
+wait their turn are stopped, because an idle thread pool spins and would steal the cores.
+"""
+
+import multiprocessing
+import os
+import signal
+import statistics
+import time
+
+THREADS = 2
+ROUND_SECONDS = 0.15
+
+
+class Contestant:
+    def __init__(self, engine):
+        context = multiprocessing.get_context("spawn")
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(engine, theirs), daemon=True)
+        self._process.start()
+        theirs.close()
+        self.output = self._pipe.recv()
+        self.rounds = []
+        os.kill(self._process.pid, signal.SIGSTOP)
+
+    def run_round(self):
+        os.kill(self._process.pid, signal.SIGCONT)
+        self._pipe.send(None)
+        self.rounds.append(self._pipe.recv())
+        os.kill(self._process.pid, signal.SIGSTOP)
+
+    @property
+    def seconds(self):
+        """The median call of the best round: other load on the host only ever adds time."""
+        return min(self.rounds)
+
+    def close(self):
+        self._process.kill()
+        self._process.join()
+
+
+def _serve(engine, pipe):
+    call = engine()
+    pipe.send(call())
+    while True:
+        pipe.recv()
+        call()
+        times = []
+        while len(times) < 3 or sum(times) < ROUND_SECONDS:
+            start = time.perf_counter()
+            call()
+            times.append(time.perf_counter() - start)
+        pipe.send(statistics.median(times))

@@ -1,0 +1,113 @@
+"""The convolution algorithms. All read and write channels-last images."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Hashable
+
+from tilework import _native
+from tilework.backends.cpu import cost
+from tilework.backends.cpu.function import CHANNELS_LAST, aligned, native_window
+from tilework.backends.cpu.machine import Machine, Microkernel
+from tilework.backends.cpu.matrix import MatrixFunction, stored_type
+from tilework.backends.interface import Locate
+from tilework.backends.region import NATIVE_TYPES, Region
+from tilework.graph import nodes
+from tilework.graph.dataflow import Layout, Step
+from tilework.graph.dims import Sizes
+from tilework.graph.dtypes import BFLOAT16
+
+
+class Convolution(MatrixFunction[nodes.Conv]):
+    def __init__(self, step: Step, machine: Machine, nominal: Sizes) -> None:
+        super().__init__(step, machine, nominal)
+        batch, outputs, height, width = nominal.shape(step.output.shape)
+        self.problem = cost.ConvProblem(
+            self.op.window,
+            self.op.groups,
+            depth=nominal[step.inputs[1].shape[1]],
+            group_outputs=outputs // self.op.groups,
+            batch=max(batch, 1),
+            height=max(height, 1),
+            width=max(width, 1),
+        )
+
+    @abstractmethod
+    def convolve(
+        self,
+        window: _native.Window,
+        x: _native.View,
+        weights: _native.Weights,
+        output: _native.Output,
+    ) -> _native.Operator: ...
+
+    def layout(self) -> Layout:
+        residual = self.step.epilogue.residual
+        order = aligned(CHANNELS_LAST, len(residual.shape)) if residual else None
+        return Layout(CHANNELS_LAST, [CHANNELS_LAST], order)
+
+    def packing_key(self) -> Hashable:
+        return self.op.groups
+
+    def operator(self, locate: Locate, weights: _native.Weights, sizes: Sizes) -> _native.Operator:
+        x = locate(self.step.inputs[0])
+        window, output = native_window(self.op.window, x), self.output(locate, CHANNELS_LAST)
+        return self.convolve(window, x.transposed(CHANNELS_LAST).native(), weights, output)
+
+
+class GemmConvolution(Convolution):
+    """The GEMM engine, with each window as a row. A 1x1 filter makes this a direct convolution:
+    the microkernel reads the pixels where they lie."""
+
+    def __init__(
+        self, step: Step, machine: Machine, nominal: Sizes, kernel: Microkernel, method: str
+    ) -> None:
+        super().__init__(step, machine, nominal)
+        self._microkernel = kernel.native
+        self.kernel = f"{method} {kernel}"
+        self.precision = kernel.weight_type
+        self.needs_fast_math = kernel.weight_type == BFLOAT16
+        self.cycles = cost.gemm_convolution_cycles(kernel, self.problem)
+
+    def weights(self, source: Region) -> _native.Weights:
+        filters = source.transposed((2, 3, 1, 0))
+        width = self.problem.group_outputs
+        by_group = filters.with_axes(
+            (self.op.groups, *filters.shape[:3], width), (width * source.strides[0], *filters.strides)
+        )
+        return _native.Weights(self.cpu, self._microkernel.packing, by_group.native(), 3)
+
+    def convolve(
+        self,
+        window: _native.Window,
+        x: _native.View,
+        weights: _native.Weights,
+        output: _native.Output,
+    ) -> _native.Operator:
+        return _native.gemm_convolution(self.cpu, self._microkernel, window, x, weights, output)
+
+
+class DirectConvolution(Convolution):
+    """Slides the filters over the image with a lane for each output channel, whatever the groups."""
+
+    def __init__(self, step: Step, machine: Machine, nominal: Sizes) -> None:
+        super().__init__(step, machine, nominal)
+        self.precision = stored_type(step)
+        self._packing = self.cpu.direct_packing(NATIVE_TYPES[self.precision])
+        depthwise = self.problem.depth == 1 and self.op.groups > 1
+        variant = "depthwise " if depthwise else "grouped " if self.op.groups > 1 else ""
+        tile = f"{self.cpu.direct_pixels}x{self._packing.nr}"
+        self.kernel = f"direct {variant}fp{8 * self.precision.itemsize} {machine.isa} {tile}"
+        self.cycles = cost.direct_cycles(self._packing, self.cpu.direct_pixels, self.problem)
+
+    def weights(self, source: Region) -> _native.Weights:
+        return _native.Weights(self.cpu, self._packing, source.transposed((2, 3, 1, 0)).native(), 3)
+
+    def convolve(
+        self,
+        window: _native.Window,
+        x: _native.View,
+        weights: _native.Weights,
+        output: _native.Output,
+    ) -> _native.Operator:
+        return _native.direct_convolution(self.cpu, window, self.op.groups, x, weights, output)

@@ -1,0 +1,57 @@
+"""Activations and broadcasting arithmetic."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tilework import _native
+from tilework.backends.cpu.function import CpuFunction, aligned
+from tilework.backends.interface import Locate
+from tilework.graph import nodes
+from tilework.graph.dataflow import Layout, Value
+from tilework.graph.dims import Sizes
+
+
+class Activation(CpuFunction[nodes.Activation]):
+    name = "activation"
+
+    def layout(self) -> Layout:
+        return Layout(self.step.inputs[0].order)
+
+    def activation(self) -> nodes.Activation:
+        return self.op
+
+    def may_overwrite(self) -> Sequence[Value]:
+        return self.step.inputs
+
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        return [_native.unary(self.cpu, locate(self.step.inputs[0]).native(), self.output(locate))]
+
+
+class Binary(CpuFunction[nodes.Binary]):
+    name = "elementwise"
+
+    def layout(self) -> Layout:
+        """Follows the fullest operand, and among equals one whose order some step has chosen."""
+        standard = self.step.output.order
+
+        def weight(value: Value) -> tuple[int, bool]:
+            return sum(size != 1 for size in value.shape), value.order != standard
+
+        whole = [x for x in self.step.operands() if len(x.shape) == len(standard)]
+        order = max(whole, key=weight).order
+        residual = self.step.epilogue.residual
+        return Layout(
+            order,
+            [aligned(order, len(x.shape)) for x in self.step.inputs],
+            aligned(order, len(residual.shape)) if residual else None,
+        )
+
+    def may_overwrite(self) -> Sequence[Value]:
+        return self.reads()
+
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        shape = locate(self.step.output).shape
+        a, b = (locate(x).broadcast(shape).native() for x in self.step.inputs)
+        kind = _native.BinaryKind[self.op.function]
+        return [_native.binary(self.cpu, kind, a, b, self.output(locate))]

@@ -1,0 +1,42 @@
+"""The CPU's factory: a function for each kind of step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from tilework.backends.cpu import elementwise, movement, reduction
+from tilework.backends.cpu.conv_methods import choose_convolution
+from tilework.backends.cpu.machine import Machine
+from tilework.backends.cpu.matmul import choose_matmul
+from tilework.backends.interface import Backend, Function
+from tilework.graph import nodes
+from tilework.graph.dataflow import Step
+from tilework.graph.dims import Sizes
+from tilework.graph.dtypes import BFLOAT16
+
+_FUNCTIONS: dict[type[nodes.Op], Callable[[Step, Machine, Sizes], Function]] = {
+    nodes.Activation: elementwise.Activation,
+    nodes.Binary: elementwise.Binary,
+    nodes.Cast: movement.Copy,
+    nodes.Concat: movement.Concat,
+    nodes.Conv: choose_convolution,
+    nodes.MatMul: choose_matmul,
+    nodes.Pad: movement.Pad,
+    nodes.Pool: reduction.Pool,
+    nodes.Reduce: reduction.Reduce,
+    nodes.Slice: movement.Slice,
+    nodes.Softmax: reduction.Softmax,
+}
+
+
+class CpuBackend(Backend):
+    def __init__(self, threads: int | None) -> None:
+        self._machine = Machine(threads)
+        self.fast_math_storage = BFLOAT16 if self._machine.multiplies_bfloat16 else None
+
+    def refusal(self, step: Step) -> str | None:
+        known = step.is_view or type(step.op) in _FUNCTIONS
+        return None if known else f"the CPU has no kernel for {step.op.kind}"
+
+    def function(self, step: Step, nominal: Sizes) -> Function:
+        return _FUNCTIONS[type(step.op)](step, self._machine, nominal)

@@ -1,0 +1,76 @@
+"""What the CPU's functions share: the machine, and native forms of epilogues and windows."""
+
+from __future__ import annotations
+
+import math
+from typing import Generic, TypeVar, cast
+
+from tilework import _native
+from tilework.backends.cpu.machine import Machine
+from tilework.backends.interface import Function, Locate
+from tilework.backends.region import Region
+from tilework.graph import nodes
+from tilework.graph.dataflow import Order, Step
+from tilework.graph.dims import Sizes
+
+CHANNELS_LAST: Order = (0, 2, 3, 1)
+
+_Op = TypeVar("_Op", bound=nodes.Op)
+
+
+class CpuFunction(Function, Generic[_Op]):
+    name: str  # Of the vector kernel that it runs.
+
+    def __init__(self, step: Step, machine: Machine, nominal: Sizes) -> None:
+        super().__init__(step)
+        self.op = cast(_Op, step.op)
+        self.cpu = machine.cpu
+        self.kernel = f"{self.name} {machine.isa}"
+
+    def output(self, locate: Locate, perm: Order | None = None) -> _native.Output:
+        """The step's output and epilogue, with the axes that the kernel has."""
+        epilogue = self.step.epilogue
+        out = locate(self.step.output)
+
+        def view(region: Region) -> _native.View:
+            return (region.transposed(perm) if perm else region).native()
+
+        return _native.Output(
+            view(out),
+            epilogue.alpha,
+            locate(epilogue.scale).native() if epilogue.scale else None,
+            locate(epilogue.bias).native() if epilogue.bias else None,
+            epilogue.beta,
+            view(locate(epilogue.residual).broadcast(out.shape)) if epilogue.residual else None,
+            native_activation(self.activation()),
+        )
+
+    def activation(self) -> nodes.Activation:
+        return self.step.epilogue.activation or nodes.Activation("identity")
+
+
+def native_activation(op: nodes.Activation) -> _native.Activation:
+    bounds = {
+        "identity": (math.inf, -math.inf),
+        "relu": (math.inf, 0.0),
+        "bounded_relu": (op.a, 0.0),
+        "lu_bounded_relu": (op.a, op.b),
+    }
+    if op.function in bounds:
+        return _native.Activation(_native.ActivationKind.clamp, *bounds[op.function])
+    return _native.Activation(_native.ActivationKind[op.function], op.a, op.b)
+
+
+def native_window(window: nodes.Window, image: Region) -> _native.Window:
+    before, after = zip(*window.margins_for(image.shape[2:]), strict=True)
+    return _native.Window(window.kernel, window.stride, window.dilation, before, after)
+
+
+def aligned(order: Order, rank: int) -> Order:
+    """The order for an operand of fewer axes that broadcasts against a tensor in `order`."""
+    missing = len(order) - rank
+    return tuple(axis - missing for axis in order if axis >= missing)
+
+
+def with_innermost(order: Order, axes: tuple[int, ...]) -> Order:
+    return tuple(sorted(order, key=lambda axis: axis in axes))

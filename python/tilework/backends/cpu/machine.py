@@ -1,0 +1,51 @@
+"""The kernels that this CPU runs, under the cap that TILEWORK_ISA sets."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+from tilework import _native
+from tilework.backends.cpu.threads import default_threads
+from tilework.backends.region import NUMPY_TYPES
+from tilework.errors import DeviceError, expected_one_of
+from tilework.graph.dtypes import BFLOAT16, DType
+
+ISAS = {isa.name: isa for isa in _native.kernel_table()}
+
+
+@dataclass(frozen=True)
+class Microkernel:
+    """A row of the native table of GEMM kernels."""
+
+    isa: str
+    native: _native.GemmKernel
+
+    @property
+    def a_type(self) -> DType:
+        return NUMPY_TYPES[self.native.a_type]
+
+    @property
+    def weight_type(self) -> DType:
+        return NUMPY_TYPES[self.native.packing.type]
+
+    def __str__(self) -> str:
+        return f"{self.native.name} {self.isa} {self.native.mr}x{self.native.packing.nr}"
+
+
+class Machine:
+    def __init__(self, threads: int | None) -> None:
+        cap = os.environ.get("TILEWORK_ISA") or list(ISAS)[-1]
+        if cap not in ISAS:
+            raise DeviceError(expected_one_of("TILEWORK_ISA", cap, ISAS))
+        usable = [isa for isa in list(ISAS.values())[: list(ISAS).index(cap) + 1] if isa.supported]
+        self.isa = usable[-1].name
+        self.threads = threads or default_threads()
+        self.cpu = _native.Cpu(usable[-1], self.threads)
+        # A later ISA's kernel replaces an earlier one's of the same name.
+        self.microkernels = {
+            kernel.name: Microkernel(isa.name, kernel)
+            for isa in usable
+            for kernel in isa.gemm_kernels
+        }
+        self.multiplies_bfloat16 = any(k.a_type == BFLOAT16 for k in self.microkernels.values())

@@ -1,0 +1,67 @@
+"""Matrix products and fully connected layers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+
+from tilework import _native
+from tilework.backends.cpu.cost import gemm_cycles
+from tilework.backends.cpu.function import with_innermost
+from tilework.backends.cpu.machine import Machine, Microkernel
+from tilework.backends.cpu.matrix import MatrixFunction, cheapest, microkernels
+from tilework.backends.interface import Function, Locate
+from tilework.backends.region import Region
+from tilework.graph import nodes
+from tilework.graph.dataflow import Layout, Order, Step, Value
+from tilework.graph.dims import Sizes
+from tilework.graph.dtypes import BFLOAT16
+
+
+def choose_matmul(step: Step, machine: Machine, nominal: Sizes) -> Function:
+    options = [MatMul(step, machine, nominal, kernel) for kernel in microkernels(step, machine)]
+    return cheapest(step, machine, options)
+
+
+class MatMul(MatrixFunction[nodes.MatMul]):
+    def __init__(self, step: Step, machine: Machine, nominal: Sizes, kernel: Microkernel) -> None:
+        super().__init__(step, machine, nominal)
+        self._microkernel = kernel.native
+        self.kernel = f"gemm {kernel}"
+        self.precision = kernel.weight_type
+        self.needs_fast_math = kernel.weight_type == BFLOAT16
+        a, b, out = (nominal.shape(value.shape) for value in (*step.inputs, step.output))
+        rows = math.prod(out[:-1]) // max(math.prod(b[:-2]), 1)
+        self.cycles = gemm_cycles(kernel, rows, a[-1], out[-1])
+
+    def layout(self) -> Layout:
+        def rows_dense(value: Value) -> Order:
+            return with_innermost(value.order, (len(value.shape) - 1,))
+
+        residual = self.step.epilogue.residual
+        return Layout(
+            self.step.output.order,
+            [rows_dense(self.step.inputs[0])],
+            rows_dense(residual) if residual else None,
+        )
+
+    def packing_key(self) -> Hashable:
+        return self.op
+
+    def weights(self, source: Region) -> _native.Weights:
+        if self.op.transpose_b:
+            rank = len(source.shape)
+            source = source.transposed((*range(rank - 2), rank - 1, rank - 2))
+        return _native.Weights(self.cpu, self._microkernel.packing, source.native(), 1)
+
+    def operator(self, locate: Locate, weights: _native.Weights, sizes: Sizes) -> _native.Operator:
+        a, out = locate(self.step.inputs[0]), locate(self.step.output)
+        batches = sizes.shape(self.step.inputs[1].shape[:-2])
+        return _native.matmul(
+            self.cpu,
+            self._microkernel,
+            a.broadcast((*out.shape[:-1], a.shape[-1])).native(),
+            weights,
+            (1,) * (len(out.shape) - 2 - len(batches)) + batches,
+            self.output(locate),
+        )

@@ -1,0 +1,94 @@
+"""What matrix products and convolutions share: packed weights, and the choice by cost."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Hashable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tilework import _native
+from tilework.backends.cpu.function import CpuFunction
+from tilework.backends.cpu.machine import Machine, Microkernel
+from tilework.backends.interface import Locate
+from tilework.backends.region import Region
+from tilework.graph import nodes
+from tilework.graph.dataflow import Step, Value
+from tilework.graph.dims import Sizes
+from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, DType
+
+_Op = TypeVar("_Op", bound=nodes.Op)
+
+
+class MatrixFunction(CpuFunction[_Op]):
+    """Its second input is the weights: packed once if constant, and otherwise on each run."""
+
+    name = "matrix"
+    cycles: float  # An estimate, at the nominal sizes.
+    needs_fast_math = False
+    _packed: _native.Weights | None = None
+
+    @abstractmethod
+    def weights(self, source: Region) -> _native.Weights:
+        """How to pack the weights that lie in `source`."""
+
+    @abstractmethod
+    def operator(self, locate: Locate, weights: _native.Weights, sizes: Sizes) -> _native.Operator: ...
+
+    def pack(self) -> dict[Hashable, int]:
+        value = self.step.inputs[1]
+        if value.constant is None:
+            return {}
+        source = Region.dense(0, 0, value.dtype, Sizes({}).shape(value.shape), value.order)
+        key = (self.kernel, self.packing_key())
+        if key not in value.constant.packings:
+            array = np.require(value.constant.load(), requirements="CA")
+            value.constant.packings[key] = self.weights(source).packed_from(array)
+        packed = value.constant.packings[key]
+        assert isinstance(packed, _native.Weights)
+        self._packed = packed
+        return {packed: packed.nbytes}
+
+    @abstractmethod
+    def packing_key(self) -> Hashable:
+        """What decides the packed form, besides the weights and the kernel."""
+
+    def reads(self) -> Sequence[Value]:
+        operands = list(self.step.operands())
+        return operands[:1] + operands[2:] if self._packed else operands
+
+    def may_overwrite(self) -> Sequence[Value]:
+        residual = self.step.epilogue.residual
+        return [residual] if residual else []
+
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        weights = self._packed or self.weights(locate(self.step.inputs[1]))
+        return [self.operator(locate, weights, sizes)]
+
+
+def stored_type(step: Step) -> DType:
+    """The type that the step's weights are held in, unless fast math narrows them."""
+    return FLOAT16 if FLOAT16 in (step.precision, step.output.dtype) else FLOAT32
+
+
+def microkernels(step: Step, machine: Machine) -> list[Microkernel]:
+    """Those that keep the step's precision, and those that fast math would permit."""
+    stored = stored_type(step)
+
+    def serves(kernel: Microkernel) -> bool:
+        # BF16 weights under FP32 arithmetic only save memory, which FP16 weights do already.
+        narrower = kernel.a_type == BFLOAT16 or stored == FLOAT32
+        return kernel.weight_type == stored or (kernel.weight_type == BFLOAT16 and narrower)
+
+    return [kernel for kernel in machine.microkernels.values() if serves(kernel)]
+
+
+def cheapest(step: Step, machine: Machine, options: Sequence[MatrixFunction[Any]]) -> MatrixFunction[Any]:
+    """The best of the options that the hints permit. Says so if fast math turns out unused."""
+    permitted = [f for f in options if step.hints.fast_math or not f.needs_fast_math]
+    best = min(permitted, key=lambda function: function.cycles)
+    if step.hints.fast_math and not best.needs_fast_math:
+        lacking = "" if machine.multiplies_bfloat16 else f"{machine.isa} has no BF16 arithmetic, so "
+        step.notes.append(f"fast math unused: {lacking}it would not be faster")
+    return best

@@ -1,0 +1,59 @@
+"""Where a tensor's elements are during a run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tilework import _native
+from tilework.graph.dataflow import Order
+from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, DType
+
+NATIVE_TYPES = {
+    FLOAT32: _native.DType.float32,
+    FLOAT16: _native.DType.float16,
+    BFLOAT16: _native.DType.bfloat16,
+}
+NUMPY_TYPES = {native: dtype for dtype, native in NATIVE_TYPES.items()}
+
+
+class Region(NamedTuple):
+    """A strided tensor in one of a run's memory slots. Strides count elements."""
+
+    slot: int
+    offset_bytes: int
+    dtype: DType
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+    @classmethod
+    def dense(
+        cls, slot: int, offset_bytes: int, dtype: DType, shape: tuple[int, ...], order: Order
+    ) -> Region:
+        strides = [0] * len(shape)
+        elements = 1
+        for axis in reversed(order):
+            strides[axis] = elements if shape[axis] != 1 else 0
+            elements *= shape[axis] or 1
+        return cls(slot, offset_bytes, dtype, shape, tuple(strides))
+
+    def with_axes(self, shape: Sequence[int], strides: Sequence[int]) -> Region:
+        return Region(self.slot, self.offset_bytes, self.dtype, tuple(shape), tuple(strides))
+
+    def transposed(self, perm: Sequence[int]) -> Region:
+        return self.with_axes([self.shape[i] for i in perm], [self.strides[i] for i in perm])
+
+    def broadcast(self, shape: tuple[int, ...]) -> Region:
+        """Axes of one element already have a stride of zero."""
+        return self.with_axes(shape, (0,) * (len(shape) - len(self.shape)) + self.strides)
+
+    def sliced(self, axis: int, start: int, length: int, step: int = 1) -> Region:
+        shape, strides = list(self.shape), list(self.strides)
+        offset = self.offset_bytes + start * strides[axis] * self.dtype.itemsize
+        shape[axis], strides[axis] = length, strides[axis] * step
+        return Region(self.slot, offset, self.dtype, tuple(shape), tuple(strides))
+
+    def native(self) -> _native.View:
+        return _native.View(
+            self.slot, self.offset_bytes, NATIVE_TYPES[self.dtype], self.shape, self.strides
+        )

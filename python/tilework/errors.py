@@ -1,0 +1,48 @@
+"""The errors that Tilework raises."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class TileworkError(Exception):
+    """The base of every error that Tilework raises."""
+
+
+class InputError(TileworkError):
+    """An array or argument given to a call is not what it takes."""
+
+
+class ModelError(TileworkError):
+    """A graph, a model file or a hint is faulty."""
+
+
+class UnsupportedError(TileworkError):
+    """The request is valid, but Tilework cannot serve it."""
+
+
+class DeviceError(TileworkError):
+    """A target is absent, badly configured or out of memory."""
+
+
+@contextmanager
+def concerning(subject: str) -> Iterator[None]:
+    """Names the subject at the start of any error raised inside."""
+    try:
+        yield
+    except TileworkError as error:
+        error.args = (f"{subject}: {error}",)
+        raise
+    except MemoryError as error:
+        raise DeviceError(f"{subject}: not enough memory") from error
+
+
+def expected_one_of(what: str, got: object, choices: Iterable[str]) -> str:
+    """A message for a name that is not among the choices. Long lists show the nearest."""
+    names = list(choices)
+    if len(names) > 24:
+        nearest = difflib.get_close_matches(str(got), names, n=5, cutoff=0.3) or names[:5]
+        return f"unknown {what} {got!r}; the nearest are {', '.join(map(repr, nearest))}"
+    return f"unknown {what} {got!r}; expected one of {', '.join(map(repr, names)) or 'none'}"

@@ -1,0 +1,185 @@
+"""The lowered graph: a private copy that passes rewrite and factories read."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol, TypeAlias
+
+from tilework.graph.checks import Checks, Condition
+from tilework.graph.dims import Shape, Sizes
+from tilework.graph.dtypes import Array, DType
+from tilework.graph.hints import Hints
+from tilework.graph.nodes import Activation, Conv, MatMul, Op, Reshape, Transpose
+
+Order: TypeAlias = tuple[int, ...]  # A dense tensor's axes in memory, from the outermost in.
+
+
+@dataclass(eq=False)
+class Constant:
+    """Data that is read on demand, so that weights pass through memory one at a time."""
+
+    load: Callable[[], Array]
+    # What back ends have made of it, by keys of their own: nodes that share weights share these.
+    packings: dict[Hashable, object] = field(default_factory=dict)
+    # How many folded steps a load has to evaluate, one inside the other.
+    depth: int = 0
+
+
+@dataclass(eq=False)
+class Value:
+    """A tensor, with how it is held: `storage` may be narrower than its `dtype`."""
+
+    shape: Shape
+    dtype: DType
+    constant: Constant | None = None
+    storage: DType = field(init=False)
+    order: Order = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.storage = self.dtype
+        self.order = tuple(range(len(self.shape)))
+
+    @property
+    def is_static(self) -> bool:
+        return all(isinstance(size, int) for size in self.shape)
+
+    def lies_in(self, order: Order) -> bool:
+        """Axes of one element can be anywhere."""
+        long = [axis for axis in order if self.shape[axis] != 1]
+        return long == [axis for axis in self.order if self.shape[axis] != 1]
+
+
+@dataclass
+class Epilogue:
+    """What follows a step's sums: activation(alpha * scale * sum + bias + beta * residual).
+
+    Scale and bias are float32 vectors along the channels; the residual broadcasts.
+    """
+
+    alpha: float = 1.0
+    scale: Value | None = None
+    bias: Value | None = None
+    beta: float = 1.0
+    residual: Value | None = None
+    activation: Activation | None = None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The order that a step needs for each of its inputs and its residual (None for any), and the
+    order of its output."""
+
+    output: Order
+    inputs: Sequence[Order | None] = ()
+    residual: Order | None = None
+
+
+class Function(Protocol):
+    """What a factory made of a step, as far as passes care."""
+
+    def layout(self) -> Layout:
+        """Called once the orders of the step's operands are known."""
+
+
+@dataclass(eq=False)
+class Step:
+    op: Op
+    inputs: list[Value]
+    outputs: list[Value]
+    origins: tuple[str, ...]  # The user's nodes that it stands for.
+    hints: Hints  # All set.
+    explicit: Hints  # Those that the node itself named.
+    epilogue: Epilogue = field(default_factory=Epilogue)
+    precision: DType | None = None  # What `compile(precision=)` converts it to.
+    notes: list[str] = field(default_factory=list)  # Why a hint was not followed.
+    function: Function | None = None
+
+    @property
+    def output(self) -> Value:
+        [output] = self.outputs
+        return output
+
+    @property
+    def target(self) -> str:
+        assert self.hints.target is not None
+        return self.hints.target
+
+    @property
+    def label(self) -> str:
+        return f"{self.op.kind} {self.origins[0]!r}" if self.origins else self.op.kind
+
+    @property
+    def is_matrix(self) -> bool:
+        return isinstance(self.op, (Conv, MatMul))
+
+    @property
+    def is_view(self) -> bool:
+        """Whether the output is the input's memory, read another way."""
+        return isinstance(self.op, (Reshape, Transpose))
+
+    def operands(self) -> Iterator[Value]:
+        yield from self.inputs
+        for term in (self.epilogue.scale, self.epilogue.bias, self.epilogue.residual):
+            if term is not None:
+                yield term
+
+    def helper(self, op: Op, inputs: Sequence[Value], dtype: DType | None = None) -> Step:
+        """A new step in the service of this one, with its hints. Its shapes are known to agree."""
+        shapes = op.shapes([value.shape for value in inputs], Checks())
+        result = op.dtype(inputs[0].dtype) if dtype is None else dtype
+        outputs = [Value(shape, result) for shape in shapes]
+        return Step(
+            op,
+            list(inputs),
+            outputs,
+            self.origins,
+            self.hints,
+            self.explicit,
+            precision=self.precision,
+        )
+
+
+@dataclass
+class Dataflow:
+    inputs: dict[str, Value]
+    outputs: dict[str, Value]
+    steps: list[Step]
+    # What the inputs' sizes must meet, and the node that asks it.
+    conditions: Mapping[Condition, str] = field(default_factory=dict)
+
+    def uses(self) -> Counter[Value]:
+        """How many operands and outputs each value is."""
+        uses = Counter(value for step in self.steps for value in step.operands())
+        uses.update(self.outputs.values())
+        return uses
+
+    def nominal_sizes(self) -> Sizes:
+        """Stand-ins for the dynamic sizes, to choose methods by: a batch of one, and large rest."""
+        sizes: dict[str, int] = {}
+        for value in self.inputs.values():
+            for axis, size in enumerate(value.shape):
+                if not isinstance(size, int):
+                    sizes.setdefault(str(size), 256 if axis else 1)
+        return Sizes(sizes)
+
+
+def needed_for(outputs: Iterable[Value], steps: Sequence[Step]) -> list[Step]:
+    """The steps that the outputs depend on, in their order."""
+    wanted = set(outputs)
+    kept: list[Step] = []
+    for step in reversed(steps):
+        if not wanted.isdisjoint(step.outputs):
+            kept.append(step)
+            wanted.update(step.operands())
+    return kept[::-1]
+
+
+def memory_owners(steps: Sequence[Step]) -> dict[Value, Value]:
+    """For each view, the value whose memory it reads."""
+    owners: dict[Value, Value] = {}
+    for step in steps:
+        if step.is_view:
+            owners[step.output] = owners.get(step.inputs[0], step.inputs[0])
+    return owners

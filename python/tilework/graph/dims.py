@@ -1,0 +1,258 @@
+"""Dimensions: integers, or expressions over the named sizes of the inputs.
+
+An expression is a polynomial in canonical form, so two that are equal compare equal in all the
+cases that networks produce: `(h + 1) // 2` is the same whether a pool or a convolution made it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+
+@dataclass(frozen=True)
+class _Quotient:
+    """A floor division that does not come out even. Division by zero gives zero."""
+
+    numerator: Dim
+    divisor: Dim
+
+    def __str__(self) -> str:
+        return f"({_bracketed(self.numerator)} // {_bracketed(self.divisor)})"
+
+
+@dataclass(frozen=True)
+class _Broadcast:
+    """Whichever of the sizes is not 1."""
+
+    sizes: frozenset[Expression]
+
+    def __str__(self) -> str:
+        return f"broadcast({', '.join(sorted(map(str, self.sizes)))})"
+
+
+_Atom: TypeAlias = str | _Quotient | _Broadcast
+_Monomial: TypeAlias = frozenset[tuple[_Atom, int]]  # Atoms and their powers.
+_ONE: _Monomial = frozenset()
+
+
+class Expression:
+    """A dynamic dimension. It supports `+ - * //`, and a bare name equals that name."""
+
+    __slots__ = ("_hash", "_terms")
+
+    def __init__(self, terms: Mapping[_Monomial, int]) -> None:
+        self._terms = dict(terms)
+        self._hash = hash(self.name or frozenset(terms.items()))
+
+    @property
+    def name(self) -> str | None:
+        """The name, if the expression is nothing more."""
+        atom = _sole_atom(self._terms)
+        return atom if isinstance(atom, str) else None
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Expression):
+            return self._terms == other._terms
+        return isinstance(other, str) and other == self.name
+
+    def __add__(self, other: Dim) -> Dim:
+        terms = Counter(self._terms)
+        terms.update(_terms_of(other))
+        return _from_terms(terms)
+
+    def __mul__(self, other: Dim) -> Dim:
+        terms: Counter[_Monomial] = Counter()
+        for left, a in self._terms.items():
+            for right, b in _terms_of(other).items():
+                terms[frozenset((Counter(dict(left)) + Counter(dict(right))).items())] += a * b
+        return _from_terms(terms)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Dim:
+        return self * -1
+
+    def __sub__(self, other: Dim) -> Dim:
+        return self + -other
+
+    def __rsub__(self, other: Dim) -> Dim:
+        return -self + other
+
+    def __floordiv__(self, other: Dim) -> Dim:
+        return _divide(self, other)
+
+    def __rfloordiv__(self, other: Dim) -> Dim:
+        return _divide(other, self)
+
+    def __str__(self) -> str:
+        def text(monomial: _Monomial, coefficient: int) -> str:
+            factors = sorted(str(atom) for atom, power in monomial for _ in range(power))
+            return "*".join(factors if coefficient == 1 and factors else [str(coefficient), *factors])
+
+        ordered = sorted((not monomial, text(monomial, c)) for monomial, c in self._terms.items())
+        return " + ".join(term for _, term in ordered).replace("+ -", "- ")
+
+    def __repr__(self) -> str:
+        return repr(str(self))
+
+
+Dim: TypeAlias = int | Expression
+Shape: TypeAlias = tuple[Dim, ...]
+
+
+def symbol(name: str) -> Expression:
+    return _from_atom(name)
+
+
+def product(dims: Iterable[Dim]) -> Dim:
+    total: Dim = 1
+    for dim in dims:
+        total = total * dim
+    return total
+
+
+def either(a: Expression, b: Expression) -> Expression:
+    """The result of broadcasting two dynamic sizes."""
+    sizes: set[Expression] = set()
+    for size in (a, b):
+        atom = _sole_atom(size._terms)
+        sizes |= atom.sizes if isinstance(atom, _Broadcast) else {size}
+    return a if a == b else _from_atom(_Broadcast(frozenset(sizes)))
+
+
+def substitute(dim: Dim, values: Mapping[str, Dim]) -> Dim:
+    """Replaces each name by its value."""
+    if isinstance(dim, int):
+        return dim
+
+    def value(atom: _Atom) -> Dim:
+        if isinstance(atom, str):
+            return values[atom]
+        if isinstance(atom, _Quotient):
+            return _divide(substitute(atom.numerator, values), substitute(atom.divisor, values))
+        result: Dim = 1
+        for size in (substitute(size, values) for size in atom.sizes):
+            if isinstance(result, Expression) and isinstance(size, Expression):
+                result = either(result, size)
+            elif size != 1 and (result == 1 or isinstance(size, int)):
+                result = size
+        return result
+
+    return sum(
+        coefficient * product(value(atom) for atom, power in monomial for _ in range(power))
+        for monomial, coefficient in dim._terms.items()
+    )
+
+
+def names_in(dim: Dim) -> Iterator[str]:
+    for monomial in _terms_of(dim):
+        for atom, _ in monomial:
+            if isinstance(atom, str):
+                yield atom
+            elif isinstance(atom, _Quotient):
+                yield from names_in(atom.numerator)
+                yield from names_in(atom.divisor)
+            else:
+                for size in atom.sizes:
+                    yield from names_in(size)
+
+
+class Sizes:
+    """A value for each named size, and so for every dimension."""
+
+    def __init__(self, values: Mapping[str, int]) -> None:
+        self.values = values
+        self._known: dict[Expression, int] = {}
+
+    def __getitem__(self, dim: Dim) -> int:
+        if isinstance(dim, int):
+            return dim
+        if dim not in self._known:
+            size = substitute(dim, self.values)
+            assert isinstance(size, int)
+            self._known[dim] = size
+        return self._known[dim]
+
+    def shape(self, shape: Iterable[Dim]) -> tuple[int, ...]:
+        return tuple([self[dim] for dim in shape])
+
+
+def _terms_of(dim: Dim) -> Mapping[_Monomial, int]:
+    return dim._terms if isinstance(dim, Expression) else {_ONE: int(dim)}
+
+
+def _from_terms(terms: Mapping[_Monomial, int]) -> Dim:
+    kept = {monomial: c for monomial, c in terms.items() if c != 0}
+    return Expression(kept) if kept.keys() - {_ONE} else kept.get(_ONE, 0)
+
+
+def _from_atom(atom: _Atom) -> Expression:
+    return Expression({frozenset({(atom, 1)}): 1})
+
+
+def _sole_atom(terms: Mapping[_Monomial, int]) -> _Atom | None:
+    match list(terms.items()):
+        case [(monomial, 1)] if len(monomial) == 1:
+            [(atom, power)] = monomial
+            return atom if power == 1 else None
+    return None
+
+
+def _bracketed(dim: Dim) -> str:
+    return str(dim) if isinstance(dim, int) or dim.name else f"({dim})"
+
+
+def _divide(numerator: Dim, divisor: Dim) -> Dim:
+    if isinstance(divisor, Expression):
+        return _divide_by_expression(numerator, divisor)
+    if divisor == 0:
+        return 0
+    if isinstance(numerator, int):
+        return numerator // divisor
+    if divisor < 0:
+        return _divide(-numerator, -divisor)
+
+    # Whole multiples of the divisor move outside, and common factors cancel.
+    whole = _from_terms({monomial: c // divisor for monomial, c in numerator._terms.items()})
+    rest = {monomial: c % divisor for monomial, c in numerator._terms.items() if c % divisor}
+    constant = rest.pop(_ONE, 0)
+    if not rest:
+        return whole
+    common = math.gcd(divisor, *rest.values())
+    rest = {monomial: c // common for monomial, c in rest.items()}
+    constant, divisor = constant // common, divisor // common
+
+    inner = _sole_atom(rest)
+    if isinstance(inner, _Quotient) and isinstance(inner.divisor, int):
+        return whole + _divide(inner.numerator + constant * inner.divisor, inner.divisor * divisor)
+    return whole + _from_atom(_Quotient(Expression(rest) + constant, divisor))
+
+
+def _divide_by_expression(numerator: Dim, divisor: Expression) -> Dim:
+    """Long division, which either comes out even or is left as it stands."""
+    atoms = {atom for dim in (numerator, divisor) for m in _terms_of(dim) for atom, _ in m}
+    ranked = sorted(atoms, key=str)
+
+    def leading(dim: Dim) -> tuple[list[int], int]:
+        return max(([dict(m).get(a, 0) for a in ranked], c) for m, c in _terms_of(dim).items())
+
+    divisor_powers, divisor_coefficient = leading(divisor)
+    quotient: Dim = 0
+    rest = numerator
+    while rest != 0:
+        powers, coefficient = leading(rest)
+        left = [a - b for a, b in zip(powers, divisor_powers, strict=True)]
+        if min(left) < 0 or coefficient % divisor_coefficient:
+            return _from_atom(_Quotient(numerator, divisor))
+        monomial = frozenset((a, power) for a, power in zip(ranked, left, strict=True) if power)
+        term = _from_terms({monomial: coefficient // divisor_coefficient})
+        quotient, rest = quotient + term, rest - term * divisor
+    return quotient

@@ -1,0 +1,55 @@
+"""Element types, and how users' arrays become arrays of them."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+from tilework.errors import ModelError, TileworkError, UnsupportedError
+
+Array: TypeAlias = NDArray[Any]
+DType: TypeAlias = np.dtype[Any]
+
+FLOAT32: DType = np.dtype(np.float32)
+FLOAT16: DType = np.dtype(np.float16)
+BFLOAT16: DType = np.dtype(ml_dtypes.bfloat16)  # For storage only: no tensor of a graph has it.
+
+
+def tensor_dtype(value: Any) -> DType:
+    try:
+        dtype: DType = np.dtype(value).newbyteorder("=")
+    except (TypeError, ValueError, SyntaxError) as error:
+        raise ModelError(f"expected a dtype such as 'float32', got {value!r}") from error
+    if dtype not in (FLOAT32, FLOAT16):
+        raise UnsupportedError(f"expected dtype float32 or float16, got {dtype}")
+    return dtype
+
+
+def is_float(dtype: DType) -> bool:
+    return dtype.kind == "f" or dtype == BFLOAT16
+
+
+def real_array(value: object, error_type: type[TileworkError]) -> Array:
+    """The value as an array of real numbers, without a copy if it is one."""
+    if isinstance(value, np.ma.MaskedArray):
+        raise error_type("expected a plain array, got a masked one; fill it first")
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise error_type(f"expected an array, got {type(value).__name__}: {error}") from error
+    if not is_float(array.dtype) and array.dtype.kind not in "iub":
+        got = f"dtype {array.dtype}" if isinstance(value, np.ndarray) else type(value).__name__
+        raise error_type(f"expected an array of real numbers, got {got}")
+    return array
+
+
+def converted(array: Array, dtype: DType, error_type: type[TileworkError]) -> Array:
+    """A contiguous copy. A value too large for the type is an error, not an infinity."""
+    try:
+        with np.errstate(all="ignore", over="raise"):
+            return np.array(array, dtype, order="C")
+    except FloatingPointError as error:
+        raise error_type(f"a value of the {array.dtype} array is too large for {dtype}") from error

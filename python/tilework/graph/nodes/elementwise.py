@@ -1,0 +1,126 @@
+"""Operations that treat each element alone."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tilework.errors import ModelError
+from tilework.graph import arguments
+from tilework.graph.checks import Checks
+from tilework.graph.dims import Shape
+from tilework.graph.dtypes import DType
+from tilework.graph.nodes.op import Op
+
+# The parameters of each function, with the defaults that give its usual form.
+ACTIVATIONS: dict[str, dict[str, float]] = {
+    "identity": {},
+    "relu": {},
+    "bounded_relu": {"a": 6.0},
+    "lu_bounded_relu": {"a": 6.0, "b": 0.0},
+    "leaky_relu": {"a": 0.01},
+    "linear": {"a": 1.0, "b": 0.0},
+    "abs": {},
+    "square": {},
+    "sqrt": {},
+    "logistic": {},
+    "tanh": {"a": 1.0, "b": 1.0},
+    "soft_relu": {},
+    "elu": {"a": 1.0},
+    "hard_swish": {},
+    "swish": {"a": 1.0},
+    "gelu": {},
+}
+_PYTORCH_NAMES = {
+    "relu6": "bounded_relu",
+    "sigmoid": "logistic",
+    "softplus": "soft_relu",
+    "hardswish": "hard_swish",
+    "silu": "swish",
+}
+
+
+@dataclass(frozen=True)
+class Activation(Op):
+    function: str
+    a: float = 0.0
+    b: float = 0.0
+
+    @classmethod
+    def read(cls, function: object, a: object = None, b: object = None) -> Activation:
+        name = arguments.choice(function, "activation", [*ACTIVATIONS, *_PYTORCH_NAMES])
+        name = _PYTORCH_NAMES.get(name, name)
+        parameters = dict(ACTIVATIONS[name])
+        for key, value in (("a", a), ("b", b)):
+            if value is not None:
+                if key not in parameters:
+                    raise ModelError(f"the activation {name!r} takes no parameter {key!r}")
+                parameters[key] = arguments.number(value, key)
+        return cls(name, **parameters)
+
+    @classmethod
+    def read_fused(cls, activation: object) -> Activation | None:
+        """The `activation=` of a matrix node: None, a name, (name, a) or (name, a, b)."""
+        if not arguments.is_sequence(activation):
+            return None if activation is None else cls.read(activation)
+        parts = arguments.items(activation, "activation")
+        if not 1 <= len(parts) <= 3:
+            raise ModelError(f"expected (name, a, b) for activation, got {activation!r}")
+        return cls.read(*parts)
+
+    @property
+    def kind(self) -> str:
+        return self.function
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        return [inputs[0]]
+
+    def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
+        return outputs
+
+
+@dataclass(frozen=True)
+class Binary(Op):
+    """add, subtract, multiply, divide, maximum or minimum, with broadcasting."""
+
+    function: str
+
+    @property
+    def kind(self) -> str:
+        return self.function
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        return [check.broadcast(*inputs)]
+
+    def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
+        return outputs
+
+
+@dataclass(frozen=True)
+class BatchNorm(Op):
+    """Ports are the input, the mean, the variance, the scale and the bias. Channels are axis 1."""
+
+    eps: float
+    kind = "batch_norm"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        x, *parameters = inputs
+        check.require(len(x) >= 2, f"expected an input (batch, channels, ...), got shape {x}")
+        for shape, what in zip(parameters, ("mean", "var", "scale", "bias"), strict=True):
+            if shape or what in ("mean", "var"):
+                check.vector(shape, x[1], what)
+        return [x]
+
+
+@dataclass(frozen=True)
+class Cast(Op):
+    """A copy into another element type; once lowered, also into another order of axes."""
+
+    to: DType
+    kind = "cast"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        return [inputs[0]]
+
+    def dtype(self, inputs: DType) -> DType:
+        return self.to

@@ -1,0 +1,89 @@
+"""Matrix products."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tilework.graph.checks import Checks
+from tilework.graph.dims import Shape, product
+from tilework.graph.nodes.elementwise import Activation
+from tilework.graph.nodes.op import Op
+
+
+@dataclass(frozen=True)
+class MatMul(Op):
+    """NumPy's matmul. With `transpose_b`, the last two axes of b are (N, K)."""
+
+    transpose_b: bool = False
+    kind = "matmul"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        a, b = inputs
+        check.require(bool(a and b), f"expected operands with axes, got shapes {a} and {b}")
+        depth, *columns = b[-2:][::-1] if self.transpose_b else b[-2:]
+        check.equal(a[-1], depth, "columns in the left operand, to match the right one")
+        return [(*check.broadcast(a[:-2], b[:-2]), *a[-2:-1], *columns)]
+
+    def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
+        return 2 * outputs * inputs[0][-1]
+
+
+@dataclass(frozen=True)
+class Gemm(Op):
+    """activation(alpha * a @ b + beta * c), where c is optional and broadcasts."""
+
+    alpha: float
+    beta: float
+    transpose_a: bool
+    transpose_b: bool
+    activation: Activation | None
+    kind = "gemm"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        a, b, *c = inputs
+        check.require(
+            len(a) >= 2 and len(b) >= 2, f"expected matrices for a and b, got shapes {a} and {b}"
+        )
+        if self.transpose_a:
+            a = (*a[:-2], a[-1], a[-2])
+        [result] = MatMul(self.transpose_b).shapes([a, b], check)
+        for shape in c:
+            check.stretches(shape, result, "c")
+        return [result]
+
+
+@dataclass(frozen=True)
+class FullyConnected(Op):
+    """Ports are the input, the weights (out, in) or `transposed` (in, out), and perhaps a bias.
+
+    The features are the input's last axis. If that is too short, or a `layout` is named, they are
+    all axes but the first, in the order that the weights were trained for.
+    """
+
+    transposed: bool
+    layout: str | None
+    activation: Activation | None
+    kind = "fully_connected"
+
+    def flattens(self, x: Shape, weights: Shape) -> bool:
+        features = weights[0 if self.transposed else 1]
+        differs = isinstance(x[-1], int) and isinstance(features, int) and x[-1] != features
+        return len(x) > 2 and (self.layout is not None or differs)
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        x, weights, *bias = inputs
+        check.require(bool(x), "expected an input with at least one axis, got a scalar")
+        check.rank(weights, 2, "weights")
+        if self.layout == "NHWC":
+            check.rank(x, 4, "an image (batch, channels, height, width)")
+        outputs, features = weights[::-1] if self.transposed else weights
+        for shape in bias:
+            check.vector(shape, outputs, "the bias")
+        if self.flattens(x, weights):
+            what = "input features (in the last axis, or in all axes but the first)"
+            check.equal(product(x[1:]), features, what)
+            return [(x[0], outputs)]
+        order = "(in, out)" if self.transposed else "(out, in)"
+        check.equal(x[-1], features, f"input features for {order} weights")
+        return [(*x[:-1], outputs)]

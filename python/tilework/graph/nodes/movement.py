@@ -1,0 +1,129 @@
+"""Operations that rearrange elements and compute nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tilework.graph.checks import Checks
+from tilework.graph.dims import Dim, Shape, product, substitute
+from tilework.graph.nodes.op import Op
+
+PAD_MODES = ("constant", "reflect", "edge", "wrap")
+
+
+@dataclass(frozen=True)
+class Reshape(Op):
+    """One size may be -1, to stand for what the others leave."""
+
+    shape: Shape
+    kind = "reshape"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        total = product(inputs[0])
+        given = [size for size in self.shape if size != -1]
+        if len(given) != len(self.shape):
+            check.require(
+                len(given) + 1 == len(self.shape) and 0 not in given,
+                f"expected at most one -1, and no 0 beside it, got {self.shape}",
+            )
+        for size in given:
+            check.at_least(size, 0, "elements along an axis")
+        result = tuple(total // product(given) if size == -1 else size for size in self.shape)
+        check.equal(product(result), total, "elements in the new shape")
+        return [result]
+
+    def with_sizes(self, values: Mapping[str, Dim]) -> Op:
+        return Reshape(tuple(substitute(size, values) for size in self.shape))
+
+
+@dataclass(frozen=True)
+class Transpose(Op):
+    """Axis i of the result is axis perm[i] of the input."""
+
+    perm: tuple[int, ...]
+    kind = "transpose"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        [x] = inputs
+        check.require(
+            len(self.perm) == len(x), f"expected an order of all {len(x)} axes, got {self.perm}"
+        )
+        return [tuple(x[axis] for axis in self.perm)]
+
+
+@dataclass(frozen=True)
+class Concat(Op):
+    axis: int
+    kind = "concat"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        result = list(inputs[0])
+        for shape in inputs[1:]:
+            check.rank(shape, len(result), "every tensor")
+            for axis, size in enumerate(shape):
+                if axis == self.axis:
+                    result[axis] += size
+                else:
+                    check.equal(size, result[axis], f"elements along axis {axis} of every tensor")
+                    result[axis] = size if isinstance(size, int) else result[axis]
+        return [tuple(result)]
+
+
+@dataclass(frozen=True)
+class Split(Op):
+    axis: int
+    sizes: Shape
+    kind = "split"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        [x] = inputs
+        for size in self.sizes:
+            check.at_least(size, 0, "elements in a part")
+        check.equal(sum(self.sizes), x[self.axis], f"elements along axis {self.axis} in all parts")
+        return [(*x[: self.axis], size, *x[self.axis + 1 :]) for size in self.sizes]
+
+    def with_sizes(self, values: Mapping[str, Dim]) -> Op:
+        return Split(self.axis, tuple(substitute(size, values) for size in self.sizes))
+
+
+class Span(NamedTuple):
+    """Evenly spaced positions along an axis."""
+
+    start: Dim
+    length: Dim
+    step: int = 1
+
+
+@dataclass(frozen=True)
+class Slice(Op):
+    """One span for each axis. Only lowering makes these, and keeps them within the input."""
+
+    spans: tuple[Span, ...]
+    kind = "slice"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        return [tuple(span.length for span in self.spans)]
+
+
+@dataclass(frozen=True)
+class Pad(Op):
+    """(before, after) for each axis. The second port is the scalar of the constant mode."""
+
+    widths: tuple[tuple[int, int], ...]
+    mode: str = "constant"
+    kind = "pad"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        x, value = inputs
+        check.rank(value, 0, "a value")
+        check.require(
+            len(self.widths) == len(x),
+            f"expected a (before, after) pair for each of {len(x)} axes, got {self.widths}",
+        )
+        for axis, widths in enumerate(self.widths):
+            if self.mode != "constant" and any(widths):
+                least = {"edge": 1, "wrap": max(widths), "reflect": max(widths) + 1}[self.mode]
+                check.at_least(x[axis], least, f"elements along axis {axis} to pad by {self.mode}")
+        return [tuple(size + sum(widths) for size, widths in zip(x, self.widths, strict=True))]

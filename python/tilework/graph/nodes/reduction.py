@@ -1,0 +1,71 @@
+"""Operations that combine elements along axes or under a window."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tilework.graph.checks import Checks
+from tilework.graph.dims import Shape
+from tilework.graph.nodes.op import Op
+from tilework.graph.nodes.window import Window
+
+
+@dataclass(frozen=True)
+class Pool(Op):
+    """maximum, average, or average_with_padding, which counts the padding as zeros."""
+
+    function: str
+    window: Window
+
+    @property
+    def kind(self) -> str:
+        return "max_pool2d" if self.function == "maximum" else "avg_pool2d"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        [x] = inputs
+        check.rank(x, 4, "an image (batch, channels, height, width)")
+        for axis, margins in enumerate(self.window.margins):
+            span = self.window.span(axis)
+            check.require(
+                max(margins) < span, f"expected padding below the window's {span}, got {margins}"
+            )
+        return [(*x[:2], *self.window.output(x[2:], check))]
+
+    def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
+        return outputs * self.window.taps
+
+
+@dataclass(frozen=True)
+class Reduce(Op):
+    """sum, mean, maximum or minimum."""
+
+    function: str
+    axes: tuple[int, ...]
+    keepdims: bool
+
+    @property
+    def kind(self) -> str:
+        return f"reduce_{self.function}"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        [x] = inputs
+        if self.keepdims:
+            return [tuple(1 if axis in self.axes else size for axis, size in enumerate(x))]
+        return [tuple(size for axis, size in enumerate(x) if axis not in self.axes)]
+
+    def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
+        return math.prod(inputs[0])
+
+
+@dataclass(frozen=True)
+class Softmax(Op):
+    axis: int
+    kind = "softmax"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        return [inputs[0]]
+
+    def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
+        return 5 * outputs

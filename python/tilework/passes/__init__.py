@@ -1,0 +1,37 @@
+"""Rewrites of the lowered graph, in the order that they run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from tilework.graph.dataflow import Dataflow
+from tilework.passes.context import Context
+from tilework.passes.fold import fold
+from tilework.passes.fuse_epilogues import fuse_epilogues
+from tilework.passes.fuse_padding import fuse_padding
+from tilework.passes.layout import choose_layouts
+from tilework.passes.lower import lower
+from tilework.passes.place import place
+from tilework.passes.precision import choose_storage
+from tilework.passes.select import select_functions
+
+PASSES: tuple[Callable[[Dataflow, Context], Dataflow], ...] = (
+    lower,
+    fold,
+    place,
+    fuse_padding,
+    fuse_epilogues,
+    fold,  # Fusing multiplies scales and biases together.
+    select_functions,
+    choose_storage,
+    choose_layouts,
+)
+
+
+def run_passes(flow: Dataflow, context: Context) -> Dataflow:
+    for rewrite in PASSES:
+        flow = rewrite(flow, context)
+    return flow
+
+
+__all__ = ["Context", "run_passes"]

@@ -1,0 +1,31 @@
+"""What the runtime tells the passes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from tilework.graph.dataflow import Function, Step
+from tilework.graph.dims import Sizes
+from tilework.graph.dtypes import Array, DType
+
+
+class Capabilities(Protocol):
+    """What a back end can do."""
+
+    @property
+    def fast_math_storage(self) -> DType | None:
+        """The narrow type that its fast-math kernels read, if they gain from one."""
+
+    def refusal(self, step: Step) -> str | None:
+        """Why it cannot run the step, if it cannot."""
+
+    def function(self, step: Step, nominal: Sizes) -> Function:
+        """Its best way to run the step."""
+
+
+@dataclass(frozen=True)
+class Context:
+    backend: Callable[[str], Capabilities]  # By target; raises if that is absent.
+    evaluate: Callable[[Step, Sequence[Array]], Array]  # Runs one step on its operands, exactly.

@@ -1,0 +1,61 @@
+"""Writes new steps on behalf of an existing one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from tilework.graph import nodes
+from tilework.graph.dataflow import Constant, Epilogue, Step, Value
+from tilework.graph.dims import Shape
+from tilework.graph.dtypes import FLOAT32, DType
+
+
+@dataclass
+class Emitter:
+    """Appends to `steps`. Rearrangements that would change nothing are left out."""
+
+    source: Step
+    steps: list[Step]
+
+    def __call__(
+        self,
+        op: nodes.Op,
+        *inputs: Value,
+        dtype: DType | None = None,
+        epilogue: Epilogue | None = None,
+    ) -> Value:
+        """The result has the type of the source's unless `dtype` is given."""
+        step = self.source.helper(op, inputs, dtype or self.source.outputs[0].dtype)
+        step.epilogue = epilogue or step.epilogue
+        self.steps.append(step)
+        return step.output
+
+    def scalar(self, number: float) -> Value:
+        return Value((), FLOAT32, Constant(np.array(number, FLOAT32).view))
+
+    def bias(self, bias: Value | None = None) -> Epilogue:
+        if bias is not None and bias.dtype != FLOAT32:
+            bias = self(nodes.Cast(FLOAT32), bias, dtype=FLOAT32)
+        return Epilogue(bias=bias)
+
+    def reshape(self, x: Value, shape: Shape) -> Value:
+        return x if x.shape == shape else self(nodes.Reshape(shape), x, dtype=x.dtype)
+
+    def transpose(self, x: Value, perm: tuple[int, ...]) -> Value:
+        return self(nodes.Transpose(perm), x, dtype=x.dtype)
+
+    def slice(self, x: Value, spans: Mapping[int, nodes.Span]) -> Value:
+        """Axes without a span stay whole."""
+        whole = tuple(nodes.Span(0, size) for size in x.shape)
+        wanted = tuple(spans.get(axis, span) for axis, span in enumerate(whole))
+        return x if wanted == whole else self(nodes.Slice(wanted), x, dtype=x.dtype)
+
+    def extend(self, x: Value, zeros: Mapping[int, int]) -> Value:
+        """Appends that many zeros along each given axis."""
+        widths = tuple((0, zeros.get(axis, 0)) for axis in range(len(x.shape)))
+        if not any(zeros.values()):
+            return x
+        return self(nodes.Pad(widths), x, self.scalar(0.0), dtype=x.dtype)

@@ -1,0 +1,104 @@
+"""Moves scales, biases, residual adds and activations into the step that feeds them.
+
+The producer's result must have no other use. The fused step keeps the producer's hints and takes
+the consumer's place in the order, where its new operands are ready.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from tilework.graph import nodes
+from tilework.graph.dataflow import Constant, Dataflow, Step, Value
+from tilework.graph.dtypes import FLOAT32
+from tilework.passes.context import Context
+from tilework.passes.emitter import Emitter
+
+
+def fuse_epilogues(flow: Dataflow, context: Context) -> Dataflow:
+    uses = flow.uses()
+    steps: list[Step] = []
+    position: dict[Step, int] = {}  # A step that moves is listed again; its last place counts.
+    producers: dict[Value, Step] = {}
+    for step in flow.steps:
+        candidates = [producers[x] for x in step.inputs if x in producers and uses[x] == 1]
+        # Matrix steps first, then the latest, whose result is the likeliest to be in cache.
+        for producer in sorted(candidates, key=lambda s: (not s.is_matrix, -position[s])):
+            if _absorb(producer, step, Emitter(producer, steps)):
+                producer.outputs = step.outputs
+                producer.origins = tuple(dict.fromkeys(producer.origins + step.origins))
+                step = producer
+                break
+        position[step] = len(steps)
+        steps.append(step)
+        if step.is_matrix or isinstance(step.op, nodes.Binary):
+            producers[step.output] = step
+    return replace(flow, steps=[s for i, s in enumerate(steps) if position.get(s, i) == i])
+
+
+def _absorb(producer: Step, consumer: Step, emit: Emitter) -> bool:
+    """Extends the producer's epilogue by the consumer, if it can be."""
+    x, y, epilogue = producer.output, consumer.output, producer.epilogue
+    if epilogue.activation or producer.target != consumer.target:
+        return False
+    if x.shape != y.shape or x.dtype != y.dtype:
+        return False
+    if isinstance(consumer.op, nodes.Activation):
+        epilogue.activation = consumer.op
+        return True
+    if not isinstance(consumer.op, nodes.Binary):
+        return False
+
+    function = consumer.op.function
+    first, second = consumer.inputs
+    if first is not x and function not in ("add", "multiply"):
+        return False
+    other = second if first is x else first
+    factors = _channel_constants(producer, other, divisor=function == "divide")
+
+    def combined(term: Value | None, neutral: float) -> Value:
+        assert factors is not None
+        return emit(consumer.op, term or emit.scalar(neutral), factors, dtype=FLOAT32)
+
+    if factors and function in ("add", "subtract"):
+        epilogue.bias = combined(epilogue.bias, -0.0)
+    elif factors and function in ("multiply", "divide") and not epilogue.residual:
+        epilogue.scale = combined(epilogue.scale, 1.0)
+        epilogue.bias = epilogue.bias and combined(epilogue.bias, 0.0)
+    elif function in ("add", "subtract") and not epilogue.residual and _adds(producer, other):
+        epilogue.residual = other
+        epilogue.beta = 1.0 if function == "add" else -1.0
+    else:
+        return False
+    return True
+
+
+def _channel_constants(producer: Step, value: Value, divisor: bool) -> Value | None:
+    """The value as one number for each of a matrix step's output channels, if it is that.
+
+    Extreme numbers stay out: regrouping the arithmetic around them could change the result.
+    """
+    shape = producer.output.shape
+    if not producer.is_matrix or value.constant is None:
+        return None
+    axis = -3 if isinstance(producer.op, nodes.Conv) else -1
+    channels = shape[axis]
+    others = [size for i, size in enumerate(value.shape, -len(value.shape)) if i != axis]
+    if not isinstance(channels, int) or any(size != 1 for size in others):
+        return None
+    numbers = np.broadcast_to(value.constant.load().reshape(-1), channels).astype(FLOAT32)
+    magnitudes = np.abs(numbers)
+    if not np.all(magnitudes < 2.0**32) or (divisor and np.any(magnitudes < 2.0**-32)):
+        return None
+    return Value((channels,), FLOAT32, Constant(numbers.view))
+
+
+def _adds(producer: Step, residual: Value) -> bool:
+    """A convolution sees all its pixels as one axis, so the residual has them all or none."""
+    if not isinstance(producer.op, nodes.Conv):
+        return True
+    shape = (1,) * (4 - len(residual.shape)) + residual.shape
+    pixels, wanted = (shape[0], *shape[2:]), producer.output.shape
+    return pixels in ((1, 1, 1), (wanted[0], *wanted[2:]))

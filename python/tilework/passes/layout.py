@@ -1,0 +1,99 @@
+"""Chooses each tensor's order in memory, and makes the copies explicit where two steps differ.
+
+Transposes cost nothing, and reshapes nothing unless they join axes that lie apart.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import pairwise
+
+from tilework.graph import nodes
+from tilework.graph.dataflow import Dataflow, Layout, Order, Step, Value, memory_owners
+from tilework.graph.dims import Dim
+from tilework.graph.hints import Hints
+from tilework.passes.context import Context
+
+
+def choose_layouts(flow: Dataflow, context: Context) -> Dataflow:
+    steps: list[Step] = []
+    copies: dict[Value, list[Value]] = {}
+    nominal = flow.nominal_sizes()
+
+    def copy(value: Value, order: Order, target: str) -> Value:
+        result = Value(value.shape, value.dtype)
+        result.storage, result.order = value.storage, order
+        step = Step(nodes.Cast(value.dtype), [value], [result], (), Hints(target), Hints())
+        step.function = context.backend(target).function(step, nominal)
+        steps.append(step)
+        return result
+
+    def arranged(value: Value, order: Order | None, target: str) -> Value:
+        if order is None:
+            return value
+        versions = copies.setdefault(value, [value])
+        for version in versions:
+            if version.lies_in(order):
+                return version
+        if value.constant:
+            versions.append(Value(value.shape, value.dtype, value.constant))
+            versions[-1].order = order
+        else:
+            versions.append(copy(value, order, target))
+        return versions[-1]
+
+    for step in flow.steps:
+        layout = step.function.layout() if step.function else _view_layout(step)
+        for port, order in enumerate(layout.inputs):
+            step.inputs[port] = arranged(step.inputs[port], order, step.target)
+        if residual := step.epilogue.residual:
+            step.epilogue.residual = arranged(residual, layout.residual, step.target)
+        step.output.order = layout.output
+        steps.append(step)
+
+    # The caller owns each output: it is in standard order, and shares memory with nothing.
+    owners = memory_owners(steps)
+    free = {step.output for step in steps if not step.is_view}
+    outputs: dict[str, Value] = {}
+    for name, value in flow.outputs.items():
+        standard = tuple(range(len(value.shape)))
+        owner = owners.get(value, value)
+        if value.lies_in(standard) and owner in free:
+            free.remove(owner)
+            outputs[name] = value
+        else:
+            outputs[name] = copy(value, standard, "cpu")
+    return replace(flow, outputs=outputs, steps=steps)
+
+
+def _view_layout(step: Step) -> Layout:
+    [x] = step.inputs
+    if isinstance(step.op, nodes.Transpose):
+        return Layout(tuple(step.op.perm.index(axis) for axis in x.order))
+
+    # Each run of axes must be dense, but the runs may lie in any order. They keep the one that
+    # is nearest to the input's, which is its very order if that will do.
+    def depth(run: tuple[range, range]) -> int:
+        return max((x.order.index(axis) for axis in run[0] if x.shape[axis] != 1), default=-1)
+
+    runs = sorted(_matching_runs(x, step.output), key=depth)
+    return Layout(
+        tuple(axis for _, axes in runs for axis in axes),
+        [tuple(axis for axes, _ in runs for axis in axes)],
+    )
+
+
+def _matching_runs(x: Value, y: Value) -> list[tuple[range, range]]:
+    """Cuts the axes of both into runs, pair by pair of the same number of elements."""
+
+    def prefixes(value: Value) -> dict[Dim, int]:
+        elements: Dim = 1
+        lengths: dict[Dim, int] = {}
+        for length, size in enumerate(value.shape, 1):
+            elements *= size
+            lengths[elements] = length
+        return lengths
+
+    old, new = prefixes(x), prefixes(y)
+    cuts = [(0, 0), *((old[n], new[n]) for n in old if n in new), (len(x.shape), len(y.shape))]
+    return [(range(a[0], b[0]), range(a[1], b[1])) for a, b in pairwise(cuts)]

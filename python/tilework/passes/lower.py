@@ -1,0 +1,105 @@
+"""Spells out the builder's composite nodes in the few operations that back ends implement.
+
+Weights are never rewritten here. Batch norm, for one, becomes a scale and a shift whose factors
+are steps themselves: folded if they are constant, and run each time if they are not.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from tilework.graph import nodes
+from tilework.graph.dataflow import Dataflow, Epilogue, Step, Value, needed_for
+from tilework.graph.dims import Dim, product
+from tilework.graph.dtypes import FLOAT32
+from tilework.passes.context import Context
+from tilework.passes.emitter import Emitter
+from tilework.passes.lower_conv_transpose import lower_conv_transpose
+
+
+def lower(flow: Dataflow, context: Context) -> Dataflow:
+    steps: list[Step] = []
+    replaced: dict[Value, Value] = {}
+    for step in flow.steps:
+        step.inputs = [replaced.get(value, value) for value in step.inputs]
+        if rule := _RULES.get(type(step.op)):
+            results = rule(Emitter(step, steps), step.op, *step.inputs)
+            replaced.update(zip(step.outputs, results, strict=True))
+        else:
+            steps.append(step)
+    outputs = {name: replaced.get(value, value) for name, value in flow.outputs.items()}
+    return replace(flow, outputs=outputs, steps=needed_for(outputs.values(), steps))
+
+
+def _conv(emit: Emitter, op: nodes.Conv, x: Value, w: Value, *bias: Value) -> list[Value]:
+    return [emit(op, x, w, epilogue=emit.bias(*bias))]
+
+
+def _matmul(emit: Emitter, op: nodes.MatMul, a: Value, b: Value) -> list[Value]:
+    if len(a.shape) == 1:
+        a = emit.reshape(a, (1, *a.shape))
+    if len(b.shape) == 1:
+        b = emit.reshape(b, (*b.shape, 1))
+    return [emit.reshape(emit(op, a, b), emit.source.output.shape)]
+
+
+def _fully_connected(
+    emit: Emitter, op: nodes.FullyConnected, x: Value, w: Value, *bias: Value
+) -> list[Value]:
+    if op.flattens(x.shape, w.shape):
+        if op.layout == "NHWC":
+            x = emit.transpose(x, (0, 2, 3, 1))
+        x = emit.reshape(x, (x.shape[0], product(x.shape[1:])))
+    elif len(x.shape) == 1:
+        x = emit.reshape(x, (1, *x.shape))
+    epilogue = replace(emit.bias(*bias), activation=op.activation)
+    y = emit(nodes.MatMul(transpose_b=not op.transposed), x, w, epilogue=epilogue)
+    return [emit.reshape(y, emit.source.output.shape)]
+
+
+def _gemm(emit: Emitter, op: nodes.Gemm, a: Value, b: Value, *c: Value) -> list[Value]:
+    if op.transpose_a:
+        rank = len(a.shape)
+        a = emit.transpose(a, (*range(rank - 2), rank - 1, rank - 2))
+    epilogue = Epilogue()
+    if c and op.beta == 1 and c[0].shape == emit.source.output.shape[-1:]:
+        epilogue = emit.bias(*c)
+    elif c and op.beta != 0:
+        epilogue = Epilogue(beta=op.beta, residual=c[0])
+    epilogue = replace(epilogue, alpha=op.alpha, activation=op.activation)
+    return [emit(nodes.MatMul(op.transpose_b), a, b, epilogue=epilogue)]
+
+
+def _batch_norm(emit: Emitter, op: nodes.BatchNorm, x: Value, *parameters: Value) -> list[Value]:
+    mean, var, scale, bias = parameters
+
+    def exactly(function: str, a: Value, b: Value) -> Value:
+        return emit(nodes.Binary(function), a, b, dtype=FLOAT32)
+
+    deviation = emit(nodes.Activation("sqrt"), exactly("add", var, emit.scalar(op.eps)), dtype=FLOAT32)
+    factor = exactly("divide", scale, deviation)
+    shift = exactly("subtract", bias, exactly("multiply", mean, factor))
+    along_channels = (*factor.shape, *[1] * (len(x.shape) - 2))
+    scaled = emit(nodes.Binary("multiply"), x, emit.reshape(factor, along_channels))
+    return [emit(nodes.Binary("add"), scaled, emit.reshape(shift, along_channels))]
+
+
+def _split(emit: Emitter, op: nodes.Split, x: Value) -> list[Value]:
+    parts = []
+    start: Dim = 0
+    for size in op.sizes:
+        parts.append(emit.slice(x, {op.axis: nodes.Span(start, size)}))
+        start += size
+    return parts
+
+
+_RULES: dict[type[nodes.Op], Callable[..., list[Value]]] = {
+    nodes.Conv: _conv,
+    nodes.ConvTranspose: lower_conv_transpose,
+    nodes.MatMul: _matmul,
+    nodes.FullyConnected: _fully_connected,
+    nodes.Gemm: _gemm,
+    nodes.BatchNorm: _batch_norm,
+    nodes.Split: _split,
+}

@@ -1,0 +1,1 @@
+"""Compiles graphs into models, and plans their runs."""

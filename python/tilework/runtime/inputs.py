@@ -1,0 +1,54 @@
+"""Checks a call's arrays against what the model declares."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from tilework.errors import InputError, concerning
+from tilework.graph.checks import Condition
+from tilework.graph.dims import Sizes
+from tilework.graph.dtypes import Array, converted, is_float, real_array
+from tilework.graph.tensor import TensorInfo
+
+
+def as_plain_array(value: object, declared: TensorInfo) -> Array:
+    """Any layout and any float type converts. Integer arrays do not: raw pixels or token numbers
+    in a float input would run, and give nonsense."""
+    with concerning(f"input {declared.name!r}"):
+        array = real_array(value, InputError)
+        if not is_float(array.dtype) and not isinstance(value, (int, list, tuple)):
+            raise InputError(
+                f"expected dtype {declared.dtype}, got {array.dtype}; if the values are scaled "
+                f"as the model needs, convert them with astype({declared.dtype.name!r})"
+            )
+        return converted(array, declared.dtype, InputError)
+
+
+def bind_sizes(
+    declared: Sequence[TensorInfo],
+    shapes: Sequence[tuple[int, ...]],
+    conditions: Mapping[Condition, str],
+) -> Sizes:
+    """Reads the dynamic sizes off the inputs' shapes, and checks all that depends on them."""
+    values: dict[str, int] = {}
+    tellers: dict[str, str] = {}
+    for info, shape in zip(declared, shapes, strict=True):
+        mismatch = f"input {info.name!r}: expected shape {info.shape}, got {shape}"
+        if len(shape) != len(info.shape):
+            raise InputError(f"{mismatch}, which has {len(shape)} axes and not {len(info.shape)}")
+        for dim, size in zip(info.shape, shape, strict=True):
+            if isinstance(dim, int):
+                if dim != size:
+                    raise InputError(mismatch)
+                continue
+            teller = tellers.setdefault(str(dim), info.name)
+            if (known := values.setdefault(str(dim), size)) != size:
+                raise InputError(f"{mismatch}, but {dim!r} is {known} in input {teller!r}")
+
+    sizes = Sizes(values)
+    for condition, label in conditions.items():
+        left, right = sizes[condition.left], sizes[condition.right]
+        if not condition.holds(left, right):
+            given = ", ".join(f"{name}={size}" for name, size in values.items())
+            raise InputError(f"{label}: {condition.message.format(left, right)}, with {given}")
+    return sizes

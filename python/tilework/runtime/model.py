@@ -1,0 +1,99 @@
+"""What `compile` returns."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from types import MappingProxyType
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from tilework.errors import DeviceError, InputError, concerning, expected_one_of
+from tilework.graph import arguments
+from tilework.graph.dtypes import Array
+from tilework.graph.tensor import TensorInfo
+from tilework.runtime import reports
+from tilework.runtime.inputs import as_plain_array
+from tilework.runtime.program import Program
+
+
+class Model:
+    """A compiled network. Many threads may run it at once."""
+
+    def __init__(
+        self, program: Program, pruned_inputs: Collection[str], metadata: Mapping[str, str]
+    ) -> None:
+        self._program = program
+        self._runner = program.runner()
+        self._inputs = {info.name: info for info in program.inputs}
+        self._outputs = {info.name: info for info in program.outputs}
+        self._pruned_inputs = frozenset(pruned_inputs)
+        self._metadata = dict(metadata)
+
+    @property
+    def inputs(self) -> Mapping[str, TensorInfo]:
+        return MappingProxyType(self._inputs)
+
+    @property
+    def outputs(self) -> Mapping[str, TensorInfo]:
+        return MappingProxyType(self._outputs)
+
+    @property
+    def metadata(self) -> Mapping[str, str]:
+        return MappingProxyType(self._metadata)
+
+    def __repr__(self) -> str:
+        return f"Model({list(self._inputs)} -> {list(self._outputs)})"
+
+    def run(self, inputs: Mapping[str, ArrayLike]) -> dict[str, Array]:
+        """Takes and gives arrays by name. The outputs are new, and the caller's."""
+        return dict(zip(self._outputs, self._run(self._in_order(inputs)), strict=True))
+
+    def __call__(self, /, *by_position: ArrayLike, **by_name: ArrayLike) -> Any:
+        """Gives the output, or a tuple of them in their declared order."""
+        arrays: tuple[object, ...] = by_position
+        if by_name or len(by_position) != len(self._inputs):
+            if len(by_position) > len(self._inputs):
+                raise InputError(f"expected the inputs {list(self._inputs)}, got {len(arrays)} arrays")
+            named = dict(zip(self._inputs, by_position, strict=False))
+            if twice := sorted(named.keys() & by_name.keys()):
+                raise InputError(f"input {twice[0]!r} is given both by position and by name")
+            arrays = self._in_order(named | by_name)
+        outputs = self._run(arrays)
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def explain(self) -> reports.Explanation:
+        """A row for each step: its nodes, target, kernel and precision, and any unused hint."""
+        return reports.explain(self._program)
+
+    def profile(self, inputs: Mapping[str, ArrayLike], runs: int = 10) -> reports.Profile:
+        """Each step's median time over `runs` runs, its GFLOP/s and its share of the whole."""
+        with concerning("profile"):
+            given = zip(self._in_order(inputs), self._program.inputs, strict=True)
+            arrays = tuple(as_plain_array(value, info) for value, info in given)
+            schedule = self._program.schedule([array.shape for array in arrays])
+            self._runner.run(arrays)
+            times = [self._runner.time(arrays) for _ in range(arguments.integer(runs, "runs", 1))]
+        return reports.profile(self._program, schedule, times)
+
+    def _in_order(self, inputs: Mapping[str, ArrayLike]) -> tuple[object, ...]:
+        if not isinstance(inputs, Mapping):
+            raise InputError(
+                f"expected a mapping from the names {list(self._inputs)} to arrays, "
+                f"got {type(inputs).__name__}"
+            )
+        for name in inputs:
+            if name not in self._inputs and name not in self._pruned_inputs:
+                raise InputError(expected_one_of("input", name, self._inputs))
+        for name, info in self._inputs.items():
+            if name not in inputs:
+                raise InputError(f"input {name!r} is missing; expected {info.dtype} {info.shape}")
+        return tuple([inputs[name] for name in self._inputs])
+
+    def _run(
+        self, inputs: tuple[object, ...], outputs: tuple[Array, ...] | None = None
+    ) -> tuple[Array, ...]:
+        try:
+            return self._runner.run(inputs, outputs)
+        except MemoryError as error:
+            raise DeviceError("not enough memory to run the model on these inputs") from error

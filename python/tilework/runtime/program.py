@@ -1,0 +1,136 @@
+"""A compiled graph: its weights are packed once, and it makes a plan for each set of shapes."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+
+from tilework import _native
+from tilework.backends.interface import Function
+from tilework.backends.region import NATIVE_TYPES, Region
+from tilework.errors import InputError, concerning
+from tilework.graph.arguments import LARGEST_SIZE
+from tilework.graph.dataflow import Dataflow, Step, Value, memory_owners
+from tilework.graph.dims import Sizes
+from tilework.graph.tensor import TensorInfo
+from tilework.runtime.inputs import as_plain_array, bind_sizes
+from tilework.runtime.memory import Arena
+
+_ARENA_SLOT = 0
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """A plan, with what reports need to know of it."""
+
+    plan: _native.Plan
+    sizes: Sizes
+    operator_steps: list[Step]  # The step that each of the plan's operators serves.
+
+
+class Program:
+    def __init__(self, flow: Dataflow) -> None:
+        self.inputs = [TensorInfo(name, x.shape, x.dtype) for name, x in flow.inputs.items()]
+        self.outputs = [TensorInfo(name, y.shape, y.dtype) for name, y in flow.outputs.items()]
+        self.steps = flow.steps
+        self.functions = {s: cast(Function, s.function) for s in flow.steps if s.function}
+        self.weights: dict[Step, dict[Hashable, int]] = {}  # The bytes of each object.
+        self._conditions = flow.conditions
+        self._owners = memory_owners(flow.steps)
+
+        # Slots are numbered as the native plan expects: arena, inputs, outputs, constants.
+        ports = [*flow.inputs.values(), *map(self._owner, flow.outputs.values())]
+        self._slots = {value: slot for slot, value in enumerate(ports, _ARENA_SLOT + 1)}
+        self._constants: list[_native.Buffer] = []
+        self._load_weights()
+
+        last_use: dict[Value, Step] = {}
+        for step, function in self.functions.items():
+            last_use.update(dict.fromkeys(map(self._owner, function.reads()), step))
+        self._dying: defaultdict[Step, list[Value]] = defaultdict(list)
+        for value, step in last_use.items():
+            if value not in self._slots:
+                self._dying[step].append(value)
+
+    def runner(self) -> _native.Runner:
+        return _native.Runner(
+            [NATIVE_TYPES[info.dtype] for info in self.inputs],
+            lambda position, value: as_plain_array(value, self.inputs[position]),
+            lambda shapes: self.schedule(shapes).plan,
+        )
+
+    def schedule(self, shapes: Sequence[tuple[int, ...]]) -> Schedule:
+        sizes = bind_sizes(self.inputs, shapes, self._conditions)
+        arena = Arena()
+        blocks: dict[Value, range] = {}
+
+        def locate(value: Value) -> Region:
+            owner = self._owner(value)
+            slot = self._slots.get(owner, _ARENA_SLOT)
+            offset = blocks[owner].start if owner in blocks else 0
+            return Region.dense(slot, offset, value.storage, sizes.shape(value.shape), value.order)
+
+        operators: list[_native.Operator] = []
+        operator_steps: list[Step] = []
+        for step, function in self.functions.items():
+            out = locate(step.output)
+            if math.prod(size or 1 for size in out.shape) > LARGEST_SIZE:
+                raise InputError(f"{step.label}: a result of shape {out.shape} is too large")
+            dying = self._dying.get(step, [])
+            if step.output not in self._slots:
+                reusable = (
+                    self._owner(x)
+                    for x in self._overwritable(function)
+                    if self._owner(x) in dying and locate(x)[2:] == out[2:]
+                )
+                size = math.prod(out.shape) * out.dtype.itemsize
+                reused = next(reusable, None)
+                blocks[step.output] = blocks[reused] if reused else arena.take(size)
+                dying = [value for value in dying if value is not reused]
+            if all(out.shape):
+                launched = function.launch(locate, sizes)
+                operators += launched
+                operator_steps += [step] * len(launched)
+            for value in dying:
+                arena.give_back(blocks[value])
+
+        def ports(infos: list[TensorInfo]) -> list[_native.Port]:
+            return [_native.Port(NATIVE_TYPES[i.dtype], sizes.shape(i.shape)) for i in infos]
+
+        plan = _native.Plan(
+            operators, arena.size, ports(self.inputs), ports(self.outputs), self._constants
+        )
+        return Schedule(plan, sizes, operator_steps)
+
+    def _owner(self, value: Value) -> Value:
+        return self._owners.get(value, value)
+
+    def _overwritable(self, function: Function) -> list[Value]:
+        """Operands that the function may write over, and does not also read in another role."""
+        candidates = function.may_overwrite()
+        owners = [self._owner(value) for value in function.reads()] if candidates else []
+        return [value for value in candidates if owners.count(self._owner(value)) == 1]
+
+    def _load_weights(self) -> None:
+        """Afterwards nothing refers to the graph's arrays or accessors."""
+        buffers: dict[Value, _native.Buffer] = {}
+        for step, function in self.functions.items():
+            with concerning(step.label):
+                self.weights[step] = function.pack()
+                for value in map(self._owner, function.reads()):
+                    if value.constant is None:
+                        continue
+                    if value not in buffers:
+                        array = value.constant.load().transpose(value.order)
+                        buffers[value] = _native.Buffer(np.ascontiguousarray(array))
+                        self._slots[value] = len(self._slots) + 1
+                    self.weights[step][buffers[value]] = buffers[value].nbytes
+        self._constants = list(buffers.values())
+        for step in self.steps:
+            for value in step.operands():
+                value.constant = None

@@ -1,0 +1,130 @@
+"""What a model runs, and how long it takes. Reports print as tables and iterate as rows."""
+
+from __future__ import annotations
+
+import io
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tilework.graph.dataflow import Step
+from tilework.runtime.program import Program, Schedule
+
+
+@dataclass(frozen=True)
+class StepRow:
+    nodes: tuple[str, ...]  # Empty for a copy that changes the layout.
+    op: str
+    target: str
+    kernel: str
+    precision: str  # The narrowest operand type of the arithmetic.
+    storage: str  # How the result is held.
+    weight_bytes: int
+    note: str  # Why a hint was not followed.
+
+
+@dataclass(frozen=True)
+class TimeRow:
+    nodes: tuple[str, ...]
+    op: str
+    kernel: str
+    seconds: float
+    gflops: float  # By the operation's definition, so Winograd can pass the hardware's peak.
+    share: float
+
+
+class Explanation(tuple[StepRow, ...]):
+    __slots__ = ()
+
+    @property
+    def weight_bytes(self) -> int:
+        """Shared weights count once, at the first step that has them."""
+        return sum(row.weight_bytes for row in self)
+
+    def __repr__(self) -> str:
+        rows = [
+            [", ".join(r.nodes), r.op, r.target, r.kernel, r.precision, r.storage, r.note]
+            for r in self
+        ]
+        columns = ["nodes", "op", "target", "kernel", "precision", "stored as", "note"]
+        return _table(columns, [], rows, f"{self.weight_bytes / 2**20:.1f} MiB of weights")
+
+
+class Profile(tuple[TimeRow, ...]):
+    __slots__ = ()
+
+    @property
+    def seconds(self) -> float:
+        return sum(row.seconds for row in self)
+
+    def __repr__(self) -> str:
+        rows = [
+            [", ".join(r.nodes), r.op, r.kernel, f"{r.seconds * 1e3:.3f}", f"{r.gflops:.1f}", f"{r.share:.1%}"]
+            for r in self
+        ]
+        footer = f"{self.seconds * 1e3:.3f} ms in all"
+        return _table(["nodes", "op", "kernel"], ["ms", "GFLOP/s", "share"], rows, footer)
+
+
+def explain(program: Program) -> Explanation:
+    rows = []
+    counted: set[object] = set()
+    for step in program.steps:
+        function = program.functions.get(step)
+        weights = program.weights.get(step, {})
+        rows.append(
+            StepRow(
+                nodes=step.origins,
+                op=_fused_ops(step),
+                target=step.target,
+                kernel=function.kernel if function else "view",
+                precision=(function.precision if function else step.output.storage).name,
+                storage=step.output.storage.name,
+                weight_bytes=sum(size for held, size in weights.items() if held not in counted),
+                note="; ".join(step.notes),
+            )
+        )
+        counted.update(weights)
+    return Explanation(rows)
+
+
+def profile(program: Program, schedule: Schedule, runs: Sequence[Sequence[float]]) -> Profile:
+    seconds: defaultdict[Step, float] = defaultdict(float)
+    for step, times in zip(schedule.operator_steps, zip(*runs, strict=True), strict=True):
+        seconds[step] += statistics.median(times)
+    total = sum(seconds.values())
+    rows = []
+    for step, row in zip(program.steps, explain(program), strict=True):
+        inputs = [schedule.sizes.shape(value.shape) for value in step.inputs]
+        flops = step.op.flops(inputs, math.prod(schedule.sizes.shape(step.output.shape)))
+        time = seconds[step]
+        speed, share = (flops / time / 1e9, time / total) if time else (0.0, 0.0)
+        rows.append(TimeRow(row.nodes, row.op, row.kernel, time, speed, share))
+    return Profile(rows)
+
+
+def _fused_ops(step: Step) -> str:
+    if not step.origins:
+        return "relayout"
+    epilogue = step.epilogue
+    terms = {"scale": epilogue.scale, "bias": epilogue.bias, "residual": epilogue.residual}
+    names = [step.op.kind, *(name for name, term in terms.items() if term)]
+    return " + ".join([*names, epilogue.activation.kind] if epilogue.activation else names)
+
+
+def _table(words: list[str], numbers: list[str], rows: list[list[str]], footer: str) -> str:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    columns = [*map(Column, words), *(Column(name, justify="right") for name in numbers)]
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        # Names come from model files: neither markup nor control characters may take effect.
+        table.add_row(*(Text(cell if cell.isprintable() else ascii(cell)) for cell in row))
+    text = io.StringIO()
+    Console(file=text, width=10_000, color_system=None, force_jupyter=False).print(table)
+    return "\n".join([*map(str.rstrip, text.getvalue().splitlines()), footer])
