@@ -21,17 +21,22 @@ file(GLOB engine_sources CONFIGURE_DEPENDS cpp/operators/*.cpp cpp/runtime/*.cpp
 add_library(engine STATIC ${engine_sources})
 target_link_libraries(engine PUBLIC Threads::Threads)
 
-# Compiles the kernel bodies and one file of microkernels into the namespace of an ISA. Its flags
-# reach no other code.
+# Compiles one file of microkernels, and the kernel bodies unless it borrows an earlier ISA's, into
+# the namespace of an ISA. Its flags reach no other code.
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpp/kernels/*.cpp)
 function(add_isa isa)
-  cmake_parse_arguments(ISA "" "SIMD;GEMM" "FLAGS" ${ARGN})
+  cmake_parse_arguments(ISA "GEMM_ONLY" "SIMD;GEMM" "FLAGS" ${ARGN})
+  if(ISA_GEMM_ONLY)
+    set(kernel_sources cpp/kernels/epilogue.cpp)
+  endif()
   add_library(${isa} OBJECT ${kernel_sources} cpp/kernels/gemm/${ISA_GEMM}.cpp)
   target_compile_definitions(${isa} PRIVATE TW_ISA=${isa} TW_SIMD_HEADER="simd/${ISA_SIMD}.h")
   target_compile_options(${isa} PRIVATE ${ISA_FLAGS})
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC 12 takes the undefined vectors in its own intrinsics for faults.
     target_compile_options(${isa} PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
+    # Scheduling before register allocation hoists loads until a full tile spills.
+    target_compile_options(${isa} PRIVATE -fno-schedule-insns)
   endif()
   target_sources(engine PRIVATE $<TARGET_OBJECTS:${isa}>)
 endfunction()
@@ -44,7 +49,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND CMAKE_SIZEOF_VOID
   add_isa(avx512 SIMD avx512 GEMM fma FLAGS ${avx512_flags})
   add_isa(avx512_bf16 SIMD avx512 GEMM avx512_bf16 FLAGS ${avx512_flags} -mavx512bf16)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
-  add_isa(neon SIMD neon GEMM fma)
+  add_isa(neon SIMD neon GEMM neon)
+  add_isa(neon_fhm GEMM_ONLY SIMD neon GEMM neon_fhm FLAGS -march=armv8.2-a+fp16fml)
   add_isa(neon_bf16 SIMD neon GEMM neon_bf16 FLAGS -march=armv8.2-a+bf16)
 else()
   message(FATAL_ERROR "Tilework needs a 64-bit x86 or Arm system; this is "

@@ -1,4 +1,5 @@
 #include <chrono>
+#include <numeric>
 
 #include <pybind11/native_enum.h>
 
@@ -34,6 +35,12 @@ std::vector<const GemmKernel*> gemm_kernels(const Isa& isa) {
   return kernels;
 }
 
+std::vector<const WinogradKernel*> winograd_kernels(const Cpu& cpu) {
+  std::vector<const WinogradKernel*> kernels(kWinogradKernels);
+  std::iota(kernels.begin(), kernels.end(), cpu.kernels->winograd);
+  return kernels;
+}
+
 } // namespace
 
 void bind_kernel_table(py::module_& module) {
@@ -58,6 +65,10 @@ void bind_kernel_table(py::module_& module) {
       .def_readonly("packing", &GemmKernel::b, kBorrowed)
       .def("peak_gflops", &peak_gflops, py::arg("cpu"));
 
+  py::class_<WinogradKernel>(module, "WinogradKernel")
+      .def_readonly("outputs", &WinogradKernel::outputs)
+      .def_readonly("taps", &WinogradKernel::taps);
+
   py::class_<Isa>(module, "Isa")
       .def_readonly("name", &Isa::name)
       .def_readonly("supported", &Isa::supported)
@@ -78,6 +89,7 @@ void bind_kernel_table(py::module_& module) {
       .def(py::init<const Isa&, int>(), py::arg("isa"), py::arg("threads"))
       .def_property_readonly("direct_pixels",
                              [](const Cpu& cpu) { return cpu.kernels->direct_pixels; })
+      .def_property_readonly("winograd_kernels", &winograd_kernels, kBorrowed)
       .def(
           "direct_packing",
           [](const Cpu& cpu, DType type) {

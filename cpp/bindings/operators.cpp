@@ -76,8 +76,8 @@ void bind_operands(py::module_& module) {
       .def(py::init<View, float, MaybeView, MaybeView, float, MaybeView, Activation>(), "view"_a,
            "alpha"_a, "scale"_a, "bias"_a, "beta"_a, "residual"_a, "activation"_a);
   py::class_<Weights, WeightsPtr>(module, "Weights")
-      .def(py::init<const Cpu&, const Packing&, View, int>(), "cpu"_a, "packing"_a, "source"_a,
-           "depth_axes"_a)
+      .def(py::init<const Cpu&, const Packing&, View, int, const WinogradKernel*>(), "cpu"_a,
+           "packing"_a, "source"_a, "depth_axes"_a, "tile"_a = nullptr)
       .def("packed_from", &packed_from, "array"_a)
       .def("unpack", &unpack)
       .def_property_readonly("nbytes", &Weights::bytes);
@@ -101,6 +101,8 @@ void bind_operators(py::module_& module) {
              weights, "output"_a);
   module.def("direct_convolution", &make_direct_convolution, "cpu"_a, "window"_a, "groups"_a, "x"_a,
              weights, "output"_a);
+  module.def("winograd_convolution", &make_winograd_convolution, "cpu"_a, "kernel"_a, "tile"_a,
+             "window"_a, "x"_a, weights, "output"_a);
 }
 
 } // namespace tilework

@@ -177,6 +177,32 @@ struct DirectRow {
   Index col;
 };
 
+// Winograd's F(m x m, r x r). A tile of m x m outputs reads n x n inputs, where n = m + r - 1, and
+// takes one product for each of those n * n positions. `tiles` slides an n x n window by m.
+struct WinogradKernel {
+  int outputs; // m
+  int taps;    // r
+  // An n x r matrix G: a filter g becomes G g G^T. The product at position (i, j) is then to be
+  // multiplied by scales[i] * scales[j], which keeps the filters at their own magnitude.
+  const float* filter_transform;
+  const float* scales;
+
+  // Writes a row of `to` for each tile, zero-filled to `depth`, in a matrix for each position.
+  // `zeros` stands for a pixel of the padding.
+  void (*transform_input)(const Windows& tiles, Range which, const void* zeros,
+                          const Destination& to, Index position_stride, Index depth);
+
+  // Takes such matrices of FP32 products back, and finishes `cols` columns from `col` on of images
+  // that are `height` x `width`. Rows of `products` are readable in whole vectors.
+  void (*transform_output)(const Windows& tiles, Range which, const Source& products,
+                           Index position_stride, Index height, Index width,
+                           const Epilogue& epilogue, Index col, Index cols);
+
+  TW_INLINE int size() const { return outputs + taps - 1; }
+};
+
+inline constexpr int kWinogradKernels = 4;
+
 // Everything but the matrix inner loops, for one ISA.
 struct VectorKernels {
   // Converts and rearranges: `from` may have any strides.
@@ -203,6 +229,8 @@ struct VectorKernels {
   int direct_pixels; // The pixels in a tile of `direct`.
   Packing direct_float32;
   Packing direct_float16;
+
+  const WinogradKernel* winograd; // kWinogradKernels of them.
 };
 
 } // namespace tilework

@@ -18,8 +18,11 @@ template <class From, class To> TW_INLINE void move_run(const From* from, To* to
       move_vector(from + i, to + i, kLanes);
     }
   }
-  if (i < count) {
-    move_vector(from + i, to + i, count - i);
+  // A last vector that overlaps the one before is quicker than a partial one.
+  if (i < count && i > 0) {
+    move_vector(from + count - kLanes, to + count - kLanes, kLanes);
+  } else if (i < count) {
+    move_vector(from, to, count);
   }
 }
 
@@ -32,6 +35,8 @@ template <class T> TW_INLINE void zero_run(T* to, Index count) {
 // `from` is dense down its columns.
 template <class From, class To>
 void transpose(const From* from, Index step, To* to, Index row_stride, Index rows, Index cols) {
+  // Short dense rows, such as RGB pixels, are stored whole: the next row overwrites the excess.
+  const bool spills_over = cols < kLanes && row_stride == cols;
   for (Index row = 0; row < rows; row += kLanes) {
     for (Index col = 0; col < cols; col += kLanes) {
       Vec block[kLanes];
@@ -43,7 +48,8 @@ void transpose(const From* from, Index step, To* to, Index row_stride, Index row
       TW_UNROLL
       for (int i = 0; i < kLanes; ++i) {
         if (row + i < rows) {
-          store(to + (row + i) * row_stride + col, block[i], cols - col);
+          const Index room = spills_over ? (rows - row - i) * cols : cols - col;
+          store(to + (row + i) * row_stride + col, block[i], room);
         }
       }
     }

@@ -45,6 +45,25 @@ TW_INLINE void store_rows(const Vec (&sums)[R][V], Index rows, T* to, Index stri
   }
 }
 
+template <int R, int V> TW_INLINE void prefetch_tile(const void* corner, DType type, Index stride) {
+  constexpr int kLineLanes = kCacheLine / sizeof(float);
+  constexpr int kLines = ceil_div(V * kLanes, kLineLanes);
+  TW_FOR_TILE(r, R, line, kLines) {
+    prefetch_to_l1(advance(corner, type, r * stride + line * kLineLanes));
+  }
+}
+
+// Requests the lines that `finish` will touch: their rows lie too far apart for the hardware.
+template <int R, int V>
+TW_INLINE void prefetch_output(const Epilogue& epilogue, Index row, Index col) {
+  const Destination out = offset(epilogue.out, row, col);
+  prefetch_tile<R, V>(out.data, out.type, out.row_stride);
+  if (epilogue.residual.data != nullptr && epilogue.residual.data != epilogue.out.data) {
+    const Source residual = offset(epilogue.residual, row, col);
+    prefetch_tile<R, V>(residual.data, residual.type, residual.row_stride);
+  }
+}
+
 // Finishes the first `rows` x `cols` of a tile that lies at (row, col) of the output.
 //
 // Whole vectors under a clamp, which is most of a network, never leave the registers. The rest

@@ -18,6 +18,7 @@ constinit const VectorKernels kVectorKernels = {
     .direct_pixels = kDirectPixels,
     .direct_float32 = kPacking<float, kDirectVectors>,
     .direct_float16 = kPacking<Half, kDirectVectors>,
+    .winograd = kWinograd,
 };
 
 } // namespace tilework::TW_ISA

@@ -24,4 +24,6 @@ inline constexpr int kDirectVectors = 2;
 inline constexpr int kDirectPixels = kRegisters == 32 ? 8 : 4;
 void direct(const DirectRow& row);
 
+extern const WinogradKernel kWinograd[kWinogradKernels];
+
 } // namespace tilework::TW_ISA

@@ -8,7 +8,6 @@
 
 namespace tilework {
 namespace {
-static Index knob(const char* name, Index fallback) { const char* v = getenv(name); return v ? atol(v) : fallback; }
 
 constexpr Index kFloat = sizeof(float);
 
@@ -117,8 +116,7 @@ private:
 
   // Starts from the whole image and halves it until a patch suits the cache and the threads.
   void choose_patch() {
-    const Index kPatchBytes = knob("D_BYTES", 64) << 10;
-    const Index kPatchChannels = knob("D_CH", 64);
+    constexpr Index kPatchChannels = 256;
     constexpr Index kWidestPatch = 128;
     constexpr Index kPatchesPerThread = 4;
     const WindowAxis& y = windows_.y;
@@ -135,7 +133,7 @@ private:
     // Each patch copies the rows that it shares with its neighbour, so it has more of its own.
     const Index fewest_rows = 2 * greater((y.span(1) - y.stride) / y.stride, 1);
     while (patch_rows_ >= 2 * fewest_rows &&
-           checked_product(y.span(patch_rows_), line_stride_, kFloat) > kPatchBytes) {
+           checked_product(y.span(patch_rows_), line_stride_, kFloat) > cpu_.l2_bytes / 4) {
       patch_rows_ = ceil_div(patch_rows_, 2);
     }
     while (patches() < wanted && (patch_rows_ > 1 || patch_panels_ > 1)) {

@@ -8,7 +8,6 @@
 
 namespace tilework {
 namespace {
-static Index knob(const char* name, Index fallback) { const char* v = getenv(name); return v ? atol(v) : fallback; }
 
 bool needs_gathering(const GemmKernel& kernel, const Windows& windows) {
   constexpr Index kShortestTap = 16;
@@ -21,11 +20,6 @@ double estimate_cycles(const Weights& weights, Index rows, Index batches) {
   constexpr double kRowsOfMemoryTime = 4;
   return static_cast<double>(weights.panel_offset(1, 0)) * static_cast<double>(batches) *
          (static_cast<double>(rows) + kRowsOfMemoryTime) / kBytesPerCycle;
-}
-
-// Gathered rows start on cache lines, an odd number apart, so that they share no cache set.
-Index gathered_stride(Index depth, DType type) {
-  return (ceil_div(depth * size_of(type), kCacheLine) | 1) * kCacheLine / size_of(type);
 }
 
 } // namespace
@@ -47,7 +41,7 @@ GemmDriver::GemmDriver(const Cpu& cpu, const GemmKernel& kernel, const Windows& 
   table_at_ = footprint.scratch.add(
       checked_product(block_rows_, gathers_ ? 1 : windows.taps(), sizeof(void*)));
   rows_at_ = footprint.scratch.add(
-      gathers_ ? checked_product(block_rows_, gathered_stride(padded_depth_, kernel.a_type), element)
+      gathers_ ? checked_product(block_rows_, staggered(padded_depth_, kernel.a_type), element)
                : windows.channels * element);
   packed_at_ = footprint.scratch.add(sweep_.packed_rows_bytes());
   sums_at_ = footprint.scratch.add(sweep_.sums_bytes());
@@ -56,10 +50,12 @@ GemmDriver::GemmDriver(const Cpu& cpu, const GemmKernel& kernel, const Windows& 
 Index GemmDriver::choose_row_blocks() const {
   // Each block reads all the weights again, so blocks are tall where weights are too large to stay
   // in L2. Otherwise they are short, and A, the output and the residual stream through in order.
-  const bool weights_stay = weights_->panel_offset(1, 0) <= cpu_.l2_bytes / knob("K_STAY", 4);
+  constexpr Index kShortTiles = 12;
+  constexpr Index kTallestTiles = 48;
+  const bool weights_stay = weights_->panel_offset(1, 0) <= cpu_.l2_bytes / 4;
   const Index row_bytes = (gathers_ ? padded_depth_ : windows_.channels) * size_of(kernel_->a_type);
-  const Index fitting = cpu_.l2_bytes * knob("K_FIT", 4) / 8 / greater(row_bytes, 1) / kernel_->mr;
-  const Index tiles = weights_stay ? knob("K_SHORT", 8) : std::clamp<Index>(fitting, knob("K_MIN", 12), knob("K_MAX", 48));
+  const Index fitting = cpu_.l2_bytes / 2 / greater(row_bytes, 1) / kernel_->mr;
+  const Index tiles = weights_stay ? kShortTiles : std::clamp(fitting, kShortTiles, kTallestTiles);
   Index blocks = ceil_div(rows_, tiles * kernel_->mr);
 
   // Threads finish together only if each has several tasks.
@@ -96,7 +92,7 @@ RowTable GemmDriver::prepare_rows(const void* a, Range rows, std::byte* scratch)
   const DType type = kernel_->a_type;
   auto* table = reinterpret_cast<const void**>(scratch + table_at_);
   if (gathers_) {
-    const Destination gathered{scratch + rows_at_, type, gathered_stride(padded_depth_, type)};
+    const Destination gathered{scratch + rows_at_, type, staggered(padded_depth_, type)};
     cpu_.kernels->gather_windows(windows, rows, gathered);
     for (Index r = 0; r < rows.size(); ++r) {
       table[r] = offset(gathered, r, 0).data;
@@ -111,25 +107,31 @@ RowTable GemmDriver::prepare_rows(const void* a, Range rows, std::byte* scratch)
 void GemmDriver::run(const Memory& memory, FunctionRef<Batch(Index)> batch_at) const {
   const Weights& weights = *weights_;
   const std::byte* packed = weights.prepare(memory);
-  const Index panels = weights.panels();
-  run_in_parallel(threads_, batches_ * row_blocks_ * panels, [&](Tasks& tasks) {
+  const Index at_once = lesser(sweep_.strip_panels(), ceil_div(weights.panels(), threads_));
+  const Index strips = ceil_div(weights.panels(), at_once);
+  const Index strip_cols = at_once * kernel_->b.nr;
+  run_in_parallel(threads_, batches_ * row_blocks_ * strips, [&](Tasks& tasks) {
     std::byte* scratch = memory.scratch(tasks);
     Index ready = -1;
     Batch batch{};
     Range rows{};
     RowTable a{};
     while (const auto task = tasks.claim()) {
-      const Index block = *task / panels;
+      const Index block = *task / strips;
       if (block != ready) {
         ready = block;
         batch = batch_at(block / row_blocks_);
         rows = share(rows_, row_blocks_, block % row_blocks_);
         a = prepare_rows(batch.a, rows, scratch);
       }
-      const Index panel = *task % panels;
-      const auto address = [&](Index p) { return packed + weights.panel_offset(batch.weights, p); };
-      sweep_.multiply(a, rows, {address(panel), panel * kernel_->b.nr, weights.panel_cols(panel)},
-                      address(panel + 1 < panels ? panel + 1 : 0), batch.epilogue,
+      const Index strip = *task % strips;
+      const auto address = [&](Index s) {
+        return packed + weights.panel_offset(batch.weights, s * at_once);
+      };
+      const Index col = strip * strip_cols;
+      const Panels panels{address(strip), weights.panel_offset(0, 1), col,
+                          lesser(strip_cols, weights.cols() - col)};
+      sweep_.multiply(a, rows, panels, address(strip + 1 < strips ? strip + 1 : 0), batch.epilogue,
                       scratch + sums_at_);
     }
   });

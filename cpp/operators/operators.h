@@ -42,4 +42,10 @@ OperatorPtr make_gemm_convolution(const Cpu& cpu, const GemmKernel& kernel, cons
 OperatorPtr make_direct_convolution(const Cpu& cpu, const Window& window, Index groups,
                                     const View& x, const WeightsPtr& weights, const Output& output);
 
+// The weights have a matrix for each position of the tile, as `Weights` transforms them.
+OperatorPtr make_winograd_convolution(const Cpu& cpu, const GemmKernel& kernel,
+                                      const WinogradKernel& tile, const Window& window,
+                                      const View& x, const WeightsPtr& weights,
+                                      const Output& output);
+
 } // namespace tilework

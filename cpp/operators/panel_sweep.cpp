@@ -1,23 +1,22 @@
 #include "operators/panel_sweep.h"
 
-#include <cstdlib>
-
 #include "core/check.h"
 
 namespace tilework {
 
-static Index knob(const char* name, Index fallback) { const char* v = getenv(name); return v ? atol(v) : fallback; }
 
 PanelSweep::PanelSweep(const Cpu& cpu, const GemmKernel& kernel, Index segments, Index depth,
                        Index rows)
     : kernel_(&kernel), segments_(segments), depth_(depth), rows_(rows) {
-  // A few rows cannot hide the weights' trip from memory, nor even from L2. Their blocks are cut
+  // A few rows cannot hide the weights' trip from memory, nor even from L2. A long panel is then cut
   // to fit L1, so that each weight comes in once and the stream never pauses for long.
-  const Index kFewTiles = knob("K_FEW", 3);
-  const Index kL1Block = knob("K_L1", 8) << 10;
+  constexpr Index kFewTiles = 3;
+  constexpr Index kL1Block = 8 << 10;
+  const Index row_bytes = kernel.b.nr * size_of(kernel.b.type);
   const bool few_rows = rows > kernel.mr && rows <= kFewTiles * kernel.mr;
-  const Index block_bytes = few_rows ? kL1Block : cpu.l2_bytes / knob("K_L2", 4);
-  block_depth_ = round_up(block_bytes / (kernel.b.nr * size_of(kernel.b.type)), kernel.b.kr);
+  const bool long_panel = checked_product(segments, depth, row_bytes) > 4 * kL1Block;
+  const Index block_bytes = few_rows && long_panel ? kL1Block : cpu.l2_bytes / 4;
+  block_depth_ = round_up(block_bytes / row_bytes, kernel.b.kr);
 }
 
 Index PanelSweep::sums_bytes() const {
@@ -44,8 +43,32 @@ RowTable PanelSweep::prepare(const void** table, Index stride, Index rows,
   return {table, stride, 1, segments_ * depth_};
 }
 
-void PanelSweep::multiply(const RowTable& a, Range rows, const Panel& panel, const std::byte* next,
-                          const Epilogue& epilogue, std::byte* sums) const {
+void PanelSweep::multiply(const RowTable& a, Range rows, const Panels& panels,
+                          const std::byte* next, const Epilogue& epilogue, std::byte* sums) const {
+  const Index nr = kernel_->b.nr;
+  if (panels.cols > nr && panels.cols == nr * tilework::strip_panels(kernel_->mr, rows.size())) {
+    GemmTile strip{};
+    strip.a = a;
+    strip.b = panels.data;
+    strip.panel_stride = panels.stride_bytes;
+    strip.rows = rows.size();
+    strip.cols = panels.cols;
+    strip.epilogue = &epilogue;
+    strip.row = rows.begin;
+    strip.col = panels.col;
+    kernel_->multiply(strip);
+    return;
+  }
+  const std::byte* data = panels.data;
+  for (Index col = 0; col < panels.cols; col += nr, data += panels.stride_bytes) {
+    multiply_panel(a, rows, {data, 0, panels.col + col, lesser(nr, panels.cols - col)},
+                   col + nr < panels.cols ? data + panels.stride_bytes : next, epilogue, sums);
+  }
+}
+
+void PanelSweep::multiply_panel(const RowTable& a, Range rows, const Panels& panel,
+                                const std::byte* next, const Epilogue& epilogue,
+                                std::byte* sums) const {
   const GemmKernel& kernel = *kernel_;
   const Index kr = kernel.b.kr;
   const Index step_bytes = round_up(panel.cols, kernel.b.lanes) * kr * size_of(kernel.b.type);

@@ -5,9 +5,10 @@
 
 namespace tilework {
 
-// One panel of packed B, and the columns of the result that it makes.
-struct Panel {
+// Neighbouring panels of packed B, and the columns of the result that they make.
+struct Panels {
   const std::byte* data;
+  Index stride_bytes;
   Index col;
   Index cols;
 };
@@ -22,6 +23,9 @@ public:
   // K is `segments` x `depth`, and a block has at most `rows` rows.
   PanelSweep(const Cpu& cpu, const GemmKernel& kernel, Index segments, Index depth, Index rows);
 
+  // How many panels `multiply` would like at once.
+  Index strip_panels() const { return tilework::strip_panels(kernel_->mr, rows_); }
+
   Index sums_bytes() const;
   Index packed_rows_bytes() const;
 
@@ -29,11 +33,14 @@ public:
   // rewrites the table.
   RowTable prepare(const void** table, Index stride, Index rows, std::byte* packed) const;
 
-  // `next` is the panel that this thread is likely to want afterwards.
-  void multiply(const RowTable& a, Range rows, const Panel& panel, const std::byte* next,
+  // `next` is the first of the panels that this thread is likely to want afterwards.
+  void multiply(const RowTable& a, Range rows, const Panels& panels, const std::byte* next,
                 const Epilogue& epilogue, std::byte* sums) const;
 
 private:
+  void multiply_panel(const RowTable& a, Range rows, const Panels& panel, const std::byte* next,
+                      const Epilogue& epilogue, std::byte* sums) const;
+
   const GemmKernel* kernel_;
   Index segments_;
   Index depth_;

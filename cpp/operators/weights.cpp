@@ -25,13 +25,18 @@ Index offset_of(const View& view, int first, int last, Index number) {
 
 } // namespace
 
-Weights::Weights(const Cpu& cpu, const Packing& packing, View source, int depth_axes)
-    : cpu_(cpu), packing_(&packing), source_(std::move(source)),
+Weights::Weights(const Cpu& cpu, const Packing& packing, View source, int depth_axes,
+                 const WinogradKernel* tile)
+    : cpu_(cpu), packing_(&packing), tile_(tile), source_(std::move(source)),
       batch_axes_(source_.rank() - 1 - std::max(depth_axes, 0)) {
   require(depth_axes > 0 && batch_axes_ >= 0, "weights have axes for K and N");
   require(packing.nr <= kWidestPanel, "a panel fits the packing block");
   for (int axis = 0; axis < source_.rank() - 1; ++axis) {
     (axis < batch_axes_ ? batches_ : depth_) *= source_.extent(axis);
+  }
+  if (tile != nullptr) {
+    require(batches_ == Index{tile->taps} * tile->taps, "the filters suit the Winograd tile");
+    batches_ = Index{tile->size()} * tile->size();
   }
   column_bytes_ = round_up(depth_, packing.kr) * size_of(packing.type);
   batch_bytes_ = checked_product(round_up(cols(), packing.lanes), column_bytes_);
@@ -69,23 +74,29 @@ void Weights::pack(const std::byte* source, std::byte* packed) const {
   const Index blocks = ceil_div(depth_, kBlockDepth);
   const Index per_batch = blocks * panels();
   const int threads = threads_for(cpu_, static_cast<double>(source_.elements) / 4);
-  run_in_parallel(threads, batches_ * per_batch, [&](Tasks& tasks) {
+  run_in_parallel(threads, (tile_ != nullptr ? 1 : batches_) * per_batch, [&](Tasks& tasks) {
+    alignas(kCacheLine) std::array<float, kBlockDepth * kWidestPanel> block;
     while (const auto task = tasks.claim()) {
       const Index number = *task % per_batch;
+      const Index panel = along_rows ? number % panels() : number / blocks;
       const Index k = (along_rows ? number / panels() : number % blocks) * kBlockDepth;
-      pack_block(source, *task / per_batch, along_rows ? number % panels() : number / blocks,
-                 {k, lesser(k + kBlockDepth, depth_)}, packed);
+      const Range depth{k, lesser(k + kBlockDepth, depth_)};
+      if (tile_ != nullptr) {
+        transform_block(source, panel, depth, packed);
+      } else {
+        read_block(source, *task / per_batch, panel, depth, block.data());
+        write_block(block.data(), *task / per_batch, panel, depth, packed);
+      }
     }
   });
 }
 
-void Weights::pack_block(const std::byte* source, Index batch, Index panel, Range depth,
-                         std::byte* packed) const {
-  alignas(kCacheLine) std::array<float, kBlockDepth * kWidestPanel> block; // NOLINT(*-member-init)
+void Weights::read_block(const std::byte* source, Index batch, Index panel, Range depth,
+                         float* block) const {
   const Index width = panel_width(panel);
   const Index height = round_up(depth.size(), packing_->kr);
   if (height != depth.size() || width != panel_cols(panel)) {
-    std::fill_n(block.data(), height * width, 0.0F);
+    std::fill_n(block, height * width, 0.0F);
   }
 
   const Index corner =
@@ -96,11 +107,54 @@ void Weights::pack_block(const std::byte* source, Index batch, Index panel, Rang
     const Index first = corner + offset_of(source_, batch_axes_, source_.rank() - 1, k);
     cpu_.kernels->copy(
         {advance(source, source_.type, first), source_.type, source_.stride(-2), source_.stride(-1)},
-        {&block[(k - depth.begin) * width], DType::float32, width}, rows, panel_cols(panel));
+        {block + (k - depth.begin) * width, DType::float32, width}, rows, panel_cols(panel));
     k += rows;
   }
-  packing_->pack(block.data(), height, width,
+}
+
+void Weights::write_block(const float* block, Index batch, Index panel, Range depth,
+                          std::byte* packed) const {
+  const Index width = panel_width(panel);
+  packing_->pack(block, round_up(depth.size(), packing_->kr), width,
                  advance(packed + panel_offset(batch, panel), packing_->type, depth.begin * width));
+}
+
+// G g G^T, on a few rows of every tap at a time.
+void Weights::transform_block(const std::byte* source, Index panel, Range depth,
+                              std::byte* packed) const {
+  constexpr Index kRows = 4; // A multiple of every KR.
+  constexpr Index kMostTaps = 7;
+  using Slab = std::array<float, kRows * kWidestPanel>;
+  std::array<Slab, kMostTaps * kMostTaps> taps;
+  std::array<Slab, kMostTaps> halfway;
+  Slab position;
+  const Index r = tile_->taps;
+  const Index n = tile_->size();
+  for (Index k = depth.begin; k < depth.end; k += kRows) {
+    const Range rows{k, lesser(k + kRows, depth.end)};
+    const Index count = round_up(rows.size(), packing_->kr) * panel_width(panel);
+    const auto combine = [&](Index row_of_g, const Slab* terms, Index stride, Slab& sum) {
+      std::fill_n(sum.data(), count, 0.0F);
+      for (Index t = 0; t < r; ++t) {
+        const float weight = tile_->filter_transform[row_of_g * r + t];
+        for (Index e = 0; e < count; ++e) {
+          sum[e] += weight * terms[t * stride][e];
+        }
+      }
+    };
+    for (Index tap = 0; tap < r * r; ++tap) {
+      read_block(source, tap, panel, rows, taps[tap].data());
+    }
+    for (Index i = 0; i < n; ++i) {
+      for (Index column = 0; column < r; ++column) {
+        combine(i, &taps[column], r, halfway[column]);
+      }
+      for (Index j = 0; j < n; ++j) {
+        combine(j, halfway.data(), 1, position);
+        write_block(position.data(), i * n + j, panel, rows, packed);
+      }
+    }
+  }
 }
 
 void Weights::unpack(float* to) const {

@@ -15,7 +15,9 @@ using WeightsPtr = std::shared_ptr<Weights>;
 class Weights {
 public:
   // The last axis of `source` is N, the `depth_axes` before it make K, and the rest the batch.
-  Weights(const Cpu& cpu, const Packing& packing, View source, int depth_axes);
+  // With a `tile`, the source's batch is a filter's taps and the packed one the tile's positions.
+  Weights(const Cpu& cpu, const Packing& packing, View source, int depth_axes,
+          const WinogradKernel* tile);
 
   // Packs now, from `slot`, which stands for the source's slot.
   WeightsPtr packed_from(const std::byte* slot, Index slot_bytes) const;
@@ -42,11 +44,15 @@ public:
 
 private:
   void pack(const std::byte* source, std::byte* packed) const;
-  void pack_block(const std::byte* source, Index batch, Index panel, Range depth,
-                  std::byte* packed) const;
+  void read_block(const std::byte* source, Index batch, Index panel, Range depth,
+                  float* block) const;
+  void write_block(const float* block, Index batch, Index panel, Range depth,
+                   std::byte* packed) const;
+  void transform_block(const std::byte* source, Index panel, Range depth, std::byte* packed) const;
 
   Cpu cpu_;
   const Packing* packing_;
+  const WinogradKernel* tile_;
   View source_;
   int batch_axes_;
   Index batches_ = 1;

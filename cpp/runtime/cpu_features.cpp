@@ -9,6 +9,8 @@
 #elif defined(__aarch64__) && defined(__linux__)
 #include <asm/hwcap.h>
 #include <sys/auxv.h>
+#elif defined(__APPLE__)
+#include <sys/sysctl.h>
 #endif
 
 namespace tilework {
@@ -33,7 +35,22 @@ void detect_instructions(CpuFeatures& cpu) {
 #elif defined(__aarch64__) && defined(__linux__)
 
 void detect_instructions(CpuFeatures& cpu) {
-  cpu.neon_bf16 = (getauxval(AT_HWCAP2) & HWCAP2_BF16) != 0;
+  constexpr unsigned long kBf16 = 1UL << 14; // HWCAP2_BF16, which older headers lack.
+  cpu.neon_fhm = (getauxval(AT_HWCAP) & HWCAP_ASIMDFHM) != 0;
+  cpu.neon_bf16 = (getauxval(AT_HWCAP2) & kBf16) != 0;
+}
+
+#elif defined(__APPLE__)
+
+bool system_reports(const char* feature) {
+  int present = 0;
+  std::size_t size = sizeof present;
+  return sysctlbyname(feature, &present, &size, nullptr, 0) == 0 && present != 0;
+}
+
+void detect_instructions(CpuFeatures& cpu) {
+  cpu.neon_fhm = system_reports("hw.optional.arm.FEAT_FHM");
+  cpu.neon_bf16 = system_reports("hw.optional.arm.FEAT_BF16");
 }
 
 #else

@@ -15,6 +15,7 @@ TW_DECLARE_ISA(avx2)
 TW_DECLARE_ISA(avx512)
 TW_DECLARE_ISA(avx512_bf16)
 TW_DECLARE_ISA(neon)
+TW_DECLARE_ISA(neon_fhm)
 TW_DECLARE_ISA(neon_bf16)
 
 std::span<const Isa> kernel_table() {
@@ -27,6 +28,7 @@ std::span<const Isa> kernel_table() {
       {"avx512_bf16", cpu.avx512_bf16, &avx512_bf16::kVectorKernels, &avx512_bf16::kGemmKernels},
 #elif defined(__aarch64__)
       {"neon", true, &neon::kVectorKernels, &neon::kGemmKernels},
+      {"neon_fhm", cpu.neon_fhm, &neon::kVectorKernels, &neon_fhm::kGemmKernels},
       {"neon_bf16", cpu.neon_bf16, &neon_bf16::kVectorKernels, &neon_bf16::kGemmKernels},
 #endif
   };

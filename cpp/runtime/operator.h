@@ -48,6 +48,12 @@ private:
   Index bytes_ = 0;
 };
 
+// The least stride of at least `elements` that is an odd number of cache lines. Rows that far apart
+// share no cache set.
+inline Index staggered(Index elements, DType type) {
+  return (ceil_div(elements * size_of(type), kCacheLine) | 1) * kCacheLine / size_of(type);
+}
+
 // What an operator touches. A plan checks it against the slots.
 struct Footprint {
   struct Access {

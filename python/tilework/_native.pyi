@@ -61,6 +61,10 @@ class GemmKernel:
     packing: Packing
     def peak_gflops(self, cpu: Cpu) -> float: ...
 
+class WinogradKernel:
+    outputs: int
+    taps: int
+
 class Isa:
     name: str
     supported: bool
@@ -70,6 +74,7 @@ def kernel_table() -> list[Isa]: ...
 
 class Cpu:
     direct_pixels: int
+    winograd_kernels: list[WinogradKernel]
     def __init__(self, isa: Isa, threads: int) -> None: ...
     def direct_packing(self, type: DType) -> Packing: ...
 
@@ -105,7 +110,7 @@ class Output:
 
 class Weights:
     nbytes: int
-    def __init__(self, cpu: Cpu, packing: Packing, source: View, depth_axes: int) -> None: ...
+    def __init__(self, cpu: Cpu, packing: Packing, source: View, depth_axes: int, tile: WinogradKernel | None = None) -> None: ...
     def packed_from(self, array: _Array) -> Weights: ...
     def unpack(self) -> _Array: ...
 
@@ -125,6 +130,9 @@ def gemm_convolution(
 ) -> Operator: ...
 def direct_convolution(
     cpu: Cpu, window: Window, groups: int, x: View, weights: Weights, output: Output
+) -> Operator: ...
+def winograd_convolution(
+    cpu: Cpu, kernel: GemmKernel, tile: WinogradKernel, window: Window, x: View, weights: Weights, output: Output
 ) -> Operator: ...
 
 class Buffer:

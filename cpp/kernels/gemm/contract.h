@@ -6,6 +6,9 @@
 //
 // A is indirect. K is a sequence of equal segments (the taps of a convolution), and a table holds
 // where each row's segment starts. B is one packed panel, as `Packing` describes.
+//
+// A few rows leave registers spare and wait on memory. Their tile may be a strip of several whole
+// panels, read side by side: a core draws more from several streams than from one.
 #pragma once
 
 #include "kernels/contract.h"
@@ -19,12 +22,18 @@ struct RowTable {
   Index depth; // Elements in each segment: a multiple of KR, perhaps zero.
 };
 
+// How many panels make a strip for this many rows.
+TW_INLINE constexpr Index strip_panels(Index mr, Index rows) {
+  return greater(lesser(mr / rows, 4), 1);
+}
+
 struct GemmTile {
   RowTable a;
   Index a_skip; // Elements of K to pass over at the start of each segment.
   const void* b;
+  Index panel_stride; // In bytes, for a strip.
   Index rows;
-  Index cols;
+  Index cols; // At most NR, or exactly those of a strip. A strip's sums are never suspended.
 
   // Sums between blocks of K: MR x NR of them, in a layout of the kernel's own.
   const void* resume; // Null to start from zero.
@@ -34,7 +43,7 @@ struct GemmTile {
   Index row; // Where the tile lies in the epilogue's matrices.
   Index col;
 
-  // For each KR of K, the kernel requests this address and moves it on by `prefetch_step` bytes.
+  // For each KR of K, a single tile requests this address and moves it on by `prefetch_step` bytes.
   // That is how the next block of weights streams in behind the arithmetic.
   const std::byte* prefetch;
   Index prefetch_step;

@@ -1,8 +1,8 @@
 // What every microkernel does around its inner loop. An inner loop is a struct with:
 //
 //   kName, kRows (MR), kVectors (NR in vectors), kPackB, kPackA, and the type A
-//   accumulate<R, V>(sums, tile)   adds the tile's products to R x V registers
-//   multiply_add(sum, a, b)        its arithmetic instruction, worth kOperations
+//   accumulate<P, R, V>(sums, tile)   adds the tile's products to R x V registers for each panel
+//   multiply_add(sum, a, b)           its arithmetic instruction, worth kOperations
 #pragma once
 
 #include <utility>
@@ -13,32 +13,77 @@
 
 namespace tilework::TW_ISA {
 
+// Walks down P panels of B together. A single one also requests the weights that come next;
+// with several streams, the hardware does better alone.
+template <class B, int P> class PanelCursor {
+public:
+  TW_INLINE explicit PanelCursor(const GemmTile& tile)
+      : b_(static_cast<const B*>(tile.b)), stride_(tile.panel_stride / Index{sizeof(B)}),
+        ahead_(tile.prefetch), ahead_step_(tile.prefetch_step) {}
+
+  TW_INLINE const B* operator[](int panel) const { return b_ + panel * stride_; }
+
+  TW_INLINE void step(Index elements) {
+    b_ += elements;
+    if constexpr (P == 1) {
+      prefetch_to_l2(ahead_);
+      ahead_ += ahead_step_;
+    }
+  }
+
+private:
+  const B* b_;
+  Index stride_;
+  const std::byte* ahead_;
+  Index ahead_step_;
+};
+
 template <class Loop, int R, int V> void multiply_tile(const GemmTile& tile) {
-  Vec sums[R][V] = {};
+  Vec sums[1][R][V] = {};
   if (tile.resume != nullptr) {
     const auto* from = static_cast<const float*>(tile.resume);
-    TW_FOR_TILE(r, R, v, V) { sums[r][v] = load(from + (r * V + v) * kLanes); }
+    TW_FOR_TILE(r, R, v, V) { sums[0][r][v] = load(from + (r * V + v) * kLanes); }
+  }
+  if (tile.suspend == nullptr) {
+    prefetch_output<R, V>(*tile.epilogue, tile.row, tile.col);
   }
   Loop::accumulate(sums, tile);
   if (tile.suspend != nullptr) {
     auto* to = static_cast<float*>(tile.suspend);
-    TW_FOR_TILE(r, R, v, V) { store(to + (r * V + v) * kLanes, sums[r][v]); }
+    TW_FOR_TILE(r, R, v, V) { store(to + (r * V + v) * kLanes, sums[0][r][v]); }
   } else {
-    finish(sums, R, tile.cols, *tile.epilogue, tile.row, tile.col);
+    finish(sums[0], R, tile.cols, *tile.epilogue, tile.row, tile.col);
   }
 }
 
-// Edge tiles get their own instantiations, so that they do no more work than they must.
-template <class Loop, int... Shape>
-TW_INLINE void multiply_any(const GemmTile& tile, std::integer_sequence<int, Shape...> /*shapes*/) {
+template <class Loop, int R> void multiply_strip(const GemmTile& tile) {
+  constexpr int P = strip_panels(Loop::kRows, R);
   constexpr int V = Loop::kVectors;
-  static constexpr void (*kByShape[])(const GemmTile&) = {
-      multiply_tile<Loop, Shape / V + 1, Shape % V + 1>...};
-  kByShape[(tile.rows - 1) * V + (tile.cols - 1) / kLanes](tile);
+  Vec sums[P][R][V] = {};
+  Loop::accumulate(sums, tile);
+  Vec spilled[R * P * V];
+  TW_FOR_TILE(r, R, v, P * V) { spilled[r * P * V + v] = sums[v / V][r][v % V]; }
+  finish_spilled(spilled, P * V, R, tile.cols, *tile.epilogue, tile.row, tile.col);
+}
+
+// Edge tiles get their own instantiations, so that they do no more work than they must.
+template <class Loop, int... Shape, int... Height>
+TW_INLINE void multiply_any(const GemmTile& tile, std::integer_sequence<int, Shape...> /*tiles*/,
+                            std::integer_sequence<int, Height...> /*strips*/) {
+  constexpr int V = Loop::kVectors;
+  using Multiply = void (*)(const GemmTile&);
+  static constexpr Multiply kTiles[] = {multiply_tile<Loop, Shape / V + 1, Shape % V + 1>...};
+  static constexpr Multiply kStrips[] = {multiply_strip<Loop, Height + 1>...};
+  if (tile.cols > V * kLanes) {
+    kStrips[tile.rows - 1](tile);
+  } else {
+    kTiles[(tile.rows - 1) * V + (tile.cols - 1) / kLanes](tile);
+  }
 }
 
 template <class Loop> void multiply(const GemmTile& tile) {
-  multiply_any<Loop>(tile, std::make_integer_sequence<int, Loop::kRows * Loop::kVectors>{});
+  multiply_any<Loop>(tile, std::make_integer_sequence<int, Loop::kRows * Loop::kVectors>{},
+                     std::make_integer_sequence<int, Loop::kRows / 2>{});
 }
 
 template <class Loop> double saturate(Index rounds) {

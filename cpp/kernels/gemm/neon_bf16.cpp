@@ -55,35 +55,36 @@ struct MatrixLoop {
     return vbfmmlaq_f32(sum, vreinterpretq_bf16_f32(a), vreinterpretq_bf16_f32(b));
   }
 
-  template <int R, int V> TW_INLINE static void accumulate(Vec (&sums)[R][V], const GemmTile& tile) {
+  // A lone row also goes through BFMMLA. With B packed like this BFDOT would need as many
+  // instructions, and would round that row differently from the rest.
+  template <int P, int R, int V>
+  TW_INLINE static void accumulate(Vec (&sums)[P][R][V], const GemmTile& tile) {
     constexpr int kPairs = (R + 1) / 2;
-    Vec left[kPairs][V];
-    Vec right[kPairs][V];
-    TW_FOR_TILE(p, kPairs, v, V) {
-      left[p][v] = sums[2 * p][v];
-      right[p][v] = sums[lesser(2 * p + 1, R - 1)][v];
-      swap_corners(left[p][v], right[p][v]);
+    Vec left[kPairs][P * V];
+    Vec right[kPairs][P * V];
+    TW_FOR_TILE(pair, kPairs, v, P * V) {
+      left[pair][v] = sums[v / V][2 * pair][v % V];
+      right[pair][v] = sums[v / V][lesser(2 * pair + 1, R - 1)][v % V];
+      swap_corners(left[pair][v], right[pair][v]);
     }
 
     const A* a = static_cast<const A*>(tile.a.rows[0]) + tile.a_skip * 2 * kPairs;
-    const A* b = static_cast<const A*>(tile.b);
-    const std::byte* ahead = tile.prefetch;
+    PanelCursor<BFloat16, P> b(tile);
     for (Index k = tile.a.depth; k > 0; k -= kDepth) {
-      prefetch_to_l2(ahead);
-      ahead += tile.prefetch_step;
-      TW_FOR_TILE(v, V, p, kPairs) {
-        const Vec rows = load_block(a + 2 * kDepth * p);
-        left[p][v] = multiply_add(left[p][v], rows, load_block(b + 4 * kDepth * v));
-        right[p][v] = multiply_add(right[p][v], rows, load_block(b + 4 * kDepth * v + 2 * kDepth));
+      TW_FOR_TILE(v, P * V, pair, kPairs) {
+        const Vec rows = load_block(a + 2 * kDepth * pair);
+        const BFloat16* columns = b[v / V] + 4 * kDepth * (v % V);
+        left[pair][v] = multiply_add(left[pair][v], rows, load_block(columns));
+        right[pair][v] = multiply_add(right[pair][v], rows, load_block(columns + 2 * kDepth));
       }
       a += 2 * kDepth * kPairs;
-      b += 4 * kDepth * V;
+      b.step(4 * kDepth * V);
     }
 
-    TW_FOR_TILE(p, kPairs, v, V) {
-      swap_corners(left[p][v], right[p][v]);
-      sums[lesser(2 * p + 1, R - 1)][v] = right[p][v];
-      sums[2 * p][v] = left[p][v];
+    TW_FOR_TILE(pair, kPairs, v, P * V) {
+      swap_corners(left[pair][v], right[pair][v]);
+      sums[v / V][lesser(2 * pair + 1, R - 1)][v % V] = right[pair][v];
+      sums[v / V][2 * pair][v % V] = left[pair][v];
     }
   }
 };

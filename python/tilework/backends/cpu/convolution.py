@@ -15,7 +15,7 @@ from tilework.backends.region import NATIVE_TYPES, Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout, Step
 from tilework.graph.dims import Sizes
-from tilework.graph.dtypes import BFLOAT16
+from tilework.graph.dtypes import BFLOAT16, FLOAT32
 
 
 class Convolution(MatrixFunction[nodes.Conv]):
@@ -111,3 +111,36 @@ class DirectConvolution(Convolution):
         output: _native.Output,
     ) -> _native.Operator:
         return _native.direct_convolution(self.cpu, window, self.op.groups, x, weights, output)
+
+
+class WinogradConvolution(Convolution):
+    def __init__(
+        self,
+        step: Step,
+        machine: Machine,
+        nominal: Sizes,
+        kernel: Microkernel,
+        tile: _native.WinogradKernel,
+    ) -> None:
+        super().__init__(step, machine, nominal)
+        self._microkernel = kernel.native
+        self._tile = tile
+        self.kernel = f"winograd F({tile.outputs}x{tile.outputs},{tile.taps}x{tile.taps}) {kernel}"
+        self.precision = kernel.weight_type
+        self.needs_fast_math = tile.taps > 3 or kernel.weight_type != FLOAT32
+        self.cycles = cost.winograd_cycles(kernel, tile, self.problem)
+
+    def weights(self, source: Region) -> _native.Weights:
+        taps = source.transposed((2, 3, 1, 0)).native()
+        return _native.Weights(self.cpu, self._microkernel.packing, taps, 1, self._tile)
+
+    def convolve(
+        self,
+        window: _native.Window,
+        x: _native.View,
+        weights: _native.Weights,
+        output: _native.Output,
+    ) -> _native.Operator:
+        return _native.winograd_convolution(
+            self.cpu, self._microkernel, self._tile, window, x, weights, output
+        )

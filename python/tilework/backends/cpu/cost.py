@@ -11,12 +11,13 @@ from dataclasses import dataclass
 from tilework import _native
 from tilework.backends.cpu.machine import Microkernel
 from tilework.graph.nodes import Window
-from tilework.graph.dtypes import BFLOAT16, FLOAT32
+from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32
 
 _PIPES = 2
-_LATENCY = 4  # Of a multiply-add: a tile needs this many independent sums for each pipe.
 _MEMORY_BYTES_PER_CYCLE = 4.0
-_WIDENING = 1.1  # Converting 16-bit weights in the inner loop takes some issue slots.
+# Widening weights in the inner loop takes issue slots from the multiplies.
+_WIDENING = {FLOAT32: 1.0, FLOAT16: 1.02, BFLOAT16: 1.1}
+_LOOP_OVERHEAD = 0.02  # For each trip, in steps along K.
 _EPILOGUE_STEPS = 10  # What starting and finishing a tile costs, in steps along K.
 
 
@@ -28,14 +29,9 @@ def gemm_cycles(kernel: Microkernel, rows: int, depth: int, cols: int) -> float:
     """Arithmetic, and the trip of the weights from memory, which it hides for the most part."""
     packing = kernel.native.packing
     depth, cols = round_up(depth, packing.kr), round_up(cols, packing.lanes)
-    steps: float = depth
-    if kernel.a_type == BFLOAT16:
-        steps /= 2
-    elif kernel.weight_type != FLOAT32:
-        steps *= _WIDENING
-    sums = min(rows, kernel.native.mr) * min(cols, packing.nr) / packing.lanes
-    rate = min(_PIPES, max(sums, 1) / _LATENCY)
-    arithmetic = rows * cols / packing.lanes * (steps + _EPILOGUE_STEPS) / rate
+    steps = depth / 2 if kernel.a_type == BFLOAT16 else depth * _WIDENING[kernel.weight_type]
+    steps += _LOOP_OVERHEAD * depth / packing.kr
+    arithmetic = rows * cols / packing.lanes * (steps + _EPILOGUE_STEPS) / _PIPES
     memory = depth * cols * kernel.weight_type.itemsize / _MEMORY_BYTES_PER_CYCLE
     return max(arithmetic, memory) + 0.2 * min(arithmetic, memory)
 
@@ -70,7 +66,7 @@ def direct_cycles(packing: _native.Packing, tile_pixels: int, conv: ConvProblem)
     vectors = round_up(conv.groups * conv.group_outputs, packing.lanes) / packing.lanes
     pixels = conv.batch * conv.height * round_up(conv.width, tile_pixels)
     if conv.groups == 1 or conv.depth == 1 == conv.group_outputs or conv.group_outputs % packing.nr == 0:
-        per_product = 0.7
+        per_product = 0.56
     elif conv.depth <= conv.group_outputs and packing.lanes % conv.group_outputs == 0:
         per_product = 0.8  # The lanes' inputs take a permutation.
     else:
@@ -82,4 +78,13 @@ def direct_cycles(packing: _native.Packing, tile_pixels: int, conv: ConvProblem)
     )
     copy = conv.batch * covered * (1 + conv.groups * conv.depth / packing.lanes)
     weights = vectors * packing.lanes * window.taps * conv.depth * 4 / _MEMORY_BYTES_PER_CYCLE
-    return pixels * vectors * (window.taps * conv.depth * per_product + 4) + copy + weights
+    return pixels * vectors * (window.taps * conv.depth * per_product + 3 * window.kernel[0] + 4) + copy + weights
+
+
+def winograd_cycles(kernel: Microkernel, tile: _native.WinogradKernel, conv: ConvProblem) -> float:
+    positions = (tile.outputs + tile.taps - 1) ** 2
+    tiles = conv.batch * -(-conv.height // tile.outputs) * -(-conv.width // tile.outputs)
+    lanes = kernel.native.packing.lanes
+    vectors = (round_up(conv.depth, lanes) + round_up(conv.group_outputs, lanes)) / lanes
+    product = gemm_cycles(kernel, tiles, conv.depth, conv.group_outputs)
+    return positions * (product + tiles * (4 + 5 * vectors))

@@ -19,8 +19,8 @@ from tilework.graph.dtypes import BFLOAT16
 
 
 def choose_matmul(step: Step, machine: Machine, nominal: Sizes) -> Function:
-    options = [MatMul(step, machine, nominal, kernel) for kernel in microkernels(step, machine)]
-    return cheapest(step, machine, options)
+    kernels = microkernels(step, machine, nominal[step.inputs[0].shape[-1]])
+    return cheapest(step, machine, [MatMul(step, machine, nominal, kernel) for kernel in kernels])
 
 
 class MatMul(MatrixFunction[nodes.MatMul]):

@@ -72,14 +72,15 @@ def stored_type(step: Step) -> DType:
     return FLOAT16 if FLOAT16 in (step.precision, step.output.dtype) else FLOAT32
 
 
-def microkernels(step: Step, machine: Machine) -> list[Microkernel]:
+def microkernels(step: Step, machine: Machine, depth: int) -> list[Microkernel]:
     """Those that keep the step's precision, and those that fast math would permit."""
     stored = stored_type(step)
 
     def serves(kernel: Microkernel) -> bool:
-        # BF16 weights under FP32 arithmetic only save memory, which FP16 weights do already.
-        narrower = kernel.a_type == BFLOAT16 or stored == FLOAT32
-        return kernel.weight_type == stored or (kernel.weight_type == BFLOAT16 and narrower)
+        if kernel.weight_type == BFLOAT16:
+            # Under FP32 arithmetic they only save memory, which FP16 weights do already.
+            return kernel.a_type == BFLOAT16 or stored == FLOAT32
+        return kernel.weight_type == stored and depth % kernel.native.packing.kr == 0
 
     return [kernel for kernel in machine.microkernels.values() if serves(kernel)]
 

@@ -1,0 +1,201 @@
+// Winograd's input and output transforms, with a lane for each channel. Each is the 1-D transform
+// down the columns of a tile and then along its rows; cook_toom.h has the coefficients.
+#include "kernels/cook_toom.h"
+#include "kernels/epilogue.h"
+#include "kernels/vector_kernels.h"
+
+namespace tilework::TW_ISA {
+namespace {
+
+template <int M, int R> constexpr CookToom<M, R> kTile;
+
+// d[0] c[0] + d[2] c[1] + d[4] c[2] ..., where the last coefficient is 1.
+template <int Terms> TW_INLINE Vec every_other(const Vec* d, const float (&c)[Terms]) {
+  Vec sum = d[2 * (Terms - 1)];
+  TW_UNROLL
+  for (int i = 0; i < Terms - 1; ++i) {
+    sum = fma(splat(c[i]), d[2 * i], sum);
+  }
+  return sum;
+}
+
+template <int M, int R, int N> TW_INLINE void to_positions(const Vec (&d)[N], Vec (&out)[N]) {
+  constexpr const auto& tile = kTile<M, R>;
+  out[0] = every_other(d, tile.p);
+  out[N - 1] = every_other(d + 1, tile.p);
+  TW_UNROLL
+  for (int k = 0; k < tile.kPairs; ++k) {
+    const Vec even = every_other(d + 2, tile.q[k]);
+    const Vec odd = every_other(d + 1, tile.q[k]);
+    out[2 * k + 1] = fma(splat(tile.powers[k][1]), odd, even);
+    out[2 * k + 2] = fma(splat(tile.powers[k][1]), -odd, even);
+  }
+}
+
+template <int M, int R, int N> TW_INLINE void to_outputs(const Vec (&m)[N], Vec (&out)[M]) {
+  constexpr const auto& tile = kTile<M, R>;
+  TW_UNROLL
+  for (int i = 0; i < M; ++i) {
+    out[i] = i == 0 ? m[0] : m[N - 1];
+    TW_UNROLL
+    for (int k = 0; k < tile.kPairs; ++k) {
+      const Vec pair = i % 2 == 0 ? m[2 * k + 1] + m[2 * k + 2] : m[2 * k + 1] - m[2 * k + 2];
+      const bool starts = k == 0 && i != 0 && i != M - 1;
+      out[i] = starts ? pair * tile.powers[k][i] : fma(splat(tile.powers[k][i]), pair, out[i]);
+    }
+  }
+}
+
+// `count` channels from `channel` on; the lanes after them become zero.
+template <int M, int R, int N, class From, class To>
+TW_INLINE void transform_channels(const From* const (&pixels)[N][N], Index channel, Index count,
+                                  To* to, Index position_stride) {
+  Vec halfway[N][N];
+  for (int x = 0; x < N; ++x) {
+    Vec column[N];
+    TW_UNROLL
+    for (int y = 0; y < N; ++y) {
+      column[y] = load(pixels[y][x] + channel, count);
+    }
+    to_positions<M, R>(column, halfway[x]);
+  }
+  for (int y = 0; y < N; ++y) {
+    Vec row[N];
+    Vec positions[N];
+    TW_UNROLL
+    for (int x = 0; x < N; ++x) {
+      row[x] = halfway[x][y];
+    }
+    to_positions<M, R>(row, positions);
+    TW_UNROLL
+    for (int x = 0; x < N; ++x, to += position_stride) {
+      store(to, positions[x]);
+    }
+  }
+}
+
+template <int M, int R, class From, class To>
+void transform_input_as(const Windows tiles, Range which, const From* zeros, To* to,
+                        Index row_stride, Index position_stride, Index depth) {
+  constexpr int N = M + R - 1;
+  const auto* image = static_cast<const From*>(tiles.pixels.data);
+  PixelCursor at(tiles, which.begin);
+  for (Index tile = which.begin; tile < which.end; ++tile, at.step(tiles), to += row_stride) {
+    const From* pixels[N][N];
+    for (int y = 0; y < N; ++y) {
+      const Index row = tiles.y.origin(at.row) + y;
+      for (int x = 0; x < N; ++x) {
+        const Index column = tiles.x.origin(at.column) + x;
+        const bool inside = row >= 0 && row < tiles.y.input && column >= 0 && column < tiles.x.input;
+        pixels[y][x] =
+            inside ? image + tiles.pixel(at.image, row, column) * tiles.pixels.row_stride : zeros;
+      }
+    }
+    Index channel = 0;
+    for (; channel + kLanes <= tiles.channels; channel += kLanes) {
+      transform_channels<M, R>(pixels, channel, kLanes, to + channel, position_stride);
+    }
+    for (; channel < depth; channel += kLanes) {
+      const Index count = greater(tiles.channels - channel, 0);
+      transform_channels<M, R>(pixels, channel, count, to + channel, position_stride);
+    }
+  }
+}
+
+template <int M, int R>
+void transform_input(const Windows& tiles, Range which, const void* zeros, const Destination& to,
+                     Index position_stride, Index depth) {
+  with_type(tiles.pixels.type, [&]<class From>(From) {
+    const auto into = [&](auto* matrix) {
+      transform_input_as<M, R>(tiles, which, static_cast<const From*>(zeros), matrix, to.row_stride,
+                               position_stride, depth);
+    };
+    if (to.type == DType::float32) {
+      into(static_cast<float*>(to.data));
+    } else {
+      into(static_cast<BFloat16*>(to.data));
+    }
+  });
+}
+
+// The part of a tile that lies within the image.
+struct OutputPatch {
+  Index first_pixel;
+  Index image_width;
+  Index rows;
+  Index columns;
+};
+
+template <int M, int R, int V>
+TW_INLINE void finish_channels(const float* products, Index position_stride,
+                               const OutputPatch& patch, const Epilogue& epilogue, Index col,
+                               Index cols) {
+  constexpr int N = M + R - 1;
+  Vec halfway[N][V][M];
+  for (int x = 0; x < N; ++x) {
+    TW_UNROLL
+    for (int v = 0; v < V; ++v) {
+      Vec column[N];
+      TW_UNROLL
+      for (int y = 0; y < N; ++y) {
+        column[y] = load(products + (y * N + x) * position_stride + v * kLanes);
+      }
+      to_outputs<M, R>(column, halfway[x][v]);
+    }
+  }
+  for (Index y = 0; y < patch.rows; ++y) {
+    Vec sums[M][V];
+    TW_UNROLL
+    for (int v = 0; v < V; ++v) {
+      Vec row[N];
+      Vec pixels[M];
+      TW_UNROLL
+      for (int x = 0; x < N; ++x) {
+        row[x] = halfway[x][v][y];
+      }
+      to_outputs<M, R>(row, pixels);
+      TW_UNROLL
+      for (int x = 0; x < M; ++x) {
+        sums[x][v] = pixels[x];
+      }
+    }
+    finish(sums, patch.columns, cols, epilogue, patch.first_pixel + y * patch.image_width, col);
+  }
+}
+
+template <int M, int R>
+void transform_output(const Windows& tiles, Range which, const Source& products,
+                      Index position_stride, Index height, Index width, const Epilogue& epilogue,
+                      Index col, Index cols) {
+  const auto* row = static_cast<const float*>(products.data);
+  PixelCursor at(tiles, which.begin);
+  for (Index tile = 0; tile < which.size(); ++tile, at.step(tiles), row += products.row_stride) {
+    const OutputPatch patch{(at.image * height + at.row * M) * width + at.column * M, width,
+                            lesser(M, height - at.row * M), lesser(M, width - at.column * M)};
+    Index done = 0;
+    for (; done + 2 * kLanes <= cols; done += 2 * kLanes) {
+      finish_channels<M, R, 2>(row + done, position_stride, patch, epilogue, col + done, 2 * kLanes);
+    }
+    for (; done < cols; done += kLanes) {
+      finish_channels<M, R, 1>(row + done, position_stride, patch, epilogue, col + done,
+                               lesser(kLanes, cols - done));
+    }
+  }
+}
+
+template <int M, int R>
+constexpr WinogradKernel kKernel = {
+    .outputs = M,
+    .taps = R,
+    .filter_transform = kTile<M, R>.filter_transform,
+    .scales = kTile<M, R>.scales,
+    .transform_input = transform_input<M, R>,
+    .transform_output = transform_output<M, R>,
+};
+
+} // namespace
+
+constinit const WinogradKernel kWinograd[] = {kKernel<2, 3>, kKernel<4, 3>, kKernel<4, 5>,
+                                              kKernel<2, 7>};
+
+} // namespace tilework::TW_ISA

@@ -1,0 +1,75 @@
+"""Builds small models, makes their operands, and holds results to derived error bounds."""
+
+import ctypes
+import mmap
+
+import numpy as np
+from hypothesis import strategies as st
+
+import tilework as tw
+from tests.support.reference import wide
+from tilework.graph.dtypes import BFLOAT16, FLOAT16
+
+EPSILON = 2.0**-23  # Twice FP32's unit roundoff, since BFMMLA rounds to odd.
+ROUNDOFF = {"float32": 2.0**-24, "float16": 2.0**-11}
+
+seeds = st.integers(0, 2**32 - 1)
+dtypes = st.sampled_from(["float32", "float16"])
+
+
+def sizes(largest):
+    """Ones, primes, and both sides of every tile's and vector's edge."""
+    edges = {n + d for n in (4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256) for d in (-1, 0, 1)}
+    return st.sampled_from(sorted(n for n in edges | {1, 2, 19, 37, 101, 211} if n <= largest))
+
+
+def normal(rng, *shape, dtype="float32"):
+    return rng.standard_normal(shape).astype(dtype)
+
+
+def at_page_end(array):
+    """A copy that ends where unmapped memory begins, so that reading past it faults."""
+    array = np.asarray(array)
+    length = -(-array.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, length + mmap.PAGESIZE), np.uint8)
+    guard = ctypes.c_void_p(memory.ctypes.data + length)
+    assert ctypes.CDLL(None).mprotect(guard, ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
+    copy = memory[length - array.nbytes : length].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+def model_of(build, *arrays, **options):
+    """Compiles `build(graph, *tensors)`, with an input like each array."""
+    g = tw.Graph()
+    result = build(g, *(g.input(f"x{i}", a.shape, a.dtype) for i, a in enumerate(arrays)))
+    for i, tensor in enumerate(result if isinstance(result, (list, tuple)) else [result]):
+        g.output(f"y{i}", tensor)
+    return tw.compile(g, **options)
+
+
+def run(build, *arrays, **options):
+    return model_of(build, *arrays, **options)(*map(at_page_end, arrays))
+
+
+def matrix_rows(model):
+    return [row for row in model.explain() if row.op.startswith(("conv2d", "matmul"))]
+
+
+def options_for(microkernel):
+    """What lets a factory choose the kernel."""
+    if microkernel.weight_type == FLOAT16:
+        return {"precision": "float16"}
+    return {"fast_math": microkernel.weight_type == BFLOAT16}
+
+
+def assert_within(got, expected, bound):
+    assert got.shape == expected.shape
+    excess = np.abs(wide(got) - expected) - bound
+    assert np.all(excess <= 0), f"off by {np.max(excess):.3g} beyond the bound"
+
+
+def assert_sum(got, expected, magnitude, terms):
+    """A sum of `terms` in FP32, whose absolute values add to `magnitude`, rounded to its dtype."""
+    rounding = ROUNDOFF[got.dtype.name] * np.abs(expected) + np.finfo(got.dtype).smallest_subnormal
+    assert_within(got, expected, (terms + 4) * EPSILON * magnitude + rounding)

@@ -1,0 +1,93 @@
+"""The operations by their definitions, in float64."""
+
+import itertools
+import math
+
+import numpy as np
+
+
+def _logistic(x):
+    return np.exp(-np.logaddexp(0, -x))
+
+
+# Each takes (x, a, b).
+ACTIVATIONS = {
+    "identity": lambda x: x,
+    "relu": lambda x: np.maximum(x, 0),
+    "bounded_relu": lambda x, a=6: np.minimum(a, np.maximum(x, 0)),
+    "lu_bounded_relu": lambda x, a=6, b=0: np.minimum(a, np.maximum(x, b)),
+    "leaky_relu": lambda x, a=0.01: np.where(x < 0, a * x, x),
+    "linear": lambda x, a=1, b=0: a * x + b,
+    "abs": np.abs,
+    "square": np.square,
+    "sqrt": np.sqrt,
+    "logistic": _logistic,
+    "tanh": lambda x, a=1, b=1: a * np.tanh(b * x),
+    "soft_relu": lambda x: np.logaddexp(0, x),
+    "elu": lambda x, a=1: np.where(x < 0, a * np.expm1(np.minimum(x, 0)), x),
+    "hard_swish": lambda x: x * np.clip(x + 3, 0, 6) / 6,
+    "swish": lambda x, a=1: x * _logistic(a * x),
+    "gelu": lambda x: x * np.vectorize(math.erfc, otypes=[float])(-x / math.sqrt(2)) / 2,
+}
+
+
+def wide(array):
+    return np.asarray(array).astype(np.float64)
+
+
+def softmax(x, axis):
+    weights = np.exp(wide(x) - wide(x).max(axis, keepdims=True))
+    return weights / weights.sum(axis, keepdims=True)
+
+
+def _taps(padded, kernel, stride, dilation, size):
+    """What each tap of the window sees, over all its positions."""
+    for i, j in itertools.product(*map(range, kernel)):
+        seen = padded[:, :, i * dilation[0] :: stride[0], j * dilation[1] :: stride[1]]
+        yield i, j, seen[:, :, : size[0], : size[1]]
+
+
+def conv2d(x, w, stride=(1, 1), padding=((0, 0), (0, 0)), dilation=(1, 1), groups=1):
+    x, w = np.pad(wide(x), ((0, 0), (0, 0), *padding)), wide(w)
+    size = [(x.shape[2 + i] - (w.shape[2 + i] - 1) * dilation[i] - 1) // stride[i] + 1 for i in (0, 1)]
+    filters = w.reshape(groups, -1, *w.shape[1:])
+    y = 0
+    for i, j, seen in _taps(x, w.shape[2:], stride, dilation, size):
+        y = y + filters[..., i, j] @ seen.reshape(len(x), groups, w.shape[1], size[0] * size[1])
+    return y.reshape(len(x), len(w), *size)
+
+
+def conv_transpose2d(x, w, stride, padding, output_padding, groups, dilation):
+    """Scatters each input pixel through the filter."""
+    x, w = wide(x), wide(w)
+    batch, _, *image = x.shape
+    full = [
+        (image[i] - 1) * stride[i] + (w.shape[2 + i] - 1) * dilation[i] + 1 + output_padding[i]
+        for i in (0, 1)
+    ]
+    y = np.zeros((batch, groups * w.shape[1], *full))
+    filters = w.reshape(groups, -1, *w.shape[1:])
+    for i, j, seen in _taps(y, w.shape[2:], stride, dilation, image):
+        products = np.einsum("ngchw,gco->ngohw", x.reshape(batch, groups, -1, *image), filters[..., i, j])
+        seen += products.reshape(seen.shape)
+    (top, bottom), (left, right) = padding
+    return y[:, :, top : full[0] - bottom, left : full[1] - right]
+
+
+def pool2d(x, kind, kernel, stride, padding, dilation=(1, 1), ceil_mode=False):
+    """`kind` is "max", "average" or "average_with_padding"."""
+    size = []
+    for i in (0, 1):
+        room = x.shape[2 + i] + sum(padding[i]) - (kernel[i] - 1) * dilation[i] - 1
+        count = (-(-room // stride[i]) if ceil_mode else room // stride[i]) + 1
+        size.append(count - ((count - 1) * stride[i] >= x.shape[2 + i] + padding[i][0]))
+
+    def windows(image, margin, beyond):
+        image = np.pad(image, ((0, 0), (0, 0), *padding), constant_values=margin)
+        image = np.pad(image, ((0, 0), (0, 0), (0, stride[0]), (0, stride[1])), constant_values=beyond)
+        return np.array([seen for _, _, seen in _taps(image, kernel, stride, dilation, size)])
+
+    if kind == "max":
+        return windows(wide(x), -np.inf, -np.inf).max(0)
+    counts = windows(np.ones(x.shape), kind == "average_with_padding", 0).sum(0)
+    return windows(wide(x), 0, 0).sum(0) / np.maximum(counts, 1)
