@@ -7,10 +7,10 @@ BUILD := build/host
 export PATH := $(abspath $(BIN)):$(PATH)
 
 CPP := $(shell find cpp -type f)
-CPP_TESTS := $(shell find tests -name '*.cpp')
+CPP_TESTS := $(shell find tests -name '*.h')
 INSTALL := $(PIP) --no-build-isolation -Cbuild-dir=$(BUILD) -Ccmake.define.TILEWORK_WERROR=$(if $(CI),ON,OFF) --editable
 
-.PHONY: build demo test bench lint format clean
+.PHONY: build demo test test-arm test-x86 bench lint format clean
 
 build: $(VENV)/.built
 
@@ -19,6 +19,13 @@ demo: $(VENV)/.examples build
 
 test: $(VENV)/.test build
 	$(BIN)/python -m pytest $(ARGS)
+
+test-arm: $(VENV)/.test build
+	$(BIN)/python tools/emulate.py aarch64 $(ARGS)
+	$(BIN)/python tools/estimate_neon.py $(if $(filter aarch64,$(shell uname -m)),$(BUILD),build/aarch64/gcc)
+
+test-x86: $(VENV)/.test build
+	$(BIN)/python tools/emulate.py x86_64 $(ARGS)
 
 bench: $(VENV)/.bench build
 	$(BIN)/python -m pytest benchmarks $(ARGS)

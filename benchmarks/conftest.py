@@ -117,4 +117,6 @@ def pytest_terminal_summary(terminalreporter):
             console.print(table)
         terminalreporter.section(f"{title} ({Machine(THREADS).isa}, {THREADS} threads)", "-")
         terminalreporter.line(capture.get().strip())
-        terminalreporter.line(f"geometric mean of the ratios: {statistics.geometric_mean(ratios):.2f}")
+        terminalreporter.line(
+            f"geometric mean of the ratios: {statistics.geometric_mean(ratios):.2f}"
+        )

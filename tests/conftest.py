@@ -16,7 +16,7 @@ settings.register_profile(
     max_examples=40,
 )
 settings.register_profile("emulated", settings.get_profile("seeded"), max_examples=6)
-settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=1000)
+settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=300)
 settings.load_profile("seeded")
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

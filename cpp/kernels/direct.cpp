@@ -51,7 +51,9 @@ template <int Taps, int Stride, int U, int V, class Reader>
 TW_INLINE void add_taps(Vec (&sums)[P][V], int first, const Reader& read, const float* input,
                         Index input_step, const float* weights, Index tap_stride) {
   Vec w[Taps][U];
-  TW_FOR_TILE(tap, Taps, u, U) { w[tap][u] = load(weights + tap * tap_stride + u * kLanes); }
+  TW_FOR_TILE(tap, Taps, u, U) {
+    w[tap][u] = load(weights + tap * tap_stride + u * kLanes);
+  }
   TW_UNROLL
   for (int i = 0; i < (P - 1) * Stride + Taps; ++i, input += input_step) {
     const Vec x = read(input);

@@ -74,7 +74,9 @@ TW_INLINE void finish(Vec (&sums)[R][V], Index rows, Index cols, const Epilogue&
   if (cols != V * kLanes || epilogue.activation.kind != ActivationKind::clamp ||
       epilogue.residual.step == 0) [[unlikely]] {
     Vec spilled[R * V];
-    TW_FOR_TILE(r, R, v, V) { spilled[r * V + v] = sums[r][v]; }
+    TW_FOR_TILE(r, R, v, V) {
+      spilled[r * V + v] = sums[r][v];
+    }
     finish_spilled(spilled, V, rows, cols, epilogue, row, col);
     return;
   }
@@ -98,7 +100,9 @@ TW_INLINE void finish(Vec (&sums)[R][V], Index rows, Index cols, const Epilogue&
 
   const Vec low = splat(epilogue.activation.b);
   const Vec high = splat(epilogue.activation.a);
-  TW_FOR_TILE(r, R, v, V) { sums[r][v] = clamp(sums[r][v], low, high); }
+  TW_FOR_TILE(r, R, v, V) {
+    sums[r][v] = clamp(sums[r][v], low, high);
+  }
 
   const Destination out = epilogue.out;
   with_type(out.type, [&]<class T>(T) TW_INLINE_LAMBDA {

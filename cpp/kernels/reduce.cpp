@@ -49,9 +49,8 @@ template <class Combine, class Value> Vec fold(Range range, const Value& value) 
 // Combines a row of `count` values into every lane; value(i, n) gives n of them from i on.
 template <class Combine, class Value> TW_INLINE Vec fold_row(Index count, Value value) {
   const Index rest = count % kLanes;
-  Vec lanes = fold<Combine>({0, count / kLanes}, [=](Index v) TW_INLINE_LAMBDA {
-    return value(v * kLanes, kLanes);
-  });
+  Vec lanes = fold<Combine>({0, count / kLanes},
+                            [=](Index v) TW_INLINE_LAMBDA { return value(v * kLanes, kLanes); });
   if (rest != 0) {
     lanes = Combine{}(lanes, keep_first(value(count - rest, rest), rest, splat(Combine::kNeutral)));
   }
@@ -93,8 +92,10 @@ void reduce_columns(ReduceKind kind, const Source& x, void* to, DType type, Inde
   with_reduction(kind, x.type, [&]<class Combine, class T>(Combine, T) {
     for (Index col = 0; col < cols; col += kLanes) {
       const T* top = static_cast<const T*>(x.data) + col;
-      const Vec total = fold<Combine>({0, rows}, [top, stride = x.row_stride, n = cols - col](
-                                                     Index r) { return load(top + r * stride, n); });
+      const Vec total =
+          fold<Combine>({0, rows}, [top, stride = x.row_stride, n = cols - col](Index r) {
+            return load(top + r * stride, n);
+          });
       store_result(kind, total, rows, advance(to, type, col), type, cols - col);
     }
   });

@@ -86,7 +86,8 @@ void transform_input_as(const Windows tiles, Range which, const From* zeros, To*
       const Index row = tiles.y.origin(at.row) + y;
       for (int x = 0; x < N; ++x) {
         const Index column = tiles.x.origin(at.column) + x;
-        const bool inside = row >= 0 && row < tiles.y.input && column >= 0 && column < tiles.x.input;
+        const bool inside =
+            row >= 0 && row < tiles.y.input && column >= 0 && column < tiles.x.input;
         pixels[y][x] =
             inside ? image + tiles.pixel(at.image, row, column) * tiles.pixels.row_stride : zeros;
       }
@@ -174,7 +175,8 @@ void transform_output(const Windows& tiles, Range which, const Source& products,
                             lesser(M, height - at.row * M), lesser(M, width - at.column * M)};
     Index done = 0;
     for (; done + 2 * kLanes <= cols; done += 2 * kLanes) {
-      finish_channels<M, R, 2>(row + done, position_stride, patch, epilogue, col + done, 2 * kLanes);
+      finish_channels<M, R, 2>(row + done, position_stride, patch, epilogue, col + done,
+                               2 * kLanes);
     }
     for (; done < cols; done += kLanes) {
       finish_channels<M, R, 1>(row + done, position_stride, patch, epilogue, col + done,

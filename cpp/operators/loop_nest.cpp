@@ -15,7 +15,7 @@ LoopNest::LoopNest(const Dims& shape, int rank, std::initializer_list<const Dims
       axes.push_back(loop);
     }
   }
-  std::ranges::stable_sort(axes, {}, [](const Loop& loop) { return std::abs(loop.strides[0]); });
+  std::ranges::sort(axes, {}, [](const Loop& loop) { return std::abs(loop.strides[0]); });
 
   for (const Loop& axis : axes) {
     const auto continues = [&](Index inner, Index outer) {

@@ -29,7 +29,8 @@ LoopNest leading_loops(const View& a, const Weights& weights, const Dims& batche
     matrices *= batches[axis];
   }
   require(matrices == weights.batches(), "the weights have a matrix for each batch");
-  return {out.shape, out.rank() - 1, {&out.strides, &a.strides, &strides, output.residual_strides()}};
+  return {
+      out.shape, out.rank() - 1, {&out.strides, &a.strides, &strides, output.residual_strides()}};
 }
 
 Windows as_windows(const View& a, const Loop& rows) {

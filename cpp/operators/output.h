@@ -27,7 +27,9 @@ struct Output {
   };
   // For the whole view as one matrix.
   Strides matrix_strides() const;
-  Index residual_step() const { return residual && residual->extent(-1) > 1 ? residual->stride(-1) : 1; }
+  Index residual_step() const {
+    return residual && residual->extent(-1) > 1 ? residual->stride(-1) : 1;
+  }
 
   Epilogue epilogue(const Memory& memory, const Strides& strides, Index out_offset = 0,
                     Index residual_offset = 0) const;

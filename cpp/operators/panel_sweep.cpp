@@ -4,12 +4,11 @@
 
 namespace tilework {
 
-
 PanelSweep::PanelSweep(const Cpu& cpu, const GemmKernel& kernel, Index segments, Index depth,
                        Index rows)
     : kernel_(&kernel), segments_(segments), depth_(depth), rows_(rows) {
-  // A few rows cannot hide the weights' trip from memory, nor even from L2. A long panel is then cut
-  // to fit L1, so that each weight comes in once and the stream never pauses for long.
+  // A few rows cannot hide the weights' trip from memory, nor even from L2. A long panel is then
+  // cut to fit L1, so that each weight comes in once and the stream never pauses for long.
   constexpr Index kFewTiles = 3;
   constexpr Index kL1Block = 8 << 10;
   const Index row_bytes = kernel.b.nr * size_of(kernel.b.type);

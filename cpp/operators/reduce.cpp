@@ -61,7 +61,8 @@ public:
   }
 
   void run(const Memory& memory) const override {
-    const auto reduce = x_.extent(2) == 1 ? cpu_.kernels->reduce_rows : cpu_.kernels->reduce_columns;
+    const auto reduce =
+        x_.extent(2) == 1 ? cpu_.kernels->reduce_rows : cpu_.kernels->reduce_columns;
     blocks_.run([&](const Blocks::Block& block, const Tasks&) {
       const Source x{advance(memory[x_], x_.type, block.at[kFrom]), x_.type,
                      blocks_.rows().strides[kFrom]};

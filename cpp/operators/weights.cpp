@@ -105,9 +105,10 @@ void Weights::read_block(const std::byte* source, Index batch, Index panel, Rang
   for (Index k = depth.begin; k < depth.end;) {
     const Index rows = lesser(depth.end - k, run - k % run);
     const Index first = corner + offset_of(source_, batch_axes_, source_.rank() - 1, k);
-    cpu_.kernels->copy(
-        {advance(source, source_.type, first), source_.type, source_.stride(-2), source_.stride(-1)},
-        {block + (k - depth.begin) * width, DType::float32, width}, rows, panel_cols(panel));
+    cpu_.kernels->copy({advance(source, source_.type, first), source_.type, source_.stride(-2),
+                        source_.stride(-1)},
+                       {block + (k - depth.begin) * width, DType::float32, width}, rows,
+                       panel_cols(panel));
     k += rows;
   }
 }

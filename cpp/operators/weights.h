@@ -32,7 +32,9 @@ public:
   Index panels() const { return ceil_div(cols(), packing_->nr); }
   Index bytes() const { return batches_ * batch_bytes_; }
 
-  Index panel_cols(Index panel) const { return lesser(packing_->nr, cols() - panel * packing_->nr); }
+  Index panel_cols(Index panel) const {
+    return lesser(packing_->nr, cols() - panel * packing_->nr);
+  }
   Index panel_width(Index panel) const { return round_up(panel_cols(panel), packing_->lanes); }
   Index panel_offset(Index batch, Index panel) const {
     return batch * batch_bytes_ + panel * packing_->nr * column_bytes_;

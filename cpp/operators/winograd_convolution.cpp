@@ -72,7 +72,8 @@ public:
           rows = transform_tiles(memory[x_], tiles, scratch);
         }
         multiply(rows, tiles.size(), packed, panel, scratch);
-        tile_->transform_output(tiles_, tiles, {scratch + products_at_, DType::float32, kernel_->b.nr},
+        tile_->transform_output(tiles_, tiles,
+                                {scratch + products_at_, DType::float32, kernel_->b.nr},
                                 product_stride_, output_.view.extent(1), output_.view.extent(2),
                                 epilogue, panel * kernel_->b.nr, weights_->panel_cols(panel));
       }
@@ -127,7 +128,8 @@ private:
         const Index next = position + 1 < n * n ? weights.panel_offset(position + 1, panel)
                                                 : weights.panel_offset(0, next_panel);
         scaled.alpha = tile_->scales[i] * tile_->scales[j];
-        sweep_.multiply(rows, {0, count}, {packed + weights.panel_offset(position, panel), 0, 0, width},
+        sweep_.multiply(rows, {0, count},
+                        {packed + weights.panel_offset(position, panel), 0, 0, width},
                         packed + next, scaled, scratch + sums_at_);
         scaled.out = offset(scaled.out, 0, product_stride_);
       }

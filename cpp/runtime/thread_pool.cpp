@@ -7,8 +7,8 @@
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
-#include <mutex>
 #include <memory>
+#include <mutex>
 #include <thread>
 #include <vector>
 

@@ -110,7 +110,14 @@ class Output:
 
 class Weights:
     nbytes: int
-    def __init__(self, cpu: Cpu, packing: Packing, source: View, depth_axes: int, tile: WinogradKernel | None = None) -> None: ...
+    def __init__(
+        self,
+        cpu: Cpu,
+        packing: Packing,
+        source: View,
+        depth_axes: int,
+        tile: WinogradKernel | None = None,
+    ) -> None: ...
     def packed_from(self, array: _Array) -> Weights: ...
     def unpack(self) -> _Array: ...
 
@@ -132,7 +139,13 @@ def direct_convolution(
     cpu: Cpu, window: Window, groups: int, x: View, weights: Weights, output: Output
 ) -> Operator: ...
 def winograd_convolution(
-    cpu: Cpu, kernel: GemmKernel, tile: WinogradKernel, window: Window, x: View, weights: Weights, output: Output
+    cpu: Cpu,
+    kernel: GemmKernel,
+    tile: WinogradKernel,
+    window: Window,
+    x: View,
+    weights: Weights,
+    output: Output,
 ) -> Operator: ...
 
 class Buffer:

@@ -118,7 +118,9 @@ def test_direct_1x1(microkernel, case):
     assert_sum(*result)
 
 
-@pytest.mark.parametrize(("depth", "variant"), [(2, "paired"), (64, "paired"), (1, "single"), (63, "single")])
+@pytest.mark.parametrize(
+    ("depth", "variant"), [(2, "paired"), (64, "paired"), (1, "single"), (63, "single")]
+)
 def test_fp16_1x1_pairs_even_depths(isa, depth, variant):
     case = Case(depth, 40, kernel=(1, 1), stride=(2, 1), padding=((0, 0), (0, 0)), constant=False)
     kernel, *result = convolve(case, "auto", "float16")
@@ -129,7 +131,12 @@ def test_fp16_1x1_pairs_even_depths(isa, depth, variant):
 TUNED = st.sampled_from([(3, 3), (5, 5)])
 FAMILIES = {
     "dense": cases(kernel=pairs(st.sampled_from([2, 3, 5, 7])), groups=st.just(1)),
-    "depthwise": cases(depth=st.just(1), group_outputs=st.just(1), groups=sizes(257), kernel=pairs(st.integers(2, 7))),
+    "depthwise": cases(
+        depth=st.just(1),
+        group_outputs=st.just(1),
+        groups=sizes(257),
+        kernel=pairs(st.integers(2, 7)),
+    ),
     "tuned depthwise": cases(
         depth=st.just(1),
         group_outputs=st.just(1),

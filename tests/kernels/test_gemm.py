@@ -40,7 +40,9 @@ def served_depth(microkernel, depth):
 )
 @example(m=1, k=67, n=801, c_shape="row", constant=True, trans_b=True, activation="relu", seed=0)
 @example(m=3, k=9, n=800, c_shape="full", constant=True, trans_b=True, activation="relu", seed=0)
-@example(m=14, k=4500, n=17, c_shape="full", constant=False, trans_b=False, activation="relu", seed=0)
+@example(
+    m=14, k=4500, n=17, c_shape="full", constant=False, trans_b=False, activation="relu", seed=0
+)
 def test_gemm(microkernel, m, k, n, c_shape, constant, trans_b, activation, seed):
     rng, k = np.random.default_rng(seed), served_depth(microkernel, k)
     a, b = normal(rng, m, k), normal(rng, k, n)
@@ -116,20 +118,20 @@ def test_long_sums_are_kept_in_fp32(microkernel):
 
 
 def test_operands_round_to_nearest_and_keep_nan(microkernel):
-    values = np.array([0.269140877, 0], np.float32)
-    values[1:].view(np.uint32)[0] = 0x7F800001
-    rows, one = np.stack([values, [0, 0]], 1).astype(np.float32), np.eye(2, 1, dtype=np.float32)
+    rows, one = np.array([[0.269140877, 0], [0, 0]], np.float32), np.eye(2, 1, dtype=np.float32)
     rows.view(np.uint32)[1, 0] = 0x7F800001
     options = options_for(microkernel)
     as_a = run(lambda g, x: x @ one, rows, **options)[:, 0]
     as_b = run(lambda g, x, y: x @ y, one.T, np.ascontiguousarray(rows.T), **options)[0]
     for got, dtype in ((as_a, microkernel.a_type), (as_b, microkernel.weight_type)):
-        assert got[0] == (0.26953125 if dtype == BFLOAT16 else values[0].astype(dtype))
+        assert got[0] == (0.26953125 if dtype == BFLOAT16 else rows[0, 0].astype(dtype))
         assert np.isnan(got[1])
 
 
 def test_finite_weights_stay_finite(microkernel):
     b = np.array([[-3.4028235e38, 1], [0, 1]], np.float32)
-    got = run(lambda g, x: x @ b, np.array([[0, 1], [1, 0]], np.float32), **options_for(microkernel))
+    got = run(
+        lambda g, x: x @ b, np.array([[0, 1], [1, 0]], np.float32), **options_for(microkernel)
+    )
     assert np.isfinite(got).all()
     assert got[1, 0] <= -65504

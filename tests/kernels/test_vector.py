@@ -57,7 +57,10 @@ BINARY = {
 def test_binary_is_correctly_rounded(isa, shape, dtype, seed):
     rng = np.random.default_rng(seed)
     thinned = [size if rng.random() < 0.7 else 1 for size in shape]
-    operands = [normal(rng, *thinned, dtype=dtype), normal(rng, *shape[rng.integers(3) :], dtype=dtype)]
+    operands = [
+        normal(rng, *thinned, dtype=dtype),
+        normal(rng, *shape[rng.integers(3) :], dtype=dtype),
+    ]
     a, b = operands[:: rng.choice([1, -1])]
     b.flat[0] = np.nan if b.size > 1 else 2
     results = run(lambda g, x, y: [getattr(g, name)(x, y) for name in BINARY], a, b)
@@ -155,7 +158,9 @@ def test_transpose(isa, shape, dtype, seed):
     np.testing.assert_array_equal(run(lambda g, x: g.transpose(x, perm), x), x.transpose(perm))
 
 
-@given(shape=solid_shapes, mode=st.sampled_from(["constant", "reflect", "edge", "wrap"]), seed=seeds)
+@given(
+    shape=solid_shapes, mode=st.sampled_from(["constant", "reflect", "edge", "wrap"]), seed=seeds
+)
 def test_pad(isa, shape, mode, seed):
     rng = np.random.default_rng(seed)
     x, widths = normal(rng, *shape), [rng.integers(0, min(size, 4), 2) for size in shape]
@@ -189,7 +194,9 @@ def test_batch_norm(isa, channels, dtype, seed):
     rng = np.random.default_rng(seed)
     x = normal(rng, 2, channels, 3, 5, dtype=dtype)
     mean, var, scale, bias = normal(rng, 4, channels, dtype=dtype)
-    got = run(lambda g, x, m: g.batch_norm(x, mean=m, var=abs(var), scale=scale, bias=bias), x, mean)
+    got = run(
+        lambda g, x, m: g.batch_norm(x, mean=m, var=abs(var), scale=scale, bias=bias), x, mean
+    )
     mean, var, scale, bias = (wide(p)[:, None, None] for p in (mean, var, scale, bias))
     factor = scale / np.sqrt(abs(var) + 1e-5)
     expected = (x - mean) * factor + bias

@@ -45,15 +45,26 @@ class Grower:
         fitting = [
             (u, b)
             for u, b in self.made
-            if all(p == q or 1 in (p, q) for p, q in zip(t.shape[::-1], u.shape[::-1], strict=False))
+            if all(
+                p == q or 1 in (p, q) for p, q in zip(t.shape[::-1], u.shape[::-1], strict=False)
+            )
         ]
         u, b = self.pick(fitting)
-        return self.pick([(t + u, a + b), (u - t, b - a), (t - u, a - b), (self.g.maximum(t, u), np.maximum(a, b))])
+        return self.pick(
+            [
+                (t + u, a + b),
+                (u - t, b - a),
+                (t - u, a - b),
+                (self.g.maximum(t, u), np.maximum(a, b)),
+            ]
+        )
 
     def scale(self, t, a):
         shape = [n if isinstance(n, int) and self.rng.random() < 0.3 else 1 for n in t.shape]
         c = self.rng.uniform(0.7, 1.4, shape[self.rng.integers(2) :]).astype(np.float32)
-        return self.pick([(t * c, a * c), (c + t, a + c), (t / c, a / c), (c - t, c - a), (t - c, a - c)])
+        return self.pick(
+            [(t * c, a * c), (c + t, a + c), (t / c, a / c), (c - t, c - a), (t - c, a - c)]
+        )
 
     def transpose(self, t, a):
         perm = self.rng.permutation(a.ndim)

@@ -49,7 +49,9 @@ def _taps(padded, kernel, stride, dilation, size):
 
 def conv2d(x, w, stride=(1, 1), padding=((0, 0), (0, 0)), dilation=(1, 1), groups=1):
     x, w = np.pad(wide(x), ((0, 0), (0, 0), *padding)), wide(w)
-    size = [(x.shape[2 + i] - (w.shape[2 + i] - 1) * dilation[i] - 1) // stride[i] + 1 for i in (0, 1)]
+    size = [
+        (x.shape[2 + i] - (w.shape[2 + i] - 1) * dilation[i] - 1) // stride[i] + 1 for i in (0, 1)
+    ]
     filters = w.reshape(groups, -1, *w.shape[1:])
     y = 0
     for i, j, seen in _taps(x, w.shape[2:], stride, dilation, size):
@@ -68,7 +70,9 @@ def conv_transpose2d(x, w, stride, padding, output_padding, groups, dilation):
     y = np.zeros((batch, groups * w.shape[1], *full))
     filters = w.reshape(groups, -1, *w.shape[1:])
     for i, j, seen in _taps(y, w.shape[2:], stride, dilation, image):
-        products = np.einsum("ngchw,gco->ngohw", x.reshape(batch, groups, -1, *image), filters[..., i, j])
+        products = np.einsum(
+            "ngchw,gco->ngohw", x.reshape(batch, groups, -1, *image), filters[..., i, j]
+        )
         seen += products.reshape(seen.shape)
     (top, bottom), (left, right) = padding
     return y[:, :, top : full[0] - bottom, left : full[1] - right]
@@ -84,7 +88,9 @@ def pool2d(x, kind, kernel, stride, padding, dilation=(1, 1), ceil_mode=False):
 
     def windows(image, margin, beyond):
         image = np.pad(image, ((0, 0), (0, 0), *padding), constant_values=margin)
-        image = np.pad(image, ((0, 0), (0, 0), (0, stride[0]), (0, stride[1])), constant_values=beyond)
+        image = np.pad(
+            image, ((0, 0), (0, 0), (0, stride[0]), (0, stride[1])), constant_values=beyond
+        )
         return np.array([seen for _, _, seen in _taps(image, kernel, stride, dilation, size)])
 
     if kind == "max":

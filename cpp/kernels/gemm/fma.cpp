@@ -23,7 +23,9 @@ template <class Weight, int Depth> struct FmaStep {
       for (int v = 0; v < V; ++v) {
         weights[v] = load(b + (v * Depth + i) * kLanes);
       }
-      TW_FOR_TILE(r, R, v, V) { sums[r][v] = fma(splat(a[r][k + i]), weights[v], sums[r][v]); }
+      TW_FOR_TILE(r, R, v, V) {
+        sums[r][v] = fma(splat(a[r][k + i]), weights[v], sums[r][v]);
+      }
     }
   }
 };

@@ -38,11 +38,13 @@ template <class A> void pack_words(const RowTable& a, Index rows, void* packed) 
     for (Index row = 0; row < height; row += kLanes) {
       const std::byte* from[kLanes];
       for (int i = 0; i < kLanes; ++i) {
-        from[i] = static_cast<const std::byte*>(a.rows[segment * a.stride + lesser(row + i, rows - 1)]);
+        from[i] =
+            static_cast<const std::byte*>(a.rows[segment * a.stride + lesser(row + i, rows - 1)]);
       }
       const auto transpose = [&](Index word, Index count) TW_INLINE_LAMBDA {
-        Vec block[kLanes] = {load_raw(from[0] + 4 * word, count), load_raw(from[1] + 4 * word, count),
-                             load_raw(from[2] + 4 * word, count), load_raw(from[3] + 4 * word, count)};
+        Vec block[kLanes] = {
+            load_raw(from[0] + 4 * word, count), load_raw(from[1] + 4 * word, count),
+            load_raw(from[2] + 4 * word, count), load_raw(from[3] + 4 * word, count)};
         interleave(block);
         for (Index i = 0; i < count; ++i) {
           store(to + (word + i) * height + row, block[i]);

@@ -42,7 +42,9 @@ template <class Loop, int R, int V> void multiply_tile(const GemmTile& tile) {
   Vec sums[1][R][V] = {};
   if (tile.resume != nullptr) {
     const auto* from = static_cast<const float*>(tile.resume);
-    TW_FOR_TILE(r, R, v, V) { sums[0][r][v] = load(from + (r * V + v) * kLanes); }
+    TW_FOR_TILE(r, R, v, V) {
+      sums[0][r][v] = load(from + (r * V + v) * kLanes);
+    }
   }
   if (tile.suspend == nullptr) {
     prefetch_output<R, V>(*tile.epilogue, tile.row, tile.col);
@@ -50,7 +52,9 @@ template <class Loop, int R, int V> void multiply_tile(const GemmTile& tile) {
   Loop::accumulate(sums, tile);
   if (tile.suspend != nullptr) {
     auto* to = static_cast<float*>(tile.suspend);
-    TW_FOR_TILE(r, R, v, V) { store(to + (r * V + v) * kLanes, sums[0][r][v]); }
+    TW_FOR_TILE(r, R, v, V) {
+      store(to + (r * V + v) * kLanes, sums[0][r][v]);
+    }
   } else {
     finish(sums[0], R, tile.cols, *tile.epilogue, tile.row, tile.col);
   }
@@ -62,7 +66,9 @@ template <class Loop, int R> void multiply_strip(const GemmTile& tile) {
   Vec sums[P][R][V] = {};
   Loop::accumulate(sums, tile);
   Vec spilled[R * P * V];
-  TW_FOR_TILE(r, R, v, P * V) { spilled[r * P * V + v] = sums[v / V][r][v % V]; }
+  TW_FOR_TILE(r, R, v, P * V) {
+    spilled[r * P * V + v] = sums[v / V][r][v % V];
+  }
   finish_spilled(spilled, P * V, R, tile.cols, *tile.epilogue, tile.row, tile.col);
 }
 

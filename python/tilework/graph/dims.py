@@ -95,7 +95,9 @@ class Expression:
     def __str__(self) -> str:
         def text(monomial: _Monomial, coefficient: int) -> str:
             factors = sorted(str(atom) for atom, power in monomial for _ in range(power))
-            return "*".join(factors if coefficient == 1 and factors else [str(coefficient), *factors])
+            return "*".join(
+                factors if coefficient == 1 and factors else [str(coefficient), *factors]
+            )
 
         ordered = sorted((not monomial, text(monomial, c)) for monomial, c in self._terms.items())
         return " + ".join(term for _, term in ordered).replace("+ -", "- ")

@@ -153,7 +153,9 @@ class GraphBase:
                     raise ModelError(f"expected dtype {declared.dtype}, got {given.dtype}")
                 check = Checks()
                 check.rank(given.shape, declared.ndim, "a tensor")
-                for axis, (size, wanted) in enumerate(zip(given.shape, declared.shape, strict=True)):
+                for axis, (size, wanted) in enumerate(
+                    zip(given.shape, declared.shape, strict=True)
+                ):
                     if isinstance(wanted, Expression):
                         wanted = sizes.setdefault(str(wanted), size)
                     check.equal(size, wanted, f"elements along axis {axis}")
@@ -223,7 +225,9 @@ class GraphBase:
                 raise ModelError(expected_one_of("dynamic size", name, sorted(self._size_names)))
         return dim
 
-    def _new_tensor(self, name: str, shape: Shape, dtype: DType, data: Lazy | None = None) -> Tensor:
+    def _new_tensor(
+        self, name: str, shape: Shape, dtype: DType, data: Lazy | None = None
+    ) -> Tensor:
         if len(shape) > arguments.MAX_RANK:
             raise ModelError(f"expected at most {arguments.MAX_RANK} axes, got {len(shape)}")
         elements = 1

@@ -52,7 +52,9 @@ def _reshaping(rule: Callable[[Call, Shape], list[Dim]]) -> Converter:
 
 def _reduce(function: str) -> Converter:
     def convert(call: Call) -> Tensor:
-        axes = call.listed("axes", 1) or ([] if call.attributes.get("noop_with_empty_axes") else None)
+        axes = call.listed("axes", 1) or (
+            [] if call.attributes.get("noop_with_empty_axes") else None
+        )
         keepdims = bool(call.attributes["keepdims"])
         return call.graph._reduce(function, call.tensor(), axes, keepdims, {"name": call.name})
 
@@ -68,7 +70,9 @@ def _batch_norm(call: Call) -> Tensor:
         raise UnsupportedError("only inference, with statistics for each channel, is supported")
     x, scale, bias, mean, var = call.tensors()
     eps = call.attributes["epsilon"]
-    return call.graph.batch_norm(x, mean=mean, var=var, scale=scale, bias=bias, eps=eps, name=call.name)
+    return call.graph.batch_norm(
+        x, mean=mean, var=var, scale=scale, bias=bias, eps=eps, name=call.name
+    )
 
 
 def _cast(call: Call) -> Tensor:
@@ -79,7 +83,9 @@ def _clip(call: Call) -> Tensor:
     graph, x = call.graph, call.tensor()
     if any(isinstance(bound, Tensor) for bound in call.inputs[1:]):
         if call.has(1):
-            x = graph.maximum(x, call.tensor(1), name=call.inner("min") if call.has(2) else call.name)
+            x = graph.maximum(
+                x, call.tensor(1), name=call.inner("min") if call.has(2) else call.name
+            )
         return graph.minimum(x, call.tensor(2), name=call.name) if call.has(2) else x
     low = call.known(1, "min").item() if call.has(1) else call.attributes.get("min", -math.inf)
     high = call.known(2, "max").item() if call.has(2) else call.attributes.get("max", math.inf)

@@ -33,7 +33,9 @@ def import_model(model: onnx.ModelProto) -> Graph:
         if info.name not in importer.values:
             importer.add_input(info)
     for node in model.graph.node:
-        name = graph._free_name(node.name or next(iter(node.output), "") or node.op_type, graph.nodes)
+        name = graph._free_name(
+            node.name or next(iter(node.output), "") or node.op_type, graph.nodes
+        )
         with concerning(f"ONNX node {name!r} ({node.op_type})"):
             importer.add_node(node, name)
     for info in model.graph.output:

@@ -59,7 +59,9 @@ def _fully_connected(
 
 
 def _gemm(emit: Emitter, op: nodes.Gemm, a: Value, b: Value, *c: Value) -> list[Value]:
-    if op.transpose_a:
+    if len(a.shape) == 1:
+        a = emit.reshape(a, (1, *a.shape))
+    elif op.transpose_a:
         rank = len(a.shape)
         a = emit.transpose(a, (*range(rank - 2), rank - 1, rank - 2))
     epilogue = Epilogue()
@@ -68,7 +70,8 @@ def _gemm(emit: Emitter, op: nodes.Gemm, a: Value, b: Value, *c: Value) -> list[
     elif c and op.beta != 0:
         epilogue = Epilogue(beta=op.beta, residual=c[0])
     epilogue = replace(epilogue, alpha=op.alpha, activation=op.activation)
-    return [emit(nodes.MatMul(op.transpose_b), a, b, epilogue=epilogue)]
+    y = emit(nodes.MatMul(op.transpose_b), a, b, epilogue=epilogue)
+    return [emit.reshape(y, emit.source.output.shape)]
 
 
 def _batch_norm(emit: Emitter, op: nodes.BatchNorm, x: Value, *parameters: Value) -> list[Value]:
@@ -77,7 +80,9 @@ def _batch_norm(emit: Emitter, op: nodes.BatchNorm, x: Value, *parameters: Value
     def exactly(function: str, a: Value, b: Value) -> Value:
         return emit(nodes.Binary(function), a, b, dtype=FLOAT32)
 
-    deviation = emit(nodes.Activation("sqrt"), exactly("add", var, emit.scalar(op.eps)), dtype=FLOAT32)
+    deviation = emit(
+        nodes.Activation("sqrt"), exactly("add", var, emit.scalar(op.eps)), dtype=FLOAT32
+    )
     factor = exactly("divide", scale, deviation)
     shift = exactly("subtract", bias, exactly("multiply", mean, factor))
     along_channels = (*factor.shape, *[1] * (len(x.shape) - 2))

@@ -101,7 +101,9 @@ def _isolated(step: Step) -> Dataflow:
 
     ports = [fed(value) for value in step.inputs]
     terms = step.epilogue
-    scale, bias, residual = (fed(x) if x else None for x in (terms.scale, terms.bias, terms.residual))
+    scale, bias, residual = (
+        fed(x) if x else None for x in (terms.scale, terms.bias, terms.residual)
+    )
     epilogue = replace(terms, scale=scale, bias=bias, residual=residual)
     output = Value(step.output.shape, step.output.dtype)
     alone = Step(step.op, ports, [output], step.origins, _DEFAULTS, Hints(), epilogue)

@@ -54,7 +54,9 @@ class Model:
         arrays: tuple[object, ...] = by_position
         if by_name or len(by_position) != len(self._inputs):
             if len(by_position) > len(self._inputs):
-                raise InputError(f"expected the inputs {list(self._inputs)}, got {len(arrays)} arrays")
+                raise InputError(
+                    f"expected the inputs {list(self._inputs)}, got {len(arrays)} arrays"
+                )
             named = dict(zip(self._inputs, by_position, strict=False))
             if twice := sorted(named.keys() & by_name.keys()):
                 raise InputError(f"input {twice[0]!r} is given both by position and by name")

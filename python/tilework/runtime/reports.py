@@ -61,7 +61,14 @@ class Profile(tuple[TimeRow, ...]):
 
     def __repr__(self) -> str:
         rows = [
-            [", ".join(r.nodes), r.op, r.kernel, f"{r.seconds * 1e3:.3f}", f"{r.gflops:.1f}", f"{r.share:.1%}"]
+            [
+                ", ".join(r.nodes),
+                r.op,
+                r.kernel,
+                f"{r.seconds * 1e3:.3f}",
+                f"{r.gflops:.1f}",
+                f"{r.share:.1%}",
+            ]
             for r in self
         ]
         footer = f"{self.seconds * 1e3:.3f} ms in all"

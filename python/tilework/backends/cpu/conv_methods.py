@@ -4,7 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from tilework.backends.cpu.convolution import Convolution, DirectConvolution, GemmConvolution, WinogradConvolution
+from tilework import _native
+from tilework.backends.cpu.convolution import (
+    Convolution,
+    DirectConvolution,
+    GemmConvolution,
+    WinogradConvolution,
+)
 from tilework.backends.cpu.machine import Machine, Microkernel
 from tilework.backends.cpu.matrix import cheapest, microkernels, stored_type
 from tilework.backends.interface import Function
@@ -13,7 +19,6 @@ from tilework.graph import nodes
 from tilework.graph.dataflow import Step
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32
-from tilework import _native
 
 # The direct kernel copies all that a window spans, so wide gaps are left to the GEMM method.
 _WIDEST_DIRECT_GAP = 64
@@ -40,7 +45,10 @@ def _microkernels(step: Step, machine: Machine, nominal: Sizes) -> list[Microker
 
 
 def _gemm(step: Step, conv: nodes.Conv, machine: Machine, nominal: Sizes) -> list[Convolution]:
-    return [GemmConvolution(step, machine, nominal, k, "gemm") for k in _microkernels(step, machine, nominal)]
+    return [
+        GemmConvolution(step, machine, nominal, k, "gemm")
+        for k in _microkernels(step, machine, nominal)
+    ]
 
 
 def _direct(
@@ -75,7 +83,11 @@ def _winograd(
         return size <= _LARGEST_TILE[kernel.weight_type] and kernel.a_type != FLOAT16
 
     # Larger filters have no tile that is stable in 16 bits, whatever the step's own type.
-    kernels = _microkernels(step, machine, nominal) if window.taps == 9 else [machine.microkernels["fp32"]]
+    kernels = (
+        _microkernels(step, machine, nominal)
+        if window.taps == 9
+        else [machine.microkernels["fp32"]]
+    )
     return [
         WinogradConvolution(step, machine, nominal, kernel, tile)
         for tile in tiles

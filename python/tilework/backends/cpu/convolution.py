@@ -73,7 +73,8 @@ class GemmConvolution(Convolution):
         filters = source.transposed((2, 3, 1, 0))
         width = self.problem.group_outputs
         by_group = filters.with_axes(
-            (self.op.groups, *filters.shape[:3], width), (width * source.strides[0], *filters.strides)
+            (self.op.groups, *filters.shape[:3], width),
+            (width * source.strides[0], *filters.strides),
         )
         return _native.Weights(self.cpu, self._microkernel.packing, by_group.native(), 3)
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 from tilework import _native
 from tilework.backends.cpu.machine import Microkernel
-from tilework.graph.nodes import Window
 from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32
+from tilework.graph.nodes import Window
 
 _PIPES = 2
 _MEMORY_BYTES_PER_CYCLE = 4.0
@@ -65,7 +65,11 @@ def direct_cycles(packing: _native.Packing, tile_pixels: int, conv: ConvProblem)
     window = conv.window
     vectors = round_up(conv.groups * conv.group_outputs, packing.lanes) / packing.lanes
     pixels = conv.batch * conv.height * round_up(conv.width, tile_pixels)
-    if conv.groups == 1 or conv.depth == 1 == conv.group_outputs or conv.group_outputs % packing.nr == 0:
+    if (
+        conv.groups == 1
+        or conv.depth == 1 == conv.group_outputs
+        or conv.group_outputs % packing.nr == 0
+    ):
         per_product = 0.56
     elif conv.depth <= conv.group_outputs and packing.lanes % conv.group_outputs == 0:
         per_product = 0.8  # The lanes' inputs take a permutation.
@@ -78,7 +82,11 @@ def direct_cycles(packing: _native.Packing, tile_pixels: int, conv: ConvProblem)
     )
     copy = conv.batch * covered * (1 + conv.groups * conv.depth / packing.lanes)
     weights = vectors * packing.lanes * window.taps * conv.depth * 4 / _MEMORY_BYTES_PER_CYCLE
-    return pixels * vectors * (window.taps * conv.depth * per_product + 3 * window.kernel[0] + 4) + copy + weights
+    return (
+        pixels * vectors * (window.taps * conv.depth * per_product + 3 * window.kernel[0] + 4)
+        + copy
+        + weights
+    )
 
 
 def winograd_cycles(kernel: Microkernel, tile: _native.WinogradKernel, conv: ConvProblem) -> float:

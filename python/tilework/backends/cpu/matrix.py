@@ -34,7 +34,9 @@ class MatrixFunction(CpuFunction[_Op]):
         """How to pack the weights that lie in `source`."""
 
     @abstractmethod
-    def operator(self, locate: Locate, weights: _native.Weights, sizes: Sizes) -> _native.Operator: ...
+    def operator(
+        self, locate: Locate, weights: _native.Weights, sizes: Sizes
+    ) -> _native.Operator: ...
 
     def pack(self) -> dict[Hashable, int]:
         value = self.step.inputs[1]
@@ -85,11 +87,15 @@ def microkernels(step: Step, machine: Machine, depth: int) -> list[Microkernel]:
     return [kernel for kernel in machine.microkernels.values() if serves(kernel)]
 
 
-def cheapest(step: Step, machine: Machine, options: Sequence[MatrixFunction[Any]]) -> MatrixFunction[Any]:
+def cheapest(
+    step: Step, machine: Machine, options: Sequence[MatrixFunction[Any]]
+) -> MatrixFunction[Any]:
     """The best of the options that the hints permit. Says so if fast math turns out unused."""
     permitted = [f for f in options if step.hints.fast_math or not f.needs_fast_math]
     best = min(permitted, key=lambda function: function.cycles)
     if step.hints.fast_math and not best.needs_fast_math:
-        lacking = "" if machine.multiplies_bfloat16 else f"{machine.isa} has no BF16 arithmetic, so "
+        lacking = (
+            "" if machine.multiplies_bfloat16 else f"{machine.isa} has no BF16 arithmetic, so "
+        )
         step.notes.append(f"fast math unused: {lacking}it would not be faster")
     return best

@@ -21,7 +21,9 @@ class _Copies(CpuFunction[_Op]):
     name = "copy"
 
     @abstractmethod
-    def copies(self, inputs: list[Region], out: Region, sizes: Sizes) -> Iterator[tuple[Region, Region]]:
+    def copies(
+        self, inputs: list[Region], out: Region, sizes: Sizes
+    ) -> Iterator[tuple[Region, Region]]:
         """Pairs of source and destination."""
 
     def layout(self) -> Layout:
@@ -33,12 +35,16 @@ class _Copies(CpuFunction[_Op]):
 
 
 class Copy(_Copies[nodes.Cast]):
-    def copies(self, inputs: list[Region], out: Region, sizes: Sizes) -> Iterator[tuple[Region, Region]]:
+    def copies(
+        self, inputs: list[Region], out: Region, sizes: Sizes
+    ) -> Iterator[tuple[Region, Region]]:
         yield inputs[0], out
 
 
 class Slice(_Copies[nodes.Slice]):
-    def copies(self, inputs: list[Region], out: Region, sizes: Sizes) -> Iterator[tuple[Region, Region]]:
+    def copies(
+        self, inputs: list[Region], out: Region, sizes: Sizes
+    ) -> Iterator[tuple[Region, Region]]:
         [x] = inputs
         for axis, (start, length, step) in enumerate(self.op.spans):
             x = x.sliced(axis, sizes[start], sizes[length], step)
@@ -51,7 +57,9 @@ class Concat(_Copies[nodes.Concat]):
         standard = self.step.output.order
         return Layout(next((x.order for x in self.step.inputs if x.order != standard), standard))
 
-    def copies(self, inputs: list[Region], out: Region, sizes: Sizes) -> Iterator[tuple[Region, Region]]:
+    def copies(
+        self, inputs: list[Region], out: Region, sizes: Sizes
+    ) -> Iterator[tuple[Region, Region]]:
         axis, start = self.op.axis, 0
         for x in inputs:
             yield x, out.sliced(axis, start, x.shape[axis])
@@ -59,7 +67,9 @@ class Concat(_Copies[nodes.Concat]):
 
 
 class Pad(_Copies[nodes.Pad]):
-    def copies(self, inputs: list[Region], out: Region, sizes: Sizes) -> Iterator[tuple[Region, Region]]:
+    def copies(
+        self, inputs: list[Region], out: Region, sizes: Sizes
+    ) -> Iterator[tuple[Region, Region]]:
         """Fills the middle, then grows it an axis at a time."""
         x, value = inputs
 

@@ -40,7 +40,9 @@ class Softmax(CpuFunction[nodes.Softmax]):
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         x, out = self.step.inputs[0], self.step.output
-        return [_native.softmax(self.cpu, *(locate(v).transposed(out.order).native() for v in (x, out)))]
+        return [
+            _native.softmax(self.cpu, *(locate(v).transposed(out.order).native() for v in (x, out)))
+        ]
 
 
 class Reduce(CpuFunction[nodes.Reduce]):

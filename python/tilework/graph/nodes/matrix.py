@@ -42,12 +42,11 @@ class Gemm(Op):
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         a, b, *c = inputs
-        check.require(
-            len(a) >= 2 and len(b) >= 2, f"expected matrices for a and b, got shapes {a} and {b}"
-        )
-        if self.transpose_a:
+        check.require(len(b) >= 2, f"expected a matrix for b, got shape {b}")
+        if self.transpose_a and len(a) > 1:
             a = (*a[:-2], a[-1], a[-2])
         [result] = MatMul(self.transpose_b).shapes([a, b], check)
+        check.require(len(a) > 1 or len(b) == 2, f"expected one matrix for b, got shape {b}")
         for shape in c:
             check.stretches(shape, result, "c")
         return [result]

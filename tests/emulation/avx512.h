@@ -1,0 +1,117 @@
+// The AVX-512 intrinsics that the kernels use, lane by lane as Intel's manual defines them. qemu
+// has no AVX-512, so this is how a host without it checks those kernels: all but their machine
+// code.
+#pragma once
+
+#include <immintrin.h>
+
+#include <cstdint>
+#include <cstring>
+
+namespace modelled {
+
+using Words = std::uint32_t __attribute__((vector_size(64)));
+using Shorts = std::uint16_t __attribute__((vector_size(32)));
+
+template <class Vector, class Lane> static inline Vector by_lane(Lane lane) {
+  Vector result;
+  for (int i = 0; i < 16; ++i) {
+    result[i] = lane(i);
+  }
+  return result;
+}
+
+template <class Vector>
+[[gnu::noinline]] static Vector load(const void* from, unsigned mask = 0xFFFF) {
+  Vector result{};
+  constexpr int kSize = sizeof(Vector) / 16;
+  for (int i = 0; i < 16; ++i) {
+    if (((mask >> i) & 1U) != 0) {
+      std::memcpy(reinterpret_cast<char*>(&result) + i * kSize,
+                  static_cast<const char*>(from) + i * kSize, kSize);
+    }
+  }
+  return result;
+}
+
+template <class Vector> [[gnu::noinline]] static void store(void* to, unsigned mask, Vector x) {
+  constexpr int kSize = sizeof(Vector) / 16;
+  for (int i = 0; i < 16; ++i) {
+    if (((mask >> i) & 1U) != 0) {
+      std::memcpy(static_cast<char*>(to) + i * kSize, reinterpret_cast<char*>(&x) + i * kSize,
+                  kSize);
+    }
+  }
+}
+
+[[gnu::noinline, gnu::unused]] static __m512 fmadd(__m512 a, __m512 b, __m512 c) {
+  return by_lane<__m512>([&](int i) { return __builtin_fmaf(a[i], b[i], c[i]); });
+}
+
+// With a NaN on either side, these give the second operand.
+static inline __m512 max(__m512 a, __m512 b) { return a > b ? a : b; }
+static inline __m512 min(__m512 a, __m512 b) { return a < b ? a : b; }
+
+static inline __m512 set1(float x) { return x - __m512{}; }
+
+static inline __m512 sqrt(__m512 x) {
+  return by_lane<__m512>([&](int i) { return __builtin_sqrtf(x[i]); });
+}
+
+[[gnu::noinline, gnu::unused]] static __m512 permute(__m512 a, __m512i index, __m512 b) {
+  const auto from = Words(index);
+  return by_lane<__m512>([&](int i) { return ((from[i] & 16U) != 0 ? b : a)[from[i] & 15U]; });
+}
+
+[[gnu::noinline, gnu::unused]] static __m512 from_half(__m256i x) {
+  return by_lane<__m512>([&](int i) { return _cvtsh_ss(Shorts(x)[i]); });
+}
+
+[[gnu::noinline, gnu::unused]] static __m256i to_half(__m512 x) {
+  return __m256i(by_lane<Shorts>([&](int i) { return _cvtss_sh(x[i], 0); }));
+}
+
+[[gnu::noinline, gnu::unused]] static __m256i to_bfloat16(__m512 x) {
+  return __m256i(by_lane<Shorts>([&](int i) {
+    const std::uint32_t bits = Words(x)[i];
+    if ((bits & 0x7F800000U) == 0) {
+      return (bits >> 16) & 0x8000U;
+    }
+    return x[i] != x[i] ? (bits >> 16) | 0x40U : (bits + 0x7FFFU + ((bits >> 16) & 1U)) >> 16;
+  }));
+}
+
+// The odd product is added first.
+[[gnu::noinline, gnu::unused]] static __m512 dot(__m512 sum, Words a, Words b) {
+  sum = fmadd(__m512(a & 0xFFFF0000U), __m512(b & 0xFFFF0000U), sum);
+  return fmadd(__m512(a << 16), __m512(b << 16), sum);
+}
+
+} // namespace modelled
+
+#define _mm512_set1_ps modelled::set1
+#define _mm512_fmadd_ps modelled::fmadd
+#define _mm512_max_ps modelled::max
+#define _mm512_min_ps modelled::min
+#define _mm512_sqrt_ps modelled::sqrt
+#define _mm512_permutex2var_ps modelled::permute
+#define _mm512_permutexvar_ps(index, x) modelled::permute(x, index, x)
+#define _mm512_loadu_ps modelled::load<__m512>
+#define _mm256_loadu_epi16 modelled::load<__m256i>
+#define _mm512_maskz_loadu_ps(mask, from) modelled::load<__m512>(from, mask)
+#define _mm256_maskz_loadu_epi16(mask, from) modelled::load<__m256i>(from, mask)
+#define _mm512_storeu_ps(to, x) modelled::store(to, 0xFFFF, x)
+#define _mm256_storeu_epi16(to, x) modelled::store(to, 0xFFFF, x)
+#define _mm512_mask_storeu_ps modelled::store
+#define _mm256_mask_storeu_epi16 modelled::store
+#define _mm512_cvtepu16_epi32(x) __builtin_convertvector(modelled::Shorts(x), modelled::Words)
+#define _mm512_cvtepi32_epi16(x)                                                                   \
+  __m256i(__builtin_convertvector(modelled::Words(x), modelled::Shorts))
+#define _mm512_cvtph_ps modelled::from_half
+#define _mm512_cvtps_ph(x, rounding) modelled::to_half(x)
+#define _mm512_cvtneps_pbh modelled::to_bfloat16
+#define _mm512_dpbf16_ps(sum, a, b) modelled::dot(sum, modelled::Words(a), modelled::Words(b))
+
+#ifdef MODEL_BF16
+#define __AVX512BF16__ 1
+#endif

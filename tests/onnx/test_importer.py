@@ -1,0 +1,156 @@
+"""Reading models: sources, names, older opsets, shape arithmetic and faulty files."""
+
+import numpy as np
+import onnx
+import pytest
+from onnx.parser import parse_model
+
+import tilework as tw
+from tests.support.harness import normal
+from tests.support.networks import onnxruntime_session, relative_error
+
+RNG = np.random.default_rng(0)
+
+
+def model_from(text, opset=17, **weights):
+    model = parse_model(f'<ir_version: 8, opset_import: ["" : {opset}, "acme" : 1]> {text}')
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(v, k) for k, v in weights.items())
+    return model
+
+
+def agree(model, x, tolerance=1e-5):
+    [expected] = onnxruntime_session(model).run(None, {"x": x})
+    got = tw.compile(model)(x)
+    assert got.dtype == expected.dtype
+    assert relative_error(got, expected) < tolerance
+
+
+def layer():
+    text = "g (float[n, 4] x) => (float[n, 300] y) { [dense] h = MatMul(x, w) [h] y = Relu(h) }"
+    return model_from(text, w=np.ones((4, 300), np.float32))
+
+
+def test_every_source(tmp_path):
+    onnx.save(layer(), tmp_path / "inline.json", format="protobuf")
+    onnx.save(layer(), tmp_path / "split.onnx", save_as_external_data=True, location="data")
+    for source in (
+        layer(),
+        layer().SerializeToString(),
+        tmp_path / "inline.json",
+        str(tmp_path / "split.onnx"),
+    ):
+        assert set(tw.compile(source)([[1, 2, 3, 4]]).flat) == {10}
+    with pytest.raises(tw.ModelError, match="external file"):
+        tw.from_onnx((tmp_path / "split.onnx").read_bytes())
+    (tmp_path / "data").unlink()
+    with pytest.raises(tw.ModelError, match="data"):
+        tw.from_onnx(tmp_path / "split.onnx")
+
+
+def test_names_and_metadata_survive():
+    source = layer()
+    source.metadata_props.add(key="labels", value="cat")
+    g = tw.from_onnx(source)
+    assert (list(g.nodes), list(g.tensors)) == (["dense", "h"], ["x", "w", "h", "y"])
+    assert g.outputs["y"].shape == ("n", 300)
+    assert tw.compile(g).metadata == {"labels": "cat"}
+
+
+def test_one_error_lists_every_unsupported_operator():
+    text = "g (float[2] x) => (float[2] y) { a = Det(x) b = Det(a) c = acme.Relu(b) y = LSTM(c) }"
+    with pytest.raises(tw.UnsupportedError, match=r"Det \(2\), LSTM \(1\), acme.Relu \(1\)"):
+        tw.from_onnx(model_from(text))
+
+
+def test_shape_arithmetic_stays_symbolic():
+    text = """g (float[n, 6, t] x) => (float[a, b] y)
+        <int64 first = {0}, int64 two = {2}, int64[1] axis = {0}, int64[1] rest = {-1}> {
+        shape = Shape(x)  n = Gather(shape, first)  rows = Mul(n, two)  row = Unsqueeze(rows, axis)
+        target = Concat<axis = 0>(row, rest)  y = Reshape(x, target) }"""
+    assert tw.from_onnx(model_from(text)).outputs["y"].shape[0] != "n"
+    agree(model_from(text), normal(RNG, 3, 6, 5))
+
+
+@pytest.mark.parametrize(
+    ("opset", "node"),
+    [
+        (11, "Softmax<axis = 1>(x)"),
+        (13, "Softmax<axis = 1>(x)"),
+        (9, "Clip<min = -0.5>(x)"),
+        (9, "Pad<pads = [0, 0, 1, 2, 0, 1, 0, 1], value = 3.0>(x)"),
+        (11, "ReduceMean<axes = [-1, 1], keepdims = 0>(x)"),
+        (11, "Unsqueeze<axes = [0, -1]>(x)"),
+        (11, 'Conv<auto_pad = "SAME_LOWER", strides = [2, 1]>(x, w)'),
+        (11, 'ConvTranspose<auto_pad = "SAME_UPPER", strides = [2, 2]>(x, w)'),
+        (
+            11,
+            "AveragePool<kernel_shape = [2, 3], pads = [1, 1, 0, 1], ceil_mode = 1, strides = [2, 2]>(x)",
+        ),
+    ],
+)
+def test_meanings_by_opset(opset, node):
+    model = model_from(
+        f"g (float[n, 3, h, 7] x) => (float[] y) {{ y = {node} }}", opset, w=normal(RNG, 3, 3, 2, 3)
+    )
+    agree(model, normal(RNG, 2, 3, 5, 7))
+
+
+def test_an_fp16_file():
+    text = """g (float16[n, 4, 6, 6] x) => (float16[] y) {
+        c = Conv<pads = [1, 1, 1, 1]>(x, w, b)  n = BatchNormalization(c, b, b, b, v)  r = Relu(n)
+        p = GlobalAveragePool(r)  f = Flatten(p)  y = Gemm(f, m, b) }"""
+    w, b, m = (normal(RNG, *shape, dtype="f2") for shape in ((8, 4, 3, 3), (8,), (8, 8)))
+    agree(model_from(text, w=w, b=b, v=abs(b), m=m), normal(RNG, 2, 4, 6, 6, dtype="f2"), 2e-3)
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("y = Relu(z) z = Relu(y)", "cycle"),
+        ("y = Relu(x) y = Relu(x)", "made twice"),
+        ("z = Relu(x)", "output 'y'"),
+        ("y = Relu(x, x)", "input size 2"),
+        ("y = Concat(x, x)", "'axis' is missing"),
+        ("y = Softmax<axis = 5>(x)", "axis 5 is out of range"),
+        ("[bad] y = MatMul(x, x)", r"ONNX node 'bad' \(MatMul\).*expected 2 columns"),
+    ],
+)
+def test_faulty_graphs(body, message):
+    with pytest.raises(tw.ModelError, match=message):
+        tw.from_onnx(model_from(f"g (float[2, 3] x) => (float[] y) {{ {body} }}"))
+
+
+def test_faulty_files(tmp_path):
+    short = layer()
+    short.graph.initializer[0].raw_data = b"1234"
+    whole = layer().SerializeToString()
+    for source in (
+        whole[:999],
+        b"",
+        b"version https://git-lfs",
+        short,
+        tmp_path,
+        tmp_path / "none",
+        7,
+    ):
+        with pytest.raises(tw.ModelError):
+            tw.compile(source)
+
+
+def test_damaged_bytes_give_only_our_errors():
+    whole = bytearray(
+        model_from(
+            "g (float[1, 2, 4, 4] x) => (float[] y) { c = Conv<strides = [1, 2]>(x, w) y = Flatten(c) }",
+            w=np.ones((1, 2, 1, 1), "f4"),
+        ).SerializeToString()
+    )
+    refused = 0
+    for position in range(len(whole)):
+        for change in (1, 0x7F):
+            damaged = whole.copy()
+            damaged[position] ^= change
+            try:
+                tw.compile(bytes(damaged))
+            except tw.TileworkError:
+                refused += 1
+    assert refused > len(whole)

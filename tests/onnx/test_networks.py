@@ -1,0 +1,65 @@
+"""Whole exported networks against ONNX Runtime, and the demo."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import classify
+import resnet
+import tilework as tw
+from tests.support import networks
+from tests.support.networks import onnxruntime_session, relative_error
+
+
+@pytest.fixture(scope="module")
+def images():
+    cat = classify.load_photo(classify.CAT)
+    return np.concatenate([cat, cat[..., ::-1], cat[:, ::-1]])
+
+
+@pytest.fixture(scope="module", params=[False, True], ids=["torchscript", "dynamo"])
+def export(request, tmp_path_factory):
+    def write(network):
+        path = tmp_path_factory.mktemp("onnx") / "model.onnx"
+        return networks.export(network, path, dynamo=request.param)
+
+    return write
+
+
+def test_resnet50(export, images):
+    path = export(networks.resnet50())
+    [expected] = onnxruntime_session(path).run(None, {"image": images})
+    graph = tw.from_onnx(path)
+    for options, tolerance in (
+        ({}, 1e-4),
+        ({"fast_math": True}, 2e-2),
+        ({"precision": "float16"}, 3e-3),
+    ):
+        logits = tw.compile(graph, **options)(images)
+        assert relative_error(logits, expected) < tolerance
+        assert logits[0].argmax() == expected[0].argmax()
+    assert relative_error(tw.compile(resnet.resnet50())(images), expected) < 1e-4
+
+
+def test_mobilenet_v2(export, images):
+    path = export(networks.mobilenet_v2())
+    [expected] = onnxruntime_session(path).run(None, {"image": images})
+    assert relative_error(expected[0], expected[2]) > 1e-2, "the input must reach the output"
+    model = tw.compile(path)
+    assert relative_error(model(images), expected) < 1e-4
+    assert not any(row.op == "pad" for row in model.explain())
+
+
+def test_fp16_resnet50_holds_half_the_weights():
+    graph = resnet.resnet50()
+    exact = tw.compile(graph, conv_method="gemm").explain().weight_bytes
+    assert tw.compile(graph, precision="float16").explain().weight_bytes < 0.505 * exact
+
+
+def test_the_demo_sees_a_cat():
+    result = subprocess.run(
+        [sys.executable, classify.__file__], check=True, capture_output=True, text=True
+    )
+    assert result.stdout.count("Egyptian cat") == 2

@@ -1,0 +1,134 @@
+"""Hints reach the kernels, precision follows them, and `explain` tells when it does not."""
+
+import numpy as np
+import pytest
+
+import tilework as tw
+from tests.support.harness import matrix_rows, model_of, normal
+from tests.support.networks import relative_error
+from tilework.backends.cpu.machine import Machine
+
+RNG = np.random.default_rng(0)
+X, W = normal(RNG, 1, 64, 2, 2), normal(RNG, 64, 64, 3, 3) / 24
+ROW, SQUARE = normal(RNG, 1, 256), normal(RNG, 256, 256) / 16
+
+
+def test_fast_math_is_for_each_node(isa):
+    g = tw.Graph()
+    y = g.input("x", ROW.shape)
+    for name in "abc":
+        y = g.fully_connected(y, SQUARE, name=name)
+    g.output("y", y)
+    g.nodes["b"].fast_math = False
+    exact, fast = tw.compile(g), tw.compile(g, fast_math=True)
+    assert [row.precision for row in exact.explain()] == ["float32"] * 3
+    assert {row.storage for row in fast.explain()} == {"float32"}
+    if isa != "scalar":  # There, arithmetic is so slow that reading less gains nothing.
+        assert [row.precision for row in fast.explain()] == ["bfloat16", "float32", "bfloat16"]
+        assert 1e-4 < relative_error(fast(ROW), exact(ROW)) < 5e-3
+
+
+def test_fast_math_reaches_groups():
+    def build(g, x):
+        with g.hints(fast_math=True):
+            return g.conv2d(x, W[:, :32], stride=2, padding=1, groups=2)
+
+    [row] = matrix_rows(model_of(build, X))
+    assert row.precision == "bfloat16" or "scalar" in row.kernel
+
+
+def test_unused_fast_math_is_explained(isa):
+    x = np.ones((1, 64, 16, 16), np.float32)
+    model = model_of(lambda g, x: g.conv2d(x, W[:, :1], padding=1, groups=64), x, fast_math=True)
+    [row] = matrix_rows(model)
+    assert row.kernel.startswith("direct depthwise fp32")
+    assert "fast math unused" in row.note
+
+
+@pytest.mark.parametrize(
+    ("weights", "geometry", "options", "reason"),
+    [
+        (W, {"stride": 2}, {}, "stride 1"),
+        (W[:, :32], {"groups": 2}, {}, "one group"),
+        (W[..., :1], {}, {}, "not 3x1"),
+        (np.ones((4, 64, 5, 5)), {}, {}, "fast_math for a 5x5"),
+        (W, {}, {"precision": "float16"}, "fast_math in FP16"),
+    ],
+)
+def test_a_method_that_cannot_serve(weights, geometry, options, reason):
+    def build(g, x, **hint):
+        return g.conv2d(x, weights, padding=2, name="c", **geometry, **hint)
+
+    with pytest.raises(tw.UnsupportedError, match=f"conv2d 'c'.*'winograd'.*{reason}"):
+        model_of(lambda g, x: build(g, x, conv_method="winograd"), X, **options)
+    [row] = matrix_rows(model_of(build, X, conv_method="winograd", **options))
+    assert not row.kernel.startswith("winograd")
+    assert reason in row.note
+
+
+@pytest.mark.parametrize(
+    ("channels", "groups", "size", "method"),
+    [
+        (64, 1, 3, "winograd"),
+        (64, 1, 1, "direct 1x1"),
+        (64, 64, 3, "direct depthwise"),
+        (64, 16, 3, "direct grouped"),
+    ],
+)
+def test_auto_follows_the_cost(channels, groups, size, method):
+    x, w = np.ones((1, channels, 32, 32), np.float32), W[:, : channels // groups, :size, :size]
+    [row] = matrix_rows(model_of(lambda g, x: g.conv2d(x, w, groups=groups), x))
+    assert row.kernel.startswith(method) or (groups == 16 and "scalar" in row.kernel)
+
+
+@pytest.fixture(params=["float16", "bfloat16"])
+def narrow(request):
+    """The storage type, and the options that ask for it."""
+    if request.param == "float16":
+        return request.param, {"precision": "float16"}
+    if not Machine(1).multiplies_bfloat16:
+        pytest.skip("without BF16 arithmetic, fast math keeps tensors in FP32")
+    return request.param, {"fast_math": True}
+
+
+def test_only_tensors_between_matrix_steps_are_narrow(narrow):
+    def build(g, x):
+        y = g.max_pool2d(g.conv2d(x, W, padding=1, name="a"), 1, name="pool")
+        y = g.softmax(g.conv2d(y, W, padding=1, name="b"), 1, name="softmax")
+        return g.max_pool2d(g.conv2d(y, W, padding=1, name="c"), 1, name="last")
+
+    dtype, options = narrow
+    rows = model_of(build, X, **options).explain()
+    assert [row.nodes[0] for row in rows if row.storage == dtype] == ["a", "pool"]
+
+
+def test_coordinates_after_the_last_convolution_stay_exact(narrow):
+    def build(g, x):
+        return (
+            g.activation(g.conv2d(g.conv2d(x, W, padding=1), 0 * W, padding=1), "logistic") * 2
+            + 636.3
+        )
+
+    got = model_of(build, X, **narrow[1])(X)
+    np.testing.assert_array_equal(got, np.full(X.shape, np.float32(636.3) + 1))
+
+
+def test_a_mask_constant_does_not_overflow(narrow):
+    def build(g, x, mask):
+        return g.softmax(x @ SQUARE + (1 - mask) * -3.4028235e38) @ SQUARE
+
+    masks = np.array([[1] * 100 + [0] * 156, [0] * 256], np.float32)
+    assert np.isfinite(model_of(build, ROW, masks, **narrow[1])(ROW, masks)).all()
+
+
+def test_fp16_conversion_halves_the_weights_but_spares_exact_nodes():
+    def build(g, x):
+        return g.fully_connected(
+            g.fully_connected(x @ SQUARE, SQUARE) @ SQUARE, SQUARE, fast_math=False
+        )
+
+    model = model_of(build, ROW, precision="float16")
+    rows = model.explain()
+    assert [row.weight_bytes * 2 // SQUARE.nbytes for row in rows] == [1, 1, 1, 2]
+    assert [row.storage for row in rows] == ["float16", "float16", "float32", "float32"]
+    assert model(ROW).dtype == np.float32

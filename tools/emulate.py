@@ -1,0 +1,182 @@
+"""Runs the kernel tests through the real extension on emulated CPUs.
+
+    python tools/emulate.py aarch64|x86_64 [options for pytest]
+
+For the host's own architecture, qemu runs this Python. For the other, the extension is cross-built
+with both GCC and Clang, against Debian's Python for that architecture. Needs a Debian or Ubuntu
+host with qemu-user, clang-19 and the cross g++.
+
+qemu has no AVX-512. An x86 host without it tests those kernels over a model of the intrinsics.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import pybind11
+
+from tilework.backends.cpu.machine import ISAS
+
+ROOT = Path(__file__).resolve().parent.parent
+TESTS = ["tests/kernels", "tests/passes", "tests/runtime/test_small_network.py"]
+WHEELS = ["hypothesis", "ml_dtypes", "numpy", "pytest", "rich"]
+DEBIAN_NAMES = {"aarch64": "arm64", "x86_64": "amd64"}
+
+
+@dataclass(frozen=True)
+class Cpu:
+    model: str
+    isas: str  # All that Tilework must find there.
+    tested: str  # Those whose kernels run there; other CPUs have covered the rest.
+    compiler: str = "gcc"
+
+
+CPUS = {
+    "aarch64": [
+        Cpu("max", "scalar,neon,neon_fhm,neon_bf16", "neon_fhm,neon_bf16"),
+        Cpu("max", "scalar,neon,neon_fhm,neon_bf16", "neon,neon_fhm,neon_bf16", "clang"),
+        Cpu("cortex-a53", "scalar,neon", "scalar,neon"),
+        Cpu("neoverse-n1", "scalar,neon", "neon"),
+    ],
+    "x86_64": [Cpu("Haswell", "scalar,avx2", "avx2"), Cpu("Nehalem", "scalar", "scalar")],
+}
+
+
+def run(*command: str | Path) -> None:
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
+def foreign_python(arch: str) -> Path:
+    """A script that runs Debian's Python for `arch`, with the wheels that the tests need."""
+    home = ROOT / "build" / arch
+    root, launcher = home / "root", home / "python"
+    if launcher.exists():
+        return launcher
+    for folder in ("lists/partial", "archives/partial"):
+        (home / "apt" / folder).mkdir(parents=True, exist_ok=True)
+    settings = {
+        "APT::Architecture": DEBIAN_NAMES[arch],
+        "APT::Architectures": DEBIAN_NAMES[arch],
+        "APT::Sandbox::User": "root",
+        "Dir::State::Lists": home / "apt/lists",
+        "Dir::State::Status": os.devnull,
+        "Dir::Cache": home / "apt",
+        "Debug::NoLocking": 1,
+    }
+    apt = ["apt-get", "-qq", *(f"-o{key}={value}" for key, value in settings.items())]
+    run(*apt, "update")
+    run(*apt, "install", "-d", "--no-install-recommends", "python3", "libpython3-dev", "libstdc++6")
+    for package in (home / "apt/archives").glob("*.deb"):
+        run("dpkg", "-x", package, root)
+    for link in root.rglob("*"):
+        if link.is_symlink() and (target := link.readlink()).is_absolute():
+            link.unlink()
+            link.symlink_to(root / target.relative_to("/"))
+
+    python = (root / "usr/bin/python3").resolve()
+    run(
+        *(sys.executable, "-m", "pip", "install", "--quiet", "--only-binary=:all:", *WHEELS),
+        *(f"--platform=manylinux{tag}_{arch}" for tag in ("2014", "_2_28")),
+        f"--python-version={python.name.removeprefix('python')}",
+        f"--target={root}/usr/lib/python3/dist-packages",
+    )
+    launcher.write_text(
+        f'#!/bin/sh\nexec {shlex.join([f"qemu-{arch}", "-L", str(root), str(python)])} "$@"\n'
+    )
+    launcher.chmod(0o755)
+    return launcher
+
+
+def build_package(build: Path, settings: dict[str, object]) -> Path:
+    """Gives the folder that holds the package."""
+    settings |= {"CMAKE_BUILD_TYPE": "Release", "pybind11_DIR": pybind11.get_cmake_dir()}
+    run("cmake", "-GNinja", "-S", ROOT, "-B", build, *(f"-D{k}={v}" for k, v in settings.items()))
+    subprocess.run(["cmake", "--build", build, "--", "--quiet"], check=True)
+    shutil.rmtree(build / "site", ignore_errors=True)
+    shutil.copytree(ROOT / "python", build / "site")
+    run("cmake", "--install", build, "--prefix", build / "site")
+    return build / "site"
+
+
+def cross_build(arch: str, compiler: str) -> Path:
+    home, triple = ROOT / "build" / arch, f"{arch}-linux-gnu"
+    settings: dict[str, object] = {
+        "CMAKE_SYSTEM_NAME": "Linux",
+        "CMAKE_SYSTEM_PROCESSOR": arch,
+        "CMAKE_CXX_COMPILER": f"{triple}-g++" if compiler == "gcc" else "clang++-19",
+        "CMAKE_CXX_COMPILER_TARGET": triple,
+        "CMAKE_CXX_FLAGS": shlex.join(["-idirafter", f"{home}/root/usr/include"]),
+        "Python_EXECUTABLE": foreign_python(arch),
+        "Python_INCLUDE_DIR": next((home / "root/usr/include").glob("python3.*")),
+        "TILEWORK_WERROR": "ON",
+    }
+    return build_package(home / compiler, settings)
+
+
+@dataclass(frozen=True)
+class Job:
+    title: str
+    cpu: Cpu
+    python: list[str]
+    path: str = ""
+
+    def passes(self, arguments: list[str]) -> bool:
+        options = [f"--expect-isas={self.cpu.isas}", f"--isas={self.cpu.tested}", *arguments]
+        result = subprocess.run(
+            [*self.python, "-m", "pytest", "-q", "--hypothesis-profile=emulated", *options, *TESTS],
+            cwd=ROOT,
+            env=os.environ | {"QEMU_CPU": self.cpu.model, "PYTHONPATH": self.path},
+            capture_output=True,
+            text=True,
+        )
+        failed = result.returncode != 0
+        report = result.stdout + result.stderr if failed else result.stdout.splitlines()[-1]
+        print(f"{self.title}: {report}", flush=True)
+        return not failed
+
+
+def jobs_for(arch: str) -> Iterator[Job]:
+    for cpu in CPUS[arch]:
+        title = f"{arch} {cpu.model}, built with {cpu.compiler}"
+        if arch != platform.machine():
+            yield Job(title, cpu, [str(foreign_python(arch))], str(cross_build(arch, cpu.compiler)))
+        elif cpu.compiler == "gcc":
+            yield Job(title, cpu, [f"qemu-{arch}", sys.executable])
+    if arch == platform.machine() == "x86_64" and not ISAS["avx512_bf16"].supported:
+        model = ROOT / "tests/emulation/avx512.cmake"
+        site = build_package(
+            ROOT / "build/avx512",
+            {"CMAKE_PROJECT_INCLUDE": model, "Python_EXECUTABLE": sys.executable},
+        )
+        # With -S, the installed package does not hide this build.
+        path = os.pathsep.join([str(site), sysconfig.get_path("platlib")])
+        cpu = Cpu("", ",".join(ISAS), "avx512,avx512_bf16")
+        yield Job("x86_64 with modelled AVX-512", cpu, [sys.executable, "-S"], path)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to pytest.")
+    parser.add_argument("architecture", choices=list(CPUS))
+    options, for_pytest = parser.parse_known_args()
+    jobs = list(jobs_for(options.architecture))
+    start = time.monotonic()
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        passed = list(pool.map(lambda job: job.passes(for_pytest), jobs))
+    print(f"The emulated tests took {time.monotonic() - start:.0f} s.")
+    sys.exit(not all(passed))
+
+
+if __name__ == "__main__":
+    main()
