@@ -110,8 +110,8 @@ def pytest_terminal_summary(terminalreporter):
                 f"{row['theirs'] * 1e3:.3f}",
                 f"{ratio:.2f}",
                 f"{row['gflops']:.0f}",
-                f"{row['gflops'] / row['peak']:.0%} of {row['peak']:.0f}",
-                f"{row['error']:.1e}",
+                f"{row['gflops'] / row['peak']:.0%} of {row['peak']:.0f}" if "peak" in row else "",
+                f"{row['error']:.1e}" if "error" in row else "",
             )
         with console.capture() as capture:
             console.print(table)

@@ -41,7 +41,7 @@ class Packed(Lazy):
 
 
 def pack(weights: ArrayLike, *, fast_math: bool = False) -> Packed:
-    """Stands in for the weights of any call here. `fast_math` becomes the default of those calls."""
+    """Stands in for the weights of any call here. `fast_math` is those calls' default."""
     with concerning("pack"):
         return Packed(weights, fast_math)
 

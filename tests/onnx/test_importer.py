@@ -84,7 +84,7 @@ def test_shape_arithmetic_stays_symbolic():
         (11, 'ConvTranspose<auto_pad = "SAME_UPPER", strides = [2, 2]>(x, w)'),
         (
             11,
-            "AveragePool<kernel_shape = [2, 3], pads = [1, 1, 0, 1], ceil_mode = 1, strides = [2, 2]>(x)",
+            "AveragePool<kernel_shape=[2, 3], pads=[1, 1, 0, 1], ceil_mode=1, strides=[2, 2]>(x)",
         ),
     ],
 )
@@ -140,7 +140,7 @@ def test_faulty_files(tmp_path):
 def test_damaged_bytes_give_only_our_errors():
     whole = bytearray(
         model_from(
-            "g (float[1, 2, 4, 4] x) => (float[] y) { c = Conv<strides = [1, 2]>(x, w) y = Flatten(c) }",
+            "g (float[1,2,4,4] x) => (float[] y) { c = Conv<strides=[1,2]>(x, w) y = Flatten(c) }",
             w=np.ones((1, 2, 1, 1), "f4"),
         ).SerializeToString()
     )

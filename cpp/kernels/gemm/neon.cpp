@@ -43,16 +43,19 @@ struct PairedHalfStep : FmlaStep<Half> {
 
   template <int R, int V>
   TW_INLINE static void add_products(Vec (&sums)[R][V], const A* a, const B* b) {
-    Vec first[V];
-    Vec second[V];
+    float16x8_t pairs[V];
+    Vec weights[V];
     TW_UNROLL
     for (int v = 0; v < V; ++v) {
-      const float16x8_t pair = vreinterpretq_f16_f32(load_raw(b + 2 * v * kLanes));
-      first[v] = vcvt_f32_f16(vget_low_f16(pair));
-      second[v] = vcvt_high_f32_f16(pair);
+      pairs[v] = vreinterpretq_f16_f32(load_raw(b + 2 * v * kLanes));
+      weights[v] = vcvt_f32_f16(vget_low_f16(pairs[v]));
     }
-    add_outer_product(sums, a, first);
-    add_outer_product(sums, a + round_up(R, kLanes), second);
+    add_outer_product(sums, a, weights);
+    TW_UNROLL
+    for (int v = 0; v < V; ++v) {
+      weights[v] = vcvt_high_f32_f16(pairs[v]);
+    }
+    add_outer_product(sums, a + round_up(R, kLanes), weights);
   }
 };
 

@@ -37,7 +37,7 @@ class Function(ABC):
         return list(self.step.operands())
 
     def may_overwrite(self) -> Sequence[Value]:
-        """Operands that it reads an element at a time, just before it writes that output element."""
+        """Operands of which it reads each element just before it writes that of the output."""
         return ()
 
     @abstractmethod

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,8 @@ def import_model(model: onnx.ModelProto) -> Graph:
     importer = _Importer(_standard_opset(model))
     graph = importer.graph
     graph.metadata.update((entry.key, entry.value) for entry in model.metadata_props)
-    for tensor in model.graph.initializer:
-        importer.values[tensor.name] = read_tensor(tensor)
+    for initializer in model.graph.initializer:
+        importer.values[initializer.name] = read_tensor(initializer)
     for info in model.graph.input:
         if info.name not in importer.values:
             importer.add_input(info)
@@ -100,7 +101,7 @@ class _Importer:
         convert = CONVERTERS.get(node.op_type)
         fold = FOLDERS.get(node.op_type)
         try:
-            results = fold(call) if fold else None
+            results: Operand | Sequence[Operand] | None = fold(call) if fold else None
             if results is None and convert:
                 results = convert(call)
         except (ValueError, IndexError, KeyError, TypeError, OverflowError) as error:

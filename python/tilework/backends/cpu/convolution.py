@@ -89,7 +89,7 @@ class GemmConvolution(Convolution):
 
 
 class DirectConvolution(Convolution):
-    """Slides the filters over the image with a lane for each output channel, whatever the groups."""
+    """Slides the filters over the image, with a lane for each output channel of any group."""
 
     def __init__(self, step: Step, machine: Machine, nominal: Sizes) -> None:
         super().__init__(step, machine, nominal)

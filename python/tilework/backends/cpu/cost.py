@@ -55,7 +55,7 @@ def gemm_convolution_cycles(kernel: Microkernel, conv: ConvProblem) -> float:
     taps, packing = conv.window.taps, kernel.native.packing
     product = gemm_cycles(kernel, conv.pixels, taps * conv.depth, conv.group_outputs)
     # Each row of A costs a pointer for each tap, or else a copy of short runs.
-    rows = conv.pixels * (10 + 2 * taps)
+    rows: float = conv.pixels * (10 + 2 * taps)
     if conv.depth % packing.kr:
         rows += conv.pixels * taps * conv.depth / packing.lanes
     return conv.groups * (product + rows)

@@ -45,7 +45,7 @@ class MatrixFunction(CpuFunction[_Op]):
         source = Region.dense(0, 0, value.dtype, Sizes({}).shape(value.shape), value.order)
         key = (self.kernel, self.packing_key())
         if key not in value.constant.packings:
-            array = np.require(value.constant.load(), requirements="CA")
+            array = np.require(value.constant.load(), requirements=["C", "A"])
             value.constant.packings[key] = self.weights(source).packed_from(array)
         packed = value.constant.packings[key]
         assert isinstance(packed, _native.Weights)
