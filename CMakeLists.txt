@@ -63,5 +63,7 @@ find_package(pybind11 3 CONFIG REQUIRED)
 file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 # No link-time optimisation: it could move code between ISAs.
 pybind11_add_module(_native NO_EXTRAS ${binding_sources})
+# Parsing pybind11 once takes a fraction of the time.
+set_target_properties(_native PROPERTIES UNITY_BUILD ON)
 target_link_libraries(_native PRIVATE engine)
 install(TARGETS _native LIBRARY DESTINATION tilework)

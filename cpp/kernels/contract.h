@@ -152,10 +152,11 @@ enum class PoolKind : std::uint8_t { maximum, average, average_with_padding };
 
 // Which input channel a lane of output channels reads for one weight.
 enum class LaneInput : std::uint8_t {
-  own,      // Depthwise: lane i reads channel i.
-  shared,   // One group: every lane reads the same channel.
-  permuted, // Small groups: a vector's channels lie within one vector of the input.
-  gathered, // Any other grouping.
+  own,        // Depthwise: lane i reads channel i.
+  shared,     // Wide groups: every lane of the panel reads the same channel.
+  per_vector, // Groups of whole vectors: every lane of a vector reads the same channel.
+  permuted,   // Small groups: a vector's channels lie within one vector of the input.
+  gathered,   // Any other grouping.
 };
 
 // One row of output pixels for one panel of output channels.

@@ -32,26 +32,63 @@ template <class T> TW_INLINE void zero_run(T* to, Index count) {
   }
 }
 
-// `from` is dense down its columns.
+// In these three, `from` is dense down its columns. A block is at most a vector each way.
+// If `room` is not 0, stores may run over the ends of rows, within that many elements of `to`.
 template <class From, class To>
-void transpose(const From* from, Index step, To* to, Index row_stride, Index rows, Index cols) {
+TW_INLINE void transpose_block(const From* from, Index step, To* to, Index row_stride, Index rows,
+                               Index cols, Index room) {
+  Vec block[kLanes];
+  TW_UNROLL
+  for (int i = 0; i < kLanes; ++i) {
+    block[i] = i < cols ? load(from + i * step, rows) : Vec{};
+  }
+  transpose(block);
+  TW_UNROLL
+  for (int i = 0; i < kLanes; ++i) {
+    if (i < rows) {
+      store(to + i * row_stride, block[i], room > 0 ? room - i * row_stride : cols);
+    }
+  }
+}
+
+// Two columns of 16-bit elements travel in each lane, which halves the shuffles.
+template <class T>
+TW_INLINE void transpose_pairs(const T* from, Index step, T* to, Index row_stride) {
+  const auto words = [&](Index col) TW_INLINE_LAMBDA {
+    return load_words(reinterpret_cast<const BFloat16*>(from + col * step));
+  };
+  Vec block[kLanes];
+  TW_UNROLL
+  for (int i = 0; i < kLanes; ++i) {
+    block[i] = from_bits(words(2 * i) | words(2 * i + 1) << 16);
+  }
+  transpose(block);
+  TW_UNROLL
+  for (int i = 0; i < kLanes; ++i) {
+    __builtin_memcpy(static_cast<void*>(to + i * row_stride), &block[i], sizeof(Vec));
+  }
+}
+
+template <class From, class To>
+void transpose_matrix(const From* from, Index step, To* to, Index row_stride, Index rows,
+                      Index cols) {
   // Short dense rows, such as RGB pixels, are stored whole: the next row overwrites the excess.
   const bool spills_over = cols < kLanes && row_stride == cols;
-  for (Index row = 0; row < rows; row += kLanes) {
-    for (Index col = 0; col < cols; col += kLanes) {
-      Vec block[kLanes];
-      TW_UNROLL
-      for (int i = 0; i < kLanes; ++i) {
-        block[i] = col + i < cols ? load(from + (col + i) * step + row, rows - row) : Vec{};
-      }
-      interleave(block);
-      TW_UNROLL
-      for (int i = 0; i < kLanes; ++i) {
-        if (row + i < rows) {
-          const Index room = spills_over ? (rows - row - i) * cols : cols - col;
-          store(to + (row + i) * row_stride + col, block[i], room);
+  for (Index row = 0; row < rows; row += kLanes, from += kLanes, to += kLanes * row_stride) {
+    Index col = 0;
+    if (row + kLanes <= rows) {
+      if constexpr (sizeof(To) == 2 && kDTypeOf<From> == kDTypeOf<To>) {
+        for (; col + 2 * kLanes <= cols; col += 2 * kLanes) {
+          transpose_pairs(from + col * step, step, to + col, row_stride);
         }
       }
+      for (; col + kLanes <= cols; col += kLanes) {
+        transpose_block(from + col * step, step, to + col, row_stride, kLanes, kLanes, 0);
+      }
+    }
+    for (; col < cols; col += kLanes) {
+      transpose_block(from + col * step, step, to + col, row_stride, rows - row, cols - col,
+                      spills_over ? (rows - row) * cols : 0);
     }
   }
 }
@@ -73,7 +110,7 @@ void copy_as(const Source source, const Destination destination, Index rows, Ind
   const From* from = static_cast<const From*>(source.data);
   To* to = static_cast<To*>(destination.data);
   if (source.step != 1 && source.row_stride == 1 && rows > 1) {
-    transpose(from, source.step, to, destination.row_stride, rows, cols);
+    transpose_matrix(from, source.step, to, destination.row_stride, rows, cols);
     return;
   }
   for (Index r = 0; r < rows; ++r, from += source.row_stride, to += destination.row_stride) {

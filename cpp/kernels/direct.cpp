@@ -28,7 +28,7 @@ public:
   TW_INLINE Vec operator()(const float* group) const {
     if constexpr (Mode == LaneInput::own) {
       return load(group);
-    } else if constexpr (Mode == LaneInput::shared) {
+    } else if constexpr (Mode == LaneInput::shared || Mode == LaneInput::per_vector) {
       return splat(*group);
     } else if constexpr (Mode == LaneInput::permuted) {
       return permute(load(group), lanes_);
@@ -132,6 +132,8 @@ void direct(const DirectRow& row) {
     return convolve_window<LaneInput::own>(row);
   case LaneInput::shared:
     return convolve_window<LaneInput::shared>(row);
+  case LaneInput::per_vector:
+    return convolve_window<LaneInput::per_vector>(row);
   case LaneInput::permuted:
     return convolve_window<LaneInput::permuted>(row);
   case LaneInput::gathered:

@@ -91,6 +91,9 @@ private:
     if (group_outputs_ == weights_->cols() || group_outputs_ % packing.nr == 0) {
       return LaneInput::shared;
     }
+    if (group_outputs_ % packing.lanes == 0) {
+      return LaneInput::per_vector;
+    }
     for (Index col = 0; col < weights_->cols(); col += packing.lanes) {
       if (first_channel(col + packing.lanes - 1) - first_channel(col) >= packing.lanes) {
         return LaneInput::gathered;

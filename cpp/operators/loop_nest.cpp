@@ -5,6 +5,8 @@
 
 namespace tilework {
 
+constexpr Index kWidestVector = 16;
+
 LoopNest::LoopNest(const Dims& shape, int rank, std::initializer_list<const Dims*> operands) {
   std::vector<Loop> axes;
   for (int axis = rank - 1; axis >= 0; --axis) {
@@ -66,7 +68,6 @@ Blocks::Blocks(const Cpu& cpu, LoopNest outer, Loop rows, Loop cols, Index least
                Index least_cols)
     : outer_(std::move(outer)), rows_(rows), cols_(cols) {
   constexpr Index kTaskElements = 8192;
-  constexpr Index kWidestVector = 16;
   const Index height = greater(lesser(least_rows, rows.extent), 1);
   const Index width = greater(least_cols, round_up(kTaskElements / height, kWidestVector));
   block_cols_ = greater(lesser(width, cols.extent), 1);
@@ -81,12 +82,14 @@ Blocks::Blocks(const Cpu& cpu, LoopNest outer, Loop rows, Loop cols, Index least
 void Blocks::run(FunctionRef<void(const Block&, const Tasks&)> visit) const {
   const Index across = greater(ceil_div(cols_.extent, block_cols_), 1);
   const Index down = greater(ceil_div(rows_.extent, block_rows_), 1);
+  // Threads part the longer side. In an image that is the pixels, as for the steps around this one.
+  const bool down_first = rows_.extent < cols_.extent && block_rows_ > kWidestVector;
   run_in_parallel(threads_, tasks_, [&](Tasks& tasks) {
     while (const auto task = tasks.claim()) {
       const Range blocks = share(blocks_, tasks_, *task);
       for (Index number = blocks.begin; number < blocks.end; ++number) {
-        const Index row = number / across % down * block_rows_;
-        const Index col = number % across * block_cols_;
+        const Index row = (down_first ? number : number / across) % down * block_rows_;
+        const Index col = (down_first ? number / down : number) % across * block_cols_;
         Block block{outer_.offsets(number / (across * down)),
                     lesser(block_rows_, rows_.extent - row),
                     lesser(block_cols_, cols_.extent - col)};

@@ -28,6 +28,27 @@ TW_INLINE Vec zip_high(Vec a, Vec b) {
   return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x31);
 }
 
+// Zips cross the two halves of a register, which is slow. This crosses them in one round of three.
+#define TW_NATIVE_TRANSPOSE
+TW_INLINE void transpose(Vec (&rows)[kLanes]) {
+  TW_UNROLL
+  for (int half = 0; half < kLanes; half += 4) {
+    Vec* r = rows + half;
+    const Vec low[] = {_mm256_unpacklo_ps(r[0], r[1]), _mm256_unpacklo_ps(r[2], r[3])};
+    const Vec high[] = {_mm256_unpackhi_ps(r[0], r[1]), _mm256_unpackhi_ps(r[2], r[3])};
+    r[0] = _mm256_shuffle_ps(low[0], low[1], 0x44);
+    r[1] = _mm256_shuffle_ps(low[0], low[1], 0xEE);
+    r[2] = _mm256_shuffle_ps(high[0], high[1], 0x44);
+    r[3] = _mm256_shuffle_ps(high[0], high[1], 0xEE);
+  }
+  TW_UNROLL
+  for (int i = 0; i < 4; ++i) {
+    const Vec upper = rows[i];
+    rows[i] = _mm256_permute2f128_ps(upper, rows[i + 4], 0x20);
+    rows[i + 4] = _mm256_permute2f128_ps(upper, rows[i + 4], 0x31);
+  }
+}
+
 TW_INLINE Vec permute(Vec x, Bits lanes) { return _mm256_permutevar8x32_ps(x, __m256i(lanes)); }
 
 TW_INLINE Vec load(const float* from) { return _mm256_loadu_ps(from); }

@@ -98,7 +98,6 @@ template <class Combine> TW_INLINE Vec across_lanes(Vec x, Combine combine) {
 }
 
 // Afterwards the N vectors, read in order, hold lane 0 of each input, then lane 1, and so on.
-// With N = kLanes that is a transposition.
 template <int N> TW_INLINE void interleave(Vec (&rows)[N]) {
   TW_UNROLL
   for (int span = 1; span < N; span *= 2) {
@@ -114,6 +113,10 @@ template <int N> TW_INLINE void interleave(Vec (&rows)[N]) {
     }
   }
 }
+
+#ifndef TW_NATIVE_TRANSPOSE
+TW_INLINE void transpose(Vec (&rows)[kLanes]) { interleave(rows); }
+#endif
 
 TW_INLINE void prefetch_to_l1(const void* address) { __builtin_prefetch(address, 0, 3); }
 TW_INLINE void prefetch_to_l2(const void* address) { __builtin_prefetch(address, 0, 2); }

@@ -41,20 +41,20 @@ template <class A> void pack_words(const RowTable& a, Index rows, void* packed) 
         from[i] =
             static_cast<const std::byte*>(a.rows[segment * a.stride + lesser(row + i, rows - 1)]);
       }
-      const auto transpose = [&](Index word, Index count) TW_INLINE_LAMBDA {
+      const auto move = [&](Index word, Index count) TW_INLINE_LAMBDA {
         Vec block[kLanes] = {
             load_raw(from[0] + 4 * word, count), load_raw(from[1] + 4 * word, count),
             load_raw(from[2] + 4 * word, count), load_raw(from[3] + 4 * word, count)};
-        interleave(block);
+        transpose(block);
         for (Index i = 0; i < count; ++i) {
           store(to + (word + i) * height + row, block[i]);
         }
       };
       for (Index word = 0; word + kLanes <= words; word += kLanes) {
-        transpose(word, kLanes);
+        move(word, kLanes);
       }
       if (words % kLanes != 0) {
-        transpose(words - words % kLanes, words % kLanes);
+        move(words - words % kLanes, words % kLanes);
       }
     }
   }

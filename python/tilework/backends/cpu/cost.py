@@ -18,6 +18,7 @@ _MEMORY_BYTES_PER_CYCLE = 4.0
 # Widening weights in the inner loop takes issue slots from the multiplies.
 _WIDENING = {FLOAT32: 1.0, FLOAT16: 1.02, BFLOAT16: 1.1}
 _LOOP_OVERHEAD = 0.02  # For each trip, in steps along K.
+_SHORTEST_TAP = 16  # The GEMM driver gathers the windows over fewer channels than this.
 _EPILOGUE_STEPS = 10  # What starting and finishing a tile costs, in steps along K.
 
 
@@ -54,10 +55,11 @@ class ConvProblem:
 def gemm_convolution_cycles(kernel: Microkernel, conv: ConvProblem) -> float:
     taps, packing = conv.window.taps, kernel.native.packing
     product = gemm_cycles(kernel, conv.pixels, taps * conv.depth, conv.group_outputs)
-    # Each row of A costs a pointer for each tap, or else a copy of short runs.
-    rows: float = conv.pixels * (10 + 2 * taps)
-    if conv.depth % packing.kr:
-        rows += conv.pixels * taps * conv.depth / packing.lanes
+    # Each row of A costs a pointer for each tap, or else a copy of each run of adjoining taps.
+    runs = taps if conv.groups > 1 else conv.window.kernel[0]
+    gathers = conv.depth % packing.kr or (taps > 1 and conv.depth < _SHORTEST_TAP)
+    per_row = 8 * runs + taps * conv.depth / packing.lanes if gathers else 2 * taps
+    rows = conv.pixels * (10 + per_row)
     return conv.groups * (product + rows)
 
 
@@ -68,7 +70,7 @@ def direct_cycles(packing: _native.Packing, tile_pixels: int, conv: ConvProblem)
     if (
         conv.groups == 1
         or conv.depth == 1 == conv.group_outputs
-        or conv.group_outputs % packing.nr == 0
+        or conv.group_outputs % packing.lanes == 0
     ):
         per_product = 0.56
     elif conv.depth <= conv.group_outputs and packing.lanes % conv.group_outputs == 0:
