@@ -3,7 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tilework.backends.cpu.machine import ISAS
+from tilework.backends.cpu import matrix
+from tilework.backends.cpu.machine import ISAS, Machine
 
 SUPPORTED = [name for name, isa in ISAS.items() if isa.supported]
 
@@ -49,8 +50,6 @@ def isa(request, monkeypatch):
 @pytest.fixture
 def microkernel(request, monkeypatch):
     """Each row of the GEMM kernel table, as the only one that factories can choose."""
-    from tilework.backends.cpu.machine import Machine
-
     isa, name = request.param
     monkeypatch.setenv("TILEWORK_ISA", isa)
     kernel, construct = Machine(1).microkernels[name], Machine.__init__
@@ -60,4 +59,5 @@ def microkernel(request, monkeypatch):
         machine.microkernels = {name: kernel}
 
     monkeypatch.setattr(Machine, "__init__", restricted)
+    monkeypatch.setattr(matrix, "_holds_input", lambda *_: True)
     return kernel

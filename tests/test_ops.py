@@ -66,6 +66,7 @@ BAD_CALLS = {
     r"float32 \(5, 33\) for out": lambda: tw.ops.gemm(A, B, out=A),
     "read-only": lambda: tw.ops.gemm(A, B, out=np.broadcast_to(C, C.shape)),
     "unknown activation": lambda: tw.ops.gemm(A, B, activation="rleu"),
+    r"\(name, a, b\)": lambda: tw.ops.conv2d(A[None, None], A[None, None], activation=()),
     "as a setting": lambda: tw.ops.gemm(A, B, alpha={}),
 }
 

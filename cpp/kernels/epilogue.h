@@ -5,8 +5,10 @@
 #include "simd/vec.h"
 
 // Visits every register of an R x V tile.
+// NOLINTBEGIN(bugprone-macro-parentheses): r and v are being declared.
 #define TW_FOR_TILE(r, R, v, V)                                                                    \
   TW_UNROLL for (int r = 0; (r) < (R); ++(r)) TW_UNROLL for (int v = 0; (v) < (V); ++(v))
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace tilework::TW_ISA {
 

@@ -163,9 +163,10 @@ private:
   std::mutex growing_;
 };
 
-Pool* Pool::current = []() noexcept {
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): without 8 KB, nothing could run anyway.
+Pool* Pool::current = [] {
   pthread_atfork(nullptr, nullptr, [] { current = new Pool; });
-  return new Pool; // NOLINT(bugprone-unhandled-exception-at-new)
+  return new Pool;
 }();
 
 } // namespace

@@ -18,6 +18,7 @@ from tilework.errors import InputError, ModelError, concerning
 from tilework.graph import arguments
 from tilework.graph.builder import FusedActivation, Graph, Padding2d, Size2d
 from tilework.graph.dtypes import FLOAT16, FLOAT32, Array, DType, real_array
+from tilework.graph.nodes import Activation
 from tilework.graph.tensor import Tensor
 from tilework.graph.weights import Lazy, frozen_copy
 from tilework.runtime.compiler import compile
@@ -126,9 +127,8 @@ def _fully_connected(graph: Graph, operands: list[Any], settings: Any) -> Tensor
 def _conv2d(graph: Graph, operands: list[Any], settings: Any) -> Tensor:
     *geometry, activation, method = settings
     y = graph.conv2d(*operands, *geometry, conv_method=method)
-    if activation is None:
-        return y
-    return graph.activation(y, *(activation if isinstance(activation, tuple) else [activation]))
+    fused = Activation.read_fused(activation)
+    return graph._add(fused, [y], {}) if fused else y
 
 
 _Signature = tuple[str, tuple[int, ...], DType]

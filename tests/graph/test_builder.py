@@ -174,3 +174,33 @@ def test_dtypes_do_not_mix_silently(g, x):
     assert (half * 2 + np.ones(12)).dtype == np.float16
     with pytest.raises(tw.ModelError, match="float32 and float16"):
         half + x
+
+
+def test_constants_combine_in_the_wider_type(g):
+    half, single = g.constant(np.ones(2, "f2")), g.constant(np.ones(2, "f4"))
+    assert [t.dtype for t in (half * single, single * half, half * half)] == ["f4", "f4", "f2"]
+
+
+def test_an_image_of_dynamic_size_is_flattened(g):
+    g.output("y", g.fully_connected(g.input("x", ("n", 2, "h", "w")), np.ones((3, 12))))
+    assert tw.compile(g)(np.ones((1, 2, 2, 3))).tolist() == [[12] * 3]
+
+
+def test_include_keeps_the_declared_shape(g):
+    inner, middle = tw.Graph(), tw.Graph()
+    inner.output("y", inner.mean(inner.input("v", ("n", 3, "n"))))
+    for outer, other in ((middle, inner), (g, middle)):
+        outer.output("y", outer.include(other, {"v": outer.input("v", (None,) * 3)})["y"])
+    model = tw.compile(g)
+    assert model(np.ones((2, 3, 2))) == 1
+    for shape, axis in (((3, 2, 3), 1), ((2, 3, 1), 2)):
+        with pytest.raises(tw.InputError, match=f"'v'.*along axis {axis}"):
+            model(np.ones(shape))
+
+
+def test_a_faulty_include_adds_nothing(g, x):
+    inner = tw.Graph()
+    inner.output("y", inner.conv2d(inner.relu(inner.input("v", (None,) * 4)), W[:, :3]))
+    with pytest.raises(tw.ModelError, match="expected 3 input channels"):
+        g.include(inner, {"v": x})
+    assert (list(g.nodes), list(g.tensors)) == ([], ["x"])

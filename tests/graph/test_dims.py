@@ -2,6 +2,7 @@
 
 import operator
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -50,3 +51,18 @@ def test_a_bare_name_equals_its_string():
 def test_broadcast_sizes_follow_their_values():
     assert substitute(either(N, H), {"n": 1, "h": N}) == N
     assert [Sizes({"n": n, "h": 1})[either(N, H)] for n in (0, 1, 5)] == [0, 1, 5]
+
+
+def test_skip_connections_do_not_blow_expressions_up():
+    size = H
+    for _ in range(60):
+        size = either(size, 2 * (size // 2))
+    assert len(str(size)) < 200
+    assert Sizes({"h": 64})[size] == 64
+    assert substitute(size, {"h": N}).names == {"n"}
+
+
+def test_sizes_take_only_integers():
+    for combine in OPERATORS:
+        with pytest.raises(TypeError):
+            combine(N, 0.5)

@@ -23,6 +23,7 @@ from tests.support.harness import (
 from tests.support.networks import relative_error
 from tests.support.reference import wide
 from tilework.backends.cpu import cost
+from tilework.backends.cpu.machine import Machine
 from tilework.graph.dtypes import FLOAT16
 
 
@@ -125,6 +126,9 @@ def test_fp16_1x1_pairs_even_depths(isa, depth, variant):
     case = Case(depth, 40, kernel=(1, 1), stride=(2, 1), padding=((0, 0), (0, 0)), constant=False)
     kernel, *result = convolve(case, "auto", "float16")
     assert kernel.startswith(f"direct 1x1 fp16 {variant}")
+    assert ("fmlal" in kernel) == (
+        variant == "paired" and "fp16 paired fmlal" in Machine(1).microkernels
+    )
     assert_sum(*result)
 
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from tests.support import reference
 from tests.support.harness import (
     EPSILON,
+    FLUSHES_HALVES,
     ROUNDOFF,
     assert_sum,
     assert_within,
@@ -178,6 +179,7 @@ def test_split_and_concat(isa, shape, dtype, seed):
     np.testing.assert_array_equal(got, np.concatenate(np.split(x, cuts, axis)[::-1], axis))
 
 
+@pytest.mark.skipif(FLUSHES_HALVES, reason="the emulator flushes subnormal halves")
 def test_every_float16_converts_both_ways(isa):
     halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
     widened = run(lambda g, x: g.cast(x, "float32"), halves)

@@ -154,3 +154,10 @@ def test_damaged_bytes_give_only_our_errors():
             except tw.TileworkError:
                 refused += 1
     assert refused > len(whole)
+
+
+def test_an_optional_output_matters_only_if_it_is_read():
+    text = "g (float[1, 1, 4, 4] x) => (float[] {}) {{ y, i = MaxPool<kernel_shape = [2, 2]>(x) }}"
+    agree(model_from(text.format("y")), normal(RNG, 1, 1, 4, 4))
+    with pytest.raises(tw.UnsupportedError, match="'i' is an unsupported output of MaxPool"):
+        tw.from_onnx(model_from(text.format("i")))

@@ -97,3 +97,16 @@ def test_the_arena_is_reused():
 def test_an_absent_target_is_an_error():
     with pytest.raises(tw.DeviceError, match=r"relu 'r'.*unknown target 'tpu'"):
         model_of(lambda g, x: g.relu(x, target="tpu", name="r"), X)
+
+
+def test_shared_weights_stay_shared_through_a_fold():
+    def weight_bytes(layers):
+        def build(g, x):
+            shared = g.constant(np.ones((8, 8, 3, 3)))
+            for _ in range(layers):
+                x = g.conv_transpose2d(x, shared, stride=2, conv_method="gemm")
+            return x
+
+        return model_of(build, X).explain().weight_bytes
+
+    assert weight_bytes(3) == weight_bytes(1)

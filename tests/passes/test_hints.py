@@ -132,3 +132,21 @@ def test_fp16_conversion_halves_the_weights_but_spares_exact_nodes():
     assert [row.weight_bytes * 2 // SQUARE.nbytes for row in rows] == [1, 1, 1, 2]
     assert [row.storage for row in rows] == ["float16", "float16", "float32", "float32"]
     assert model(ROW).dtype == np.float32
+
+
+def test_an_exact_node_may_pass_the_range_of_fp16(isa):
+    def build(g, x):
+        return g.mul(x @ np.eye(64), 1e5, fast_math=False) @ (np.eye(64) / 1024)
+
+    x = np.ones((4, 64), np.float32)
+    np.testing.assert_array_equal(model_of(build, x, precision="float16")(x), x * 1e5 / 1024)
+
+
+def test_a_mask_constant_stays_finite_in_an_fp16_graph():
+    def build(g, mask):
+        return g.softmax((1 - mask) * -3.4028235e38), mask / 1024 * 1e5
+
+    mask = np.array([[1, 0], [0, 0]], np.float16)
+    weights, scaled = model_of(build, mask)(mask)
+    assert weights.tolist() == [[1, 0], [0.5, 0.5]]
+    assert scaled[0, 0] == np.float16(1e5 / 1024)

@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import os
 
 import numpy as np
 from hypothesis import strategies as st
@@ -14,7 +15,9 @@ EPSILON = 2.0**-23  # Twice FP32's unit roundoff, since BFMMLA rounds to odd.
 ROUNDOFF = {"float32": 2.0**-24, "float16": 2.0**-11}
 
 seeds = st.integers(0, 2**32 - 1)
-dtypes = st.sampled_from(["float32", "float16"])
+# Under the kernels' floating-point mode, qemu's F16C flushes subnormal halves. Real CPUs do not.
+FLUSHES_HALVES = os.environ.get("QEMU_CPU") == "Haswell"
+dtypes = st.sampled_from(["float32"] if FLUSHES_HALVES else ["float32", "float16"])
 
 
 def sizes(largest):
@@ -24,7 +27,8 @@ def sizes(largest):
 
 
 def normal(rng, *shape, dtype="float32"):
-    return rng.standard_normal(shape).astype(dtype)
+    values = rng.standard_normal(shape)
+    return np.where(abs(values) < 2.0**-14 * FLUSHES_HALVES, 1, values).astype(dtype)
 
 
 def at_page_end(array):

@@ -8,7 +8,7 @@ namespace {
 struct FmlalStep {
   using A = Half;
   using B = Half;
-  static constexpr const char* kName = "fp16 paired";
+  static constexpr const char* kName = "fp16 paired fmlal";
   static constexpr int kDepth = 2;
   static constexpr int kOperations = 2 * kLanes;
 

@@ -23,8 +23,7 @@ class Constant:
     load: Callable[[], Array]
     # What back ends have made of it, by keys of their own: nodes that share weights share these.
     packings: dict[Hashable, object] = field(default_factory=dict)
-    # How many folded steps a load has to evaluate, one inside the other.
-    depth: int = 0
+    pending: int = 0  # How many folded steps a load has to evaluate.
 
 
 @dataclass(eq=False)

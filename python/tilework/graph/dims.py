@@ -2,13 +2,17 @@
 
 An expression is a polynomial in canonical form, so two that are equal compare equal in all the
 cases that networks produce: `(h + 1) // 2` is the same whether a pool or a convolution made it.
+Skip connections make expressions share their parts many times over, so nothing here may walk one
+as a tree.
 """
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -37,16 +41,24 @@ class _Broadcast:
 _Atom: TypeAlias = str | _Quotient | _Broadcast
 _Monomial: TypeAlias = frozenset[tuple[_Atom, int]]  # Atoms and their powers.
 _ONE: _Monomial = frozenset()
+_LONGEST_TEXT = 120
 
 
 class Expression:
     """A dynamic dimension. It supports `+ - * //`, and a bare name equals that name."""
 
-    __slots__ = ("_hash", "_terms")
+    __slots__ = ("_hash", "_terms", "_text", "names")
 
     def __init__(self, terms: Mapping[_Monomial, int]) -> None:
         self._terms = dict(terms)
         self._hash = hash(self.name or frozenset(terms.items()))
+        self._text = self.name or _describe(terms)
+        self.names: frozenset[str] = frozenset(
+            name for monomial in terms for atom, _ in monomial for name in _names_of(atom)
+        )
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _from_terms, (self._terms,)  # Hashes of strings differ between processes.
 
     @property
     def name(self) -> str | None:
@@ -59,7 +71,7 @@ class Expression:
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Expression):
-            return self._terms == other._terms
+            return self is other or (self._hash == other._hash and self._terms == other._terms)
         return isinstance(other, str) and other == self.name
 
     def __add__(self, other: Dim) -> Dim:
@@ -93,14 +105,7 @@ class Expression:
         return _divide(other, self)
 
     def __str__(self) -> str:
-        def text(monomial: _Monomial, coefficient: int) -> str:
-            factors = sorted(str(atom) for atom, power in monomial for _ in range(power))
-            return "*".join(
-                factors if coefficient == 1 and factors else [str(coefficient), *factors]
-            )
-
-        ordered = sorted((not monomial, text(monomial, c)) for monomial, c in self._terms.items())
-        return " + ".join(term for _, term in ordered).replace("+ -", "- ")
+        return self._text
 
     def __repr__(self) -> str:
         return repr(str(self))
@@ -130,41 +135,41 @@ def either(a: Expression, b: Expression) -> Expression:
     return a if a == b else _from_atom(_Broadcast(frozenset(sizes)))
 
 
-def substitute(dim: Dim, values: Mapping[str, Dim]) -> Dim:
-    """Replaces each name by its value."""
+def substitute(
+    dim: Dim, values: Mapping[str, Dim], known: dict[Expression, Dim] | None = None
+) -> Dim:
+    """Replaces each name by its value. `known` collects the results for these values."""
     if isinstance(dim, int):
         return dim
+    known = {} if known is None else known
+    if dim in known:
+        return known[dim]
+
+    def replaced(part: Dim) -> Dim:
+        return substitute(part, values, known)
 
     def value(atom: _Atom) -> Dim:
         if isinstance(atom, str):
             return values[atom]
         if isinstance(atom, _Quotient):
-            return _divide(substitute(atom.numerator, values), substitute(atom.divisor, values))
+            return _divide(replaced(atom.numerator), replaced(atom.divisor))
         result: Dim = 1
-        for size in (substitute(size, values) for size in atom.sizes):
+        for size in map(replaced, atom.sizes):
             if isinstance(result, Expression) and isinstance(size, Expression):
                 result = either(result, size)
             elif size != 1 and (result == 1 or isinstance(size, int)):
                 result = size
         return result
 
-    return sum(
+    known[dim] = sum(
         coefficient * product(value(atom) for atom, power in monomial for _ in range(power))
         for monomial, coefficient in dim._terms.items()
     )
+    return known[dim]
 
 
-def names_in(dim: Dim) -> Iterator[str]:
-    for monomial in _terms_of(dim):
-        for atom, _ in monomial:
-            if isinstance(atom, str):
-                yield atom
-            elif isinstance(atom, _Quotient):
-                yield from names_in(atom.numerator)
-                yield from names_in(atom.divisor)
-            else:
-                for size in atom.sizes:
-                    yield from names_in(size)
+def names_in(dim: Dim) -> frozenset[str]:
+    return frozenset() if isinstance(dim, int) else dim.names
 
 
 class Sizes:
@@ -172,32 +177,51 @@ class Sizes:
 
     def __init__(self, values: Mapping[str, int]) -> None:
         self.values = values
-        self._known: dict[Expression, int] = {}
+        self._known: dict[Expression, Dim] = {}
 
     def __getitem__(self, dim: Dim) -> int:
-        if isinstance(dim, int):
-            return dim
-        if dim not in self._known:
-            size = substitute(dim, self.values)
-            assert isinstance(size, int)
-            self._known[dim] = size
-        return self._known[dim]
+        size = dim if isinstance(dim, int) else substitute(dim, self.values, self._known)
+        assert isinstance(size, int)
+        return size
 
     def shape(self, shape: Iterable[Dim]) -> tuple[int, ...]:
         return tuple([self[dim] for dim in shape])
 
 
 def _terms_of(dim: Dim) -> Mapping[_Monomial, int]:
-    return dim._terms if isinstance(dim, Expression) else {_ONE: int(dim)}
+    return dim._terms if isinstance(dim, Expression) else {_ONE: operator.index(dim)}
 
 
 def _from_terms(terms: Mapping[_Monomial, int]) -> Dim:
     kept = {monomial: c for monomial, c in terms.items() if c != 0}
-    return Expression(kept) if kept.keys() - {_ONE} else kept.get(_ONE, 0)
+    return _interned(frozenset(kept.items())) if kept.keys() - {_ONE} else kept.get(_ONE, 0)
 
 
 def _from_atom(atom: _Atom) -> Expression:
-    return Expression({frozenset({(atom, 1)}): 1})
+    return _interned(frozenset({(frozenset({(atom, 1)}), 1)}))
+
+
+@functools.lru_cache(maxsize=65536)
+def _interned(terms: frozenset[tuple[_Monomial, int]]) -> Expression:
+    """Equal expressions are mostly one object, which ends their comparison at once."""
+    return Expression(dict(terms))
+
+
+def _names_of(atom: _Atom) -> Iterable[str]:
+    if isinstance(atom, str):
+        return [atom]
+    parts = atom.sizes if isinstance(atom, _Broadcast) else (atom.numerator, atom.divisor)
+    return [name for part in parts for name in names_in(part)]
+
+
+def _describe(terms: Mapping[_Monomial, int]) -> str:
+    def text(monomial: _Monomial, coefficient: int) -> str:
+        factors = sorted(str(atom) for atom, power in monomial for _ in range(power))
+        return "*".join(factors if coefficient == 1 and factors else [str(coefficient), *factors])
+
+    ordered = sorted((not monomial, text(monomial, c)) for monomial, c in terms.items())
+    whole = " + ".join(term for _, term in ordered).replace("+ -", "- ")
+    return whole if len(whole) <= _LONGEST_TEXT else f"{whole[:_LONGEST_TEXT]}..."
 
 
 def _sole_atom(terms: Mapping[_Monomial, int]) -> _Atom | None:
@@ -215,7 +239,7 @@ def _bracketed(dim: Dim) -> str:
 def _divide(numerator: Dim, divisor: Dim) -> Dim:
     if isinstance(divisor, Expression):
         return _divide_by_expression(numerator, divisor)
-    if divisor == 0:
+    if operator.index(divisor) == 0:
         return 0
     if isinstance(numerator, int):
         return numerator // divisor
@@ -235,7 +259,7 @@ def _divide(numerator: Dim, divisor: Dim) -> Dim:
     inner = _sole_atom(rest)
     if isinstance(inner, _Quotient) and isinstance(inner.divisor, int):
         return whole + _divide(inner.numerator + constant * inner.divisor, inner.divisor * divisor)
-    return whole + _from_atom(_Quotient(Expression(rest) + constant, divisor))
+    return whole + _from_atom(_Quotient(_from_terms(rest) + constant, divisor))
 
 
 def _divide_by_expression(numerator: Dim, divisor: Expression) -> Dim:

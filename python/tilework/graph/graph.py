@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, cast
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from tilework.errors import ModelError, concerning, expected_one_of
+from tilework.errors import ModelError, TileworkError, concerning, expected_one_of
 from tilework.graph import arguments
 from tilework.graph.checks import Checks
 from tilework.graph.dims import Dim, Expression, Shape, names_in, symbol
 from tilework.graph.dtypes import DType, tensor_dtype
 from tilework.graph.hints import Hints, NodeOptions
 from tilework.graph.node import Node
-from tilework.graph.nodes import Op
+from tilework.graph.nodes import CheckShape, Op
 from tilework.graph.tensor import Operand, Tensor
 from tilework.graph.weights import Lazy, frozen_copy, holding
 
@@ -118,11 +118,23 @@ class GraphBase:
         with concerning("include"):
             if not isinstance(other, GraphBase) or not isinstance(inputs, Mapping):
                 raise ModelError("expected a Graph, and a mapping from its input names to tensors")
-            copies, sizes = self._connect(other, inputs)
-        for tensor in list(other._tensors.values()):
+            nodes, tensors = len(self._nodes), len(self._tensors)
+            try:
+                return self._copy_in(other, inputs)
+            except TileworkError:
+                while len(self._nodes) > nodes:
+                    self._nodes.popitem()
+                while len(self._tensors) > tensors:
+                    self._tensors.popitem()
+                raise
+
+    def _copy_in(self, other: GraphBase, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        nodes, tensors = list(other._nodes.values()), list(other._tensors.values())
+        copies, sizes = self._connect(other, inputs)
+        for tensor in tensors:
             if tensor._data is not None and tensor not in copies:
                 copies[tensor] = self._register(self._operand(tensor._data), tensor.name)
-        for node in list(other._nodes.values()):
+        for node in nodes:
             with concerning(f"{node.op} {node.name!r}"):
                 added = self._append(
                     self._free_name(node.name, self._nodes),
@@ -151,14 +163,14 @@ class GraphBase:
                 given = self._operand(inputs[name])
                 if given.dtype != declared.dtype:
                     raise ModelError(f"expected dtype {declared.dtype}, got {given.dtype}")
-                check = Checks()
-                check.rank(given.shape, declared.ndim, "a tensor")
-                for axis, (size, wanted) in enumerate(
-                    zip(given.shape, declared.shape, strict=True)
-                ):
-                    if isinstance(wanted, Expression):
-                        wanted = sizes.setdefault(str(wanted), size)
-                    check.equal(size, wanted, f"elements along axis {axis}")
+                Checks().rank(given.shape, declared.ndim, "a tensor")
+                shape = tuple(
+                    wanted if isinstance(wanted, int) else sizes.setdefault(str(wanted), size)
+                    for size, wanted in zip(given.shape, declared.shape, strict=True)
+                )
+                if shape != given.shape:
+                    label = self._free_name(name, self._nodes)
+                    given = self._add(CheckShape(shape), [given], {"name": label})
             copies[declared] = given
         return copies, sizes
 
@@ -189,7 +201,7 @@ class GraphBase:
         shapes = op.shapes([x.shape for x in inputs], check)
         # Constants adapt to the type of what flows through the graph.
         flowing = [x for x in inputs if x._data is None and x not in self._constant]
-        dtype = (flowing or inputs)[0].dtype
+        dtype = max((x.dtype for x in flowing or inputs), key=lambda dtype: dtype.itemsize)
         if any(x.dtype != dtype for x in flowing):
             raise ModelError("expected inputs of one dtype, got float32 and float16; use `cast`")
         outputs = tuple(self._new_tensor("", shape, op.dtype(dtype)) for shape in shapes)

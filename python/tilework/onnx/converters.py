@@ -66,7 +66,11 @@ def _identity(call: Call) -> Tensor:
 
 
 def _batch_norm(call: Call) -> Tensor:
-    if call.attributes.get("training_mode") or not call.attributes.get("spatial", 1):
+    if (
+        call.attributes.get("training_mode")
+        or call.output_count > 1
+        or not call.attributes.get("spatial", 1)
+    ):
         raise UnsupportedError("only inference, with statistics for each channel, is supported")
     x, scale, bias, mean, var = call.tensors()
     eps = call.attributes["epsilon"]

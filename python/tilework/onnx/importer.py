@@ -70,6 +70,7 @@ class _Importer:
         self.values: dict[str, Operand] = {}
         self._opset = opset
         self._constants: dict[str, Tensor] = {}
+        self._omitted: dict[str, str] = {}  # Optional outputs that converters lack, by operator.
 
     def add_input(self, info: onnx.ValueInfoProto) -> None:
         declared = info.type.tensor_type
@@ -110,8 +111,7 @@ class _Importer:
             raise UnsupportedError("it is supported only on constants and shapes")
 
         produced = [results] if isinstance(results, (Tensor, np.ndarray)) else list(results)
-        if any(node.output[len(produced) :]):
-            raise UnsupportedError(f"only the first {len(produced)} of its outputs are supported")
+        self._omitted.update(dict.fromkeys(node.output[len(produced) :], node.op_type))
         for output, value in zip(node.output, produced, strict=False):
             if output in self.values:
                 raise ModelError(f"the tensor {output!r} is made twice")
@@ -136,6 +136,8 @@ class _Importer:
         return self._constants[name]
 
     def _value(self, name: str) -> Operand:
+        if name in self._omitted:
+            raise UnsupportedError(f"{name!r} is an unsupported output of {self._omitted[name]}")
         if name not in self.values:
             raise ModelError(f"nothing earlier makes {name!r}: it is missing, or there is a cycle")
         return self.values[name]

@@ -22,8 +22,8 @@ PASSES: tuple[Callable[[Dataflow, Context], Dataflow], ...] = (
     fuse_padding,
     fuse_epilogues,
     fold,  # Fusing multiplies scales and biases together.
-    select_functions,
     choose_storage,
+    select_functions,
     choose_layouts,
 )
 

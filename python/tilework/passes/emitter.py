@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -34,7 +35,7 @@ class Emitter:
         return step.output
 
     def scalar(self, number: float) -> Value:
-        return Value((), FLOAT32, Constant(np.array(number, FLOAT32).view))
+        return Value((), FLOAT32, _scalar(float(number).hex()))
 
     def bias(self, bias: Value | None = None) -> Epilogue:
         if bias is not None and bias.dtype != FLOAT32:
@@ -59,3 +60,9 @@ class Emitter:
         if not any(zeros.values()):
             return x
         return self(nodes.Pad(widths), x, self.scalar(0.0), dtype=x.dtype)
+
+
+@functools.lru_cache(maxsize=64)
+def _scalar(text: str) -> Constant:
+    """One constant for each number, so that equal steps on it fold into one."""
+    return Constant(np.array(float.fromhex(text), FLOAT32).view)

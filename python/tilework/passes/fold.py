@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import replace
 
-from tilework.graph.dataflow import Constant, Dataflow, Step, Value
+from tilework.graph.dataflow import Constant, Dataflow, Epilogue, Step, Value
 from tilework.graph.dims import Sizes, product
 from tilework.graph.dtypes import Array
 from tilework.graph.extract import SMALL_CONSTANT
 from tilework.passes.context import Context
 
-# A longer chain is evaluated at once, which bounds recursion and repeated work.
-_DEEPEST = 8
+# More steps than this are evaluated at once, which bounds recursion and repeated loading.
+_MOST_PENDING = 8
 
 
 def fold(flow: Dataflow, context: Context) -> Dataflow:
     steps: list[Step] = []
+    made: dict[Hashable, Constant] = {}  # Equal steps share a result, and so its packed form.
     for step in flow.steps:
-        sources = [value.constant for value in step.operands()]
-        if step.output.is_static and all(sources):
-            step.output.constant = _folded(step, [c for c in sources if c], context)
-        else:
+        sources = [value.constant for value in step.operands() if value.constant]
+        if not step.output.is_static or len(sources) < len(list(step.operands())):
             steps.append(step)
+            continue
+        key = (step.op, step.output.dtype, *sources) if step.epilogue == Epilogue() else step
+        if key not in made:
+            made[key] = _folded(step, sources, context)
+        step.output.constant = made[key]
     return replace(flow, steps=steps)
 
 
@@ -33,9 +38,10 @@ def _folded(step: Step, sources: list[Constant], context: Context) -> Constant:
 
     def load() -> Array:
         # Each is copied because an accessor may refill one buffer for all of them.
-        return context.evaluate(step, [source.load().copy() for source in sources])
+        arrays = {source: source.load().copy() for source in dict.fromkeys(sources)}
+        return context.evaluate(step, [arrays[source] for source in sources])
 
-    depth = 1 + max(source.depth for source in sources)
-    if Sizes({})[product(step.output.shape)] <= SMALL_CONSTANT or depth > _DEEPEST:
+    pending = 1 + sum(source.pending for source in set(sources))
+    if Sizes({})[product(step.output.shape)] <= SMALL_CONSTANT or pending > _MOST_PENDING:
         return Constant(load().view)
-    return Constant(load, depth=depth)
+    return Constant(load, pending=pending)

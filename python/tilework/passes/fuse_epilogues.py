@@ -43,6 +43,8 @@ def _absorb(producer: Step, consumer: Step, emit: Emitter) -> bool:
     x, y, epilogue = producer.output, consumer.output, producer.epilogue
     if epilogue.activation or producer.target != consumer.target:
         return False
+    if producer.precision is not None and consumer.precision is None:
+        return False  # The consumer is to be spared FP16, perhaps because it would overflow.
     if x.shape != y.shape or x.dtype != y.dtype:
         return False
     if isinstance(consumer.op, nodes.Activation):

@@ -9,10 +9,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from tilework.graph import nodes
-from tilework.graph.dataflow import Dataflow, Epilogue, Step, Value, needed_for
+from tilework.graph.dataflow import Constant, Dataflow, Epilogue, Step, Value, needed_for
 from tilework.graph.dims import Dim, product
-from tilework.graph.dtypes import FLOAT32
+from tilework.graph.dtypes import FLOAT16, FLOAT32, Array
 from tilework.passes.context import Context
 from tilework.passes.emitter import Emitter
 from tilework.passes.lower_conv_transpose import lower_conv_transpose
@@ -22,7 +24,7 @@ def lower(flow: Dataflow, context: Context) -> Dataflow:
     steps: list[Step] = []
     replaced: dict[Value, Value] = {}
     for step in flow.steps:
-        step.inputs = [replaced.get(value, value) for value in step.inputs]
+        step.inputs = [_saturated(replaced.get(value, value), step) for value in step.inputs]
         if rule := _RULES.get(type(step.op)):
             results = rule(Emitter(step, steps), step.op, *step.inputs)
             replaced.update(zip(step.outputs, results, strict=True))
@@ -30,6 +32,23 @@ def lower(flow: Dataflow, context: Context) -> Dataflow:
             steps.append(step)
     outputs = {name: replaced.get(value, value) for name, value in flow.outputs.items()}
     return replace(flow, outputs=outputs, steps=needed_for(outputs.values(), steps))
+
+
+def _saturated(value: Value, step: Step) -> Value:
+    """Masks are made of constants so large that any FP16 result from them would be infinite. In an
+    FP16 step they become FP16's largest value. All other constants keep their full precision."""
+    source = value.constant
+    if source is None or value.dtype != FLOAT32 or step.outputs[0].dtype != FLOAT16:
+        return value
+    if not isinstance(step.op, (nodes.Binary, nodes.Pad)) or step.op.kind == "divide":
+        return value
+
+    def load() -> Array:
+        array = source.load()
+        huge = np.isfinite(array) & (np.abs(array) > 2.0**40)
+        return np.where(huge, np.copysign(np.finfo(FLOAT16).max, array), array).astype(FLOAT32)
+
+    return Value(value.shape, FLOAT32, Constant(load))
 
 
 def _conv(emit: Emitter, op: nodes.Conv, x: Value, w: Value, *bias: Value) -> list[Value]:

@@ -84,7 +84,12 @@ def microkernels(step: Step, machine: Machine, depth: int) -> list[Microkernel]:
             return kernel.a_type == BFLOAT16 or stored == FLOAT32
         return kernel.weight_type == stored and depth % kernel.native.packing.kr == 0
 
-    return [kernel for kernel in machine.microkernels.values() if serves(kernel)]
+    return [k for k in machine.microkernels.values() if serves(k) and _holds_input(k, step)]
+
+
+def _holds_input(kernel: Microkernel, step: Step) -> bool:
+    """An input that is kept in FP32 may be too large for FP16."""
+    return kernel.a_type != FLOAT16 or step.inputs[0].storage == FLOAT16
 
 
 def cheapest(

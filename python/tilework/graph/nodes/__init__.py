@@ -3,7 +3,16 @@
 from tilework.graph.nodes.convolution import Conv, ConvTranspose
 from tilework.graph.nodes.elementwise import Activation, BatchNorm, Binary, Cast
 from tilework.graph.nodes.matrix import FullyConnected, Gemm, MatMul
-from tilework.graph.nodes.movement import Concat, Pad, Reshape, Slice, Span, Split, Transpose
+from tilework.graph.nodes.movement import (
+    CheckShape,
+    Concat,
+    Pad,
+    Reshape,
+    Slice,
+    Span,
+    Split,
+    Transpose,
+)
 from tilework.graph.nodes.op import Op
 from tilework.graph.nodes.reduction import Pool, Reduce, Softmax
 from tilework.graph.nodes.window import Window
@@ -13,6 +22,7 @@ __all__ = [
     "BatchNorm",
     "Binary",
     "Cast",
+    "CheckShape",
     "Concat",
     "Conv",
     "ConvTranspose",

@@ -67,7 +67,9 @@ class FullyConnected(Op):
 
     def flattens(self, x: Shape, weights: Shape) -> bool:
         features = weights[0 if self.transposed else 1]
-        differs = isinstance(x[-1], int) and isinstance(features, int) and x[-1] != features
+        # A dynamic last axis is taken for the features, unless it is the width of an image.
+        comparable = isinstance(features, int) and (isinstance(x[-1], int) or len(x) == 4)
+        differs = comparable and x[-1] != features
         return len(x) > 2 and (self.layout is not None or differs)
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:

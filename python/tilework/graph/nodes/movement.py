@@ -35,7 +35,20 @@ class Reshape(Op):
         return [result]
 
     def with_sizes(self, values: Mapping[str, Dim]) -> Op:
-        return Reshape(tuple(substitute(size, values) for size in self.shape))
+        return type(self)(tuple(substitute(size, values) for size in self.shape))
+
+
+@dataclass(frozen=True)
+class CheckShape(Reshape):
+    """A reshape that may only confirm the input's shape."""
+
+    kind = "check_shape"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        check.rank(inputs[0], len(self.shape), "a tensor")
+        for axis, (size, wanted) in enumerate(zip(inputs[0], self.shape, strict=True)):
+            check.equal(size, wanted, f"elements along axis {axis}")
+        return [self.shape]
 
 
 @dataclass(frozen=True)
