@@ -13,7 +13,7 @@ from benchmarks.contest import THREADS, Contestant
 from tests.support import networks
 from tilework.backends.cpu.machine import Machine
 
-ROUNDS = 9
+ROUNDS = 25
 RESULTS = defaultdict(list)
 
 # The contestants inherit this. OpenBLAS must find its own kernels, whatever the shell has set.

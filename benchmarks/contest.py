@@ -11,7 +11,7 @@ import statistics
 import time
 
 THREADS = 2
-ROUND_SECONDS = 0.15
+ROUND_SECONDS = 0.05
 
 
 class Contestant:

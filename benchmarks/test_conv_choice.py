@@ -27,7 +27,7 @@ def test_auto(benchmark):
                 rows[method] = min(rows.get(method, row), row, key=lambda r: r.seconds)
             Stopwatch.now += profile.seconds * (method == "auto")
 
-    benchmark.pedantic(one_round, rounds=25)
+    benchmark.pedantic(one_round, rounds=40)
     for layer, rows in best.items():
         ours = rows.pop("auto")
         rival = min(rows.values(), key=lambda row: row.seconds)

@@ -47,11 +47,12 @@ TW_INLINE void store_rows(const Vec (&sums)[R][V], Index rows, T* to, Index stri
   }
 }
 
+// By the last lane of each line's worth: if rows are not aligned, the tile before had the first.
 template <int R, int V> TW_INLINE void prefetch_tile(const void* corner, DType type, Index stride) {
   constexpr int kLineLanes = kCacheLine / sizeof(float);
   constexpr int kLines = ceil_div(V * kLanes, kLineLanes);
   TW_FOR_TILE(r, R, line, kLines) {
-    prefetch_to_l1(advance(corner, type, r * stride + line * kLineLanes));
+    prefetch_to_l1(advance(corner, type, r * stride + (line + 1) * kLineLanes - 1));
   }
 }
 
