@@ -51,8 +51,11 @@ TW_INLINE void store_rows(const Vec (&sums)[R][V], Index rows, T* to, Index stri
 template <int R, int V> TW_INLINE void prefetch_tile(const void* corner, DType type, Index stride) {
   constexpr int kLineLanes = kCacheLine / sizeof(float);
   constexpr int kLines = ceil_div(V * kLanes, kLineLanes);
+  const Index element = size_of(type);
+  const Index line_bytes = kLineLanes * element;
+  const std::byte* last = static_cast<const std::byte*>(corner) + line_bytes - 1;
   TW_FOR_TILE(r, R, line, kLines) {
-    prefetch_to_l1(advance(corner, type, r * stride + (line + 1) * kLineLanes - 1));
+    prefetch_to_l1(last + r * (stride * element) + line * line_bytes);
   }
 }
 

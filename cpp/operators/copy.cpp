@@ -16,8 +16,8 @@ Blocks blocks_for(const Cpu& cpu, const View& from, const View& to) {
   if (!transposes) {
     rows = nest.take_innermost();
   }
-  constexpr Index kTransposedRows = 64;
-  return {cpu, nest, rows, cols, transposes ? kTransposedRows : 1, 1};
+  constexpr Index kSourceRunBytes = 256;
+  return {cpu, nest, rows, cols, transposes ? kSourceRunBytes / size_of(from.type) : 1, 1};
 }
 
 class Copy final : public Operator {

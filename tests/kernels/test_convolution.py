@@ -172,7 +172,7 @@ def test_direct_method_cuts_wide_images_into_patches(isa):
     assert_sum(*convolve(Case(1, 1, groups=20, extra=(40, 300)), "direct")[1:])
 
 
-# Relative L2, by the type of the weights and (m, r): two to five times the measured errors in
+# Relative L2, by the type of the weights and (m, r): two to seven times the measured errors in
 # docs/precision.md, since a small image has few outputs to average over.
 WINOGRAD_BOUNDS = {
     "float32": {(2, 3): 1e-6, (4, 3): 5e-6, (4, 5): 2e-5, (2, 7): 2e-5},
