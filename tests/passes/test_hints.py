@@ -150,3 +150,9 @@ def test_a_mask_constant_stays_finite_in_an_fp16_graph():
     weights, scaled = model_of(build, mask)(mask)
     assert weights.tolist() == [[1, 0], [0.5, 0.5]]
     assert scaled[0, 0] == np.float16(1e5 / 1024)
+
+
+def test_auto_counts_the_transform_of_run_time_filters():
+    x, w = np.ones((1, 256, 4, 4), np.float32), np.ones((256, 256, 3, 3), np.float32)
+    [row] = matrix_rows(model_of(lambda g, x, w: g.conv2d(x, w, padding=1), x, w))
+    assert not row.kernel.startswith("winograd") or "scalar" in row.kernel

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import partial
 
 from tilework import _native
 from tilework.backends.cpu import cost
@@ -19,6 +19,8 @@ from tilework.graph.dtypes import BFLOAT16, FLOAT32
 
 
 class Convolution(MatrixFunction[nodes.Conv]):
+    _convolve: Callable[..., _native.Operator]  # Takes window, x, weights and output.
+
     def __init__(self, step: Step, machine: Machine, nominal: Sizes) -> None:
         super().__init__(step, machine, nominal)
         batch, outputs, height, width = nominal.shape(step.output.shape)
@@ -30,16 +32,8 @@ class Convolution(MatrixFunction[nodes.Conv]):
             batch=max(batch, 1),
             height=max(height, 1),
             width=max(width, 1),
+            constant_filters=step.inputs[1].constant is not None,
         )
-
-    @abstractmethod
-    def convolve(
-        self,
-        window: _native.Window,
-        x: _native.View,
-        weights: _native.Weights,
-        output: _native.Output,
-    ) -> _native.Operator: ...
 
     def layout(self) -> Layout:
         residual = self.step.epilogue.residual
@@ -52,7 +46,8 @@ class Convolution(MatrixFunction[nodes.Conv]):
     def operator(self, locate: Locate, weights: _native.Weights, sizes: Sizes) -> _native.Operator:
         x = locate(self.step.inputs[0])
         window, output = native_window(self.op.window, x), self.output(locate, CHANNELS_LAST)
-        return self.convolve(window, x.transposed(CHANNELS_LAST).native(), weights, output)
+        pixels = x.transposed(CHANNELS_LAST).native()
+        return self._convolve(window=window, x=pixels, weights=weights, output=output)
 
 
 class GemmConvolution(Convolution):
@@ -64,6 +59,7 @@ class GemmConvolution(Convolution):
     ) -> None:
         super().__init__(step, machine, nominal)
         self._microkernel = kernel.native
+        self._convolve = partial(_native.gemm_convolution, self.cpu, kernel.native)
         self.kernel = f"{method} {kernel}"
         self.precision = kernel.weight_type
         self.needs_fast_math = kernel.weight_type == BFLOAT16
@@ -78,15 +74,6 @@ class GemmConvolution(Convolution):
         )
         return _native.Weights(self.cpu, self._microkernel.packing, by_group.native(), 3)
 
-    def convolve(
-        self,
-        window: _native.Window,
-        x: _native.View,
-        weights: _native.Weights,
-        output: _native.Output,
-    ) -> _native.Operator:
-        return _native.gemm_convolution(self.cpu, self._microkernel, window, x, weights, output)
-
 
 class DirectConvolution(Convolution):
     """Slides the filters over the image, with a lane for each output channel of any group."""
@@ -95,6 +82,7 @@ class DirectConvolution(Convolution):
         super().__init__(step, machine, nominal)
         self.precision = stored_type(step)
         self._packing = self.cpu.direct_packing(NATIVE_TYPES[self.precision])
+        self._convolve = partial(_native.direct_convolution, self.cpu, groups=self.op.groups)
         depthwise = self.problem.depth == 1 and self.op.groups > 1
         variant = "depthwise " if depthwise else "grouped " if self.op.groups > 1 else ""
         tile = f"{self.cpu.direct_pixels}x{self._packing.nr}"
@@ -103,15 +91,6 @@ class DirectConvolution(Convolution):
 
     def weights(self, source: Region) -> _native.Weights:
         return _native.Weights(self.cpu, self._packing, source.transposed((2, 3, 1, 0)).native(), 3)
-
-    def convolve(
-        self,
-        window: _native.Window,
-        x: _native.View,
-        weights: _native.Weights,
-        output: _native.Output,
-    ) -> _native.Operator:
-        return _native.direct_convolution(self.cpu, window, self.op.groups, x, weights, output)
 
 
 class WinogradConvolution(Convolution):
@@ -126,6 +105,7 @@ class WinogradConvolution(Convolution):
         super().__init__(step, machine, nominal)
         self._microkernel = kernel.native
         self._tile = tile
+        self._convolve = partial(_native.winograd_convolution, self.cpu, kernel.native, tile)
         self.kernel = f"winograd F({tile.outputs}x{tile.outputs},{tile.taps}x{tile.taps}) {kernel}"
         self.precision = kernel.weight_type
         self.needs_fast_math = tile.taps > 3 or kernel.weight_type != FLOAT32
@@ -134,14 +114,3 @@ class WinogradConvolution(Convolution):
     def weights(self, source: Region) -> _native.Weights:
         taps = source.transposed((2, 3, 1, 0)).native()
         return _native.Weights(self.cpu, self._microkernel.packing, taps, 1, self._tile)
-
-    def convolve(
-        self,
-        window: _native.Window,
-        x: _native.View,
-        weights: _native.Weights,
-        output: _native.Output,
-    ) -> _native.Operator:
-        return _native.winograd_convolution(
-            self.cpu, self._microkernel, self._tile, window, x, weights, output
-        )

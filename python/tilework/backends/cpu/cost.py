@@ -48,6 +48,7 @@ class ConvProblem:
     batch: int
     height: int  # Of the output.
     width: int
+    constant_filters: bool
 
     @property
     def pixels(self) -> int:
@@ -69,11 +70,8 @@ def direct_cycles(packing: _native.Packing, tile_pixels: int, conv: ConvProblem)
     window = conv.window
     vectors = round_up(conv.groups * conv.group_outputs, packing.lanes) / packing.lanes
     pixels = conv.batch * conv.height * round_up(conv.width, tile_pixels)
-    if (
-        conv.groups == 1
-        or conv.depth == 1 == conv.group_outputs
-        or conv.group_outputs % packing.lanes == 0
-    ):
+    depthwise = conv.depth == conv.group_outputs == 1
+    if depthwise or conv.groups == 1 or conv.group_outputs % packing.lanes == 0:
         per_product = 0.56
     elif conv.depth <= conv.group_outputs and packing.lanes % conv.group_outputs == 0:
         per_product = 0.8  # The lanes' inputs take a permutation.
@@ -86,11 +84,8 @@ def direct_cycles(packing: _native.Packing, tile_pixels: int, conv: ConvProblem)
     )
     copy = conv.batch * covered * (1 + conv.groups * conv.depth / packing.lanes)
     weights = vectors * packing.lanes * window.taps * conv.depth * 4 / _MEMORY_BYTES_PER_CYCLE
-    return (
-        pixels * vectors * (window.taps * conv.depth * per_product + 3 * window.kernel[0] + 4)
-        + copy
-        + weights
-    )
+    per_vector = window.taps * conv.depth * per_product + 3 * window.kernel[0] + 4
+    return pixels * vectors * per_vector + copy + weights
 
 
 def winograd_cycles(kernel: Microkernel, tile: _native.WinogradKernel, conv: ConvProblem) -> float:
@@ -99,4 +94,6 @@ def winograd_cycles(kernel: Microkernel, tile: _native.WinogradKernel, conv: Con
     lanes = kernel.native.packing.lanes
     vectors = (round_up(conv.depth, lanes) + round_up(conv.group_outputs, lanes)) / lanes
     product = gemm_cycles(kernel, tiles, conv.depth, conv.group_outputs)
-    return positions * (product + tiles * (4 + 5 * vectors))
+    # Filters that arrive at run time are transformed on every run.
+    filters = 0 if conv.constant_filters else conv.depth * conv.group_outputs * tile.taps
+    return positions * (product + tiles * (4 + 5 * vectors) + filters)
