@@ -17,9 +17,9 @@ include_directories(cpp)
 add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno)
 
 find_package(Threads REQUIRED)
-file(GLOB engine_sources CONFIGURE_DEPENDS cpp/operators/*.cpp cpp/runtime/*.cpp)
+file(GLOB engine_sources CONFIGURE_DEPENDS cpp/opencl/*.cpp cpp/operators/*.cpp cpp/runtime/*.cpp)
 add_library(engine STATIC ${engine_sources})
-target_link_libraries(engine PUBLIC Threads::Threads)
+target_link_libraries(engine PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 # Compiles one file of microkernels, and the kernel bodies unless it borrows an earlier ISA's, into
 # the namespace of an ISA. Its flags reach no other code.
@@ -67,3 +67,4 @@ pybind11_add_module(_native NO_EXTRAS ${binding_sources})
 set_target_properties(_native PROPERTIES UNITY_BUILD ON)
 target_link_libraries(_native PRIVATE engine)
 install(TARGETS _native LIBRARY DESTINATION tilework)
+install(DIRECTORY kernels DESTINATION tilework)

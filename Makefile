@@ -3,14 +3,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
+PYTEST := $(BIN)/python -m pytest --numprocesses=logical --dist=worksteal
 BUILD := build/host
 export PATH := $(abspath $(BIN)):$(PATH)
 
 CPP := $(shell find cpp -type f)
+KERNELS := $(shell find kernels -type f)
 CPP_TESTS := $(shell find tests -name '*.h')
 INSTALL := $(PIP) --no-build-isolation -Cbuild-dir=$(BUILD) -Ccmake.define.TILEWORK_WERROR=$(if $(CI),ON,OFF) --editable
 
-.PHONY: build demo test test-arm test-x86 bench lint format clean
+.PHONY: build demo test test-oclgrind test-arm test-x86 bench lint format clean
 
 build: $(VENV)/.built
 
@@ -18,7 +20,11 @@ demo: $(VENV)/.examples build
 	$(BIN)/python examples/classify.py $(if $(PHOTO),"$$PHOTO")
 
 test: $(VENV)/.test build
-	$(BIN)/python -m pytest $(ARGS)
+	$(PYTEST) -m 'not opencl' $(ARGS)
+	$(PYTEST) -m opencl --hypothesis-profile=few $(ARGS)
+
+test-oclgrind: $(VENV)/.test build
+	$(BIN)/python tools/oclgrind.py $(ARGS)
 
 test-arm: $(VENV)/.test build
 	$(BIN)/python tools/emulate.py aarch64 $(ARGS)
@@ -34,13 +40,13 @@ lint: $(VENV)/.lint $(VENV)/.examples build
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/clang-format --dry-run --Werror $(CPP) $(CPP_TESTS)
+	$(BIN)/clang-format --dry-run --Werror $(CPP) $(KERNELS) $(CPP_TESTS)
 	$(BIN)/python tools/clang_tidy.py $(BUILD)
 
 format: $(VENV)/.lint
 	$(BIN)/ruff check --fix-only --quiet
 	$(BIN)/ruff format --quiet
-	$(BIN)/clang-format -i $(CPP) $(CPP_TESTS)
+	$(BIN)/clang-format -i $(CPP) $(KERNELS) $(CPP_TESTS)
 
 clean:
 	rm -rf build $(VENV)
@@ -50,7 +56,7 @@ $(VENV)/.tools:
 	$(PIP) --upgrade pip scikit-build-core pybind11 cmake ninja
 	touch $@
 
-$(VENV)/.built: $(VENV)/.tools pyproject.toml CMakeLists.txt $(CPP)
+$(VENV)/.built: $(VENV)/.tools pyproject.toml CMakeLists.txt $(CPP) $(KERNELS)
 	$(INSTALL) .
 	touch $@
 

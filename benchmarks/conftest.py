@@ -9,28 +9,17 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from benchmarks.contest import THREADS, Contestant
+from benchmarks.contest import RESULTS, THREADS, Contestant, Stopwatch
 from tests.support import networks
 from tilework.backends.cpu.machine import Machine
 
 ROUNDS = 25
-RESULTS = defaultdict(list)
 
 # The contestants inherit this. OpenBLAS must find its own kernels, whatever the shell has set.
 os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 os.environ.update(OMP_NUM_THREADS=str(THREADS), OPENBLAS_NUM_THREADS=str(THREADS))
 os.environ.update(ORT_DISABLE_TELEMETRY="1")
-
-
-class Stopwatch:
-    """pytest-benchmark's clock. It advances by what our engine measured in its own process."""
-
-    now = 0.0
-
-    @classmethod
-    def read(cls):
-        return cls.now
 
 
 def pytest_collection_modifyitems(items):
@@ -88,7 +77,7 @@ def contest(benchmark):
                 "peak": max(peaks),
                 "error": float(errors[0]),
             }
-            RESULTS[f"{table}, against {title}"].append(row)
+            RESULTS[f"{table}, against {title} ({machine.isa}, {THREADS} threads)"].append(row)
             benchmark.extra_info[title] = row
 
     yield run
@@ -115,7 +104,7 @@ def pytest_terminal_summary(terminalreporter):
             )
         with console.capture() as capture:
             console.print(table)
-        terminalreporter.section(f"{title} ({Machine(THREADS).isa}, {THREADS} threads)", "-")
+        terminalreporter.section(title, "-")
         terminalreporter.line(capture.get().strip())
         terminalreporter.line(
             f"geometric mean of the ratios: {statistics.geometric_mean(ratios):.2f}"

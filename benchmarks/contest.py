@@ -9,9 +9,21 @@ import os
 import signal
 import statistics
 import time
+from collections import defaultdict
 
 THREADS = 2
 ROUND_SECONDS = 0.05
+RESULTS = defaultdict(list)  # The rows of each table that ends the run.
+
+
+class Stopwatch:
+    """pytest-benchmark's clock. It advances by what our engine took."""
+
+    now = 0.0
+
+    @classmethod
+    def read(cls):
+        return cls.now
 
 
 class Contestant:

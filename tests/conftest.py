@@ -1,8 +1,11 @@
+import functools
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+import tilework as tw
+from tests.support import harness
 from tilework.backends.cpu import matrix
 from tilework.backends.cpu.machine import ISAS, Machine
 
@@ -16,7 +19,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
     max_examples=40,
 )
-settings.register_profile("emulated", settings.get_profile("seeded"), max_examples=6)
+settings.register_profile("few", settings.get_profile("seeded"), max_examples=6)
 settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=300)
 settings.load_profile("seeded")
 
@@ -35,9 +38,48 @@ def pytest_generate_tests(metafunc):
     isas = option.split(",") if option else SUPPORTED
     if "isa" in metafunc.fixturenames:
         metafunc.parametrize("isa", isas, indirect=True)
+    if "backend" in metafunc.fixturenames:
+        opencl = pytest.param("opencl", marks=pytest.mark.opencl)
+        metafunc.parametrize("backend", [*isas, opencl], indirect=True)
     if "microkernel" in metafunc.fixturenames:
         rows = [(isa, kernel.name) for isa in isas for kernel in ISAS[isa].gemm_kernels]
         metafunc.parametrize("microkernel", rows, indirect=True, ids="-".join)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("opencl") and (fault := opencl_fault()):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(fault)
+
+
+@functools.cache
+def opencl_fault():
+    """PyPI's PoCL has no wheel for Arm, and cannot compile for the newest x86 CPUs."""
+    import pyopencl as cl
+
+    from tilework.backends.opencl.device import open_device
+
+    try:
+        cl.Program(open_device(0).context, "kernel void nothing() {}").build()
+    except (cl.Error, tw.DeviceError) as error:
+        return f"no OpenCL driver works; install Debian's pocl-opencl-icd ({error})"
+
+
+@pytest.fixture(autouse=True)
+def tuning_file(tmp_path, monkeypatch):
+    """No test sees the user's own."""
+    path = tmp_path / "tunings" / "tuning.json"
+    monkeypatch.setenv("TILEWORK_TUNING_FILE", str(path))
+    return path
+
+
+@pytest.fixture
+def backend(request, monkeypatch):
+    """Each ISA that this CPU runs, and OpenCL."""
+    if request.param == "opencl":
+        monkeypatch.setitem(harness.COMPILE_OPTIONS, "target", "opencl")
+    else:
+        monkeypatch.setenv("TILEWORK_ISA", request.param)
+    return request.param
 
 
 @pytest.fixture

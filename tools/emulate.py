@@ -31,6 +31,7 @@ from tilework.backends.cpu.machine import ISAS
 
 ROOT = Path(__file__).resolve().parent.parent
 TESTS = ["tests/kernels", "tests/passes", "tests/runtime/test_small_network.py"]
+FEW_CPU_TESTS = ["--hypothesis-profile=few", "-m", "not opencl"]
 WHEELS = ["hypothesis", "ml_dtypes", "numpy", "pytest", "rich"]
 DEBIAN_NAMES = {"aarch64": "arm64", "x86_64": "amd64"}
 
@@ -135,7 +136,7 @@ class Job:
     def passes(self, arguments: list[str]) -> bool:
         options = [f"--expect-isas={self.cpu.isas}", f"--isas={self.cpu.tested}", *arguments]
         result = subprocess.run(
-            [*self.python, "-m", "pytest", "-q", "--hypothesis-profile=emulated", *options, *TESTS],
+            [*self.python, "-m", "pytest", "-q", *FEW_CPU_TESTS, *options, *TESTS],
             cwd=ROOT,
             env=os.environ | {"QEMU_CPU": self.cpu.model, "PYTHONPATH": self.path},
             capture_output=True,

@@ -10,6 +10,7 @@ namespace tilework {
 namespace py = pybind11;
 
 void bind_kernel_table(py::module_& module);
+void bind_opencl(py::module_& module);
 void bind_operators(py::module_& module);
 void bind_runner(py::module_& module);
 

@@ -1,8 +1,9 @@
 #include "bindings/bindings.h"
 
 PYBIND11_MODULE(_native, module) {
-  module.doc() = "Tilework's CPU kernels and executor. Internal: use the tilework package.";
+  module.doc() = "Tilework's kernels and executor. Internal: use the tilework package.";
   tilework::bind_kernel_table(module);
   tilework::bind_operators(module);
+  tilework::bind_opencl(module);
   tilework::bind_runner(module);
 }

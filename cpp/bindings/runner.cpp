@@ -179,14 +179,9 @@ private:
     const BorrowedArena arena(plan->arena_bytes());
     const py::gil_scoped_release unlocked;
     constexpr std::chrono::milliseconds kSignalInterval{100};
-    Clock::time_point step_start = Clock::now();
-    Clock::time_point last_signal_check = step_start;
-    plan->run(*arena, ports, [&](Index) {
+    Clock::time_point last_signal_check = Clock::now();
+    plan->run(*arena, ports, seconds, [&] {
       const Clock::time_point now = Clock::now();
-      if (seconds != nullptr) {
-        seconds->push_back(std::chrono::duration<double>(now - step_start).count());
-        step_start = now;
-      }
       if (now - last_signal_check > kSignalInterval) {
         const py::gil_scoped_acquire locked;
         if (PyErr_CheckSignals() != 0) {

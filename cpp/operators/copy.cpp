@@ -20,10 +20,10 @@ Blocks blocks_for(const Cpu& cpu, const View& from, const View& to) {
   return {cpu, nest, rows, cols, transposes ? kSourceRunBytes / size_of(from.type) : 1, 1};
 }
 
-class Copy final : public Operator {
+class Copy final : public CpuOperator {
 public:
   Copy(const Cpu& cpu, const View& from, const View& to)
-      : Operator(cpu), from_(from), to_(to), blocks_(blocks_for(cpu, from, to)) {
+      : CpuOperator(cpu), from_(from), to_(to), blocks_(blocks_for(cpu, from, to)) {
     footprint_.reads(from);
     footprint_.writes(to);
   }

@@ -11,11 +11,11 @@ namespace {
 
 constexpr Index kFloat = sizeof(float);
 
-class DirectConvolution final : public Operator {
+class DirectConvolution final : public CpuOperator {
 public:
   DirectConvolution(const Cpu& cpu, const Window& window, Index groups, const View& x,
                     WeightsPtr weights, const Output& output)
-      : Operator(cpu), x_(x), output_(output), weights_(std::move(weights)),
+      : CpuOperator(cpu), x_(x), output_(output), weights_(std::move(weights)),
         windows_(windows_between(window, x, output.view)), strides_(output.matrix_strides()) {
     const Packing& packing = weights_->packing();
     require(&packing == &cpu.kernels->direct_float32 || &packing == &cpu.kernels->direct_float16,

@@ -25,11 +25,11 @@ Blocks blocks_for(const Cpu& cpu, const View& a, const View& b, const Output& ou
 }
 
 // Without a kind, b is unused.
-class Elementwise final : public Operator {
+class Elementwise final : public CpuOperator {
 public:
   Elementwise(const Cpu& cpu, std::optional<BinaryKind> kind, const View& a, const View& b,
               const Output& output)
-      : Operator(cpu), kind_(kind), a_(a), b_(b), output_(output),
+      : CpuOperator(cpu), kind_(kind), a_(a), b_(b), output_(output),
         blocks_(blocks_for(cpu, a, b, output)) {
     footprint_.reads(a);
     footprint_.reads(b);

@@ -4,10 +4,10 @@
 namespace tilework {
 namespace {
 
-class Pool final : public Operator {
+class Pool final : public CpuOperator {
 public:
   Pool(const Cpu& cpu, PoolKind kind, const Window& window, const View& x, const View& to)
-      : Operator(cpu), kind_(kind), x_(x), to_(to), windows_(windows_between(window, x, to)),
+      : CpuOperator(cpu), kind_(kind), x_(x), to_(to), windows_(windows_between(window, x, to)),
         to_stride_(to.row_stride()) {
     require(x.extent(3) == to.extent(3), "pooling keeps the channels");
     footprint_.reads(x);

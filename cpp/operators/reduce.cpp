@@ -14,10 +14,10 @@ Blocks whole_rows(const Cpu& cpu, const View& x, const View& to) {
   return {cpu, nest, rows, {to.extent(-1), {1, 1}}, 1, to.extent(-1)};
 }
 
-class Softmax final : public Operator {
+class Softmax final : public CpuOperator {
 public:
   Softmax(const Cpu& cpu, const View& x, const View& to)
-      : Operator(cpu), x_(x), to_(to), blocks_(whole_rows(cpu, x, to)) {
+      : CpuOperator(cpu), x_(x), to_(to), blocks_(whole_rows(cpu, x, to)) {
     footprint_.reads(x);
     footprint_.writes(to);
     footprint_.scratch.add(to.extent(-1) * Index{sizeof(float)});
@@ -52,10 +52,10 @@ Blocks whole_sums(const Cpu& cpu, const View& x, const View& to) {
   return {cpu, outer, terms, {x.extent(2), {1, 1}}, terms.extent, kLeastColumns};
 }
 
-class Reduce final : public Operator {
+class Reduce final : public CpuOperator {
 public:
   Reduce(const Cpu& cpu, ReduceKind kind, const View& x, const View& to)
-      : Operator(cpu), kind_(kind), x_(x), to_(to), blocks_(whole_sums(cpu, x, to)) {
+      : CpuOperator(cpu), kind_(kind), x_(x), to_(to), blocks_(whole_sums(cpu, x, to)) {
     footprint_.reads(x);
     footprint_.writes(to);
   }

@@ -22,11 +22,11 @@ Windows tiles_of(Windows windows, const WinogradKernel& tile) {
   return windows;
 }
 
-class WinogradConvolution final : public Operator {
+class WinogradConvolution final : public CpuOperator {
 public:
   WinogradConvolution(const Cpu& cpu, const GemmKernel& kernel, const WinogradKernel& tile,
                       const Window& window, const View& x, WeightsPtr weights, const Output& output)
-      : Operator(cpu), kernel_(&kernel), tile_(&tile), x_(x), output_(output),
+      : CpuOperator(cpu), kernel_(&kernel), tile_(&tile), x_(x), output_(output),
         weights_(std::move(weights)), strides_(output.matrix_strides()),
         tiles_(tiles_of(windows_between(window, x, output.view), tile)),
         tile_count_(x.extent(0) * tiles_.y.output * tiles_.x.output),
@@ -37,9 +37,9 @@ public:
         blocks_(choose_blocks()), block_tiles_(ceil_div(tile_count_, blocks_)),
         sweep_(cpu, kernel, 1, depth_, block_tiles_),
         input_stride_(staggered(checked_product(block_tiles_, row_stride_), kernel.a_type)),
-        product_stride_(staggered(block_tiles_ * kernel.b.nr, DType::float32)) {
+        product_stride_(staggered(block_tiles_* kernel.b.nr, DType::float32)) {
     const Index positions = tiles_.taps();
-    require(&weights_->packing() == &kernel.b && kernel.a_type != DType::float16,
+    require(&weights_->packing() == & kernel.b&& kernel.a_type != DType::float16,
             "the weights are packed for this kernel, and it reads FP32 or BF16");
     require(weights_->batches() == positions && weights_->depth() == tiles_.channels &&
                 weights_->cols() == output.view.extent(3),

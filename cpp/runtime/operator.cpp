@@ -1,5 +1,7 @@
 #include "runtime/operator.h"
 
+#include <chrono>
+
 #include "core/check.h"
 #include "runtime/cpu_features.h"
 
@@ -14,6 +16,12 @@ Cpu::Cpu(const Isa& isa, int threads)
 void Footprint::writes(const View& view) {
   require(view.elements != 0, "an operator's output is not empty");
   accesses.push_back({view.slot, view.end_bytes, true});
+}
+
+double Operator::time(const Memory& memory) const {
+  const auto start = std::chrono::steady_clock::now();
+  run(memory);
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 } // namespace tilework

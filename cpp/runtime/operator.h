@@ -2,6 +2,7 @@
 // immutable afterwards, so that many threads can run it at once on memory of their own.
 #pragma once
 
+#include <mutex>
 #include <vector>
 
 #include "kernels/contract.h"
@@ -72,19 +73,32 @@ struct Footprint {
 
 class Operator {
 public:
-  explicit Operator(const Cpu& cpu) : cpu_(cpu) {}
+  Operator() = default;
   Operator(const Operator&) = delete;
   Operator& operator=(const Operator&) = delete;
   virtual ~Operator() = default;
 
   virtual void run(const Memory& memory) const = 0;
+  // Runs, and gives the seconds that it took.
+  virtual double time(const Memory& memory) const;
 
   const Footprint& footprint() const { return footprint_; }
-  int threads() const { return cpu_.threads; }
+  virtual int threads() const { return 1; }
+  // What a run must hold throughout, if the operator has state on a device.
+  virtual std::mutex* mutex() const { return nullptr; }
+
+protected:
+  Footprint footprint_;
+};
+
+class CpuOperator : public Operator {
+public:
+  explicit CpuOperator(const Cpu& cpu) : cpu_(cpu) {}
+
+  int threads() const final { return cpu_.threads; }
 
 protected:
   Cpu cpu_;
-  Footprint footprint_;
 };
 
 // The threads worth waking for work of about this many cycles.

@@ -51,7 +51,9 @@ Plan::Plan(std::vector<std::shared_ptr<Operator>> operators, Index tensor_bytes,
     workspace_bytes = greater(workspace_bytes, footprint.workspace.bytes());
     scratch_stride_ = greater(scratch_stride_, footprint.scratch.bytes());
     threads = std::max(threads, step->threads());
+    mutexes_.insert(step->mutex());
   }
+  mutexes_.erase(nullptr);
 
   Regions arena;
   arena.add(tensor_bytes);
@@ -61,19 +63,24 @@ Plan::Plan(std::vector<std::shared_ptr<Operator>> operators, Index tensor_bytes,
   arena_bytes_ = arena.bytes();
 }
 
-void Plan::run(const Buffer& arena, std::span<std::byte* const> ports,
-               FunctionRef<void(Index)> after_step) const {
+void Plan::run(const Buffer& arena, std::span<std::byte* const> ports, std::vector<double>* seconds,
+               FunctionRef<void()> after_step) const {
+  std::vector<std::unique_lock<std::mutex>> locks;
+  locks.reserve(mutexes_.size());
+  for (std::mutex* mutex : mutexes_) {
+    locks.emplace_back(*mutex);
+  }
   auto** slots = reinterpret_cast<std::byte**>(arena.data() + slots_at_);
   slots[0] = arena.data();
   std::ranges::transform(constants_, std::ranges::copy(ports, slots + 1).out, &Buffer::data);
   const Memory memory{slots, arena.data() + workspace_at_, arena.data() + scratches_at_,
                       scratch_stride_};
-  for (Index step = 0; step < operator_count(); ++step) {
+  for (const auto& step : operators_) {
     {
       const KernelFloatMode mode;
-      operators_[step]->run(memory);
+      seconds != nullptr ? seconds->push_back(step->time(memory)) : step->run(memory);
     }
-    after_step(step);
+    after_step();
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <span>
 
 #include "runtime/buffer.h"
@@ -29,17 +30,18 @@ public:
   Index operator_count() const { return std::ssize(operators_); }
   Index arena_bytes() const { return arena_bytes_; }
 
-  // `ports` holds the inputs' addresses, then the outputs'. `after_step` gets each operator's
-  // number when it is done, and cancels the run by throwing.
-  void run(const Buffer& arena, std::span<std::byte* const> ports,
-           FunctionRef<void(Index)> after_step) const;
+  // `ports` holds the inputs' addresses, then the outputs'. `seconds`, unless null, gets each
+  // operator's time. `after_step` cancels the run by throwing.
+  void run(const Buffer& arena, std::span<std::byte* const> ports, std::vector<double>* seconds,
+           FunctionRef<void()> after_step) const;
 
 private:
   std::vector<std::shared_ptr<Operator>> operators_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   std::vector<std::shared_ptr<Buffer>> constants_;
-  Index slots_at_ = 0; // Offsets in the arena, after the tensors.
+  std::set<std::mutex*> mutexes_; // Every plan locks them in the same order.
+  Index slots_at_ = 0;            // Offsets in the arena, after the tensors.
   Index workspace_at_ = 0;
   Index scratches_at_ = 0;
   Index scratch_stride_ = 0;

@@ -177,3 +177,26 @@ class Runner:
         self, inputs: tuple[object, ...], outputs: tuple[_Array, ...] | None = None
     ) -> tuple[_Array, ...]: ...
     def time(self, inputs: tuple[object, ...]) -> list[float]: ...
+
+class Slot: ...
+
+class Stream:
+    def __init__(self, library: str, queue: int) -> None: ...
+    def bind(self, slot: Slot, buffer: int) -> None: ...
+    def replay(self, launches: Sequence[Launch], loans: Sequence[tuple[Slot, int]]) -> None: ...
+
+class Launch(Operator):
+    def __init__(
+        self,
+        stream: Stream,
+        program: int,
+        name: str,
+        arguments: Sequence[Slot | bytes],
+        items: Sequence[int],
+        group: Sequence[int],
+    ) -> None: ...
+
+class Transfer(Operator):
+    def __init__(
+        self, stream: Stream, host: View, slot: Slot, offset_bytes: int, to_device: bool
+    ) -> None: ...

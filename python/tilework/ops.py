@@ -8,21 +8,30 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable, Hashable
-from typing import Any
+import sys
+from collections.abc import Callable, Hashable, Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tilework.backends import Backends
 from tilework.errors import InputError, ModelError, concerning
 from tilework.graph import arguments
 from tilework.graph.builder import FusedActivation, Graph, Padding2d, Size2d
+from tilework.graph.dims import Shape
 from tilework.graph.dtypes import FLOAT16, FLOAT32, Array, DType, real_array
-from tilework.graph.nodes import Activation
-from tilework.graph.tensor import Tensor
+from tilework.graph.hints import Hints
+from tilework.graph.nodes import Activation, Gemm
+from tilework.graph.tensor import Tensor, TensorInfo
 from tilework.graph.weights import Lazy, frozen_copy
-from tilework.runtime.compiler import compile
+from tilework.runtime.compiler import compile_on
+from tilework.runtime.inputs import as_plain_array
 from tilework.runtime.model import Model
+
+if TYPE_CHECKING:
+    from pyopencl.array import Array as DeviceArray
+    from typing_extensions import TypeIs
 
 __all__ = ["Packed", "conv2d", "fully_connected", "gemm", "pack"]
 
@@ -39,18 +48,19 @@ class Packed(Lazy):
         twin = Lazy(self.shape, self.dtype, snapshot.view)
         twin._packings = self._packings
         self._models = _model_cache(twin)
+        self._plans = _plan_cache(twin)
 
 
-def pack(weights: ArrayLike, *, fast_math: bool = False) -> Packed:
+def pack(weights: ArrayLike | DeviceArray, *, fast_math: bool = False) -> Packed:
     """Stands in for the weights of any call here. `fast_math` is those calls' default."""
     with concerning("pack"):
-        return Packed(weights, fast_math)
+        return Packed(weights.get() if _is_on_device(weights) else weights, fast_math)
 
 
 def gemm(
-    a: ArrayLike,
-    b: ArrayLike | Packed,
-    c: ArrayLike | None = None,
+    a: ArrayLike | DeviceArray,
+    b: ArrayLike | DeviceArray | Packed,
+    c: ArrayLike | DeviceArray | None = None,
     alpha: float = 1.0,
     beta: float = 1.0,
     *,
@@ -59,12 +69,24 @@ def gemm(
     activation: FusedActivation = None,
     fast_math: bool | None = None,
     threads: int | None = None,
-    target: str = "cpu",
-    out: Array | None = None,
-) -> Array:
-    """`activation(alpha * a @ b + beta * c)`, where b is (K, N) and c broadcasts."""
-    settings = (alpha, beta, trans_a, trans_b, activation)
-    return _call(_gemm, {"a": a, "b": b, "c": c}, settings, fast_math, threads, target, out)
+    target: str | None = None,
+    kernel: str | None = None,
+    config: Mapping[str, int] | None = None,
+    out: Array | DeviceArray | None = None,
+) -> Any:
+    """`activation(alpha * a @ b + beta * c)`, where b is (K, N) and c broadcasts.
+
+    With any pyopencl array, it enqueues the work on that array's queue and gives a pyopencl array.
+    `kernel` and `config` name an OpenCL kernel and its settings. The target is otherwise the CPU.
+    """
+    operands, settings = {"a": a, "b": b, "c": c}, (alpha, beta, trans_a, trans_b, activation)
+    if kernel is None and config is None and not any(map(_is_on_device, (a, b, c, out))):
+        target = "cpu" if target is None else target
+        return _call(_gemm, operands, settings, fast_math, threads, target, out)
+    try:
+        return _gemm_on_device(operands, settings, fast_math, target, kernel, config, out)
+    except ModelError as error:
+        raise InputError(str(error)) from None
 
 
 def fully_connected(
@@ -151,12 +173,33 @@ def _model_cache(weights: Lazy | None) -> Callable[..., Model]:
         operands: list[Any] = [signature and graph.input(*signature) for signature in signatures]
         operands[1] = weights or operands[1]
         graph.output("out", build(graph, operands, settings))
-        return compile(graph, target=target, fast_math=fast_math, threads=threads)
+        return compile_on(_backends(threads, environment), graph, Hints(target, None, fast_math))
 
     return model
 
 
-_PLAIN_MODELS = _model_cache(None)
+def _plan_cache(weights: Lazy | None) -> Callable[..., Any]:
+    """The same for `gemm` on a device's arrays."""
+
+    @functools.lru_cache(maxsize=128)
+    def plan(*key: Any, environment: Hashable) -> Any:
+        from tilework.backends.opencl.arrays import Plan
+
+        return Plan(weights, *key)
+
+    return plan
+
+
+@functools.lru_cache(maxsize=8, typed=True)
+def _backends(threads: int | None, environment: Hashable) -> Backends:
+    return Backends(threads)
+
+
+def _environment() -> Hashable:
+    return tuple(map(os.environ.get, ("TILEWORK_ISA", "TILEWORK_THREADS", "TILEWORK_TUNING_FILE")))
+
+
+_PLAIN_MODELS, _PLAIN_PLANS = _model_cache(None), _plan_cache(None)
 
 
 def _call(
@@ -166,7 +209,7 @@ def _call(
     fast_math: bool | None,
     threads: int | None,
     target: str,
-    out: Array | None,
+    out: Any,
 ) -> Array:
     arrays: list[Array] = []
     signatures: list[_Signature | None] = []
@@ -178,23 +221,76 @@ def _call(
         elif port == 2 and value is None:
             signatures.append(None)
         else:
-            with concerning(f"input {name!r}"):
-                arrays.append(real_array(value, InputError))
-            if isinstance(value, (int, list, tuple)):
-                arrays[-1] = arrays[-1].astype(FLOAT32)
+            arrays.append(_host_array(name, value))
             # The first operand decides the type of the call.
             dtype = FLOAT16 if arrays[0].dtype.type is np.float16 else FLOAT32
             signatures.append((name, arrays[-1].shape, dtype))
 
     if fast_math is None:
         fast_math = default_fast_math
-    environment = os.environ.get("TILEWORK_ISA"), os.environ.get("TILEWORK_THREADS")
     try:
         options = _hashable((settings, fast_math, threads, target))
-        model = models(build, tuple(signatures), *options, environment)
+        model = models(build, tuple(signatures), *options, _environment())
     except ModelError as error:
         raise InputError(str(error)) from None
     return model._run(tuple(arrays))[0] if out is None else _run_into(out, model, arrays)
+
+
+def _gemm_on_device(
+    operands: dict[str, Any],
+    settings: tuple[object, ...],
+    fast_math: bool | None,
+    target: str | None,
+    kernel: object,
+    config: object,
+    out: Any,
+) -> Any:
+    from tilework.backends.opencl import arrays
+
+    plans, default_fast_math = _PLAIN_PLANS, False
+    if isinstance(packed := operands["b"], Packed):
+        plans, default_fast_math = packed._plans, packed._fast_math
+    given: dict[str, Any] = {}
+    for name, value in operands.items():
+        if (value is packed and plans is not _PLAIN_PLANS) or (name == "c" and value is None):
+            given[name] = None
+        elif _is_on_device(value):
+            given[name] = value
+        else:
+            array = _host_array(name, value)
+            dtype = FLOAT16 if given.get("a", array).dtype.type is np.float16 else FLOAT32
+            given[name] = as_plain_array(array, TensorInfo(name, array.shape, dtype))
+    if config is not None and (kernel is None or not isinstance(config, Mapping)):
+        raise InputError(f"expected a kernel and a mapping of its settings, got config={config!r}")
+    request = arrays.Request(
+        _gemm_op(*_hashable(settings)),
+        arguments.flag(default_fast_math if fast_math is None else fast_math, "fast_math"),
+        _hashable(kernel),
+        _hashable(tuple(config.items())) if config else (),
+    )
+    plan_for = functools.partial(plans, environment=_environment())
+    if out is None or _is_on_device(out):
+        return arrays.run(plan_for, request, list(given.values()), out, target)
+    result = arrays.run(plan_for, request, list(given.values()), None, target)
+    _check_out(out, result.shape, result.dtype)
+    out[...] = result.get() if _is_on_device(result) else result
+    return out
+
+
+_gemm_op = functools.lru_cache(maxsize=128)(Gemm.read)
+
+
+def _is_on_device(value: object) -> TypeIs[DeviceArray]:
+    module = sys.modules.get("pyopencl.array")
+    return module is not None and isinstance(value, module.Array)
+
+
+def _host_array(name: str, value: object) -> Array:
+    with concerning(f"input {name!r}"):
+        if _is_on_device(value):
+            raise InputError("expected a host array; only gemm takes pyopencl arrays")
+        array = real_array(value, InputError)
+    return array.astype(FLOAT32) if isinstance(value, (int, list, tuple)) else array
 
 
 def _hashable(value: object) -> Any:
@@ -205,16 +301,17 @@ def _hashable(value: object) -> Any:
     return value
 
 
-def _run_into(out: Array, model: Model, arrays: list[Array]) -> Array:
-    wanted = model.outputs["out"]
+def _check_out(out: object, shape: Shape, dtype: DType) -> None:
     if not isinstance(out, np.ndarray):
         raise InputError(f"expected a NumPy array for out, got {type(out).__name__}")
-    if out.shape != wanted.shape or out.dtype != wanted.dtype:
-        raise InputError(
-            f"expected {wanted.dtype} {wanted.shape} for out, got {out.dtype} {out.shape}"
-        )
+    if out.shape != shape or out.dtype != dtype:
+        raise InputError(f"expected {dtype} {shape} for out, got {out.dtype} {out.shape}")
     if not out.flags.writeable:
         raise InputError("expected a writeable array for out, got a read-only one")
+
+
+def _run_into(out: Array, model: Model, arrays: list[Array]) -> Array:
+    _check_out(out, model.outputs["out"].shape, model.outputs["out"].dtype)
     plain = type(out) is np.ndarray and out.flags.c_contiguous and out.flags.aligned
     if plain and not any(np.may_share_memory(out, array) for array in arrays):
         model._run(tuple(arrays), (out,))

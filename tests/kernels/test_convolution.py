@@ -1,6 +1,6 @@
 """Every convolution method against float64."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,16 +8,13 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tests.support import reference
+from tests.support.convolution import FAMILIES, WINOGRAD_BOUNDS, Case, cases, convolve, pairs
 from tests.support.harness import (
     assert_sum,
-    at_page_end,
     dtypes,
-    matrix_rows,
-    model_of,
     normal,
     options_for,
     run,
-    seeds,
     sizes,
 )
 from tests.support.networks import relative_error
@@ -25,74 +22,6 @@ from tests.support.reference import wide
 from tilework.backends.cpu import cost
 from tilework.backends.cpu.machine import Machine
 from tilework.graph.dtypes import FLOAT16
-
-
-@dataclass(frozen=True)
-class Case:
-    depth: int
-    group_outputs: int
-    groups: int = 1
-    kernel: tuple = (3, 3)
-    stride: tuple = (1, 1)
-    dilation: tuple = (1, 1)
-    padding: tuple = ((1, 1), (1, 1))
-    extra: tuple = (8, 10)  # The image's size beyond the least that fits.
-    batch: int = 1
-    constant: bool = True
-    residual: bool = True
-    seed: int = 0
-
-
-def pairs(values):
-    return st.tuples(values, values)
-
-
-def cases(**fixed):
-    strategies = {
-        "depth": sizes(33),
-        "group_outputs": sizes(65),
-        "groups": st.sampled_from([1, 1, 2, 3]),
-        "kernel": pairs(st.sampled_from([1, 2, 3, 5])),
-        "stride": pairs(st.integers(1, 3)),
-        "dilation": pairs(st.sampled_from([1, 1, 2])),
-        "padding": pairs(pairs(st.integers(0, 3))),
-        "extra": pairs(st.integers(0, 17)),
-        "batch": st.integers(1, 2),
-        "constant": st.booleans(),
-        "residual": st.booleans(),
-        "seed": seeds,
-    }
-    return st.builds(Case, **(strategies | fixed))
-
-
-def convolve(case, method, dtype="float32", x_type=None, weight_type=None, **options):
-    """Gives the kernel's name, the result, the reference, and its terms' magnitude and number."""
-    rng = np.random.default_rng(case.seed)
-    image = [
-        max((case.kernel[i] - 1) * case.dilation[i] + 1 - sum(case.padding[i]), 1) + case.extra[i]
-        for i in (0, 1)
-    ]
-    x = normal(rng, case.batch, case.groups * case.depth, *image, dtype=dtype)
-    w = normal(rng, case.groups * case.group_outputs, case.depth, *case.kernel, dtype=dtype)
-    bias = normal(rng, len(w), dtype=dtype)
-    geometry = (case.stride, case.padding, case.dilation, case.groups)
-    rounded = x.astype(x_type or dtype), w.astype(weight_type or dtype)
-    sums = reference.conv2d(*rounded, *geometry)
-    residual = normal(rng, *sums.shape, dtype=dtype)
-
-    def build(g, x, fed_w, z):
-        y = g.conv2d(x, w if case.constant else fed_w, bias, *geometry, conv_method=method)
-        return g.activation(y + z if case.residual else y, "lu_bounded_relu", 1e4, -2)
-
-    model = model_of(build, x, w, residual, **options)
-    extras = wide(bias)[:, None, None], wide(residual) * case.residual
-    return (
-        matrix_rows(model)[0].kernel,
-        model(*map(at_page_end, (x, w, residual))),
-        np.maximum(sums + sum(extras), -2),
-        reference.conv2d(*map(abs, rounded), *geometry) + sum(map(abs, extras)),
-        w[0].size,
-    )
 
 
 def through(microkernel, case, method):
@@ -132,53 +61,17 @@ def test_fp16_1x1_pairs_even_depths(isa, depth, variant):
     assert_sum(*result)
 
 
-TUNED = st.sampled_from([(3, 3), (5, 5)])
-FAMILIES = {
-    "dense": cases(kernel=pairs(st.sampled_from([2, 3, 5, 7])), groups=st.just(1)),
-    "depthwise": cases(
-        depth=st.just(1),
-        group_outputs=st.just(1),
-        groups=sizes(257),
-        kernel=pairs(st.integers(2, 7)),
-    ),
-    "tuned depthwise": cases(
-        depth=st.just(1),
-        group_outputs=st.just(1),
-        groups=sizes(65),
-        kernel=TUNED,
-        stride=st.sampled_from([(1, 1), (2, 2)]),
-        dilation=st.just((1, 1)),
-    ),
-    "small groups": cases(
-        depth=st.sampled_from([1, 2, 4, 8]),
-        group_outputs=st.sampled_from([2, 4, 8]),
-        groups=st.integers(2, 40),
-        kernel=TUNED,
-    ),
-    "any groups": cases(depth=sizes(9), group_outputs=sizes(33), groups=st.integers(2, 9)),
-}
-
-
 @pytest.mark.parametrize("family", FAMILIES)
 @given(data=st.data(), dtype=dtypes)
-def test_direct_method(isa, family, data, dtype):
+def test_direct_method(backend, family, data, dtype):
     kernel, *result = convolve(data.draw(FAMILIES[family]), "direct", dtype)
     assert kernel.startswith("direct")
-    assert kernel.split()[-2] == isa
+    assert backend == "opencl" or kernel.split()[-2] == backend
     assert_sum(*result)
 
 
 def test_direct_method_cuts_wide_images_into_patches(isa):
     assert_sum(*convolve(Case(1, 1, groups=20, extra=(40, 300)), "direct")[1:])
-
-
-# Relative L2, by the type of the weights and (m, r): two to seven times the measured errors in
-# docs/precision.md, since a small image has few outputs to average over.
-WINOGRAD_BOUNDS = {
-    "float32": {(2, 3): 1e-6, (4, 3): 5e-6, (4, 5): 2e-5, (2, 7): 2e-5},
-    "float16": {(2, 3): 1e-3, (4, 3): 3e-3},
-    "bfloat16": {(2, 3): 7e-3},
-}
 
 
 @given(
@@ -203,7 +96,7 @@ def test_winograd(microkernel, monkeypatch, case):
         assert relative_error(got, expected) < bound
 
 
-def test_winograd_on_a_tiny_fp16_image(isa):
+def test_winograd_on_a_tiny_fp16_image(backend):
     case = Case(8, 16, extra=(3, 3))
     _, winograd, *_ = convolve(case, "winograd", "float16", fast_math=True)
     _, gemm, *_ = convolve(case, "gemm", "float16")
@@ -216,7 +109,7 @@ def test_winograd_on_a_tiny_fp16_image(isa):
     output_padding=pairs(st.integers(0, 3)),
     dtype=dtypes,
 )
-def test_transposed(isa, case, output_padding, dtype):
+def test_transposed(backend, case, output_padding, dtype):
     rng = np.random.default_rng(case.seed)
     image = [1 + case.extra[i] + -(-sum(case.padding[i]) // case.stride[i]) for i in (0, 1)]
     x = normal(rng, case.batch, case.groups * case.depth, *image, dtype=dtype)
@@ -235,18 +128,18 @@ def test_transposed(isa, case, output_padding, dtype):
 
 @pytest.mark.parametrize("method", ["gemm", "direct"])
 class TestKnownFaults:
-    def test_same_padding_puts_the_odd_pixel_last(self, isa, method):
+    def test_same_padding_puts_the_odd_pixel_last(self, backend, method):
         x, w = np.arange(1, 5, dtype=np.float32).reshape(1, 1, 1, 4), np.ones((1, 1, 1, 2))
         for padding, expected in (("same", [3, 5, 7, 4]), ("same_lower", [1, 3, 5, 7])):
             got = run(lambda g, x, p=padding: g.conv2d(x, w, padding=p), x, conv_method=method)
             assert got.ravel().tolist() == expected
 
-    def test_groups_on_one_pixel(self, isa, method):
+    def test_groups_on_one_pixel(self, backend, method):
         x = np.array([0, 0, 0, 1], np.float32).reshape(1, 4, 1, 1)
         got = run(lambda g, x: g.conv2d(x, np.ones((16, 2, 1, 1)), groups=2), x, conv_method=method)
         assert got.ravel().tolist() == [0] * 8 + [1] * 8
 
-    def test_dilated_depthwise(self, isa, method):
+    def test_dilated_depthwise(self, backend, method):
         x, w = np.ones((1, 4, 5, 5), np.float32), np.full((4, 1, 3, 3), 1 / 9)
         got = run(lambda g, x: g.conv2d(x, w, np.ones(4), 1, 2, 2, 4), x, conv_method=method)
         np.testing.assert_allclose(got[0, :, 2, 2], 2, rtol=1e-6)

@@ -73,7 +73,7 @@ def test_gemm(microkernel, m, k, n, c_shape, constant, trans_b, activation, seed
         ((10,), (10,)),
     ],
 )
-def test_matmul_broadcasts(isa, left, right):
+def test_matmul_broadcasts(backend, left, right):
     rng = np.random.default_rng(0)
     a, b = normal(rng, *left), normal(rng, *right)
     for got in (run(lambda g, x, y: x @ y, a, b), run(lambda g, x: x @ b, a)):

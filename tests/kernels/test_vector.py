@@ -1,4 +1,4 @@
-"""The kernels that are written once over the vector type, on each ISA."""
+"""All kernels but the matrix ones, on each ISA and on OpenCL."""
 
 import numpy as np
 import pytest
@@ -34,7 +34,7 @@ PARAMETERS = {
 
 
 @pytest.mark.parametrize("name", reference.ACTIVATIONS)
-def test_activation(isa, name):
+def test_activation(backend, name):
     far = [1e-20, 1e-3, 20, 87, 89, 110, 1e4, 1e18]
     x = np.concatenate([np.linspace(-9, 9, 721), far, np.negative(far), [np.nan]]).astype("f4")
     for parameters in {(), PARAMETERS.get(name, ())}:
@@ -55,7 +55,7 @@ BINARY = {
 
 
 @given(shape=shapes, dtype=dtypes, seed=seeds)
-def test_binary_is_correctly_rounded(isa, shape, dtype, seed):
+def test_binary_is_correctly_rounded(backend, shape, dtype, seed):
     rng = np.random.default_rng(seed)
     thinned = [size if rng.random() < 0.7 else 1 for size in shape]
     operands = [
@@ -71,7 +71,7 @@ def test_binary_is_correctly_rounded(isa, shape, dtype, seed):
 
 
 @given(shape=solid_shapes, dtype=dtypes, seed=seeds)
-def test_softmax(isa, shape, dtype, seed):
+def test_softmax(backend, shape, dtype, seed):
     rng = np.random.default_rng(seed)
     x, axis = 3 * normal(rng, *shape, dtype=dtype), int(rng.integers(len(shape)))
     expected = reference.softmax(x, axis)
@@ -79,14 +79,14 @@ def test_softmax(isa, shape, dtype, seed):
     assert_sum(run(lambda g, x: g.softmax(x, axis), x), expected, expected, 32 + shape[axis])
 
 
-def test_softmax_in_the_far_tails(isa):
+def test_softmax_in_the_far_tails(backend):
     x = np.array([[-1e4, -110, 110, 1e4], [-1e4] * 4, [0, -np.inf, 0, -3.4e38]], np.float32)
     expected = [[0, 0, 0, 1], [0.25] * 4, [0.5, 0, 0.5, 0]]
     np.testing.assert_array_equal(run(lambda g, x: g.softmax(x), x), expected)
 
 
 @given(shape=solid_shapes, keepdims=st.booleans(), dtype=dtypes, seed=seeds)
-def test_mean(isa, shape, keepdims, dtype, seed):
+def test_mean(backend, shape, keepdims, dtype, seed):
     rng = np.random.default_rng(seed)
     x = normal(rng, *shape, dtype=dtype)
     axes = tuple(axis for axis in range(len(shape)) if rng.random() < 0.5)
@@ -95,7 +95,7 @@ def test_mean(isa, shape, keepdims, dtype, seed):
     assert_sum(got, expected, abs(wide(x)).mean(axes, keepdims=keepdims), x.size // got.size)
 
 
-def test_a_long_mean_does_not_drift(isa):
+def test_a_long_mean_does_not_drift(backend):
     x = np.full((300_000, 2), 0.1, np.float32)
     for axes in (None, 0):
         np.testing.assert_allclose(run(lambda g, x, a=axes: g.mean(x, a), x), 0.1, rtol=2e-6)
@@ -114,7 +114,7 @@ def pool(g, x, kind, kernel, stride, padding, dilation=(1, 1), ceil_mode=False):
     dtype=dtypes,
     seed=seeds,
 )
-def test_pool(isa, kind, channels, ceil_mode, dtype, seed):
+def test_pool(backend, kind, channels, ceil_mode, dtype, seed):
     rng = np.random.default_rng(seed)
     kernel, stride, dilation = rng.integers(1, [[5, 5], [4, 4], [3, 3]])
     padding = rng.integers(0, kernel[:, None], (2, 2)).tolist()
@@ -126,26 +126,26 @@ def test_pool(isa, kind, channels, ceil_mode, dtype, seed):
     assert_sum(got, expected, reference.pool2d(abs(x), *window) * (kind != "max"), kernel.prod())
 
 
-def test_a_window_that_hangs_past_the_padding(isa):
+def test_a_window_that_hangs_past_the_padding(backend):
     x = np.ones((1, 1, 1, 9), np.float32)
     got = run(lambda g, x: g.avg_pool2d(x, (1, 7), (1, 3), (0, 3), ceil_mode=True), x)
     np.testing.assert_allclose(got.ravel(), [4 / 7, 1, 6 / 7, 3 / 6], rtol=1e-6)
 
 
-def test_no_window_starts_outside(isa):
+def test_no_window_starts_outside(backend):
     x = normal(np.random.default_rng(0), 1, 1, 12, 12)
     got = run(lambda g, x: g.max_pool2d(x, 1, 2, ceil_mode=True), x)
     np.testing.assert_array_equal(got, x[:, :, ::2, ::2])
 
 
 @pytest.mark.parametrize("width", range(2, 8))
-def test_narrow_max_pools_of_negative_values(isa, width):
+def test_narrow_max_pools_of_negative_values(backend, width):
     x = -abs(normal(np.random.default_rng(width), 1, 3, 4, width))
     expected = reference.pool2d(x, "max", (2, 2), (2, 2), ((0, 0), (0, 0)))
     np.testing.assert_array_equal(run(lambda g, x: g.max_pool2d(x, 2), x), expected)
 
 
-def test_global_pools(isa):
+def test_global_pools(backend):
     x = normal(np.random.default_rng(0), 2, 19, 7, 5)
     mean, largest = run(lambda g, x: (g.global_avg_pool(x), g.global_max_pool(x)), x)
     assert_sum(mean, wide(x).mean((2, 3), keepdims=True), 1, 35)
@@ -153,7 +153,7 @@ def test_global_pools(isa):
 
 
 @given(shape=shapes, dtype=dtypes, seed=seeds)
-def test_transpose(isa, shape, dtype, seed):
+def test_transpose(backend, shape, dtype, seed):
     rng = np.random.default_rng(seed)
     x, perm = normal(rng, *shape, dtype=dtype), rng.permutation(len(shape))
     np.testing.assert_array_equal(run(lambda g, x: g.transpose(x, perm), x), x.transpose(perm))
@@ -162,7 +162,7 @@ def test_transpose(isa, shape, dtype, seed):
 @given(
     shape=solid_shapes, mode=st.sampled_from(["constant", "reflect", "edge", "wrap"]), seed=seeds
 )
-def test_pad(isa, shape, mode, seed):
+def test_pad(backend, shape, mode, seed):
     rng = np.random.default_rng(seed)
     x, widths = normal(rng, *shape), [rng.integers(0, min(size, 4), 2) for size in shape]
     expected = np.pad(x, widths, mode, **({"constant_values": 2.5} if mode == "constant" else {}))
@@ -170,7 +170,7 @@ def test_pad(isa, shape, mode, seed):
 
 
 @given(shape=solid_shapes, dtype=dtypes, seed=seeds)
-def test_split_and_concat(isa, shape, dtype, seed):
+def test_split_and_concat(backend, shape, dtype, seed):
     rng = np.random.default_rng(seed)
     x, axis = normal(rng, *shape, dtype=dtype), int(rng.integers(len(shape)))
     cuts = np.sort(rng.integers(0, shape[axis] + 1, 2))
@@ -180,7 +180,7 @@ def test_split_and_concat(isa, shape, dtype, seed):
 
 
 @pytest.mark.skipif(FLUSHES_HALVES, reason="the emulator flushes subnormal halves")
-def test_every_float16_converts_both_ways(isa):
+def test_every_float16_converts_both_ways(backend):
     halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
     widened = run(lambda g, x: g.cast(x, "float32"), halves)
     np.testing.assert_array_equal(widened, halves.astype(np.float32))
@@ -192,7 +192,7 @@ def test_every_float16_converts_both_ways(isa):
 
 
 @given(channels=sizes(33), dtype=dtypes, seed=seeds)
-def test_batch_norm(isa, channels, dtype, seed):
+def test_batch_norm(backend, channels, dtype, seed):
     rng = np.random.default_rng(seed)
     x = normal(rng, 2, channels, 3, 5, dtype=dtype)
     mean, var, scale, bias = normal(rng, 4, channels, dtype=dtype)

@@ -127,15 +127,16 @@ class Grower:
     [({}, 2e-5), ({"fast_math": True}, 5e-2), ({"precision": "float16"}, 1e-2)],
     ids=["fp32", "fast-math", "fp16"],
 )
+@pytest.mark.parametrize("target", ["cpu", pytest.param("opencl", marks=pytest.mark.opencl)])
 @given(seed=seeds)
-def test_random_graph(options, tolerance, seed):
+def test_random_graph(target, options, tolerance, seed):
     grower = Grower(seed)
     for _ in range(25):
         grower.grow()
     chosen = [grower.made[-1], *(grower.pick(grower.made) for _ in range(3))]
     for i, (tensor, _) in enumerate(chosen):
         grower.g.output(f"y{i}", tensor)
-    model = tw.compile(grower.g, **options)
+    model = tw.compile(grower.g, target=target, **options)
     model(np.full_like(grower.x, np.nan))  # Stale values must leave no trace.
     results = model(grower.x)
     scale = max(np.abs(a).max() for _, a in grower.made)

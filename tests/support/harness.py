@@ -14,6 +14,8 @@ from tilework.graph.dtypes import BFLOAT16, FLOAT16
 EPSILON = 2.0**-23  # Twice FP32's unit roundoff, since BFMMLA rounds to odd.
 ROUNDOFF = {"float32": 2.0**-24, "float16": 2.0**-11}
 
+COMPILE_OPTIONS = {}  # Set by the fixtures that choose a back end.
+
 seeds = st.integers(0, 2**32 - 1)
 # Under the kernels' floating-point mode, qemu's F16C flushes subnormal halves. Real CPUs do not.
 FLUSHES_HALVES = os.environ.get("QEMU_CPU") == "Haswell"
@@ -49,7 +51,7 @@ def model_of(build, *arrays, **options):
     result = build(g, *(g.input(f"x{i}", a.shape, a.dtype) for i, a in enumerate(arrays)))
     for i, tensor in enumerate(result if isinstance(result, (list, tuple)) else [result]):
         g.output(f"y{i}", tensor)
-    return tw.compile(g, **options)
+    return tw.compile(g, **(COMPILE_OPTIONS | options))
 
 
 def run(build, *arrays, **options):

@@ -11,13 +11,31 @@ def resnet50():
     return ResNetForImageClassification.from_pretrained("microsoft/resnet-50").eval()
 
 
+def random_resnet50():
+    import torch
+    from transformers import ResNetConfig, ResNetForImageClassification
+
+    torch.manual_seed(0)
+    network = ResNetForImageClassification(ResNetConfig(num_labels=1000))
+    # As in a trained one, a branch adds little to its shortcut. Otherwise errors grow with depth.
+    for name, scale in network.named_parameters():
+        if name.endswith("layer.2.normalization.weight"):
+            scale.data *= 0.25
+    return _calibrated(network)
+
+
 def mobilenet_v2():
-    """With seeded random weights, and batch norms calibrated so that the signal stays near 1."""
     import torch
     from transformers import MobileNetV2Config, MobileNetV2ForImageClassification
 
     torch.manual_seed(0)
-    network = MobileNetV2ForImageClassification(MobileNetV2Config(num_labels=1000))
+    return _calibrated(MobileNetV2ForImageClassification(MobileNetV2Config(num_labels=1000)))
+
+
+def _calibrated(network):
+    """With random weights, and batch norms calibrated so that the signal stays near 1."""
+    import torch
+
     for module in network.modules():
         if isinstance(module, torch.nn.Conv2d):
             torch.nn.init.kaiming_normal_(module.weight)

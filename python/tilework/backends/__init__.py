@@ -2,16 +2,47 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
+from tilework import _native
 from tilework.backends.cpu import CpuBackend
 from tilework.backends.interface import Backend
-from tilework.errors import DeviceError, expected_one_of
+from tilework.errors import DeviceError, ModelError, expected_one_of
+from tilework.graph import arguments
 
-_BACKENDS: dict[str, Callable[[int | None], Backend]] = {"cpu": CpuBackend}
+
+def _opencl(index: int) -> Backend:
+    from tilework.backends.opencl.factory import OpenClBackend
+
+    return OpenClBackend(index)
 
 
-def open_backend(target: str, threads: int | None) -> Backend:
-    if target not in _BACKENDS:
-        raise DeviceError(expected_one_of("target", target, _BACKENDS))
-    return _BACKENDS[target](threads)
+# Each takes the number of a device.
+_DEVICE_BACKENDS: dict[str, Callable[[int], Backend]] = {"opencl": _opencl}
+
+
+def parse_target(target: object) -> tuple[str, int]:
+    """The kind of back end, and the number of its device."""
+    match = re.fullmatch(r"([a-z]+)(?::([0-9]{1,9}))?", arguments.text(target, "target"))
+    if not match or (target != "cpu" and match[1] not in _DEVICE_BACKENDS):
+        numbered = [spelling for kind in _DEVICE_BACKENDS for spelling in (kind, f"{kind}:N")]
+        raise DeviceError(expected_one_of("target", target, ["cpu", *numbered]))
+    return match[1], int(match[2] or 0)
+
+
+class Backends:
+    """Opens each target's back end once, when it is first asked for."""
+
+    def __init__(self, threads: int | None) -> None:
+        if threads is not None and arguments.integer(threads, "threads", 1) > _native.MAX_THREADS:
+            raise ModelError(f"expected at most {_native.MAX_THREADS} threads, got {threads}")
+        self._threads = threads and int(threads)
+        self._opened: dict[tuple[str, int], Backend] = {}
+
+    def __call__(self, target: str) -> Backend:
+        kind, index = key = parse_target(target)
+        if key not in self._opened:
+            opened = CpuBackend(self._threads) if kind == "cpu" else _DEVICE_BACKENDS[kind](index)
+            self._opened.setdefault(key, opened)
+        return self._opened[key]

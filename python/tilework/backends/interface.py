@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
-from typing import TypeAlias
+from collections.abc import Hashable, Sequence
+from typing import Protocol
 
 from tilework import _native
-from tilework.backends.region import Region
+from tilework.backends.region import Region, Slot
 from tilework.graph.dataflow import Layout, Step, Value
 from tilework.graph.dims import Sizes
-from tilework.graph.dtypes import FLOAT32, DType
+from tilework.graph.dtypes import FLOAT32, Array, DType
 
-Locate: TypeAlias = Callable[[Value], Region]
+
+class Locate(Protocol):
+    """A plan's memory, as one step sees it."""
+
+    def __call__(self, value: Value, /) -> Region: ...
+
+    def scratch(self, dtype: DType, shape: tuple[int, ...], /) -> Region:
+        """A tensor that lives for this step, beside its output."""
 
 
 class Function(ABC):
@@ -45,10 +52,26 @@ class Function(ABC):
         """The operators for one set of sizes, under which the output is not empty."""
 
 
+class DeviceMemory(ABC):
+    """The memory of a back end that does not work in the host's."""
+
+    arena: Slot
+    alignment: int
+
+    @abstractmethod
+    def reserve(self, size: int) -> None:
+        """Grows the arena, which all plans share, to at least so many bytes."""
+
+    @abstractmethod
+    def hold(self, array: Array) -> Slot:
+        """A copy of a constant."""
+
+
 class Backend(ABC):
     """A factory of functions. See `passes.context.Capabilities`."""
 
     fast_math_storage: DType | None = None
+    memory: DeviceMemory | None = None
 
     @abstractmethod
     def refusal(self, step: Step) -> str | None: ...

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple, TypeAlias
 
 from tilework import _native
 from tilework.graph.dataflow import Order
 from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, DType
+
+Slot: TypeAlias = Hashable  # A number on the host. A device has handles of its own.
 
 NATIVE_TYPES = {
     FLOAT32: _native.DType.float32,
@@ -20,7 +22,7 @@ NUMPY_TYPES = {native: dtype for dtype, native in NATIVE_TYPES.items()}
 class Region(NamedTuple):
     """A strided tensor in one of a run's memory slots. Strides count elements."""
 
-    slot: int
+    slot: Slot
     offset_bytes: int
     dtype: DType
     shape: tuple[int, ...]
@@ -28,7 +30,7 @@ class Region(NamedTuple):
 
     @classmethod
     def dense(
-        cls, slot: int, offset_bytes: int, dtype: DType, shape: tuple[int, ...], order: Order
+        cls, slot: Slot, offset_bytes: int, dtype: DType, shape: tuple[int, ...], order: Order
     ) -> Region:
         strides = [0] * len(shape)
         elements = 1
@@ -37,11 +39,27 @@ class Region(NamedTuple):
             elements *= shape[axis] or 1
         return cls(slot, offset_bytes, dtype, shape, tuple(strides))
 
+    @classmethod
+    def standard(
+        cls, slot: Slot, offset_bytes: int, dtype: DType, shape: tuple[int, ...]
+    ) -> Region:
+        return cls.dense(slot, offset_bytes, dtype, shape, tuple(range(len(shape))))
+
+    @property
+    def span(self) -> int:
+        """How many elements lie from its first in memory to its last."""
+        reach = sum((n - 1) * abs(s) for n, s in zip(self.shape, self.strides, strict=True))
+        return reach + 1 if all(self.shape) else 0
+
     def with_axes(self, shape: Sequence[int], strides: Sequence[int]) -> Region:
         return Region(self.slot, self.offset_bytes, self.dtype, tuple(shape), tuple(strides))
 
     def transposed(self, perm: Sequence[int]) -> Region:
         return self.with_axes([self.shape[i] for i in perm], [self.strides[i] for i in perm])
+
+    def with_last_axes_swapped(self) -> Region:
+        rank = len(self.shape)
+        return self.transposed((*range(rank - 2), rank - 1, rank - 2))
 
     def broadcast(self, shape: tuple[int, ...]) -> Region:
         """Axes of one element already have a stride of zero."""
@@ -54,6 +72,7 @@ class Region(NamedTuple):
         return Region(self.slot, offset, self.dtype, tuple(shape), tuple(strides))
 
     def native(self) -> _native.View:
+        assert isinstance(self.slot, int)
         return _native.View(
             self.slot, self.offset_bytes, NATIVE_TYPES[self.dtype], self.shape, self.strides
         )

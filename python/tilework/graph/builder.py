@@ -134,13 +134,7 @@ class Graph(GraphBase):
         **options: Unpack[NodeOptions],
     ) -> Tensor:
         """`activation(alpha * a @ b + beta * c)`. With beta 0, c is not read."""
-        op = nodes.Gemm(
-            arguments.number(alpha, "alpha"),
-            arguments.number(beta, "beta"),
-            arguments.flag(trans_a, "trans_a"),
-            arguments.flag(trans_b, "trans_b"),
-            nodes.Activation.read_fused(activation),
-        )
+        op = nodes.Gemm.read(alpha, beta, trans_a, trans_b, activation)
         return self._add(op, _given(a, b, c), options)
 
     @_layer

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol, TypeAlias
 
 from tilework.graph.checks import Checks, Condition
 from tilework.graph.dims import Shape, Sizes
-from tilework.graph.dtypes import Array, DType
+from tilework.graph.dtypes import FLOAT16, FLOAT32, Array, DType
 from tilework.graph.hints import Hints
 from tilework.graph.nodes import Activation, Conv, MatMul, Op, Reshape, Transpose
 
@@ -35,6 +35,7 @@ class Value:
     constant: Constant | None = None
     storage: DType = field(init=False)
     order: Order = field(init=False)
+    memory: Hashable = None  # The device's that holds it, or None for the host's.
 
     def __post_init__(self) -> None:
         self.storage = self.dtype
@@ -43,6 +44,12 @@ class Value:
     @property
     def is_static(self) -> bool:
         return all(isinstance(size, int) for size in self.shape)
+
+    def twin(self, memory: Hashable) -> Value:
+        """A value that is held the same way, in that memory."""
+        twin = Value(self.shape, self.dtype, self.constant, memory)
+        twin.storage, twin.order = self.storage, self.order
+        return twin
 
     def lies_in(self, order: Order) -> bool:
         """Axes of one element can be anywhere."""
@@ -118,11 +125,24 @@ class Step:
         """Whether the output is the input's memory, read another way."""
         return isinstance(self.op, (Reshape, Transpose))
 
+    @property
+    def weight_type(self) -> DType:
+        """The type that its weights are held in, unless fast math narrows them."""
+        return FLOAT16 if FLOAT16 in (self.precision, self.output.dtype) else FLOAT32
+
     def operands(self) -> Iterator[Value]:
         yield from self.inputs
         for term in (self.epilogue.scale, self.epilogue.bias, self.epilogue.residual):
             if term is not None:
                 yield term
+
+    def replace_operands(self, replacement: Callable[[Value], Value]) -> None:
+        self.inputs = [replacement(value) for value in self.inputs]
+        terms = self.epilogue
+        scale, bias, residual = (
+            x and replacement(x) for x in (terms.scale, terms.bias, terms.residual)
+        )
+        self.epilogue = replace(terms, scale=scale, bias=bias, residual=residual)
 
     def helper(self, op: Op, inputs: Sequence[Value], dtype: DType | None = None) -> Step:
         """A new step in the service of this one, with its hints. Its shapes are known to agree."""

@@ -36,6 +36,8 @@ def real_array(value: object, error_type: type[TileworkError]) -> Array:
     """The value as an array of real numbers, without a copy if it is one."""
     if isinstance(value, np.ma.MaskedArray):
         raise error_type("expected a plain array, got a masked one; fill it first")
+    if type(value).__module__.startswith("pyopencl"):
+        raise error_type("expected an array on the host; only `ops.gemm` takes pyopencl arrays")
     try:
         array = np.asarray(value)
     except (TypeError, ValueError, RuntimeError) as error:

@@ -14,6 +14,7 @@ from tilework.passes.lower import lower
 from tilework.passes.place import place
 from tilework.passes.precision import choose_storage
 from tilework.passes.select import select_functions
+from tilework.passes.transfer import transfer
 
 PASSES: tuple[Callable[[Dataflow, Context], Dataflow], ...] = (
     lower,
@@ -25,6 +26,7 @@ PASSES: tuple[Callable[[Dataflow, Context], Dataflow], ...] = (
     choose_storage,
     select_functions,
     choose_layouts,
+    transfer,
 )
 
 

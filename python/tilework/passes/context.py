@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -17,6 +17,10 @@ class Capabilities(Protocol):
     @property
     def fast_math_storage(self) -> DType | None:
         """The narrow type that its fast-math kernels read, if they gain from one."""
+
+    @property
+    def memory(self) -> Hashable:
+        """Where its steps keep their tensors. None is the host's."""
 
     def refusal(self, step: Step) -> str | None:
         """Why it cannot run the step, if it cannot."""

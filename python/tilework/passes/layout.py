@@ -21,8 +21,8 @@ def choose_layouts(flow: Dataflow, context: Context) -> Dataflow:
     nominal = flow.nominal_sizes()
 
     def copy(value: Value, order: Order, target: str) -> Value:
-        result = Value(value.shape, value.dtype)
-        result.storage, result.order = value.storage, order
+        result = value.twin(None)
+        result.constant, result.order = None, order
         step = Step(nodes.Cast(value.dtype), [value], [result], (), Hints(target), Hints())
         step.function = context.backend(target).function(step, nominal)
         steps.append(step)
@@ -54,6 +54,7 @@ def choose_layouts(flow: Dataflow, context: Context) -> Dataflow:
     # The caller owns each output: it is in standard order, and shares memory with nothing.
     owners = memory_owners(steps)
     free = {step.output for step in steps if not step.is_view}
+    makers = {step.output: step.target for step in steps}
     outputs: dict[str, Value] = {}
     for name, value in flow.outputs.items():
         standard = tuple(range(len(value.shape)))
@@ -62,7 +63,7 @@ def choose_layouts(flow: Dataflow, context: Context) -> Dataflow:
             free.remove(owner)
             outputs[name] = value
         else:
-            outputs[name] = copy(value, standard, "cpu")
+            outputs[name] = copy(value, standard, makers.get(owner, "cpu"))
     return replace(flow, outputs=outputs, steps=steps)
 
 

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from numpy.typing import DTypeLike
 
-from tilework import _native
-from tilework.backends import open_backend
+from tilework.backends import Backends
 from tilework.errors import ModelError, concerning, expected_one_of
 from tilework.graph import arguments
 from tilework.graph.builder import Graph
@@ -48,12 +45,21 @@ def compile(
     `precision="float16"` stores weights and inner tensors as FP16, except at nodes whose
     `fast_math` is off. `outputs` picks any tensors as the outputs; the rest is pruned.
     """
-    defaults = Hints(target, conv_method, fast_math).over(_DEFAULTS)
+    hints = Hints(target, conv_method, fast_math)
+    return compile_on(Backends(threads), graph, hints, precision, outputs)
+
+
+def compile_on(
+    backend: Backends,
+    graph: Graph | OnnxSource,
+    hints: Hints,
+    precision: DTypeLike | None = None,
+    outputs: Sequence[str | Tensor] | None = None,
+) -> Model:
+    """Models on the same back ends share the devices' queues and arenas."""
+    defaults = hints.over(_DEFAULTS)
     narrow = FLOAT16 if precision is not None and tensor_dtype(precision) == FLOAT16 else None
-    if threads is not None and arguments.integer(threads, "threads", 1) > _native.MAX_THREADS:
-        raise ModelError(f"expected at most {_native.MAX_THREADS} threads, got {threads}")
-    backend = functools.cache(functools.partial(open_backend, threads=threads and int(threads)))
-    backend(defaults.target)
+    backend(defaults.target or "cpu")
 
     if not isinstance(graph, Graph):
         graph = from_onnx(graph)
@@ -99,12 +105,7 @@ def _isolated(step: Step) -> Dataflow:
         inputs.append(Value(value.shape, value.dtype))
         return inputs[-1]
 
-    ports = [fed(value) for value in step.inputs]
-    terms = step.epilogue
-    scale, bias, residual = (
-        fed(x) if x else None for x in (terms.scale, terms.bias, terms.residual)
-    )
-    epilogue = replace(terms, scale=scale, bias=bias, residual=residual)
     output = Value(step.output.shape, step.output.dtype)
-    alone = Step(step.op, ports, [output], step.origins, _DEFAULTS, Hints(), epilogue)
+    alone = Step(step.op, step.inputs, [output], step.origins, _DEFAULTS, Hints(), step.epilogue)
+    alone.replace_operands(fed)
     return Dataflow({str(i): value for i, value in enumerate(inputs)}, {"": output}, [alone])

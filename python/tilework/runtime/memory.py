@@ -1,19 +1,30 @@
-"""Places intermediate tensors in one arena, by how long each one lives."""
+"""Places intermediate tensors in an arena for each memory, by how long each one lives."""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable, Hashable, Mapping
+
+from tilework.backends.interface import DeviceMemory
+from tilework.backends.region import Region, Slot
+from tilework.graph.dataflow import Value
+from tilework.graph.dims import Sizes
+from tilework.graph.dtypes import DType
+
+HOST_ARENA = 0
 _CACHE_LINE = 64
 
 
 class Arena:
     """A free list. It prefers the memory freed last, which is the likeliest to be in cache."""
 
-    def __init__(self) -> None:
+    def __init__(self, alignment: int = _CACHE_LINE) -> None:
+        self._alignment = alignment
         self.size = 0
         self._free: list[range] = []  # From the oldest.
 
     def take(self, size: int) -> range:
-        size = -(-size // _CACHE_LINE) * _CACHE_LINE
+        size = -(-size // self._alignment) * self._alignment
         for i in reversed(range(len(self._free))):
             block = self._free[i]
             if len(block) >= size:
@@ -35,3 +46,56 @@ class Arena:
         self._free = [b for b in self._free if b not in joined]
         joined.append(block)
         self._free.append(range(min(b.start for b in joined), max(b.stop for b in joined)))
+
+
+class Placement:
+    """Where each tensor lies under one set of sizes. Functions see it as `Locate`."""
+
+    def __init__(
+        self, slots: Mapping[Value, Slot], owner: Callable[[Value], Value], sizes: Sizes
+    ) -> None:
+        """`slots` has the values with memory of their own, and `owner` sees through views."""
+        self._slots, self._owner, self._sizes = slots, owner, sizes
+        self._arenas: dict[Hashable, Arena] = {None: Arena()}
+        self._blocks: dict[Value, range] = {}
+        self._step_memory: Hashable = None
+        self._scratches: list[range] = []
+
+    def __call__(self, value: Value) -> Region:
+        owner = self._owner(value)
+        slot = self._slots[owner] if owner in self._slots else _arena_slot(owner.memory)
+        offset = self._blocks[owner].start if owner in self._blocks else 0
+        shape = self._sizes.shape(value.shape)
+        return Region.dense(slot, offset, value.storage, shape, value.order)
+
+    def scratch(self, dtype: DType, shape: tuple[int, ...]) -> Region:
+        block = self._arenas[self._step_memory].take(math.prod(shape) * dtype.itemsize)
+        self._scratches.append(block)
+        return Region.standard(_arena_slot(self._step_memory), block.start, dtype, shape)
+
+    def begin_step(self, output: Value, overwritten: Value | None) -> None:
+        memory = self._step_memory = output.memory
+        if isinstance(memory, DeviceMemory):
+            self._arenas.setdefault(memory, Arena(memory.alignment))
+        if overwritten:
+            self._blocks[output] = self._blocks[overwritten]
+        elif output not in self._slots:
+            size = math.prod(self._sizes.shape(output.shape)) * output.storage.itemsize
+            self._blocks[output] = self._arenas[memory].take(size)
+
+    def end_step(self, dying: list[Value]) -> None:
+        while self._scratches:
+            self._arenas[self._step_memory].give_back(self._scratches.pop())
+        for value in dying:
+            self._arenas[value.memory].give_back(self._blocks[value])
+
+    def reserve(self) -> int:
+        """Grows the devices' arenas to fit, and gives the size of the host's."""
+        for memory, arena in self._arenas.items():
+            if isinstance(memory, DeviceMemory):
+                memory.reserve(arena.size)
+        return self._arenas[None].size
+
+
+def _arena_slot(memory: Hashable) -> Slot:
+    return memory.arena if isinstance(memory, DeviceMemory) else HOST_ARENA

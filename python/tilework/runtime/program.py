@@ -11,17 +11,16 @@ from typing import cast
 import numpy as np
 
 from tilework import _native
-from tilework.backends.interface import Function
-from tilework.backends.region import NATIVE_TYPES, Region
+from tilework.backends.interface import DeviceMemory, Function
+from tilework.backends.region import NATIVE_TYPES, Slot
 from tilework.errors import InputError, concerning
 from tilework.graph.arguments import LARGEST_SIZE
 from tilework.graph.dataflow import Dataflow, Step, Value, memory_owners
 from tilework.graph.dims import Sizes
+from tilework.graph.dtypes import Array
 from tilework.graph.tensor import TensorInfo
 from tilework.runtime.inputs import as_plain_array, bind_sizes
-from tilework.runtime.memory import Arena
-
-_ARENA_SLOT = 0
+from tilework.runtime.memory import HOST_ARENA, Placement
 
 
 @dataclass(frozen=True)
@@ -43,9 +42,10 @@ class Program:
         self._conditions = flow.conditions
         self._owners = memory_owners(flow.steps)
 
-        # Slots are numbered as the native plan expects: arena, inputs, outputs, constants.
+        # The host's slots are in the native plan's order: arena, inputs, outputs, constants.
         ports = [*flow.inputs.values(), *map(self._owner, flow.outputs.values())]
-        self._slots = {value: slot for slot, value in enumerate(ports, _ARENA_SLOT + 1)}
+        self._slots: dict[Value, Slot] = {v: i for i, v in enumerate(ports, HOST_ARENA + 1)}
+        self._first_constant = HOST_ARENA + 1 + len(ports)
         self._constants: list[_native.Buffer] = []
         self._load_weights()
 
@@ -64,17 +64,12 @@ class Program:
             lambda shapes: self.schedule(shapes).plan,
         )
 
+    def bind(self, shapes: Sequence[tuple[int, ...]]) -> Sizes:
+        return bind_sizes(self.inputs, shapes, self._conditions)
+
     def schedule(self, shapes: Sequence[tuple[int, ...]]) -> Schedule:
-        sizes = bind_sizes(self.inputs, shapes, self._conditions)
-        arena = Arena()
-        blocks: dict[Value, range] = {}
-
-        def locate(value: Value) -> Region:
-            owner = self._owner(value)
-            slot = self._slots.get(owner, _ARENA_SLOT)
-            offset = blocks[owner].start if owner in blocks else 0
-            return Region.dense(slot, offset, value.storage, sizes.shape(value.shape), value.order)
-
+        sizes = self.bind(shapes)
+        locate = Placement(self._slots, self._owner, sizes)
         operators: list[_native.Operator] = []
         operator_steps: list[Step] = []
         for step, function in self.functions.items():
@@ -82,28 +77,25 @@ class Program:
             if math.prod(size or 1 for size in out.shape) > LARGEST_SIZE:
                 raise InputError(f"{step.label}: a result of shape {out.shape} is too large")
             dying = self._dying.get(step, [])
-            if step.output not in self._slots:
-                reusable = (
-                    self._owner(x)
-                    for x in self._overwritable(function)
-                    if self._owner(x) in dying and locate(x)[2:] == out[2:]
-                )
-                size = math.prod(out.shape) * out.dtype.itemsize
-                reused = next(reusable, None)
-                blocks[step.output] = blocks[reused] if reused else arena.take(size)
-                dying = [value for value in dying if value is not reused]
+            reusable = (
+                self._owner(x)
+                for x in self._overwritable(function)
+                if self._owner(x) in dying and locate(x)[2:] == out[2:]
+            )
+            reused = None if step.output in self._slots else next(reusable, None)
+            locate.begin_step(step.output, reused)
             if all(out.shape):
-                launched = function.launch(locate, sizes)
+                with concerning(step.label):
+                    launched = function.launch(locate, sizes)
                 operators += launched
                 operator_steps += [step] * len(launched)
-            for value in dying:
-                arena.give_back(blocks[value])
+            locate.end_step([value for value in dying if value is not reused])
 
         def ports(infos: list[TensorInfo]) -> list[_native.Port]:
             return [_native.Port(NATIVE_TYPES[i.dtype], sizes.shape(i.shape)) for i in infos]
 
         plan = _native.Plan(
-            operators, arena.size, ports(self.inputs), ports(self.outputs), self._constants
+            operators, locate.reserve(), ports(self.inputs), ports(self.outputs), self._constants
         )
         return Schedule(plan, sizes, operator_steps)
 
@@ -118,19 +110,22 @@ class Program:
 
     def _load_weights(self) -> None:
         """Afterwards nothing refers to the graph's arrays or accessors."""
-        buffers: dict[Value, _native.Buffer] = {}
         for step, function in self.functions.items():
             with concerning(step.label):
                 self.weights[step] = function.pack()
                 for value in map(self._owner, function.reads()):
-                    if value.constant is None:
-                        continue
-                    if value not in buffers:
-                        array = value.constant.load().transpose(value.order)
-                        buffers[value] = _native.Buffer(np.ascontiguousarray(array))
-                        self._slots[value] = len(self._slots) + 1
-                    self.weights[step][buffers[value]] = buffers[value].nbytes
-        self._constants = list(buffers.values())
+                    if value.constant is not None:
+                        if value not in self._slots:
+                            self._slots[value] = self._hold(value, value.constant.load())
+                        elements = math.prod(Sizes({}).shape(value.shape))
+                        self.weights[step][value] = elements * value.dtype.itemsize
         for step in self.steps:
             for value in step.operands():
                 value.constant = None
+
+    def _hold(self, value: Value, array: Array) -> Slot:
+        array = np.ascontiguousarray(array.transpose(value.order))
+        if isinstance(value.memory, DeviceMemory):
+            return value.memory.hold(array)
+        self._constants.append(_native.Buffer(array))
+        return self._first_constant + len(self._constants) - 1

@@ -9,13 +9,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tilework.graph import nodes
 from tilework.graph.dataflow import Step
 from tilework.runtime.program import Program, Schedule
 
 
 @dataclass(frozen=True)
 class StepRow:
-    nodes: tuple[str, ...]  # Empty for a copy that changes the layout.
+    nodes: tuple[str, ...]  # Empty for a copy that changes the layout or the device.
     op: str
     target: str
     kernel: str
@@ -113,7 +114,7 @@ def profile(program: Program, schedule: Schedule, runs: Sequence[Sequence[float]
 
 
 def _fused_ops(step: Step) -> str:
-    if not step.origins:
+    if not step.origins and isinstance(step.op, nodes.Cast):
         return "relayout"
     epilogue = step.epilogue
     terms = {"scale": epilogue.scale, "bias": epilogue.bias, "residual": epilogue.residual}

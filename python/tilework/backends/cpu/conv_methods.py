@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from tilework import _native
+from tilework.backends.conv_methods import offered, winograd_refusal
 from tilework.backends.cpu.convolution import (
     Convolution,
     DirectConvolution,
@@ -12,9 +13,8 @@ from tilework.backends.cpu.convolution import (
     WinogradConvolution,
 )
 from tilework.backends.cpu.machine import Machine, Microkernel
-from tilework.backends.cpu.matrix import cheapest, microkernels, stored_type
+from tilework.backends.cpu.matrix import cheapest, microkernels
 from tilework.backends.interface import Function
-from tilework.errors import UnsupportedError
 from tilework.graph import nodes
 from tilework.graph.dataflow import Step
 from tilework.graph.dims import Sizes
@@ -27,17 +27,10 @@ _LARGEST_TILE = {BFLOAT16: 4, FLOAT16: 6, FLOAT32: 8}
 
 
 def choose_convolution(step: Step, machine: Machine, nominal: Sizes) -> Function:
-    conv, method = step.op, step.hints.conv_method
+    conv = step.op
     assert isinstance(conv, nodes.Conv)
-    if method in _METHODS:
-        options = _METHODS[method](step, conv, machine, nominal)
-        if not isinstance(options, str):
-            return cheapest(step, machine, options)
-        if step.explicit.conv_method:
-            raise UnsupportedError(f"conv_method={method!r} cannot serve it: {options}")
-        step.notes.append(f"{method} unused: {options}")
-    offers = (offer(step, conv, machine, nominal) for offer in _METHODS.values())
-    return cheapest(step, machine, [f for o in offers if not isinstance(o, str) for f in o])
+    options = offered(step, _METHODS, lambda offer: offer(step, conv, machine, nominal))
+    return cheapest(step, machine, options)
 
 
 def _microkernels(step: Step, machine: Machine, nominal: Sizes) -> list[Microkernel]:
@@ -67,14 +60,8 @@ def _winograd(
 ) -> list[Convolution] | str:
     window = conv.window
     tiles = [t for t in machine.cpu.winograd_kernels if window.kernel == (t.taps, t.taps)]
-    if not tiles:
-        return "it needs a 3x3, 5x5 or 7x7 filter, not {}x{}".format(*window.kernel)
-    if window.stride != (1, 1) or window.dilation != (1, 1) or conv.groups != 1:
-        return "it needs stride 1, no dilation and one group"
-    if not step.hints.fast_math and window.taps > 9:
-        return "it needs fast_math for a 5x5 or 7x7 filter"
-    if not step.hints.fast_math and stored_type(step) == FLOAT16:
-        return "it needs fast_math in FP16"
+    if reason := winograd_refusal(step, conv):
+        return reason
 
     # The transforms magnify rounding errors, the more so the larger the tile, and they would
     # overflow an FP16 input.

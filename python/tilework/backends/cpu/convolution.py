@@ -6,11 +6,13 @@ from collections.abc import Callable, Hashable
 from functools import partial
 
 from tilework import _native
+from tilework.backends import layouts
 from tilework.backends.cpu import cost
-from tilework.backends.cpu.function import CHANNELS_LAST, aligned, native_window
+from tilework.backends.cpu.function import native_window
 from tilework.backends.cpu.machine import Machine, Microkernel
-from tilework.backends.cpu.matrix import MatrixFunction, stored_type
+from tilework.backends.cpu.matrix import MatrixFunction
 from tilework.backends.interface import Locate
+from tilework.backends.layouts import CHANNELS_LAST
 from tilework.backends.region import NATIVE_TYPES, Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout, Step
@@ -36,9 +38,7 @@ class Convolution(MatrixFunction[nodes.Conv]):
         )
 
     def layout(self) -> Layout:
-        residual = self.step.epilogue.residual
-        order = aligned(CHANNELS_LAST, len(residual.shape)) if residual else None
-        return Layout(CHANNELS_LAST, [CHANNELS_LAST], order)
+        return layouts.convolution(self.step)
 
     def packing_key(self) -> Hashable:
         return self.op.groups
@@ -80,7 +80,7 @@ class DirectConvolution(Convolution):
 
     def __init__(self, step: Step, machine: Machine, nominal: Sizes) -> None:
         super().__init__(step, machine, nominal)
-        self.precision = stored_type(step)
+        self.precision = step.weight_type
         self._packing = self.cpu.direct_packing(NATIVE_TYPES[self.precision])
         self._convolve = partial(_native.direct_convolution, self.cpu, groups=self.op.groups)
         depthwise = self.problem.depth == 1 and self.op.groups > 1

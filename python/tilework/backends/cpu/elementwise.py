@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tilework import _native
-from tilework.backends.cpu.function import CpuFunction, aligned
+from tilework.backends import layouts
+from tilework.backends.cpu.function import CpuFunction
 from tilework.backends.interface import Locate
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout, Value
@@ -32,20 +33,7 @@ class Binary(CpuFunction[nodes.Binary]):
     name = "elementwise"
 
     def layout(self) -> Layout:
-        """Follows the fullest operand, and among equals one whose order some step has chosen."""
-        standard = self.step.output.order
-
-        def weight(value: Value) -> tuple[int, bool]:
-            return sum(size != 1 for size in value.shape), value.order != standard
-
-        whole = [x for x in self.step.operands() if len(x.shape) == len(standard)]
-        order = max(whole, key=weight).order
-        residual = self.step.epilogue.residual
-        return Layout(
-            order,
-            [aligned(order, len(x.shape)) for x in self.step.inputs],
-            aligned(order, len(residual.shape)) if residual else None,
-        )
+        return layouts.binary(self.step)
 
     def may_overwrite(self) -> Sequence[Value]:
         return self.reads()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from tilework.backends import copies
 from tilework.backends.cpu import elementwise, movement, reduction
 from tilework.backends.cpu.conv_methods import choose_convolution
 from tilework.backends.cpu.machine import Machine
@@ -15,16 +16,13 @@ from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import BFLOAT16
 
 _FUNCTIONS: dict[type[nodes.Op], Callable[[Step, Machine, Sizes], Function]] = {
+    **dict.fromkeys(copies.OPS, movement.Copies),
     nodes.Activation: elementwise.Activation,
     nodes.Binary: elementwise.Binary,
-    nodes.Cast: movement.Copy,
-    nodes.Concat: movement.Concat,
     nodes.Conv: choose_convolution,
     nodes.MatMul: choose_matmul,
-    nodes.Pad: movement.Pad,
     nodes.Pool: reduction.Pool,
     nodes.Reduce: reduction.Reduce,
-    nodes.Slice: movement.Slice,
     nodes.Softmax: reduction.Softmax,
 }
 

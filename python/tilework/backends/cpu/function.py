@@ -13,8 +13,6 @@ from tilework.graph import nodes
 from tilework.graph.dataflow import Order, Step
 from tilework.graph.dims import Sizes
 
-CHANNELS_LAST: Order = (0, 2, 3, 1)
-
 _Op = TypeVar("_Op", bound=nodes.Op)
 
 
@@ -64,13 +62,3 @@ def native_activation(op: nodes.Activation) -> _native.Activation:
 def native_window(window: nodes.Window, image: Region) -> _native.Window:
     before, after = zip(*window.margins_for(image.shape[2:]), strict=True)
     return _native.Window(window.kernel, window.stride, window.dilation, before, after)
-
-
-def aligned(order: Order, rank: int) -> Order:
-    """The order for an operand of fewer axes that broadcasts against a tensor in `order`."""
-    missing = len(order) - rank
-    return tuple(axis - missing for axis in order if axis >= missing)
-
-
-def with_innermost(order: Order, axes: tuple[int, ...]) -> Order:
-    return tuple(sorted(order, key=lambda axis: axis in axes))

@@ -6,14 +6,14 @@ import math
 from collections.abc import Hashable
 
 from tilework import _native
+from tilework.backends import layouts
 from tilework.backends.cpu.cost import gemm_cycles
-from tilework.backends.cpu.function import with_innermost
 from tilework.backends.cpu.machine import Machine, Microkernel
 from tilework.backends.cpu.matrix import MatrixFunction, cheapest, microkernels
 from tilework.backends.interface import Function, Locate
 from tilework.backends.region import Region
 from tilework.graph import nodes
-from tilework.graph.dataflow import Layout, Order, Step, Value
+from tilework.graph.dataflow import Layout, Step
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import BFLOAT16
 
@@ -35,23 +35,14 @@ class MatMul(MatrixFunction[nodes.MatMul]):
         self.cycles = gemm_cycles(kernel, rows, a[-1], out[-1])
 
     def layout(self) -> Layout:
-        def rows_dense(value: Value) -> Order:
-            return with_innermost(value.order, (len(value.shape) - 1,))
-
-        residual = self.step.epilogue.residual
-        return Layout(
-            self.step.output.order,
-            [rows_dense(self.step.inputs[0])],
-            rows_dense(residual) if residual else None,
-        )
+        return layouts.matmul(self.step)
 
     def packing_key(self) -> Hashable:
         return self.op
 
     def weights(self, source: Region) -> _native.Weights:
         if self.op.transpose_b:
-            rank = len(source.shape)
-            source = source.transposed((*range(rank - 2), rank - 1, rank - 2))
+            source = source.with_last_axes_swapped()
         return _native.Weights(self.cpu, self._microkernel.packing, source.native(), 1)
 
     def operator(self, locate: Locate, weights: _native.Weights, sizes: Sizes) -> _native.Operator:

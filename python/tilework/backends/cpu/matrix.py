@@ -16,7 +16,7 @@ from tilework.backends.region import Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Step, Value
 from tilework.graph.dims import Sizes
-from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, DType
+from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32
 
 _Op = TypeVar("_Op", bound=nodes.Op)
 
@@ -69,14 +69,9 @@ class MatrixFunction(CpuFunction[_Op]):
         return [self.operator(locate, weights, sizes)]
 
 
-def stored_type(step: Step) -> DType:
-    """The type that the step's weights are held in, unless fast math narrows them."""
-    return FLOAT16 if FLOAT16 in (step.precision, step.output.dtype) else FLOAT32
-
-
 def microkernels(step: Step, machine: Machine, depth: int) -> list[Microkernel]:
     """Those that keep the step's precision, and those that fast math would permit."""
-    stored = stored_type(step)
+    stored = step.weight_type
 
     def serves(kernel: Microkernel) -> bool:
         if kernel.weight_type == BFLOAT16:

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 from tilework import _native
-from tilework.backends.cpu.function import (
-    CHANNELS_LAST,
-    CpuFunction,
-    native_window,
-    with_innermost,
-)
+from tilework.backends import layouts
+from tilework.backends.cpu.function import CpuFunction, native_window
 from tilework.backends.interface import Locate
+from tilework.backends.layouts import CHANNELS_LAST
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout
 from tilework.graph.dims import Sizes
@@ -35,8 +31,7 @@ class Softmax(CpuFunction[nodes.Softmax]):
     name = "softmax"
 
     def layout(self) -> Layout:
-        order = with_innermost(self.step.inputs[0].order, (self.op.axis,))
-        return Layout(order, [order])
+        return layouts.softmax(self.step, self.op)
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         x, out = self.step.inputs[0], self.step.output
@@ -46,25 +41,13 @@ class Softmax(CpuFunction[nodes.Softmax]):
 
 
 class Reduce(CpuFunction[nodes.Reduce]):
-    """The kernel sees (outer, terms, inner), so the reduced axes must be neighbours in memory."""
-
     name = "reduce"
 
     def layout(self) -> Layout:
-        [x], axes = self.step.inputs, self.op.axes
-        kept = [axis for axis in x.order if axis not in axes]
-        long = [x.order.index(axis) for axis in axes if x.shape[axis] != 1]
-        self._outer = [axis for axis in kept if x.order.index(axis) < min(long, default=0)]
-        reduced = [axis for axis in x.order if axis in axes]
-        order = (*self._outer, *reduced, *kept[len(self._outer) :])
-        return Layout(order if self.op.keepdims else tuple(map(sorted(kept).index, kept)), [order])
+        self._axes = layouts.ReducedAxes(self.step.inputs[0], self.op)
+        return self._axes.layout
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        x, out = locate(self.step.inputs[0]), locate(self.step.output)
-        outer = math.prod(x.shape[axis] for axis in self._outer)
-        terms = math.prod(x.shape[axis] for axis in self.op.axes)
-        inner = math.prod(out.shape) // outer
-        x = x.with_axes((outer, terms, inner), (terms * inner, inner, 1))
-        out = out.with_axes((outer, inner), (inner, 1))
+        x, out = self._axes.regions(locate(self.step.inputs[0]), locate(self.step.output))
         kind = _native.ReduceKind[self.op.function]
         return [_native.reduce(self.cpu, kind, x.native(), out.native())]

@@ -11,6 +11,7 @@ from tilework.graph.nodes.movement import (
     Slice,
     Span,
     Split,
+    Transfer,
     Transpose,
 )
 from tilework.graph.nodes.op import Op
@@ -38,6 +39,7 @@ __all__ = [
     "Softmax",
     "Span",
     "Split",
+    "Transfer",
     "Transpose",
     "Window",
 ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tilework.graph import arguments
 from tilework.graph.checks import Checks
 from tilework.graph.dims import Shape, product
 from tilework.graph.nodes.elementwise import Activation
@@ -39,6 +40,18 @@ class Gemm(Op):
     transpose_b: bool
     activation: Activation | None
     kind = "gemm"
+
+    @classmethod
+    def read(
+        cls, alpha: object, beta: object, trans_a: object, trans_b: object, activation: object
+    ) -> Gemm:
+        return cls(
+            arguments.number(alpha, "alpha"),
+            arguments.number(beta, "beta"),
+            arguments.flag(trans_a, "trans_a"),
+            arguments.flag(trans_b, "trans_b"),
+            Activation.read_fused(activation),
+        )
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         a, b, *c = inputs

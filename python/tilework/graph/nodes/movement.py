@@ -140,3 +140,17 @@ class Pad(Op):
                 least = {"edge": 1, "wrap": max(widths), "reflect": max(widths) + 1}[self.mode]
                 check.at_least(x[axis], least, f"elements along axis {axis} to pad by {self.mode}")
         return [tuple(size + sum(widths) for size, widths in zip(x, self.widths, strict=True))]
+
+
+@dataclass(frozen=True)
+class Transfer(Op):
+    """A copy between the host and a device. Only a pass makes these."""
+
+    to_device: bool
+
+    @property
+    def kind(self) -> str:
+        return "upload" if self.to_device else "download"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        return [inputs[0]]

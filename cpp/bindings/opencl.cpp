@@ -1,0 +1,76 @@
+// The launcher. Handles are the `int_ptr` of pyopencl's objects.
+#include <bit>
+
+#include "bindings/bindings.h"
+#include "core/check.h"
+#include "opencl/commands.h"
+
+namespace tilework {
+namespace {
+
+using namespace pybind11::literals;
+using namespace opencl;
+
+using LaunchPtr = std::shared_ptr<Launch>;
+using Loan = std::pair<SlotPtr, std::intptr_t>;
+
+Handle handle(std::intptr_t address) { return std::bit_cast<Handle>(address); }
+
+void bind_slot(Stream& stream, Slot& slot, std::intptr_t buffer) {
+  const std::scoped_lock lock(stream.mutex);
+  slot.bind(stream.api, handle(buffer));
+}
+
+void replay(Stream& stream, const std::vector<LaunchPtr>& launches,
+            const std::vector<Loan>& loans) {
+  const std::scoped_lock lock(stream.mutex);
+  for (const auto& [slot, buffer] : loans) {
+    require(slot != nullptr, "buffers are lent to slots");
+    slot->bind(stream.api, handle(buffer));
+  }
+  for (const LaunchPtr& launch : launches) {
+    require(launch != nullptr && launch->mutex() == &stream.mutex, "launches are the stream's");
+    launch->enqueue(nullptr);
+  }
+  // The driver keeps a buffer until its commands are done.
+  for (const auto& [slot, buffer] : loans) {
+    slot->bind(stream.api, nullptr);
+  }
+}
+
+} // namespace
+
+void bind_opencl(py::module_& module) {
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(std::move(thrown));
+    } catch (const Error& error) {
+      py::set_error(py::module_::import("tilework.errors").attr("DeviceError"), error.what());
+    }
+  });
+
+  // A run holds a stream's mutex while it takes the GIL to look for signals, so nothing may wait
+  // for the mutex with the GIL.
+  const py::call_guard<py::gil_scoped_release> unlocked;
+  py::class_<Slot, SlotPtr>(module, "Slot").def(py::init<>());
+  py::class_<Launch, Operator, LaunchPtr> launch(module, "Launch");
+  py::class_<Stream, StreamPtr>(module, "Stream")
+      .def(py::init([](const std::string& library, std::intptr_t queue) {
+             return std::make_shared<Stream>(Api(library), handle(queue));
+           }),
+           "library"_a, "queue"_a)
+      .def("bind", &bind_slot, "slot"_a, "buffer"_a, unlocked)
+      .def("replay", &replay, "launches"_a, "loans"_a, unlocked);
+  launch.def(py::init([](StreamPtr stream, std::intptr_t program, const std::string& name,
+                         const std::vector<Launch::Argument>& arguments, std::vector<Size> items,
+                         std::vector<Size> group) {
+               return std::make_shared<Launch>(std::move(stream), handle(program), name, arguments,
+                                               std::move(items), std::move(group));
+             }),
+             "stream"_a.none(false), "program"_a, "name"_a, "arguments"_a, "items"_a, "group"_a);
+  py::class_<Transfer, Operator, std::shared_ptr<Transfer>>(module, "Transfer")
+      .def(py::init<StreamPtr, View, SlotPtr, Size, bool>(), "stream"_a.none(false), "host"_a,
+           "slot"_a.none(false), "offset_bytes"_a, "to_device"_a);
+}
+
+} // namespace tilework

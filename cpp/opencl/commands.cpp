@@ -1,0 +1,78 @@
+#include "opencl/commands.h"
+
+#include "core/check.h"
+
+namespace tilework::opencl {
+
+Launch::Launch(StreamPtr stream, Handle program, const std::string& name,
+               const std::vector<Argument>& arguments, std::vector<Size> items,
+               std::vector<Size> group)
+    : stream_(std::move(stream)), action_("launching " + name),
+      kernel_(nullptr, stream_->api.release_kernel), items_(std::move(items)),
+      group_(std::move(group)) {
+  require(items_.size() == group_.size(), "a work-group has the axes of its launch");
+  Status status = 0;
+  kernel_.reset(stream_->api.create_kernel(program, name.c_str(), &status));
+  check(status, action_);
+  for (Count index = 0; index < arguments.size(); ++index) {
+    if (const auto* bytes = std::get_if<std::string>(&arguments[index])) {
+      check(stream_->api.set_argument(kernel_.get(), index, bytes->size(), bytes->data()), action_);
+    } else {
+      bindings_.push_back({index, std::get<SlotPtr>(arguments[index]), 0});
+      require(bindings_.back().slot != nullptr, "an argument is a slot or bytes");
+    }
+  }
+}
+
+void Launch::enqueue(Handle* event) const {
+  const Api& api = stream_->api;
+  for (Binding& binding : bindings_) {
+    if (binding.version != binding.slot->version()) {
+      Handle buffer = binding.slot->buffer();
+      const auto* value = static_cast<const void*>(&buffer);
+      check(api.set_argument(kernel_.get(), binding.index, sizeof buffer, value), action_);
+      binding.version = binding.slot->version();
+    }
+  }
+  check(api.enqueue_kernel(stream_->queue.get(), kernel_.get(), items_.size(), nullptr,
+                           items_.data(), group_.data(), 0, nullptr, event),
+        action_);
+}
+
+double Launch::time(const Memory& /*memory*/) const {
+  const Api& api = stream_->api;
+  Handle event = nullptr;
+  enqueue(&event);
+  const Reference held(event, api.release_event);
+  check(api.wait_for_events(1, &event), action_);
+  const auto nanoseconds = [&](Count which) {
+    std::uint64_t stamp = 0;
+    check(api.event_time(event, which, sizeof stamp, &stamp, nullptr), "reading a kernel's time");
+    return stamp;
+  };
+  constexpr Count kStart = 0x1282;
+  constexpr Count kEnd = 0x1283;
+  return static_cast<double>(nanoseconds(kEnd) - nanoseconds(kStart)) * 1e-9;
+}
+
+Transfer::Transfer(StreamPtr stream, View host, SlotPtr slot, Size offset_bytes, bool to_device)
+    : stream_(std::move(stream)), host_(std::move(host)), slot_(std::move(slot)),
+      offset_bytes_(offset_bytes), to_device_(to_device) {
+  require(host_.end_bytes - host_.offset_bytes == host_.elements * size_of(host_.type),
+          "a transferred tensor is dense");
+  to_device ? footprint_.reads(host_) : footprint_.writes(host_);
+}
+
+void Transfer::run(const Memory& memory) const {
+  const auto copy = [&](auto enqueue) {
+    return enqueue(stream_->queue.get(), slot_->buffer(), /*blocking=*/1, offset_bytes_,
+                   host_.end_bytes - host_.offset_bytes, memory[host_], 0, nullptr, nullptr);
+  };
+  if (to_device_) {
+    check(copy(stream_->api.enqueue_write), "copying to the device");
+  } else {
+    check(copy(stream_->api.enqueue_read), "running on the device");
+  }
+}
+
+} // namespace tilework::opencl

@@ -1,0 +1,57 @@
+// The operators of a plan that go to a device: kernel launches, and copies at its borders.
+#pragma once
+
+#include <variant>
+
+#include "opencl/stream.h"
+#include "runtime/operator.h"
+
+namespace tilework::opencl {
+
+// Owns a kernel object whose arguments are set once, so that a run only enqueues it.
+class Launch final : public Operator {
+public:
+  using Argument = std::variant<SlotPtr, std::string>; // A buffer, or a value's bytes.
+
+  Launch(StreamPtr stream, Handle program, const std::string& name,
+         const std::vector<Argument>& arguments, std::vector<Size> items, std::vector<Size> group);
+
+  void run(const Memory& /*memory*/) const override { enqueue(nullptr); }
+  // By the device's clock, which needs a queue that profiles.
+  double time(const Memory& memory) const override;
+  std::mutex* mutex() const override { return &stream_->mutex; }
+
+  void enqueue(Handle* event) const;
+
+private:
+  struct Binding {
+    Count index;
+    SlotPtr slot;
+    std::uint64_t version;
+  };
+
+  StreamPtr stream_;
+  std::string action_;
+  Reference kernel_;
+  std::vector<Size> items_;
+  std::vector<Size> group_;
+  mutable std::vector<Binding> bindings_; // Guarded by the stream's mutex.
+};
+
+// Copies a dense tensor. It returns when the host's side is done, which CPU steps rely on.
+class Transfer final : public Operator {
+public:
+  Transfer(StreamPtr stream, View host, SlotPtr slot, Size offset_bytes, bool to_device);
+
+  void run(const Memory& memory) const override;
+  std::mutex* mutex() const override { return &stream_->mutex; }
+
+private:
+  StreamPtr stream_;
+  View host_;
+  SlotPtr slot_;
+  Size offset_bytes_;
+  bool to_device_;
+};
+
+} // namespace tilework::opencl

@@ -1,0 +1,90 @@
+// What every kernel does with its sums while they are still in registers:
+//
+//   out = activation(alpha * scale[channel] * sum + bias[channel] + beta * residual)
+//
+// It works on pieces of STEP columns. The host picks the widest STEP that divides the row and keeps
+// every piece aligned, so a block at the edge stores just the pieces that exist.
+//
+// `finish` only loads and `store` only stores. A kernel finishes a whole block before it stores any
+// of it, which lets all the loads be in flight at once.
+#pragma once
+
+#include "common/activation.cl"
+#include "common/matrices.cl"
+
+typedef struct {
+  int rows, columns;
+  Matrices out, residual;
+  float alpha, beta;
+  float a, b; // Of the activation.
+} Epilogue;
+
+typedef struct {
+  global OUT_TYPE* out;
+  const global float *scale, *bias;
+  const global RESIDUAL_TYPE* residual;
+  Epilogue terms;
+} Output;
+
+#define OUTPUT_PARAMETERS                                                                          \
+  TENSOR(out), TENSOR(scale), TENSOR(bias), TENSOR(residual), Epilogue epilogue
+#define OUTPUT_ARGUMENTS                                                                           \
+  {ELEMENTS(OUT_TYPE, out), ELEMENTS(float, scale), ELEMENTS(float, bias),                         \
+   ELEMENTS(RESIDUAL_TYPE, residual), epilogue}
+
+// The start of a row in each tensor.
+typedef struct {
+  int out, residual, channel;
+  bool exists;
+} Place;
+
+// A convolution's groups are batches that lie side by side in the channels.
+INLINE Place place_of(Output output, int batch, int row) {
+  const Epilogue terms = output.terms;
+  const int nearest = min(row, terms.rows - 1);
+  return (Place){row_offset(terms.out, batch, nearest), row_offset(terms.residual, batch, nearest),
+                 GROUPED ? batch * terms.columns : 0, row < terms.rows};
+}
+
+DEFINE_GATHER(gather_residual, RESIDUAL_TYPE, STEP)
+
+// Turns `count` sums, from `column` on, into results.
+INLINE void finish(Output output, Place place, int column, float* sums, const int count) {
+  const Epilogue terms = output.terms;
+  UNROLL for (int i = 0; i < count; i += STEP) {
+    const int at = min(column + i, terms.columns - STEP);
+    Piece x, factor = terms.alpha;
+    UNROLL for (int lane = 0; lane < STEP; ++lane) { LANE(x, lane) = sums[i + lane]; }
+#if HAS_SCALE
+    factor *= LOAD_ALIGNED(F32, STEP, output.scale + place.channel + at);
+#endif
+#if HAS_BIAS
+    x = x * factor + LOAD_ALIGNED(F32, STEP, output.bias + place.channel + at);
+#else
+    x *= factor;
+#endif
+#if HAS_RESIDUAL
+    const global RESIDUAL_TYPE* row = output.residual + place.residual;
+    const int stride = terms.residual.column;
+    x += terms.beta * (DENSE_RESIDUAL ? LOAD_ALIGNED(RESIDUAL_TYPE, STEP, row + at)
+                                      : gather_residual(row + at * stride, stride, STEP));
+#endif
+    x = activate(x, terms.a, terms.b);
+    UNROLL for (int lane = 0; lane < STEP; ++lane) { sums[i + lane] = LANE(x, lane); }
+  }
+}
+
+INLINE void store(Output output, Place place, int column, const float* results, const int count) {
+  UNROLL for (int i = 0; i < count; i += STEP) {
+    Piece x;
+    UNROLL for (int lane = 0; lane < STEP; ++lane) { LANE(x, lane) = results[i + lane]; }
+    if (place.exists & (column + i < output.terms.columns)) {
+      STORE_ALIGNED(OUT_TYPE, STEP, output.out + place.out + column + i, x);
+    }
+  }
+}
+
+INLINE void finish_piece(Output output, Place place, int column, Piece sums) {
+  finish(output, place, column, (float*)&sums, STEP);
+  store(output, place, column, (float*)&sums, STEP);
+}

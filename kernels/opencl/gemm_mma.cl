@@ -1,0 +1,87 @@
+// GEMM on the tensor cores of sm_80 and later, with mma.sync.
+//
+// Each warp sums M0 x N0 of the tile. All of them load: STAGES - 1 steps of K are in flight by
+// cp.async while one is multiplied.
+#define LOADERS (32 * (TILE_M / M0) * (TILE_N / N0))
+
+#include "common/tensor_cores.cl"
+
+#define B_COPIES (TILE_N * 8 / LOADERS)
+
+// Four 8 x 8 matrices. Each lane names one row.
+INLINE uint4 load_matrices(uint row_address) {
+  uint a, b, c, d;
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
+               : "r"(row_address));
+  return (uint4)(a, b, c, d);
+}
+
+INLINE void multiply_16x8x16(float* sums, uint4 a, uint2 b) {
+  asm("mma.sync.aligned.m16n8k16.row.col.f32." OPERAND_TYPES ".f32 "
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
+}
+
+INLINE void multiply_stage(float sums[M0 / 16][N0 / 2], uint stage, uint row, uint column) {
+  const uint lane = get_local_id(0) % 32;
+  UNROLL for (int chunk = 0; chunk < 8; chunk += 2) {
+    const uint a_row = stage + chunk_offset(row + lane % 16, chunk + lane / 16);
+    const uint b_row =
+        stage + A_BYTES + chunk_offset(column + lane / 16 * 8 + lane % 8, chunk + lane / 8 % 2);
+    uint4 a[M0 / 16];
+    UNROLL for (int i = 0; i < M0 / 16; ++i) { a[i] = load_matrices(a_row + 16 * i * ROW_BYTES); }
+    UNROLL for (int j = 0; j < N0 / 16; ++j) {
+      const uint4 b = load_matrices(b_row + 16 * j * ROW_BYTES);
+      UNROLL for (int i = 0; i < M0 / 16; ++i) {
+        multiply_16x8x16(sums[i] + 8 * j, a[i], b.lo);
+        multiply_16x8x16(sums[i] + 8 * j + 4, a[i], b.hi);
+      }
+    }
+  }
+}
+
+kernel WORK_GROUP(LOADERS, 1) void gemm_mma(PRODUCT_PARAMETERS) {
+  local uchar memory[STAGES * STAGE_BYTES] __attribute__((aligned(ROW_BYTES)));
+  const Output output = OUTPUT_ARGUMENTS;
+  const Tile tile = tile_at(product, output, get_group_id(0));
+  const uint item = get_local_id(0), warp = item / 32;
+  const uint row = warp / (TILE_N / N0) * M0, column = warp % (TILE_N / N0) * N0;
+
+  Cursor rows[A_COPIES];
+  find_rows(rows, product, output, tile, item);
+  int panels[TILE_N / PANEL];
+  UNROLL for (int p = 0; p < TILE_N / PANEL; ++p) {
+    panels[p] = panel_offset(product, output, tile, p * PANEL) + item * 8;
+  }
+  float sums[M0 / 16][N0 / 2] = {0};
+
+  // Each turn closes one group of copies, even an empty one, so that they can be counted.
+#define FETCH(step, slot)                                                                          \
+  if (step < tile.end_step) {                                                                      \
+    const uint stage = address_of(memory) + (slot) * STAGE_BYTES;                                  \
+    copy_a(stage, ELEMENTS(A_TYPE, a), rows, product, step, item);                                 \
+    const global B_TYPE* b = ELEMENTS(B_TYPE, b) + (step) * (PANEL * K0);                          \
+    UNROLL for (int i = 0; i < B_COPIES; ++i) {                                                    \
+      const int bytes = i * LOADERS * 16;                                                          \
+      copy_chunk(stage + A_BYTES + bytes + item * 16,                                              \
+                 b + panels[bytes / PANEL_BYTES] + bytes % PANEL_BYTES / 2, true);                 \
+    }                                                                                              \
+  }                                                                                                \
+  asm volatile("cp.async.commit_group;" ::: "memory")
+
+  UNROLL for (int slot = 0; slot < STAGES - 1; ++slot) { FETCH(tile.first_step + slot, slot); }
+  for (int step = tile.first_step, slot = 0; step < tile.end_step; ++step) {
+    asm volatile("cp.async.wait_group %0;" : : "n"(STAGES - 2) : "memory");
+    barrier(CLK_LOCAL_MEM_FENCE);
+    FETCH(step + STAGES - 1, slot == 0 ? STAGES - 1 : slot - 1);
+    multiply_stage(sums, address_of(memory) + slot * STAGE_BYTES, row, column);
+    slot = slot == STAGES - 1 ? 0 : slot + 1;
+  }
+
+  UNROLL for (int i = 0; i < M0 / 16; ++i) {
+    finish_strip(output, tile.out_batch, tile.row + row + 16 * i, tile.column + column, sums[i],
+                 N0);
+  }
+}

@@ -1,0 +1,29 @@
+// Reduces (outer, terms, inner) along the terms. A team makes each result.
+#include "common/teams.cl"
+
+// Terms are combined in runs of this many, so that a long sum does not drift.
+#define RUN 64
+
+kernel WORK_GROUP(GROUP, 1) void reduce(TENSOR(from), TENSOR(to), int results, int terms,
+                                        Divisor inner, Teams teams, float divisor) {
+  local float shared[GROUP];
+  const int result = team_index(teams);
+  const Division at = divide(min(result, results - 1), inner);
+  const global IN_TYPE* from =
+      ELEMENTS(IN_TYPE, from) + at.quotient * terms * inner.value + at.remainder;
+
+  float total = neutral(COMBINATION);
+  for (int first = member_index(teams); first < terms; first += RUN * teams.size) {
+    float run = neutral(COMBINATION);
+    const int end = min(first + RUN * teams.size, terms);
+#pragma unroll 4
+    for (int term = first; term < end; term += teams.size) {
+      run = combine(COMBINATION, run, LOAD(IN_TYPE, 1, from + term * inner.value));
+    }
+    total = combine(COMBINATION, total, run);
+  }
+  total = combine_in_team(COMBINATION, total, teams, shared);
+  if (result < results && member_index(teams) == 0) {
+    STORE_ALIGNED(OUT_TYPE, 1, ELEMENTS(OUT_TYPE, to) + result, total / divisor);
+  }
+}

@@ -1,0 +1,5 @@
+import sys
+
+from tilework.cli import main
+
+sys.exit(main())

@@ -1,0 +1,44 @@
+"""What the `conv_method` and `fast_math` hints mean for a convolution, on any back end."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+from tilework.errors import UnsupportedError
+from tilework.graph import nodes
+from tilework.graph.dataflow import Step
+from tilework.graph.dtypes import FLOAT16
+
+_Method = TypeVar("_Method")
+_Option = TypeVar("_Option")
+
+
+def offered(
+    step: Step, methods: Mapping[str, _Method], ask: Callable[[_Method], list[_Option] | str]
+) -> list[_Option]:
+    """The ways to run the step that its hint leaves. Asked, a method gives its ways, or the reason
+    why it has none."""
+    name = step.hints.conv_method or "auto"
+    if name in methods:
+        options = ask(methods[name])
+        if not isinstance(options, str):
+            return options
+        if step.explicit.conv_method:
+            raise UnsupportedError(f"conv_method={name!r} cannot serve it: {options}")
+        step.notes.append(f"{name} unused: {options}")
+    offers = map(ask, methods.values())
+    return [option for offer in offers if not isinstance(offer, str) for option in offer]
+
+
+def winograd_refusal(step: Step, conv: nodes.Conv) -> str | None:
+    window = conv.window
+    if window.kernel not in ((3, 3), (5, 5), (7, 7)):
+        return "it needs a 3x3, 5x5 or 7x7 filter, not {}x{}".format(*window.kernel)
+    if window.stride != (1, 1) or window.dilation != (1, 1) or conv.groups != 1:
+        return "it needs stride 1, no dilation and one group"
+    if not step.hints.fast_math and window.taps > 9:
+        return "it needs fast_math for a 5x5 or 7x7 filter"
+    if not step.hints.fast_math and step.weight_type == FLOAT16:
+        return "it needs fast_math in FP16"
+    return None

@@ -1,0 +1,80 @@
+"""Steps that only move data, as lists of strided copies for any back end."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
+
+from tilework.backends.interface import Locate
+from tilework.backends.region import Region
+from tilework.graph import nodes
+from tilework.graph.dataflow import Layout, Step
+from tilework.graph.dims import Sizes
+
+_Pairs: TypeAlias = Iterator[tuple[Region, Region]]
+
+
+def layout(step: Step) -> Layout:
+    """Follows an input whose order some step has chosen."""
+    standard = step.output.order
+    orders = (x.order for x in step.inputs if len(x.order) == len(standard))
+    return Layout(next((order for order in orders if order != standard), standard))
+
+
+def pairs(step: Step, locate: Locate, sizes: Sizes) -> list[tuple[Region, Region]]:
+    """Sources and destinations, in the order that they must be copied."""
+    inputs = [locate(x) for x in step.inputs]
+    found = OPS[type(step.op)](step.op, inputs, locate(step.output), sizes)
+    return [(source, to) for source, to in found if all(to.shape)]
+
+
+def _cast(op: nodes.Cast, inputs: list[Region], out: Region, sizes: Sizes) -> _Pairs:
+    yield inputs[0], out
+
+
+def _slice(op: nodes.Slice, inputs: list[Region], out: Region, sizes: Sizes) -> _Pairs:
+    [x] = inputs
+    for axis, (start, length, step) in enumerate(op.spans):
+        x = x.sliced(axis, sizes[start], sizes[length], step)
+    yield x, out
+
+
+def _concat(op: nodes.Concat, inputs: list[Region], out: Region, sizes: Sizes) -> _Pairs:
+    start = 0
+    for x in inputs:
+        yield x, out.sliced(op.axis, start, x.shape[op.axis])
+        start += x.shape[op.axis]
+
+
+def _pad(op: nodes.Pad, inputs: list[Region], out: Region, sizes: Sizes) -> _Pairs:
+    """Fills the middle, then grows it an axis at a time."""
+    x, value = inputs
+
+    def grown(axes: int) -> Region:
+        region = out
+        for axis in range(axes, len(out.shape)):
+            region = region.sliced(axis, op.widths[axis][0], x.shape[axis])
+        return region
+
+    yield x, grown(0)
+    for axis, (before, after) in enumerate(op.widths):
+        region, end = grown(axis + 1), before + x.shape[axis]
+        sources = {  # (start, step) for the margin before and the one after.
+            "edge": ((before, 0), (end - 1, 0)),
+            "reflect": ((2 * before, -1), (end - 2, -1)),
+            "wrap": ((end - before, 1), (before, 1)),
+        }.get(op.mode)
+        for side, (start, width) in enumerate(((0, before), (end, after))):
+            margin = region.sliced(axis, start, width)
+            if sources is None:
+                yield value.broadcast(margin.shape), margin
+            else:
+                yield region.sliced(axis, sources[side][0], width, sources[side][1]), margin
+
+
+OPS: dict[type[nodes.Op], Callable[[Any, list[Region], Region, Sizes], _Pairs]] = {
+    nodes.Cast: _cast,
+    nodes.Concat: _concat,
+    nodes.Pad: _pad,
+    nodes.Slice: _slice,
+}

@@ -1,0 +1,78 @@
+"""The orders in memory that kernels want, on any back end."""
+
+from __future__ import annotations
+
+import math
+
+from tilework.backends.region import Region
+from tilework.graph import nodes
+from tilework.graph.dataflow import Layout, Order, Step, Value
+
+CHANNELS_LAST: Order = (0, 2, 3, 1)
+
+
+def binary(step: Step) -> Layout:
+    """Follows the fullest operand, and among equals one whose order some step has chosen."""
+    standard = step.output.order
+
+    def weight(value: Value) -> tuple[int, bool]:
+        return sum(size != 1 for size in value.shape), value.order != standard
+
+    order = max((x for x in step.operands() if len(x.shape) == len(standard)), key=weight).order
+    return Layout(order, [_aligned(order, x) for x in step.inputs], _residual_order(step, order))
+
+
+def convolution(step: Step) -> Layout:
+    return Layout(CHANNELS_LAST, [CHANNELS_LAST], _residual_order(step, CHANNELS_LAST))
+
+
+def matmul(step: Step) -> Layout:
+    def rows_dense(value: Value) -> Order:
+        return _with_innermost(value.order, len(value.shape) - 1)
+
+    residual = step.epilogue.residual
+    return Layout(
+        step.output.order, [rows_dense(step.inputs[0])], rows_dense(residual) if residual else None
+    )
+
+
+def softmax(step: Step, op: nodes.Softmax) -> Layout:
+    order = _with_innermost(step.inputs[0].order, op.axis)
+    return Layout(order, [order])
+
+
+class ReducedAxes:
+    """A kernel sees (outer, terms, inner), so the reduced axes must be neighbours in memory."""
+
+    def __init__(self, x: Value, op: nodes.Reduce) -> None:
+        kept = [axis for axis in x.order if axis not in op.axes]
+        long = [x.order.index(axis) for axis in op.axes if x.shape[axis] != 1]
+        self._outer = [axis for axis in kept if x.order.index(axis) < min(long, default=0)]
+        self._reduced = [axis for axis in x.order if axis in op.axes]
+        order = (*self._outer, *self._reduced, *kept[len(self._outer) :])
+        result = order if op.keepdims else tuple(map(sorted(kept).index, kept))
+        self.layout = Layout(result, [order])
+
+    def regions(self, x: Region, out: Region) -> tuple[Region, Region]:
+        outer = math.prod(x.shape[axis] for axis in self._outer)
+        terms = math.prod(x.shape[axis] for axis in self._reduced)
+        inner = math.prod(out.shape) // outer
+        return (
+            x.with_axes((outer, terms, inner), (terms * inner, inner, 1)),
+            out.with_axes((outer, inner), (inner, 1)),
+        )
+
+
+def _aligned(order: Order, operand: Value) -> Order:
+    """The order for an operand of fewer axes that broadcasts against a tensor in `order`."""
+    missing = len(order) - len(operand.shape)
+    return tuple(axis - missing for axis in order if axis >= missing)
+
+
+def _residual_order(step: Step, order: Order) -> Order | None:
+    residual = step.epilogue.residual
+    return _aligned(order, residual) if residual else None
+
+
+def _with_innermost(order: Order, innermost: int) -> Order:
+    return tuple(sorted(order, key=lambda axis: axis == innermost))

@@ -1,0 +1,231 @@
+"""`ops.gemm` on pyopencl's arrays, or with a named kernel. Operands are read where they lie."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyopencl as cl
+from pyopencl.array import Array as DeviceArray
+
+from tilework import _native
+from tilework.backends import parse_target
+from tilework.backends.opencl import gemm
+from tilework.backends.opencl.choice import Chooser
+from tilework.backends.opencl.device import device_in, driver_errors, open_device
+from tilework.backends.opencl.elementwise import copy
+from tilework.backends.opencl.output import IDENTITY, Output
+from tilework.backends.opencl.packing import packed_once
+from tilework.backends.opencl.problem import Problem, matmul_problem
+from tilework.backends.opencl.stream import Recording, Stream
+from tilework.backends.opencl.structs import TYPE_NAMES
+from tilework.backends.region import Region
+from tilework.errors import InputError, concerning
+from tilework.graph import nodes
+from tilework.graph.checks import Checks
+from tilework.graph.dataflow import Constant
+from tilework.graph.dims import Sizes
+from tilework.graph.dtypes import BFLOAT16, FLOAT32, Array, DType
+from tilework.graph.weights import Lazy
+
+# Every buffer that a driver allocates starts on the widest vector.
+_BUFFER_ALIGNMENT = 128
+
+
+class Request(NamedTuple):
+    op: nodes.Gemm
+    fast_math: bool
+    kernel: Hashable
+    config: tuple[tuple[Any, Any], ...]
+
+
+class _View(NamedTuple):
+    """A device array without its buffer. All counts are bytes."""
+
+    dtype: DType
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    offset: int
+    buffer_size: int
+
+
+class Plan:
+    """The launches for one request on arrays that lie one way."""
+
+    def __init__(
+        self,
+        weights: Lazy | None,
+        queue: cl.CommandQueue,
+        request: Request,
+        views: Sequence[_View | None],
+        out_aliases: bool,
+    ) -> None:
+        stream = _stream_on(queue)
+        self.slots = [_native.Slot() for _ in views]
+        self.recording, self._scratch_bytes = Recording(stream, self._scratch), 0
+        a, b, c, out = map(_region, ("a", "b", "c", "out"), views, self.slots)
+        assert a is not None
+        op, b_shape = request.op, (weights or b or a).shape
+        shapes = [a.shape, b_shape, *([c.shape] if c else [])]
+        self.dtype, self.shape = a.dtype, Sizes({}).shape(op.shapes(shapes, Checks())[0])
+        out = out or Region.standard(self.slots[3], 0, self.dtype, self.shape)
+        if (out.dtype, out.shape) != (self.dtype, self.shape):
+            wanted, got = f"{self.dtype} {self.shape}", f"{out.dtype} {out.shape}"
+            raise InputError(f"expected {wanted} for out, got {got}")
+        if not all(self.shape):
+            return
+
+        if len(a.shape) == 1:
+            a, out = a.broadcast((1, *a.shape)), out.broadcast((1, *out.shape))
+        elif op.transpose_a:
+            a = a.with_last_axes_swapped()
+        problem = matmul_problem(a.shape, b_shape, out.shape, a.dtype, a.dtype)
+        method = _method(stream, request, problem._replace(constant_b=weights is not None))
+
+        def prepare(recording: Recording, b: Region) -> Region:
+            matrices = b.with_last_axes_swapped() if op.transpose_b else b
+            return gemm.prepare_rhs(recording, method, matrices)
+
+        if weights is None:
+            b = prepare(self.recording, b or a)
+        else:
+            key = op.transpose_b, method.packing, method.dtype
+            assert weights._packings is not None
+            b = packed_once(stream, Constant(weights._read, weights._packings), key, prepare)
+        in_place = not out_aliases and (out.shape[-1] == 1 or out.strides[-1] == 1)
+        output = Output(
+            out if in_place else self._scratch(out.dtype, out.shape),
+            c.broadcast(out.shape) if c and op.beta != 0 else None,
+            alpha=op.alpha,
+            beta=op.beta,
+            activation=op.activation or IDENTITY,
+        )
+        gemm.matmul(self.recording, method, a, b, output)
+        if not in_place:
+            copy(self.recording, output.out, out)
+        stream.reserve(self._scratch_bytes)
+
+    def _scratch(self, dtype: DType, shape: tuple[int, ...]) -> Region:
+        stream, start = self.recording.stream, self._scratch_bytes
+        size = math.prod(shape) * dtype.itemsize
+        self._scratch_bytes += -(-size // stream.alignment) * stream.alignment
+        return Region.standard(stream.arena, start, dtype, shape)
+
+
+def run(
+    plan_for: Callable[..., Plan],
+    request: Request,
+    operands: Sequence[Array | DeviceArray | None],
+    out: DeviceArray | None,
+    target: str | None,
+) -> Array | DeviceArray:
+    """The result is on the device if any array is. The work is then only enqueued."""
+    resident = [x for x in (*operands, out) if isinstance(x, DeviceArray)]
+    queue = _queue_for(resident, target)
+    with driver_errors("gemm"):
+        arrays = [_uploaded(queue, x) if isinstance(x, np.ndarray) else x for x in (*operands, out)]
+        views = tuple([None if x is None else _view(x) for x in arrays])
+        aliases = out is not None and any(_overlap(out, x) for x in arrays[:-1] if x is not None)
+        plan = plan_for(queue, request, views, aliases)
+        result = arrays[-1] = DeviceArray(queue, plan.shape, plan.dtype) if out is None else out
+        if foreign := [event for x in resident if x.queue != queue for event in x.events]:
+            cl.enqueue_barrier(queue, foreign)
+        # An empty array has no buffer, and is never read.
+        buffers = [result if x is None or not x.size else x for x in arrays]
+        if result.size:
+            plan.recording.replay(
+                [(s, _buffer(b).int_ptr) for s, b in zip(plan.slots, buffers, strict=True)]
+            )
+            result.add_event(cl.enqueue_marker(queue))
+        return result if resident else result.get()
+
+
+def _method(stream: Stream, request: Request, problem: Problem) -> gemm.Method:
+    chooser = Chooser(stream.device)
+    if request.kernel is None:
+        return chooser.best(problem, request.fast_math).method
+    if request.fast_math and problem.b_type == FLOAT32:
+        problem = problem._replace(b_type=BFLOAT16)
+    return chooser.named(request.kernel, dict(request.config), problem)
+
+
+def _queue_for(resident: Sequence[DeviceArray], target: str | None) -> cl.CommandQueue:
+    kind, index = parse_target(target) if target not in (None, "opencl") else ("opencl", 0)
+    if kind != "opencl":
+        raise InputError(f"expected an OpenCL target for its arrays and kernels, got {target!r}")
+    if not resident:
+        return _own_queue(index)
+    queue = next((x.queue for x in resident if x.queue is not None), None)
+    if queue is None:
+        raise InputError("expected a pyopencl array with a queue; `with_queue` gives it one")
+    if any(x.context != resident[0].context for x in resident[1:]):
+        raise InputError("expected all pyopencl arrays in one context")
+    if target not in (None, "opencl") and queue.device != open_device(index).handle:
+        raise InputError(f"the arrays are on {queue.device.name}, which is not {target!r}")
+    return queue
+
+
+@functools.cache
+def _own_queue(index: int) -> cl.CommandQueue:
+    return Stream(open_device(index)).queue
+
+
+@functools.lru_cache(maxsize=16)
+def _stream_on(queue: cl.CommandQueue) -> Stream:
+    if queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE:
+        raise InputError("expected arrays on an in-order queue, got an out-of-order one")
+    return Stream(device_in(queue.context, queue.device), queue)
+
+
+def _uploaded(queue: cl.CommandQueue, array: Array) -> DeviceArray:
+    buffer = _stream_on(queue).buffer(array.nbytes, array)
+    return DeviceArray(queue, array.shape, array.dtype, data=buffer)
+
+
+def _buffer(array: DeviceArray) -> cl.MemoryObjectHolder:
+    buffer = array.base_data
+    if not isinstance(buffer, cl.MemoryObjectHolder):
+        raise InputError(f"expected an array in an OpenCL buffer, got {type(buffer).__name__}")
+    return buffer
+
+
+def _view(array: DeviceArray) -> _View:
+    if not array.size:
+        return _View(array.dtype, array.shape, (0,) * array.ndim, 0, 0)
+    buffer = _buffer(array)
+    if buffer.flags & cl.mem_flags.USE_HOST_PTR:
+        address = buffer.get_host_array((1,), np.dtype(np.uint8)).ctypes.data
+        if address % _BUFFER_ALIGNMENT:
+            raise InputError("expected host memory under a buffer to be 128-byte aligned")
+    return _View(array.dtype, array.shape, array.strides, array.offset, buffer.size)
+
+
+def _overlap(x: DeviceArray, y: DeviceArray) -> bool:
+    """Whether they may share memory. Sub-buffers count as their parent."""
+
+    def root(array: DeviceArray) -> int:
+        buffer = _buffer(array)
+        return (buffer.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT) or buffer).int_ptr
+
+    return bool(x.size and y.size) and root(x) == root(y)
+
+
+def _region(name: str, view: _View | None, slot: _native.Slot) -> Region | None:
+    if view is None:
+        return None
+    with concerning(f"input {name!r}"):
+        if view.dtype not in TYPE_NAMES:
+            raise InputError(f"expected float32, float16 or bfloat16, got {view.dtype}")
+        size, shape = view.dtype.itemsize, tuple(map(int, view.shape))
+        if any(count % size for count in (view.offset, *view.strides)):
+            raise InputError("expected an offset and strides of whole elements")
+        reaches = [(n - 1) * stride for n, stride in zip(shape, view.strides, strict=True)]
+        first = view.offset + sum(min(reach, 0) for reach in reaches)
+        last = view.offset + sum(max(reach, 0) for reach in reaches)
+        if all(shape) and not 0 <= first <= last <= view.buffer_size - size:
+            raise InputError(f"the array reaches beyond its buffer of {view.buffer_size} bytes")
+    strides = [int(s) // size if n > 1 else 0 for n, s in zip(shape, view.strides, strict=True)]
+    return Region(slot, int(view.offset), view.dtype, shape, tuple(strides))

@@ -1,0 +1,54 @@
+"""OpenCL's factory: a function for each kind of step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from tilework.backends import copies
+from tilework.backends.interface import Backend, Function
+from tilework.backends.opencl import pointwise, reduction
+from tilework.backends.opencl.choice import Chooser
+from tilework.backends.opencl.conv_methods import choose_convolution
+from tilework.backends.opencl.device import open_device
+from tilework.backends.opencl.function import Target
+from tilework.backends.opencl.matmul import choose_matmul
+from tilework.backends.opencl.stream import Stream
+from tilework.graph import nodes
+from tilework.graph.dataflow import Step
+from tilework.graph.dims import Sizes
+from tilework.graph.dtypes import BFLOAT16
+
+_FUNCTIONS: dict[type[nodes.Op], Callable[[Step, Target, Sizes], Function]] = {
+    **dict.fromkeys(copies.OPS, pointwise.Copies),
+    nodes.Activation: pointwise.Activation,
+    nodes.Binary: pointwise.Binary,
+    nodes.Conv: choose_convolution,
+    nodes.MatMul: choose_matmul,
+    nodes.Pool: reduction.Pool,
+    nodes.Reduce: reduction.Reduce,
+    nodes.Softmax: reduction.Softmax,
+    nodes.Transfer: pointwise.Transfer,
+}
+# Positions in an image are 32 bits.
+_WIDEST_WINDOW = 2**20
+
+
+class OpenClBackend(Backend):
+    def __init__(self, index: int) -> None:
+        device = open_device(index)
+        self._target = Target(Stream(device), Chooser(device))
+        self.memory = self._target.stream
+        self.fast_math_storage = BFLOAT16 if self._target.chooser.has_tensor_cores else None
+
+    def refusal(self, step: Step) -> str | None:
+        if not step.is_view and type(step.op) not in _FUNCTIONS:
+            return f"it has no kernel for {step.op.kind}"
+        if isinstance(step.op, (nodes.Conv, nodes.Pool)):
+            window = step.op.window
+            lengths = window.span(0), window.span(1), *window.stride, *window.dilation
+            if max(*lengths, *window.margins[0], *window.margins[1]) > _WIDEST_WINDOW:
+                return "its windows, strides and padding span at most 2^20 pixels"
+        return None
+
+    def function(self, step: Step, nominal: Sizes) -> Function:
+        return _FUNCTIONS[type(step.op)](step, self._target, nominal)

@@ -1,0 +1,101 @@
+"""Packs the operands of a matrix product. See `common/packing.cl` for the layout."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import cast
+
+from tilework.backends.opencl.programs import Defines
+from tilework.backends.opencl.stream import Recording, Stream
+from tilework.backends.opencl.structs import (
+    TYPE_NAMES,
+    Matrices,
+    by_outer_axes,
+    divisor,
+    ints,
+    is_aligned,
+)
+from tilework.backends.region import Region
+from tilework.graph.dataflow import Constant
+from tilework.graph.dtypes import DType
+
+
+@dataclass(frozen=True)
+class Packing:
+    """Blocks of `rows` rows of A, or columns of B, by `k0` depths."""
+
+    dtype: DType
+    rows: int
+    k0: int
+    along_k: bool  # The way that a block's lines run.
+    depth_multiple: int  # What each tap is padded to.
+    across: int = 1
+    interleaved: bool = False
+    for_tensor_cores: bool = False
+
+    @property
+    def piece(self) -> int:
+        """The elements of a line that are moved as one vector."""
+        if self.along_k:
+            return self.depth_multiple
+        return next(width for width in (16, 8, 4, 3, 2, 1) if self.rows % width == 0)
+
+    def padded(self, depth: int) -> int:
+        return -(-depth // self.depth_multiple) * self.depth_multiple
+
+    def steps(self, depth: int, taps: int) -> int:
+        return -(-taps * self.padded(depth) // self.k0)
+
+    def elements(self, rows: int, depth: int, taps: int) -> int:
+        strip = self.rows * self.across
+        return -(-rows // strip) * strip * self.steps(depth, taps) * self.k0
+
+
+def pack(recording: Recording, packing: Packing, source: Matrices, taps: int = 1) -> Region:
+    """Gives (*batches, 1, elements). The source's columns are the depths, and its taps lie next to
+    each other. Batches that are broadcast are packed once."""
+    region, rank = source.region, len(source.batch_shape)
+    for axis in range(rank):
+        if region.strides[axis] == 0:
+            region = region.sliced(axis, 0, 1)
+    rows, depth, piece = source.rows, source.columns, packing.piece
+    elements = packing.elements(rows, depth, taps)
+    packed = recording.scratch(packing.dtype, (*region.shape[:rank], 1, elements))
+    defines: Defines = {
+        "SOURCE_TYPE": TYPE_NAMES[region.dtype],
+        "PACKED_TYPE": TYPE_NAMES[packing.dtype],
+        "ROWS": packing.rows,
+        "K0": packing.k0,
+        "ALONG_K": packing.along_k,
+        "ACROSS": packing.across,
+        "INTERLEAVED": packing.interleaved,
+        "FOR_TENSOR_CORES": packing.for_tensor_cores,
+        "PIECE": piece,
+        "DENSE": packing.along_k and taps == 1 and is_aligned(region, piece),
+    }
+    sizes = (
+        ints(rows, taps, depth)
+        + divisor(packing.padded(depth))
+        + divisor(packing.steps(depth, taps))
+        + ints(elements // piece)
+    )
+    for part, to in by_outer_axes([region, packed], rank):
+        matrices = Matrices(part, source.row_axes)
+        items = elements // piece, matrices.batches
+        recording.launch("pack", defines, [part, to, bytes(matrices) + sizes], items)
+    return packed.broadcast((*source.batch_shape, 1, elements))
+
+
+def packed_once(
+    stream: Stream, weights: Constant, key: Hashable, prepare: Callable[[Recording, Region], Region]
+) -> Region:
+    """Constant weights as `prepare` leaves them. All who ask with the same key share the result."""
+    key = stream.device, key
+    if key not in weights.packings:
+        recording = Recording(stream)
+        packed = prepare(recording, stream.upload(weights.load()))
+        recording.replay()
+        stream.finish()
+        weights.packings[key] = packed
+    return cast(Region, weights.packings[key])

@@ -1,0 +1,98 @@
+"""Checks and times methods on made-up operands."""
+
+from __future__ import annotations
+
+import functools
+import time
+
+import numpy as np
+import pyopencl as cl
+
+from tilework.backends.opencl.device import driver_errors
+from tilework.backends.opencl.gemm import Method, Windows, multiply
+from tilework.backends.opencl.output import Output
+from tilework.backends.opencl.packing import Packing, pack
+from tilework.backends.opencl.problem import Problem
+from tilework.backends.opencl.stream import Recording, Stream, check_size
+from tilework.backends.opencl.structs import Matrices
+from tilework.backends.region import Region
+from tilework.graph import nodes
+from tilework.graph.dtypes import FLOAT32, Array
+
+_LEAST_SECONDS = 1e-3
+
+
+class Trial:
+    """The operands are small integers, so every right result is exact. An implicit A is one long
+    row of pixels under a window."""
+
+    def __init__(self, stream: Stream, problem: Problem) -> None:
+        self._stream, self._problem, self._taps = stream, problem, max(problem.taps, 1)
+        batches, rows, columns, depth = problem[:4]
+        check_size(batches * max(rows * depth, rows * columns, self._taps * depth * columns))
+        random = np.random.default_rng(0)
+
+        def integers(*shape: int) -> Array:
+            return random.integers(-2, 3, shape, np.int8).astype(FLOAT32)
+
+        self._a = integers(batches, rows + self._taps - 1, depth)
+        self._b = integers(batches, self._taps, depth, columns)
+        self._bias = integers(columns)
+        self._a_region = stream.upload(self._a.astype(problem.a_type))
+        b = stream.upload(self._b.astype(problem.b_type).transpose(0, 2, 3, 1))
+        self._b_region = b.with_axes(b.shape[:3], b.strides[:3])  # The taps lie side by side.
+        self._bias_region = stream.upload(self._bias)
+        self._packed: dict[Packing, Region] = {}
+        self._results = np.empty((batches, rows, columns), problem.a_type)
+        self._buffer = stream.buffer(self._results.nbytes)
+        self._out = Region.standard(
+            stream.slot(self._buffer), 0, problem.a_type, self._results.shape
+        )
+
+    def is_right(self, method: Method) -> bool:
+        queue, as_bytes = self._stream.queue, self._results.reshape(-1).view(np.uint8)
+        with driver_errors(f"checking {method}"):
+            as_bytes.fill(0xFF)  # NaN in every type.
+            cl.enqueue_copy(queue, self._buffer, as_bytes)
+            self.recording(method).replay()
+            cl.enqueue_copy(queue, as_bytes, self._buffer)
+        return np.array_equal(self._results, self._expected)
+
+    def seconds(self, method: Method, rounds: int = 3) -> float:
+        """Launched back to back, as in a network."""
+        recording = self.recording(method)
+
+        def timed(calls: int) -> float:
+            start = time.perf_counter()
+            self._stream.native.replay(recording.launches * calls, ())
+            self._stream.finish()
+            return (time.perf_counter() - start) / calls
+
+        timed(1)
+        calls = int(_LEAST_SECONDS / timed(1)) + 1
+        return min(timed(calls) for _ in range(rounds))
+
+    def recording(self, method: Method) -> Recording:
+        recording, problem = Recording(self._stream), self._problem
+        b = self._b_region
+        if packing := method.packing:
+            if not problem.constant_b or packing not in self._packed:
+                packer = Recording(self._stream) if problem.constant_b else recording
+                source = Matrices(b.with_last_axes_swapped())
+                self._packed[packing] = pack(packer, packing, source, self._taps)
+                packer.replay()
+            b = self._packed[packing]
+        windows = None
+        if problem.taps:
+            pixels = self._a.shape[1]
+            windows = Windows(nodes.Window((1, problem.taps)), (1, pixels), (1, problem.rows))
+        output = Output(self._out, bias=self._bias_region, activation=nodes.Activation("relu"))
+        multiply(recording, method, Matrices(self._a_region), b, output, windows)
+        return recording
+
+    @functools.cached_property
+    def _expected(self) -> Array:
+        rows = self._problem.rows
+        sums = sum(self._a[:, tap : tap + rows] @ self._b[:, tap] for tap in range(self._taps))
+        expected: Array = np.maximum(sums + self._bias, 0).astype(self._problem.a_type)
+        return expected

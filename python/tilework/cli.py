@@ -1,0 +1,138 @@
+"""The `tilework` command."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from tilework.backends import parse_target
+from tilework.errors import InputError, TileworkError, expected_one_of
+from tilework.graph.builder import Graph
+from tilework.graph.dims import Sizes
+from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32
+from tilework.onnx import from_onnx
+from tilework.runtime.compiler import compile
+
+if TYPE_CHECKING:
+    from tilework.backends.opencl.problem import Problem
+
+_SIZE = "([1-9][0-9]{0,8})"
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        options.command(options)
+    except (TileworkError, MemoryError) as error:
+        print(f"tilework: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("tilework", description="Fast neural network inference.")
+    commands = parser.add_subparsers(required=True, metavar="command")
+
+    about = "find the fastest GEMM kernels for an OpenCL device, and keep them"
+    tune = commands.add_parser("tune", help=about, description=about, allow_abbrev=False)
+    tune.set_defaults(command=_tune)
+    tune.add_argument("model", nargs="?", help="an ONNX file whose matrix products are tuned")
+    tune.add_argument(
+        "--gemm",
+        action="append",
+        default=[],
+        type=_gemm_size,
+        metavar="MxNxK",
+        help="a product of MxK by KxN; may be repeated (default, without a model: 1024x1024x1024)",
+    )
+    tune.add_argument(
+        "--size",
+        action="append",
+        default=[],
+        type=_named_size,
+        metavar="NAME=N",
+        help="the size of one of the model's dynamic dimensions; may be repeated",
+    )
+    tune.add_argument("--mode", choices=["rapid", "normal", "exhaustive"], default="normal")
+    tune.add_argument("--target", default="opencl", help="opencl (the default) or opencl:N")
+    tune.add_argument("--fast-math", action="store_true", help="as the model will be compiled")
+    tune.add_argument("--precision", choices=["float32", "float16"], help="likewise")
+    return parser
+
+
+def _gemm_size(text: str) -> tuple[int, ...]:
+    if not (match := re.fullmatch("x".join([_SIZE] * 3), text)):
+        raise argparse.ArgumentTypeError(f"expected MxNxK, such as 512x512x64, got {text!r}")
+    return tuple(map(int, match.groups()))
+
+
+def _named_size(text: str) -> tuple[str, int]:
+    if not (match := re.fullmatch(f"(.+)={_SIZE}", text)):
+        raise argparse.ArgumentTypeError(f"expected NAME=N, such as batch=8, got {text!r}")
+    return match[1], int(match[2])
+
+
+def _tune(options: argparse.Namespace) -> None:
+    kind, index = parse_target(options.target)
+    if kind != "opencl":
+        raise InputError(f"expected an OpenCL target to tune, got {options.target!r}")
+    from tilework.backends.opencl import tuner, tuning_file
+    from tilework.backends.opencl.device import open_device
+    from tilework.backends.opencl.stream import Stream
+
+    stream = Stream(open_device(index))
+    problems = dict.fromkeys([*_model_problems(options), *_gemm_problems(options)])
+    if not problems:
+        raise InputError(f"{options.model} has no matrix product to tune")
+    print(f"Tuning on {stream.device.identity}")
+    columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    trying = TextColumn("{task.description}", markup=False)
+    with Progress(*columns, trying, console=Console(stderr=True), transient=True) as progress:
+        task = progress.add_task("", total=len(problems))
+        for problem in problems:
+            method, seconds, default_seconds = tuner.tune(
+                stream, problem, options.mode, lambda m: progress.update(task, description=str(m))
+            )
+            # One at a time, so that an interrupted search keeps what it has found.
+            tuning_file.save(stream.device.identity, {problem: method})
+            gain = f"{default_seconds / seconds:.2f}x the default"
+            print(f"{problem}: {seconds * 1e3:.3f} ms, {gain}, by {method}")
+            progress.advance(task)
+    print(f"Saved to {tuning_file.path()}")
+
+
+def _gemm_problems(options: argparse.Namespace) -> Iterator[Problem]:
+    from tilework.backends.opencl.problem import Problem
+
+    dtype = FLOAT16 if options.precision == "float16" else FLOAT32
+    b_type = BFLOAT16 if options.fast_math and dtype == FLOAT32 else dtype
+    for rows, columns, depth in options.gemm or ([] if options.model else [(1024,) * 3]):
+        for constant_b in (True, False):
+            yield Problem(1, rows, columns, depth, dtype, b_type, constant_b=constant_b)
+
+
+def _model_problems(options: argparse.Namespace) -> Iterator[Problem]:
+    from tilework.backends.opencl.matrix import ProductFunction
+
+    sizes = dict(options.size)
+    graph = from_onnx(options.model) if options.model else Graph()
+    dynamic = {str(n): 0 for x in graph.inputs.values() for n in x.shape if not isinstance(n, int)}
+    for name in sizes.keys() - dynamic.keys():
+        raise InputError(expected_one_of("dynamic dimension", name, dynamic))
+    if missing := [f"--size {name}=N" for name in dynamic if name not in sizes]:
+        raise InputError(f"the model has dynamic dimensions; expected {' '.join(missing)}")
+    if options.model:
+        hints = {"target": options.target, "fast_math": options.fast_math}
+        program = compile(graph, precision=options.precision, **hints)._program
+        bound = program.bind([Sizes(sizes).shape(x.shape) for x in program.inputs])
+        for function in program.functions.values():
+            if isinstance(function, ProductFunction) and function.problem(bound).flops:
+                yield function.problem(bound)._replace(b_type=function.method.dtype)

@@ -1,0 +1,52 @@
+"""Puts each tensor in the memory of the step that makes it, and copies it where a reader is not.
+
+Inputs and outputs are the host's. A constant is never copied in a run: each memory holds its own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import partial
+
+from tilework.graph import nodes
+from tilework.graph.dataflow import Dataflow, Step, Value
+from tilework.graph.hints import Hints
+from tilework.passes.context import Context
+
+
+def transfer(flow: Dataflow, context: Context) -> Dataflow:
+    steps: list[Step] = []
+    twins: dict[tuple[Value, Hashable], Value] = {}
+    targets: dict[Hashable, str] = {}  # One that works in each memory.
+    nominal = flow.nominal_sizes()
+
+    def copied(value: Value, memory: Hashable) -> Value:
+        """One end is the host."""
+        target = targets[memory or value.memory]
+        op = nodes.Transfer(to_device=memory is not None)
+        step = Step(op, [value], [value.twin(memory)], (), Hints(target), Hints())
+        step.function = context.backend(target).function(step, nominal)
+        steps.append(step)
+        return step.output
+
+    def held_in(memory: Hashable, value: Value) -> Value:
+        if value.memory is memory:
+            return value
+        if (value, memory) not in twins:
+            if value.constant:
+                twins[value, memory] = value.twin(memory)
+            else:
+                twins[value, memory] = copied(held_in(None, value) if memory else value, memory)
+        return twins[value, memory]
+
+    for step in flow.steps:
+        if step.is_view:
+            step.output.memory = step.inputs[0].memory
+        else:
+            memory = step.output.memory = context.backend(step.target).memory
+            targets[memory] = step.target
+            step.replace_operands(partial(held_in, memory))
+        steps.append(step)
+    outputs = {name: held_in(None, value) for name, value in flow.outputs.items()}
+    return replace(flow, outputs=outputs, steps=steps)

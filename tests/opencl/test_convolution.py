@@ -1,0 +1,59 @@
+"""What is particular to convolution on OpenCL. The shared tests are in `tests/kernels`."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+import tilework as tw
+from tests.support.convolution import WINOGRAD_BOUNDS, Case, cases, convolve
+from tests.support.harness import assert_sum, dtypes
+from tests.support.networks import relative_error
+from tilework.backends.opencl import conv_methods
+
+pytestmark = pytest.mark.opencl
+
+
+@given(cases(), dtypes)
+@example(Case(depth=3, group_outputs=64, kernel=(7, 7), stride=(2, 2)), "float32")
+@example(Case(depth=3, group_outputs=64, kernel=(7, 7), stride=(2, 2)), "float16")
+@example(Case(depth=600, group_outputs=16, extra=(2, 3)), "float32")
+@example(Case(5, 7, groups=3, kernel=(1, 1), padding=((0, 0), (0, 0)), constant=False), "float16")
+def test_implicit_gemm(case, dtype):
+    kernel, *result = convolve(case, "gemm", dtype)
+    assert kernel.startswith("gemm")
+    assert_sum(*result)
+
+
+@pytest.mark.parametrize(("depth", "variant"), [(2, "paired"), (64, "paired"), (63, "single")])
+def test_direct_fp16_1x1_pairs_even_depths(depth, variant):
+    case = Case(depth, 40, kernel=(1, 1), stride=(2, 1), padding=((0, 0), (0, 0)))
+    kernel, *result = convolve(case, "direct", "float16")
+    assert kernel.startswith(f"direct 1x1 fp16 {variant}")
+    assert_sum(*result)
+
+
+@pytest.mark.parametrize(("m", "r"), WINOGRAD_BOUNDS["float32"])
+@given(
+    case=cases(
+        depth=st.sampled_from([5, 19]),
+        group_outputs=st.sampled_from([17, 33]),
+        groups=st.just(1),
+        stride=st.just((1, 1)),
+        dilation=st.just((1, 1)),
+        residual=st.just(True),
+    )
+)
+@example(case=Case(depth=16, group_outputs=32, extra=(20, 13), batch=2))
+def test_winograd(monkeypatch, m, r, case):
+    monkeypatch.setitem(conv_methods.TILES, r, (m,))
+    kernel, got, expected, *_ = convolve(replace(case, kernel=(r, r)), "winograd", fast_math=r > 3)
+    assert kernel.startswith(f"winograd F({m}x{m},{r}x{r})")
+    assert relative_error(got, expected) < WINOGRAD_BOUNDS["float32"][m, r]
+
+
+@pytest.mark.parametrize(("size", "dtype"), [(5, "float32"), (7, "float32"), (3, "float16")])
+def test_less_stable_winograd_needs_fast_math(size, dtype):
+    with pytest.raises(tw.UnsupportedError, match="needs fast_math"):
+        convolve(Case(16, 16, kernel=(size, size)), "winograd", dtype)

@@ -1,0 +1,114 @@
+"""Convolutions to test, and their results beside float64's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from hypothesis import strategies as st
+
+from tests.support import reference
+from tests.support.harness import at_page_end, matrix_rows, model_of, normal, seeds, sizes
+from tests.support.reference import wide
+
+
+@dataclass(frozen=True)
+class Case:
+    depth: int
+    group_outputs: int
+    groups: int = 1
+    kernel: tuple = (3, 3)
+    stride: tuple = (1, 1)
+    dilation: tuple = (1, 1)
+    padding: tuple = ((1, 1), (1, 1))
+    extra: tuple = (8, 10)  # The image's size beyond the least that fits.
+    batch: int = 1
+    constant: bool = True
+    residual: bool = True
+    seed: int = 0
+
+
+def pairs(values):
+    return st.tuples(values, values)
+
+
+def cases(**fixed):
+    strategies = {
+        "depth": sizes(33),
+        "group_outputs": sizes(65),
+        "groups": st.sampled_from([1, 1, 2, 3]),
+        "kernel": pairs(st.sampled_from([1, 2, 3, 5])),
+        "stride": pairs(st.integers(1, 3)),
+        "dilation": pairs(st.sampled_from([1, 1, 2])),
+        "padding": pairs(pairs(st.integers(0, 3))),
+        "extra": pairs(st.integers(0, 17)),
+        "batch": st.integers(1, 2),
+        "constant": st.booleans(),
+        "residual": st.booleans(),
+        "seed": seeds,
+    }
+    return st.builds(Case, **(strategies | fixed))
+
+
+def convolve(case, method, dtype="float32", x_type=None, weight_type=None, **options):
+    """Gives the kernel's name, the result, the reference, and its terms' magnitude and number."""
+    rng = np.random.default_rng(case.seed)
+    image = [
+        max((case.kernel[i] - 1) * case.dilation[i] + 1 - sum(case.padding[i]), 1) + case.extra[i]
+        for i in (0, 1)
+    ]
+    x = normal(rng, case.batch, case.groups * case.depth, *image, dtype=dtype)
+    w = normal(rng, case.groups * case.group_outputs, case.depth, *case.kernel, dtype=dtype)
+    bias = normal(rng, len(w), dtype=dtype)
+    geometry = (case.stride, case.padding, case.dilation, case.groups)
+    rounded = x.astype(x_type or dtype), w.astype(weight_type or dtype)
+    sums = reference.conv2d(*rounded, *geometry)
+    residual = normal(rng, *sums.shape, dtype=dtype)
+
+    def build(g, x, fed_w, z):
+        y = g.conv2d(x, w if case.constant else fed_w, bias, *geometry, conv_method=method)
+        return g.activation(y + z if case.residual else y, "lu_bounded_relu", 1e4, -2)
+
+    model = model_of(build, x, w, residual, **options)
+    extras = wide(bias)[:, None, None], wide(residual) * case.residual
+    return (
+        matrix_rows(model)[0].kernel,
+        model(*map(at_page_end, (x, w, residual))),
+        np.maximum(sums + sum(extras), -2),
+        reference.conv2d(*map(abs, rounded), *geometry) + sum(map(abs, extras)),
+        w[0].size,
+    )
+
+
+TUNED = st.sampled_from([(3, 3), (5, 5)])
+FAMILIES = {
+    "dense": cases(kernel=pairs(st.sampled_from([2, 3, 5, 7])), groups=st.just(1)),
+    "depthwise": cases(
+        depth=st.just(1),
+        group_outputs=st.just(1),
+        groups=sizes(257),
+        kernel=pairs(st.integers(2, 7)),
+    ),
+    "tuned depthwise": cases(
+        depth=st.just(1),
+        group_outputs=st.just(1),
+        groups=sizes(65),
+        kernel=TUNED,
+        stride=st.sampled_from([(1, 1), (2, 2)]),
+        dilation=st.just((1, 1)),
+    ),
+    "small groups": cases(
+        depth=st.sampled_from([1, 2, 4, 8]),
+        group_outputs=st.sampled_from([2, 4, 8]),
+        groups=st.integers(2, 40),
+        kernel=TUNED,
+    ),
+    "any groups": cases(depth=sizes(9), group_outputs=sizes(33), groups=st.integers(2, 9)),
+}
+
+
+# Relative L2, by the type of the weights and (m, r): two to seven times the measured errors in
+# docs/precision.md, since a small image has few outputs to average over.
+WINOGRAD_BOUNDS = {
+    "float32": {(2, 3): 1e-6, (4, 3): 5e-6, (4, 5): 2e-5, (2, 7): 2e-5},
+    "float16": {(2, 3): 1e-3, (4, 3): 3e-3},
+    "bfloat16": {(2, 3): 7e-3},
+}
