@@ -2,7 +2,6 @@
 
 import os
 import statistics
-from collections import defaultdict
 
 import pytest
 from rich import box

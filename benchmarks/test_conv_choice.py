@@ -6,8 +6,7 @@ Layers are timed inside the network, where their weights come from memory as the
 from collections import defaultdict
 
 import tilework as tw
-from benchmarks.conftest import RESULTS, Stopwatch
-from benchmarks.contest import THREADS
+from benchmarks.contest import RESULTS, THREADS, Stopwatch
 from classify import CAT, load_photo
 from resnet import resnet50
 

@@ -34,10 +34,10 @@ def portable(kind: str) -> Iterator[Config]:
             yield configs.Reshaped(max(m0, 2), 16, k0, *group)
         return
     for m0, n0, k0, group in [(4, 4, 4, (8, 16)), (8, 4, 4, (8, 16)), (8, 8, 4, (8, 16))]:
-        side_by_side = {"h0": group[1], "interleave_rhs": True}
+        rhs, lhs = (group[1], True, False), (group[0], True, True)  # Interleaved across the group.
         yield configs.Native(m0, n0, k0, *group)
-        yield configs.ReshapedOnlyRhs(m0, n0, k0, *group, **side_by_side)
-        yield configs.Reshaped(m0, n0, k0, *group, v0=group[0], interleave_lhs=True, **side_by_side)
+        yield configs.ReshapedOnlyRhs(m0, n0, k0, *group, *rhs)
+        yield configs.Reshaped(m0, n0, k0, *group, *rhs, *lhs)
 
 
 def by_tiles() -> Iterator[Config]:

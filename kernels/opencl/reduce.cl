@@ -1,7 +1,8 @@
 // Reduces (outer, terms, inner) along the terms. A team makes each result.
 #include "common/teams.cl"
 
-// Terms are combined in runs of this many, so that a long sum does not drift.
+// Terms are combined in runs of this many. Each run of a sum starts from what rounding took off the
+// one before, so a long sum does not drift.
 #define RUN 64
 
 kernel WORK_GROUP(GROUP, 1) void reduce(TENSOR(from), TENSOR(to), int results, int terms,
@@ -12,15 +13,16 @@ kernel WORK_GROUP(GROUP, 1) void reduce(TENSOR(from), TENSOR(to), int results, i
   const global IN_TYPE* from =
       ELEMENTS(IN_TYPE, from) + at.quotient * terms * inner.value + at.remainder;
 
-  float total = neutral(COMBINATION);
+  float total = neutral(COMBINATION), run = total;
   for (int first = member_index(teams); first < terms; first += RUN * teams.size) {
-    float run = neutral(COMBINATION);
     const int end = min(first + RUN * teams.size, terms);
 #pragma unroll 4
     for (int term = first; term < end; term += teams.size) {
       run = combine(COMBINATION, run, LOAD(IN_TYPE, 1, from + term * inner.value));
     }
+    const float before = total;
     total = combine(COMBINATION, total, run);
+    run = COMBINATION == ADD && isfinite(total) ? run - (total - before) : neutral(COMBINATION);
   }
   total = combine_in_team(COMBINATION, total, teams, shared);
   if (result < results && member_index(teams) == 0) {

@@ -127,6 +127,11 @@ class TestKnownFaults:
         got = run(lambda g, x, z: g.gemm(x, np.ones((8, 16)), z, beta=0), a, c, **options)
         np.testing.assert_array_equal(got, np.full((7, 16), 8))
 
+    def test_a_column_broadcasts_along_odd_rows(self, options):
+        a, c = np.ones((7, 8), np.float32), np.arange(7, dtype=np.float32)[:, None]
+        got = run(lambda g, x, z: g.gemm(x, np.ones((8, 5)), z), a, c, **options)
+        np.testing.assert_array_equal(got, np.tile(8 + c, 5))
+
     def test_the_activation_waits_for_the_whole_sum(self, options):
         a = np.ones((13, 4096), np.float32)
         b = np.repeat([-1, 1], 2048)[:, None] * np.array([1, -1] * 8)
@@ -164,6 +169,5 @@ def test_tensor_cores_serve_only_after_their_self_check(device, monkeypatch):
     monkeypatch.setattr(choice, "_works", choice._works.__wrapped__)
     with pytest.warns(RuntimeWarning, match="self-check gave a wrong result"):
         model = model_of(lambda g, x: x @ a, a)
-        got = model(a)
     assert "tiled" in matrix_rows(model)[0].kernel
-    np.testing.assert_array_equal(got, 512 * a)
+    np.testing.assert_array_equal(model(a), 512 * a)

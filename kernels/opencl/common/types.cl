@@ -97,7 +97,7 @@ CONVERSIONS(1) CONVERSIONS(2) CONVERSIONS(3) CONVERSIONS(4) CONVERSIONS(8) CONVE
 #define LOAD_ALIGNED(type, n, from)                                                                \
   (n == 3 ? LOAD(type, n, from) : WIDEN(type, n, *(const global BITS(type, n)*)(from)))
 #define STORE_ALIGNED(type, n, to, x)                                                              \
-  (n == 3 ? (void)VSTORE(n)(NARROW(type, n, x), 0, to)                                       \
+  (n == 3 ? (void)VSTORE(n)(NARROW(type, n, x), 0, to)                                             \
           : (void)(*(global BITS(type, n)*)(to) = NARROW(type, n, x)))
 
 // Defines `name(from, stride, count)`, which reads `count` elements and leaves the other lanes

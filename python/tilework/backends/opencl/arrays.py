@@ -208,7 +208,8 @@ def _overlap(x: DeviceArray, y: DeviceArray) -> bool:
 
     def root(array: DeviceArray) -> int:
         buffer = _buffer(array)
-        return (buffer.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT) or buffer).int_ptr
+        parent = buffer.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT)
+        return (parent if isinstance(parent, cl.MemoryObjectHolder) else buffer).int_ptr
 
     return bool(x.size and y.size) and root(x) == root(y)
 

@@ -33,7 +33,7 @@ class Costs:
         figures = json.loads(DEFAULTS.read_bytes())[kind]
         self.units = units
         self.automatic: list[str] = figures["automatic"]  # The kernels that need not be named.
-        self._launch: float = figures["launch_ns"] * 1e-9
+        self.launch: float = figures["launch_ns"] * 1e-9
         self._bytes_per_second: float = figures["gb_per_s_per_unit"] * 1e9 * units
         self._direct_flops = figures["direct_gflops_per_unit"] * 1e9 * units
         self._direct_step = figures["direct_step_ns"] * 1e-9
@@ -44,20 +44,20 @@ class Costs:
 
     def copying(self, size: float) -> float:
         """A launch that reads and writes so many bytes in all."""
-        return self._launch + size / self._bytes_per_second
+        return self.launch + size / self._bytes_per_second
 
     def direct(self, problem: Problem) -> float:
         """A direct convolution, whose work-items each run through the whole depth."""
         one_item = problem.depth * max(problem.taps, 1) * self._direct_step
         arithmetic = max(problem.flops / self._direct_flops, one_item)
-        return max(self.floor(problem), self._launch + arithmetic)
+        return max(self.floor(problem), self.launch + arithmetic)
 
     def product(self, problem: Problem, entry: Entry, splits: int) -> float:
         method = Method(entry.config, problem.b_type, splits)
         steps, later = self.workload(problem, method)
         first = entry.first_tile + steps * entry.first_tile_step
         tiles = first + later * (entry.later_tile + steps * entry.later_tile_step)
-        return max(self._launch + tiles * 1e-9, self.floor(problem)) + self.extras(problem, method)
+        return max(self.launch + tiles * 1e-9, self.floor(problem)) + self.extras(problem, method)
 
     def workload(self, problem: Problem, method: Method) -> tuple[int, int]:
         """The steps of a tile, and the tiles after the first on the busiest unit."""

@@ -53,7 +53,7 @@ class Output:
             "HAS_SCALE": self.scale is not None,
             "HAS_BIAS": self.bias is not None,
             "HAS_RESIDUAL": self.residual is not None,
-            "DENSE_RESIDUAL": is_aligned(residual, step),
+            "DENSE_RESIDUAL": residual.strides[-1] == 1 and is_aligned(residual, step),
             "GROUPED": self.grouped,
             "ACTIVATION": f"APPLY_{self.activation.function}",
         }

@@ -1,0 +1,112 @@
+"""Turns the times of `measure_kernels.py` into the defaults for a kind of device.
+
+python tools/fit_defaults.py times.json [kind]
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+import statistics
+from collections import defaultdict
+from dataclasses import astuple
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import nnls  # type: ignore[import-untyped]
+
+from tilework.backends.opencl import tuning_file
+from tilework.backends.opencl.configs import KERNELS, Config
+from tilework.backends.opencl.cost import DEFAULTS, Costs, Entry
+from tilework.backends.opencl.gemm import Method
+from tilework.backends.opencl.problem import Problem
+
+Times = dict[Problem, dict[Method, float]]
+
+# Each configuration costs users a build, so it has to save this share of the time.
+WORTHWHILE = 0.007
+
+
+def fitted(config: Config, times: Times, costs: Costs) -> Entry:
+    """By least squares on the relative error."""
+    rows, targets = [], []
+    for problem, methods in times.items():
+        for method, seconds in methods.items():
+            if method.config == config:
+                steps, later = costs.workload(problem, method)
+                rows.append(np.array([1, steps, later, later * steps]) * 1e-9 / seconds)
+                targets.append(1 - (costs.launch + costs.extras(problem, method)) / seconds)
+    return Entry(config, *(round(float(ns), 1) for ns in nnls(np.array(rows), targets)[0]))
+
+
+def slowdown(entries: list[Entry], times: Times, costs: Costs, kernel: str) -> float:
+    """Of what the estimates choose, against the kernel's best, as a geometric mean."""
+    by_config, ratios = {entry.config: entry for entry in entries}, []
+    for problem, methods in times.items():
+        estimates = {
+            method: costs.product(problem, by_config[method.config], method.splits)
+            for method in methods
+            if method.config in by_config
+        }
+        if estimates:
+            best = min(seconds for m, seconds in methods.items() if m.config.name == kernel)
+            ratios.append(methods[min(estimates, key=estimates.__getitem__)] / best)
+    return statistics.geometric_mean(ratios)
+
+
+def selected(kernel: str, times: Times, costs: Costs) -> list[Entry]:
+    configs = {m.config: None for methods in times.values() for m in methods}
+    left = [fitted(config, times, costs) for config in configs if config.name == kernel]
+    chosen: list[Entry] = []
+    reached = math.inf
+    while left:
+        ratios = {entry: slowdown([*chosen, entry], times, costs, kernel) for entry in left}
+        best = min(ratios, key=ratios.__getitem__)
+        if ratios[best] > reached * (1 - WORTHWHILE):
+            break
+        reached = ratios[best]
+        chosen.append(best)
+        left.remove(best)
+        print(f"{reached:.3f} of the best time with {best.config}")
+    return chosen
+
+
+def written(defaults: dict[str, dict[str, object]]) -> str:
+    """JSON with a line for each figure and each entry."""
+
+    def value(x: object) -> str:
+        if isinstance(x, list) and isinstance(x[0], dict):
+            return "[\n" + ",\n".join(f"      {json.dumps(entry)}" for entry in x) + "\n    ]"
+        return json.dumps(x)
+
+    def kind(figures: dict[str, object]) -> str:
+        return ",\n".join(f'    "{name}": {value(x)}' for name, x in figures.items())
+
+    kinds = (f'  "{name}": {{\n{kind(figures)}\n  }}' for name, figures in defaults.items())
+    return "{\n" + ",\n".join(kinds) + "\n}\n"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("times", type=Path)
+    parser.add_argument("kind", nargs="?", help="if not that of the measured device")
+    arguments = parser.parse_args()
+    measured, defaults = (json.loads(path.read_bytes()) for path in (arguments.times, DEFAULTS))
+    times: Times = defaultdict(dict)
+    for stored, seconds in measured["times"]:
+        problem, method = tuning_file.parsed(stored)
+        times[problem][method] = seconds
+
+    kind, costs = arguments.kind or measured["kind"], Costs(measured["kind"], measured["units"])
+    kernels = KERNELS if kind == measured["kind"] else defaults[kind]["automatic"]
+    defaults[kind]["entries"] = [
+        {"kernel": kernel, "config": entry.config.settings(), "ns": astuple(entry)[1:]}
+        for kernel in kernels
+        for entry in selected(kernel, times, costs)
+    ]
+    DEFAULTS.write_text(written(defaults))
+
+
+if __name__ == "__main__":
+    main()

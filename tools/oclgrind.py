@@ -1,0 +1,43 @@
+"""Runs a small set of the OpenCL tests under Oclgrind, and fails on anything that it reports.
+
+It simulates a device, and finds accesses out of bounds, misaligned ones, and races.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from tilework.backends.opencl.device import open_device
+
+DRIVER = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
+TESTS = [
+    "tests/opencl/test_gemm_kernels.py::test_vector_stores_windows_and_splits",
+    "tests/opencl/test_gemm_kernels.py::test_any_size",
+    "tests/opencl/test_arrays.py::test_3d_views",
+    "tests/opencl/test_arrays.py::test_any_strides",
+    "tests/opencl/test_convolution.py",
+    "tests/kernels/test_convolution.py::test_direct_method",
+    *(f"tests/kernels/test_vector.py::test_{name}" for name in ("softmax", "mean", "pool", "pad")),
+]
+
+
+def main() -> None:
+    if not DRIVER.exists():
+        sys.exit(f"{DRIVER} is missing; install Debian's oclgrind")
+    # Not by the `oclgrind` command: it preloads a library that the launcher would not see.
+    os.environ.update(OCL_ICD_VENDORS=str(DRIVER), OCLGRIND_DATA_RACES="1", PYOPENCL_NO_CACHE="1")
+    if "Oclgrind" not in (name := open_device(0).name):
+        sys.exit(f"the tests would run on {name}")
+    pytest = [sys.executable, "-m", "pytest", "--numprocesses=logical", "--dist=worksteal"]
+    options = ["-m", "opencl", "--capture=sys", "--hypothesis-profile=few", *sys.argv[1:]]
+    tests = subprocess.run([*pytest, *options, *TESTS], stderr=subprocess.PIPE, text=True)
+    reports = re.sub(r"\d+ warnings? generated\.", "", tests.stderr)  # That is its compiler.
+    sys.exit(reports.strip() or tests.returncode)
+
+
+if __name__ == "__main__":
+    main()
