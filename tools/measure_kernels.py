@@ -23,7 +23,7 @@ from tilework.backends.opencl.stream import Stream
 from tilework.backends.opencl.trial import Trial
 from tilework.graph.dtypes import BFLOAT16, FLOAT32
 
-PROBLEMS = 48
+PROBLEMS = 96
 
 
 def portable(kind: str) -> Iterator[Config]:
@@ -33,11 +33,17 @@ def portable(kind: str) -> Iterator[Config]:
             yield configs.ReshapedOnlyRhs(m0, 16, k0, *group)
             yield configs.Reshaped(max(m0, 2), 16, k0, *group)
         return
-    for m0, n0, k0, group in [(4, 4, 4, (8, 16)), (8, 4, 4, (8, 16)), (8, 8, 4, (8, 16))]:
-        rhs, lhs = (group[1], True, False), (group[0], True, True)  # Interleaved across the group.
-        yield configs.Native(m0, n0, k0, *group)
-        yield configs.ReshapedOnlyRhs(m0, n0, k0, *group, *rhs)
-        yield configs.Reshaped(m0, n0, k0, *group, *rhs, *lhs)
+    for m0, n0, k0, down, across in [
+        (4, 4, 4, 8, 16),
+        (8, 4, 4, 8, 16),
+        (8, 8, 4, 8, 16),
+        (1, 4, 8, 1, 32),
+    ]:
+        yield configs.Native(m0, n0, k0, down, across)
+        yield configs.ReshapedOnlyRhs(m0, n0, k0, down, across, across, interleave_rhs=True)
+        yield configs.Reshaped(
+            max(m0, 2), n0, k0, down, across, across, True, v0=down, interleave_lhs=True
+        )
 
 
 def by_tiles() -> Iterator[Config]:

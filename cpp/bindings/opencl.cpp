@@ -68,9 +68,14 @@ void bind_opencl(py::module_& module) {
                                                std::move(items), std::move(group));
              }),
              "stream"_a.none(false), "program"_a, "name"_a, "arguments"_a, "items"_a, "group"_a);
+  py::class_<Staging, std::shared_ptr<Staging>>(module, "Staging")
+      .def(py::init([](StreamPtr stream, std::intptr_t buffer, Size bytes, int threads) {
+             return std::make_shared<Staging>(std::move(stream), handle(buffer), bytes, threads);
+           }),
+           "stream"_a.none(false), "buffer"_a, "bytes"_a, "threads"_a);
   py::class_<Transfer, Operator, std::shared_ptr<Transfer>>(module, "Transfer")
-      .def(py::init<StreamPtr, View, SlotPtr, Size, bool>(), "stream"_a.none(false), "host"_a,
-           "slot"_a.none(false), "offset_bytes"_a, "to_device"_a);
+      .def(py::init<std::shared_ptr<Staging>, View, SlotPtr, Size, bool>(), "staging"_a.none(false),
+           "host"_a, "slot"_a.none(false), "offset_bytes"_a, "to_device"_a);
 }
 
 } // namespace tilework

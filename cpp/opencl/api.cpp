@@ -33,6 +33,9 @@ Api::Api(const std::string& library) {
   find(enqueue_kernel, "clEnqueueNDRangeKernel");
   find(enqueue_write, "clEnqueueWriteBuffer");
   find(enqueue_read, "clEnqueueReadBuffer");
+  find(enqueue_map, "clEnqueueMapBuffer");
+  find(enqueue_unmap, "clEnqueueUnmapMemObject");
+  find(flush, "clFlush");
   find(wait_for_events, "clWaitForEvents");
   find(event_time, "clGetEventProfilingInfo");
   find(release_event, "clReleaseEvent");

@@ -46,6 +46,10 @@ struct Api {
                           const void*, Count, const Handle*, Handle* event);
   Status (*enqueue_read)(Handle queue, Handle buffer, Count blocking, Size offset, Size, void*,
                          Count, const Handle*, Handle* event);
+  void* (*enqueue_map)(Handle queue, Handle buffer, Count blocking, std::uint64_t flags,
+                       Size offset, Size, Count, const Handle*, Handle* event, Status*);
+  Status (*enqueue_unmap)(Handle queue, Handle buffer, void*, Count, const Handle*, Handle* event);
+  Status (*flush)(Handle queue);
   Status (*wait_for_events)(Count, const Handle*);
   Status (*event_time)(Handle event, Count which, Size, void*, Size*);
   Release release_event;

@@ -1,5 +1,7 @@
 #include "opencl/commands.h"
 
+#include <chrono>
+
 #include "core/check.h"
 
 namespace tilework::opencl {
@@ -55,8 +57,9 @@ double Launch::time(const Memory& /*memory*/) const {
   return static_cast<double>(nanoseconds(kEnd) - nanoseconds(kStart)) * 1e-9;
 }
 
-Transfer::Transfer(StreamPtr stream, View host, SlotPtr slot, Size offset_bytes, bool to_device)
-    : stream_(std::move(stream)), host_(std::move(host)), slot_(std::move(slot)),
+Transfer::Transfer(std::shared_ptr<Staging> staging, View host, SlotPtr slot, Size offset_bytes,
+                   bool to_device)
+    : staging_(std::move(staging)), host_(std::move(host)), slot_(std::move(slot)),
       offset_bytes_(offset_bytes), to_device_(to_device) {
   require(host_.end_bytes - host_.offset_bytes == host_.elements * size_of(host_.type),
           "a transferred tensor is dense");
@@ -64,15 +67,19 @@ Transfer::Transfer(StreamPtr stream, View host, SlotPtr slot, Size offset_bytes,
 }
 
 void Transfer::run(const Memory& memory) const {
-  const auto copy = [&](auto enqueue) {
-    return enqueue(stream_->queue.get(), slot_->buffer(), /*blocking=*/1, offset_bytes_,
-                   host_.end_bytes - host_.offset_bytes, memory[host_], 0, nullptr, nullptr);
-  };
+  const std::span host(memory[host_], host_.end_bytes - host_.offset_bytes);
   if (to_device_) {
-    check(copy(stream_->api.enqueue_write), "copying to the device");
+    staging_->upload(host, slot_->buffer(), offset_bytes_);
   } else {
-    check(copy(stream_->api.enqueue_read), "running on the device");
+    staging_->download(slot_->buffer(), offset_bytes_, host);
   }
+}
+
+double Transfer::time(const Memory& memory) const {
+  const auto start = std::chrono::steady_clock::now();
+  run(memory);
+  staging_->await_all();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 } // namespace tilework::opencl

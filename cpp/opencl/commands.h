@@ -3,7 +3,7 @@
 
 #include <variant>
 
-#include "opencl/stream.h"
+#include "opencl/staging.h"
 #include "runtime/operator.h"
 
 namespace tilework::opencl {
@@ -41,13 +41,15 @@ private:
 // Copies a dense tensor. It returns when the host's side is done, which CPU steps rely on.
 class Transfer final : public Operator {
 public:
-  Transfer(StreamPtr stream, View host, SlotPtr slot, Size offset_bytes, bool to_device);
+  Transfer(std::shared_ptr<Staging> staging, View host, SlotPtr slot, Size offset_bytes,
+           bool to_device);
 
   void run(const Memory& memory) const override;
-  std::mutex* mutex() const override { return &stream_->mutex; }
+  double time(const Memory& memory) const override;
+  std::mutex* mutex() const override { return &staging_->stream().mutex; }
 
 private:
-  StreamPtr stream_;
+  std::shared_ptr<Staging> staging_;
   View host_;
   SlotPtr slot_;
   Size offset_bytes_;

@@ -56,9 +56,7 @@ INLINE Ring sum_tile(Ring ring, Output output, Tile tile) {
   uint previous = 0;
   for (int step = tile.first_step; step < tile.end_step; ++step, ring = advanced(ring)) {
     pass(full_gate(ring), ring.parity);
-#ifndef NO_FENCE
     fence_async_proxy();
-#endif
     start_multiplying(sums, stage_of(ring) + item / 128 * 64 * ROW_BYTES, stage_of(ring) + A_BYTES);
     await_all_but_the_last();
     if (previous != 0 && item % 32 == 0) {

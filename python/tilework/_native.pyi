@@ -196,7 +196,10 @@ class Launch(Operator):
         group: Sequence[int],
     ) -> None: ...
 
+class Staging:
+    def __init__(self, stream: Stream, buffer: int, bytes: int, threads: int) -> None: ...
+
 class Transfer(Operator):
     def __init__(
-        self, stream: Stream, host: View, slot: Slot, offset_bytes: int, to_device: bool
+        self, staging: Staging, host: View, slot: Slot, offset_bytes: int, to_device: bool
     ) -> None: ...

@@ -48,6 +48,17 @@ def test_new_shapes_repack_nothing_and_leave_old_plans_right(monkeypatch):
         np.testing.assert_allclose(model(batch), np.tile(expected, (copies, 1)), atol=1e-4)
 
 
+@pytest.mark.parametrize("elements", [1, 2**20, 2**21, 3 * 2**20 + 5])
+def test_copies_of_any_size_pass_through_the_staging_buffer(elements):
+    g = tw.Graph()
+    x, y = (g.input(name, (elements,), "float32") for name in "xy")
+    g.output("sum", x + y)
+    g.output("difference", x - y)
+    model = tw.compile(g, target="opencl")
+    for a, b in np.random.default_rng(0).random((2, 2, elements), np.float32):
+        np.testing.assert_array_equal(model(a, b), (a + b, a - b))
+
+
 def test_many_threads_run_one_model():
     rng = np.random.default_rng(0)
     w, g = normal(rng, 16, 16), tw.Graph()

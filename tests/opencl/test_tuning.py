@@ -10,9 +10,10 @@ import pytest
 
 from tests.support.harness import matrix_rows, model_of
 from tilework import cli
-from tilework.backends.opencl import tuner
+from tilework.backends.opencl import choice, tuner
 from tilework.backends.opencl import tuning_file as store
 from tilework.backends.opencl.configs import Reshaped, ReshapedOnlyRhs, Wgmma
+from tilework.backends.opencl.cost import costs_for
 from tilework.backends.opencl.gemm import Method
 from tilework.backends.opencl.problem import Problem
 from tilework.backends.opencl.stream import Stream
@@ -52,6 +53,7 @@ def made_up_times(monkeypatch):
         wanted = {"m0": 3, "group_m": 2, "group_n": 2, "h0": 4}
         return 1 + sum(abs(settings[n] - v) / v if n in settings else 99 for n, v in wanted.items())
 
+    monkeypatch.setattr(choice, "costs_for", lambda _, units: costs_for("cpu", units))
     monkeypatch.setattr(Trial, "seconds", seconds)
     monkeypatch.setattr(Trial, "is_right", lambda *_: True)
 

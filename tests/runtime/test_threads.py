@@ -11,7 +11,7 @@ import pytest
 import tilework as tw
 from tests.runtime.test_small_network import small_network
 from tilework import _native
-from tilework.backends.cpu import threads
+from tilework.backends import threads
 
 
 def test_many_threads_share_a_model():

@@ -12,14 +12,14 @@ from tilework.errors import DeviceError, ModelError, expected_one_of
 from tilework.graph import arguments
 
 
-def _opencl(index: int) -> Backend:
+def _opencl(index: int, threads: int | None) -> Backend:
     from tilework.backends.opencl.factory import OpenClBackend
 
-    return OpenClBackend(index)
+    return OpenClBackend(index, threads)
 
 
-# Each takes the number of a device.
-_DEVICE_BACKENDS: dict[str, Callable[[int], Backend]] = {"opencl": _opencl}
+# Each takes the number of a device, and the host's threads.
+_DEVICE_BACKENDS: dict[str, Callable[[int, int | None], Backend]] = {"opencl": _opencl}
 
 
 def parse_target(target: object) -> tuple[str, int]:
@@ -43,6 +43,9 @@ class Backends:
     def __call__(self, target: str) -> Backend:
         kind, index = key = parse_target(target)
         if key not in self._opened:
-            opened = CpuBackend(self._threads) if kind == "cpu" else _DEVICE_BACKENDS[kind](index)
+            threads = self._threads
+            opened = (
+                CpuBackend(threads) if kind == "cpu" else _DEVICE_BACKENDS[kind](index, threads)
+            )
             self._opened.setdefault(key, opened)
         return self._opened[key]

@@ -6,8 +6,8 @@ import os
 from dataclasses import dataclass
 
 from tilework import _native
-from tilework.backends.cpu.threads import default_threads
 from tilework.backends.region import NUMPY_TYPES
+from tilework.backends.threads import default_threads
 from tilework.errors import DeviceError, expected_one_of
 from tilework.graph.dtypes import BFLOAT16, DType
 

@@ -13,6 +13,7 @@ from tilework.backends.opencl.device import open_device
 from tilework.backends.opencl.function import Target
 from tilework.backends.opencl.matmul import choose_matmul
 from tilework.backends.opencl.stream import Stream
+from tilework.backends.threads import default_threads
 from tilework.graph import nodes
 from tilework.graph.dataflow import Step
 from tilework.graph.dims import Sizes
@@ -34,10 +35,10 @@ _WIDEST_WINDOW = 2**20
 
 
 class OpenClBackend(Backend):
-    def __init__(self, index: int) -> None:
+    def __init__(self, index: int, threads: int | None) -> None:
         device = open_device(index)
-        self._target = Target(Stream(device), Chooser(device))
-        self.memory = self._target.stream
+        stream = self.memory = Stream(device)
+        self._target = Target(stream, Chooser(device), stream.staging(threads or default_threads()))
         self.fast_math_storage = BFLOAT16 if self._target.chooser.has_tensor_cores else None
 
     def refusal(self, step: Step) -> str | None:

@@ -22,13 +22,14 @@ _Op = TypeVar("_Op", bound=nodes.Op)
 class Target(NamedTuple):
     stream: Stream
     chooser: Chooser
+    staging: _native.Staging
 
 
 class OpenClFunction(Function, Generic[_Op]):
     def __init__(self, step: Step, target: Target, nominal: Sizes) -> None:
         super().__init__(step)
         self.op = cast(_Op, step.op)
-        self.stream, self.chooser = target
+        self.stream, self.chooser = target.stream, target.chooser
 
     @abstractmethod
     def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None: ...

@@ -55,7 +55,7 @@ class Transfer(Function):
 
     def __init__(self, step: Step, target: Target, nominal: Sizes) -> None:
         super().__init__(step)
-        self._stream = target.stream
+        self._staging = target.staging
         self.precision = step.output.storage
 
     def layout(self) -> Layout:
@@ -66,4 +66,4 @@ class Transfer(Function):
         to_device = self.step.output.memory is not None
         host, (slot, offset, *_) = (x, out) if to_device else (out, x)
         assert isinstance(slot, _native.Slot)
-        return [_native.Transfer(self._stream.native, host.native(), slot, offset, to_device)]
+        return [_native.Transfer(self._staging, host.native(), slot, offset, to_device)]

@@ -24,6 +24,7 @@ Allocate: TypeAlias = Callable[[DType, tuple[int, ...]], Region]
 
 # Kernels index with 32 bits, and may add two offsets.
 LARGEST_TENSOR = 2**30
+STAGING_BYTES = 8 << 20
 
 
 class Stream(DeviceMemory):
@@ -66,6 +67,11 @@ class Stream(DeviceMemory):
                 return cl.Buffer(device.context, cl.mem_flags.READ_WRITE, max(size, 1))
             data = np.ascontiguousarray(contents).reshape(-1).view(np.uint8)
             return cl.Buffer(device.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=data)
+
+    def staging(self, threads: int) -> _native.Staging:
+        with driver_errors(f"allocating pinned memory for {self.device.name}"):
+            buffer = cl.Buffer(self.device.context, cl.mem_flags.ALLOC_HOST_PTR, STAGING_BYTES)
+        return _native.Staging(self.native, buffer.int_ptr, STAGING_BYTES, threads)
 
     def slot(self, buffer: cl.Buffer) -> _native.Slot:
         return self._fill(_native.Slot(), buffer)

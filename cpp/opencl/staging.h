@@ -1,0 +1,49 @@
+// Copies between the host and a device, through memory that the driver has pinned.
+//
+// A driver copies ordinary memory through such a buffer too, but on one thread and with no overlap.
+// Here the host's threads work on one half while the other crosses the bus.
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "opencl/stream.h"
+
+namespace tilework::opencl {
+
+// Callers hold the stream's mutex.
+class Staging {
+public:
+  // `buffer` was made with CL_MEM_ALLOC_HOST_PTR.
+  Staging(StreamPtr stream, Handle buffer, Size bytes, int threads);
+  Staging(const Staging&) = delete;
+  Staging& operator=(const Staging&) = delete;
+  ~Staging();
+
+  // Returns when `from` has been read, which is before it has arrived.
+  void upload(std::span<const std::byte> from, Handle to, Size offset);
+  void download(Handle from, Size offset, std::span<std::byte> to);
+  void await_all();
+
+  Stream& stream() const { return *stream_; }
+
+private:
+  struct Half {
+    std::byte* data = nullptr;
+    Reference in_flight{nullptr, nullptr}; // The event of the last copy that named it.
+  };
+
+  template <class Enqueue>
+  void start(Enqueue enqueue, Half& half, Handle buffer, Size offset, Size bytes);
+  void await(Half& half) const;
+  void copy(std::byte* to, const std::byte* from, Size bytes) const;
+
+  StreamPtr stream_;
+  Reference buffer_{nullptr, nullptr};
+  Size half_bytes_;
+  int threads_;
+  std::array<Half, 2> halves_;
+  Size turn_ = 0;
+};
+
+} // namespace tilework::opencl
