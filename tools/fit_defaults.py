@@ -1,6 +1,6 @@
-"""Turns the times of `measure_kernels.py` into the defaults for a kind of device.
+"""Turns the times of `measure_kernels.py` into the defaults for that kind of device.
 
-python tools/fit_defaults.py times.json [kind]
+python tools/fit_defaults.py times.json
 """
 
 from __future__ import annotations
@@ -8,7 +8,6 @@ from __future__ import annotations
 import argparse
 import json
 import math
-import statistics
 from collections import defaultdict
 from dataclasses import astuple
 from pathlib import Path
@@ -25,7 +24,7 @@ from tilework.backends.opencl.problem import Problem
 Times = dict[Problem, dict[Method, float]]
 
 # Each configuration costs users a build, so it has to save this share of the time.
-WORTHWHILE = 0.007
+WORTHWHILE = 0.003
 
 
 def fitted(config: Config, times: Times, costs: Costs) -> Entry:
@@ -41,8 +40,9 @@ def fitted(config: Config, times: Times, costs: Costs) -> Entry:
 
 
 def slowdown(entries: list[Entry], times: Times, costs: Costs, kernel: str) -> float:
-    """Of what the estimates choose, against the kernel's best, as a geometric mean."""
-    by_config, ratios = {entry.config: entry for entry in entries}, []
+    """Of what the estimates choose, against the kernel's best, as a geometric mean in which
+    the longer products weigh more."""
+    by_config, ratios, weights = {entry.config: entry for entry in entries}, [], []
     for problem, methods in times.items():
         estimates = {
             method: costs.product(problem, by_config[method.config], method.splits)
@@ -52,7 +52,8 @@ def slowdown(entries: list[Entry], times: Times, costs: Costs, kernel: str) -> f
         if estimates:
             best = min(seconds for m, seconds in methods.items() if m.config.name == kernel)
             ratios.append(methods[min(estimates, key=estimates.__getitem__)] / best)
-    return statistics.geometric_mean(ratios)
+            weights.append(math.sqrt(best))
+    return math.exp(np.average(np.log(ratios), weights=weights))
 
 
 def selected(kernel: str, times: Times, costs: Costs) -> list[Entry]:
@@ -90,19 +91,17 @@ def written(defaults: dict[str, dict[str, object]]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("times", type=Path)
-    parser.add_argument("kind", nargs="?", help="if not that of the measured device")
-    arguments = parser.parse_args()
-    measured, defaults = (json.loads(path.read_bytes()) for path in (arguments.times, DEFAULTS))
+    paths = parser.parse_args().times, DEFAULTS
+    measured, defaults = (json.loads(path.read_bytes()) for path in paths)
     times: Times = defaultdict(dict)
     for stored, seconds in measured["times"]:
         problem, method = tuning_file.parsed(stored)
         times[problem][method] = seconds
 
-    kind, costs = arguments.kind or measured["kind"], Costs(measured["kind"], measured["units"])
-    kernels = KERNELS if kind == measured["kind"] else defaults[kind]["automatic"]
-    defaults[kind]["entries"] = [
+    costs = Costs(measured["kind"], measured["units"])
+    defaults[measured["kind"]]["entries"] = [
         {"kernel": kernel, "config": entry.config.settings(), "ns": astuple(entry)[1:]}
-        for kernel in kernels
+        for kernel in KERNELS
         for entry in selected(kernel, times, costs)
     ]
     DEFAULTS.write_text(written(defaults))

@@ -21,21 +21,24 @@ void bind_slot(Stream& stream, Slot& slot, std::intptr_t buffer) {
   slot.bind(stream.api, handle(buffer));
 }
 
-void replay(Stream& stream, const std::vector<LaunchPtr>& launches,
-            const std::vector<Loan>& loans) {
+// If asked, gives the last launch's event, which the caller then owns.
+std::intptr_t replay(Stream& stream, const std::vector<LaunchPtr>& launches,
+                     const std::vector<Loan>& loans, bool with_event) {
   const std::scoped_lock lock(stream.mutex);
   for (const auto& [slot, buffer] : loans) {
     require(slot != nullptr, "buffers are lent to slots");
     slot->bind(stream.api, handle(buffer));
   }
+  Handle event = nullptr;
   for (const LaunchPtr& launch : launches) {
     require(launch != nullptr && launch->mutex() == &stream.mutex, "launches are the stream's");
-    launch->enqueue(nullptr);
+    launch->enqueue(with_event && &launch == &launches.back() ? &event : nullptr);
   }
   // The driver keeps a buffer until its commands are done.
   for (const auto& [slot, buffer] : loans) {
     slot->bind(stream.api, nullptr);
   }
+  return std::bit_cast<std::intptr_t>(event);
 }
 
 } // namespace
@@ -60,7 +63,8 @@ void bind_opencl(py::module_& module) {
            }),
            "library"_a, "queue"_a)
       .def("bind", &bind_slot, "slot"_a, "buffer"_a, unlocked)
-      .def("replay", &replay, "launches"_a, "loans"_a, unlocked);
+      .def("replay", &replay, "launches"_a, "loans"_a = std::vector<Loan>(), "with_event"_a = false,
+           unlocked);
   launch.def(py::init([](StreamPtr stream, std::intptr_t program, const std::string& name,
                          const std::vector<Launch::Argument>& arguments, std::vector<Size> items,
                          std::vector<Size> group) {

@@ -55,6 +55,7 @@ void Staging::download(Handle from, Size offset, std::span<std::byte> to) {
     await(half);
     copy(&to[done], half.data, bytes_at(done));
   }
+  turn_ = 0; // Both are free now, and a small input finds this one in cache.
 }
 
 void Staging::await_all() {
@@ -82,11 +83,8 @@ void Staging::await(Half& half) const {
 
 void Staging::copy(std::byte* to, const std::byte* from, Size bytes) const {
   constexpr Size kTaskBytes = Size{128} << 10;
-  // Waking a worker takes about as long as copying this.
-  constexpr Size kBytesPerThread = Size{640} << 10;
-  const auto threads = static_cast<int>(std::min<Size>(threads_, 1 + bytes / kBytesPerThread));
   const auto count = static_cast<Index>((bytes + kTaskBytes - 1) / kTaskBytes);
-  run_in_parallel(threads, count, [&](Tasks& tasks) {
+  run_in_parallel(static_cast<int>(std::min<Index>(threads_, count)), count, [&](Tasks& tasks) {
     while (const auto task = tasks.claim()) {
       const Size first = *task * kTaskBytes;
       std::memcpy(to + first, from + first, std::min(kTaskBytes, bytes - first));

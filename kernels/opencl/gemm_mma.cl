@@ -72,6 +72,7 @@ kernel WORK_GROUP(LOADERS, 1) void gemm_mma(PRODUCT_PARAMETERS) {
   asm volatile("cp.async.commit_group;" ::: "memory")
 
   UNROLL for (int slot = 0; slot < STAGES - 1; ++slot) { FETCH(tile.first_step + slot, slot); }
+  prefetch_residual(output, tile, item);
   for (int step = tile.first_step, slot = 0; step < tile.end_step; ++step) {
     asm volatile("cp.async.wait_group %0;" : : "n"(STAGES - 2) : "memory");
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -46,6 +46,7 @@ INLINE Ring load_tile(Ring ring, const global A_TYPE* a, const global B_TYPE* b,
     copy_a(stage_of(ring), a, rows, product, step, loader);
     arrive_after_chunks(full_gate(ring));
   }
+  prefetch_residual(output, tile, loader);
   return ring;
 }
 

@@ -294,6 +294,8 @@ def _host_array(name: str, value: object) -> Array:
 
 
 def _hashable(value: object) -> Any:
+    if value is None or isinstance(value, (int, float, str)):
+        return value
     if isinstance(value, (tuple, list)) or arguments.is_sequence(value):
         return tuple([_hashable(item) for item in arguments.items(value, "a setting")])
     if not isinstance(value, Hashable):

@@ -51,6 +51,18 @@ INLINE void copy_a(uint stage, const global A_TYPE* a, const Cursor* rows, Produ
   }
 }
 
+// Starts to fetch the tile's residual, which would otherwise keep the epilogue waiting.
+INLINE void prefetch_residual(Output output, Tile tile, uint loader) {
+#if HAS_RESIDUAL && DENSE_RESIDUAL
+  const int line = 128 / sizeof(RESIDUAL_TYPE), lines = TILE_N / line;
+  for (int i = loader; i < TILE_M * lines; i += LOADERS) {
+    const Place place = place_of(output, tile.out_batch, tile.row + i / lines);
+    const int column = min(tile.column + i % lines * line, output.terms.columns - 1);
+    asm volatile("prefetch.global.L1 [%0];" : : "l"(output.residual + place.residual + column));
+  }
+#endif
+}
+
 // Finishes a warp's strip of 16 rows and `width` columns. Of each 8 columns, a lane has sums 0 and
 // 1 in row lane / 4, and sums 2 and 3 eight rows down. The packing of B has made its columns runs
 // of 8 in the result, so stores are 16 bytes wide with no pass through local memory.

@@ -136,10 +136,8 @@ def run(
         # An empty array has no buffer, and is never read.
         buffers = [result if x is None or not x.size else x for x in arrays]
         if result.size:
-            plan.recording.replay(
-                [(s, _buffer(b).int_ptr) for s, b in zip(plan.slots, buffers, strict=True)]
-            )
-            result.add_event(cl.enqueue_marker(queue))
+            loans = [(s, _buffer(b).int_ptr) for s, b in zip(plan.slots, buffers, strict=True)]
+            result.add_event(plan.recording.replay_on(loans))
         return result if resident else result.get()
 
 

@@ -115,9 +115,13 @@ class Recording:
             _native.Launch(self.stream.native, program, name, flat, rounded, group)
         )
 
-    def replay(self, loans: Sequence[tuple[_native.Slot, int]] = ()) -> None:
-        """Enqueues all, with these buffers in these slots."""
-        self.stream.native.replay(self.launches, loans)
+    def replay(self) -> None:
+        self.stream.native.replay(self.launches)
+
+    def replay_on(self, loans: Sequence[tuple[_native.Slot, int]]) -> cl.Event:
+        """With these buffers in these slots. Gives the last launch's event."""
+        event = self.stream.native.replay(self.launches, loans, True)
+        return cl.Event.from_int_ptr(event, retain=False)
 
 
 def check_size(elements: int) -> None:

@@ -64,7 +64,7 @@ class Trial:
 
         def timed(calls: int) -> float:
             start = time.perf_counter()
-            self._stream.native.replay(recording.launches * calls, ())
+            self._stream.native.replay(recording.launches * calls)
             self._stream.finish()
             return (time.perf_counter() - start) / calls
 
