@@ -27,21 +27,26 @@ Times = dict[Problem, dict[Method, float]]
 WORTHWHILE = 0.003
 
 
+def weight(seconds: float) -> float:
+    """Of a relative error. Longer products matter more, and show less of the host's noise."""
+    return math.sqrt(seconds)
+
+
 def fitted(config: Config, times: Times, costs: Costs) -> Entry:
-    """By least squares on the relative error."""
+    """By least squares, on the products that are not split."""
     rows, targets = [], []
     for problem, methods in times.items():
-        for method, seconds in methods.items():
-            if method.config == config:
-                steps, later = costs.workload(problem, method)
-                rows.append(np.array([1, steps, later, later * steps]) * 1e-9 / seconds)
-                targets.append(1 - (costs.launch + costs.extras(problem, method)) / seconds)
+        method = Method(config, problem.b_type)
+        if seconds := methods.get(method):
+            steps, later = costs.workload(problem, method)
+            scale = weight(seconds) / seconds
+            rows.append(np.array([1, steps, later, later * steps]) * 1e-9 * scale)
+            targets.append((seconds - costs.launch - costs.extras(problem, method)) * scale)
     return Entry(config, *(round(float(ns), 1) for ns in nnls(np.array(rows), targets)[0]))
 
 
 def slowdown(entries: list[Entry], times: Times, costs: Costs, kernel: str) -> float:
-    """Of what the estimates choose, against the kernel's best, as a geometric mean in which
-    the longer products weigh more."""
+    """Of what the estimates choose, against the kernel's best, as a geometric mean."""
     by_config, ratios, weights = {entry.config: entry for entry in entries}, [], []
     for problem, methods in times.items():
         estimates = {
@@ -52,7 +57,7 @@ def slowdown(entries: list[Entry], times: Times, costs: Costs, kernel: str) -> f
         if estimates:
             best = min(seconds for m, seconds in methods.items() if m.config.name == kernel)
             ratios.append(methods[min(estimates, key=estimates.__getitem__)] / best)
-            weights.append(math.sqrt(best))
+            weights.append(weight(best))
     return math.exp(np.average(np.log(ratios), weights=weights))
 
 

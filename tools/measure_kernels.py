@@ -28,7 +28,14 @@ PROBLEMS = 96
 
 def portable(kind: str) -> Iterator[Config]:
     if kind == "cpu":
-        for m0, k0, group in [(1, 4, (1, 4)), (4, 4, (8, 2)), (8, 2, (8, 2)), (8, 4, (4, 1))]:
+        for m0, k0, group in [
+            (1, 4, (1, 4)),
+            (4, 4, (8, 2)),
+            (8, 2, (8, 2)),
+            (8, 4, (4, 1)),
+            (8, 4, (1, 16)),
+            (8, 2, (32, 1)),
+        ]:
             yield configs.Native(m0, 16, k0, *group)
             yield configs.ReshapedOnlyRhs(m0, 16, k0, *group)
             yield configs.Reshaped(max(m0, 2), 16, k0, *group)
