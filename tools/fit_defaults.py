@@ -9,7 +9,6 @@ import argparse
 import json
 import math
 from collections import defaultdict
-from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
@@ -34,15 +33,19 @@ def weight(seconds: float) -> float:
 
 def fitted(config: Config, times: Times, costs: Costs) -> Entry:
     """By least squares, on the products that are not split."""
-    rows, targets = [], []
-    for problem, methods in times.items():
-        method = Method(config, problem.b_type)
-        if seconds := methods.get(method):
-            steps, later = costs.workload(problem, method)
-            scale = weight(seconds) / seconds
-            rows.append(np.array([1, steps, later, later * steps]) * 1e-9 * scale)
-            targets.append((seconds - costs.launch - costs.extras(problem, method)) * scale)
-    return Entry(config, *(round(float(ns), 1) for ns in nnls(np.array(rows), targets)[0]))
+
+    def fit(resident: int) -> tuple[float, Entry]:
+        rows, targets = [], []
+        for problem, methods in times.items():
+            method = Method(config, problem.b_type)
+            if seconds := methods.get(method):
+                scale = weight(seconds) / seconds
+                rows.append(np.array(costs.workload(problem, method, resident)) * 1e-9 * scale)
+                targets.append((seconds - costs.launch - costs.extras(problem, method)) * scale)
+        figures, error = nnls(np.array(rows), targets)
+        return error, Entry(config, resident, tuple(figures.round(1).tolist()))
+
+    return min(map(fit, range(1, 6)), key=lambda result: result[0])[1]
 
 
 def slowdown(entries: list[Entry], times: Times, costs: Costs, kernel: str) -> float:
@@ -105,7 +108,12 @@ def main() -> None:
 
     costs = Costs(measured["kind"], measured["units"])
     defaults[measured["kind"]]["entries"] = [
-        {"kernel": kernel, "config": entry.config.settings(), "ns": astuple(entry)[1:]}
+        {
+            "kernel": kernel,
+            "config": entry.config.settings(),
+            "resident": entry.resident,
+            "ns": entry.nanoseconds,
+        }
         for kernel in KERNELS
         for entry in selected(kernel, times, costs)
     ]

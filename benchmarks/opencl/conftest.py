@@ -9,6 +9,7 @@ import pytest
 from benchmarks.contest import RESULTS, Stopwatch
 from tests.support.networks import relative_error
 from tilework.backends.opencl.device import open_device
+from tilework.backends.threads import default_threads
 
 ROUNDS = 11
 ROUND_SECONDS = 0.02
@@ -33,6 +34,7 @@ def torch():
         pytest.skip("the peer needs PyTorch with CUDA, on the OpenCL device")
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = True
+    torch.set_num_threads(default_threads())  # For its copies, as many as ours have.
     return torch
 
 

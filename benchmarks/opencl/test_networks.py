@@ -25,30 +25,36 @@ def compiled(network, tmp_path_factory):
 
 
 def pytorch(torch, network, images, dtype, layout):
-    """Gives it eager, and under a CUDA graph."""
+    """Gives it eager, and under a CUDA graph, each with two ways to upload."""
     network = copy.deepcopy(network).to("cuda", dtype, memory_format=layout).requires_grad_(False)
     host = torch.from_numpy(images)
-    uploaded = host.cuda()
+    uploaded, pinned = host.cuda(), host.pin_memory()
 
     @torch.inference_mode()
     def forward():
         return network(uploaded.to(dtype, memory_format=layout)).logits.float()
 
-    def eager():
-        uploaded.copy_(host)
-        return forward().cpu().numpy()
+    def through_pinned():
+        pinned.copy_(host)
+        uploaded.copy_(pinned, non_blocking=True)
 
-    eager()  # cuDNN searches now.
+    def engine(upload, compute):
+        def call():
+            upload()
+            return compute().cpu().numpy()
+
+        return Engine(call)
+
+    def replay():
+        graph.replay()
+        return logits
+
+    forward()  # cuDNN searches now.
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         logits = forward()
-
-    def replayed():
-        uploaded.copy_(host)
-        graph.replay()
-        return logits.cpu().numpy()
-
-    return Engine(eager), Engine(replayed)
+    uploads = {"direct": lambda: uploaded.copy_(host), "pinned": through_pinned}
+    return [{n: engine(up, compute) for n, up in uploads.items()} for compute in (forward, replay)]
 
 
 @pytest.mark.parametrize("batch", [1, 32])
@@ -59,7 +65,9 @@ def test_resnet50(race, torch, network, compiled, fast_math, batch):
     assert {row.target for row in model.explain()} == {"opencl"}
     eager, graphs = {}, {}
     for name, layout in {"NCHW": torch.contiguous_format, "NHWC": torch.channels_last}.items():
-        eager[name], graphs[name] = pytorch(torch, network, images, dtype, layout)
+        engines = pytorch(torch, network, images, dtype, layout)
+        for group, by_upload in zip((eager, graphs), engines, strict=True):
+            group.update({f"{name}, {upload}": engine for upload, engine in by_upload.items()})
     with torch.inference_mode():
         exact = copy.deepcopy(network).to("cuda", torch.float64)
         expected = exact(torch.from_numpy(images).to("cuda", torch.float64)).logits.cpu().numpy()

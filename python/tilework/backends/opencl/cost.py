@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+import operator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,14 +17,11 @@ DEFAULTS = Path(__file__).with_name("defaults.json")
 
 @dataclass(frozen=True)
 class Entry:
-    """A configuration, with the nanoseconds that a compute unit spends on its tiles. The first tile
-    shows the latencies, which later ones overlap."""
+    """A configuration, with the nanoseconds of each term of `Costs.workload`."""
 
     config: Config
-    first_tile: float
-    first_tile_step: float
-    later_tile: float
-    later_tile_step: float
+    resident: int  # The work-groups that a compute unit runs at once.
+    nanoseconds: tuple[float, ...]
 
 
 class Costs:
@@ -38,7 +36,11 @@ class Costs:
         self._direct_flops = figures["direct_gflops_per_unit"] * 1e9 * units
         self._direct_step = figures["direct_step_ns"] * 1e-9
         self.entries = [
-            Entry(with_settings(kernel_named(entry["kernel"])(), entry["config"]), *entry["ns"])
+            Entry(
+                with_settings(kernel_named(entry["kernel"])(), entry["config"]),
+                entry["resident"],
+                tuple(entry["ns"]),
+            )
             for entry in figures["entries"]
         ]
 
@@ -54,15 +56,16 @@ class Costs:
 
     def product(self, problem: Problem, entry: Entry, splits: int) -> float:
         method = Method(entry.config, problem.b_type, splits)
-        steps, later = self.workload(problem, method)
-        first = entry.first_tile + steps * entry.first_tile_step
-        tiles = first + later * (entry.later_tile + steps * entry.later_tile_step)
-        return max(self.launch + tiles * 1e-9, self.floor(problem)) + self.extras(problem, method)
+        workload = self.workload(problem, method, entry.resident)
+        tiles: float = sum(map(operator.mul, workload, entry.nanoseconds)) * 1e-9
+        return max(self.launch + tiles, self.floor(problem)) + self.extras(problem, method)
 
-    def workload(self, problem: Problem, method: Method) -> tuple[int, int]:
-        """The steps of a tile, and the tiles after the first on the busiest unit."""
-        tiles = problem.tiles(method.config) * method.splits
-        return -(-problem.steps(method.config) // method.splits), max(tiles - 1, 0) // self.units
+    def workload(self, problem: Problem, method: Method, resident: int) -> tuple[int, ...]:
+        """Of the busiest unit. Tiles that run at once, a wave, overlap their latencies. So there is
+        a fixed cost, and one for each wave and each tile and for each of their steps."""
+        tiles = -(-problem.tiles(method.config) * method.splits // self.units)
+        waves, steps = -(-tiles // resident), -(-problem.steps(method.config) // method.splits)
+        return 1, waves, waves * steps, tiles, tiles * steps
 
     def floor(self, problem: Problem) -> float:
         results = problem.batches * problem.rows * problem.columns * problem.a_type.itemsize
