@@ -23,7 +23,7 @@ from tilework.backends.opencl.stream import Stream
 from tilework.backends.opencl.trial import Trial
 from tilework.graph.dtypes import BFLOAT16, FLOAT32
 
-PROBLEMS = 96
+PROBLEMS = 128
 
 
 def portable(kind: str) -> Iterator[Config]:
@@ -81,8 +81,9 @@ def problems(device: Device) -> Iterator[Problem]:
     most = device.units * (1.2e9 if device.kind == "desktop_gpu" else 1e8)
     count = 0
     while count < PROBLEMS:
-        rows = int(2 ** random.uniform(-1, 19)) + 1
-        columns, depth = (64 * round(2 ** random.uniform(0, 6)) for _ in range(2))
+        rows = int(2 ** random.triangular(-1, 14, 19)) + 1
+        multiple = (8, 64)[count % 2]
+        columns, depth = (multiple * round(2 ** random.uniform(6, 13) / multiple) for _ in range(2))
         taps = 9 if depth <= 512 and random.random() < 0.5 else 0
         problem = Problem(1, rows, columns, depth, FLOAT32, FLOAT32, taps)
         if problem.flops <= most and rows * max(columns, depth) <= 2**25:

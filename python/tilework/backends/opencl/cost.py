@@ -58,7 +58,9 @@ class Costs:
         method = Method(entry.config, problem.b_type, splits)
         workload = self.workload(problem, method, entry.resident)
         tiles: float = sum(map(operator.mul, workload, entry.nanoseconds)) * 1e-9
-        return max(self.launch + tiles, self.floor(problem)) + self.extras(problem, method)
+        lesser, greater = sorted([self.launch + tiles, self.floor(problem)])
+        # The lesser ranks the configurations that all wait on memory.
+        return greater + lesser / 16 + self.extras(problem, method)
 
     def workload(self, problem: Problem, method: Method, resident: int) -> tuple[int, ...]:
         """Of the busiest unit. Tiles that run at once, a wave, overlap their latencies. So there is
