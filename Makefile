@@ -12,7 +12,7 @@ KERNELS := $(shell find kernels -type f)
 CPP_TESTS := $(shell find tests -name '*.h')
 INSTALL := $(PIP) --no-build-isolation -Cbuild-dir=$(BUILD) -Ccmake.define.TILEWORK_WERROR=$(if $(CI),ON,OFF) --editable
 
-.PHONY: build demo test test-oclgrind test-arm test-x86 bench lint format clean
+.PHONY: build demo test test-networks test-oclgrind test-arm test-x86 bench lint format docs clean
 
 build: $(VENV)/.built
 
@@ -20,8 +20,11 @@ demo: $(VENV)/.examples build
 	$(BIN)/python examples/classify.py $(if $(PHOTO),"$$PHOTO")
 
 test: $(VENV)/.test build
-	$(PYTEST) -m 'not opencl' $(ARGS)
-	$(PYTEST) -m opencl --hypothesis-profile=few $(ARGS)
+	$(PYTEST) -m 'not opencl and not networks' $(ARGS)
+	$(PYTEST) -m 'opencl and not networks' --hypothesis-profile=few $(ARGS)
+
+test-networks: $(VENV)/.test build
+	$(PYTEST) -m networks $(ARGS)
 
 test-oclgrind: $(VENV)/.test build
 	$(BIN)/python tools/oclgrind.py $(ARGS)
@@ -47,6 +50,9 @@ format: $(VENV)/.lint
 	$(BIN)/ruff check --fix-only --quiet
 	$(BIN)/ruff format --quiet
 	$(BIN)/clang-format -i $(CPP) $(KERNELS) $(CPP_TESTS)
+
+docs: $(VENV)/.test build
+	$(BIN)/python tools/list_operators.py > docs/operators.md
 
 clean:
 	rm -rf build $(VENV)

@@ -8,7 +8,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from benchmarks.contest import RESULTS, THREADS, Contestant, Stopwatch
+from benchmarks.contest import NOTES, RESULTS, THREADS, Contestant, Stopwatch
 from tests.support import networks
 from tilework.backends.cpu.machine import Machine
 
@@ -86,6 +86,8 @@ def contest(benchmark):
 
 def pytest_terminal_summary(terminalreporter):
     console = Console(width=130)
+    for note in NOTES:
+        terminalreporter.line(note)
     for title, rows in RESULTS.items():
         columns = ["case", "ours, ms", "peer", "peer, ms", "ratio", "GFLOP/s", "of peak", "error"]
         ratios = [row["theirs"] / row["ours"] for row in rows]

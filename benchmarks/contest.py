@@ -13,6 +13,7 @@ from collections import defaultdict
 
 THREADS = 2
 ROUND_SECONDS = 0.05
+NOTES = []  # Figures that have no peer.
 RESULTS = defaultdict(list)  # The rows of each table that ends the run.
 
 

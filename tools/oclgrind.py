@@ -21,6 +21,11 @@ TESTS = [
     "tests/opencl/test_arrays.py::test_any_strides",
     "tests/opencl/test_convolution.py",
     "tests/kernels/test_convolution.py::test_direct_method",
+    "tests/kernels/test_sampling.py",
+    "tests/kernels/test_transformer.py::test_attention_in_many_blocks_with_fast_math",
+    "tests/kernels/test_transformer.py::test_layer_and_rms_norm",
+    "tests/kernels/test_typed.py::test_gather",
+    "tests/kernels/test_typed.py::test_scans_and_reductions_of_integers",
     *(f"tests/kernels/test_vector.py::test_{name}" for name in ("softmax", "mean", "pool", "pad")),
 ]
 

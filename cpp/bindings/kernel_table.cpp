@@ -50,6 +50,16 @@ void bind_kernel_table(py::module_& module) {
       .value("float32", DType::float32)
       .value("float16", DType::float16)
       .value("bfloat16", DType::bfloat16)
+      .value("float64", DType::float64)
+      .value("bool", DType::boolean)
+      .value("int8", DType::int8)
+      .value("int16", DType::int16)
+      .value("int32", DType::int32)
+      .value("int64", DType::int64)
+      .value("uint8", DType::uint8)
+      .value("uint16", DType::uint16)
+      .value("uint32", DType::uint32)
+      .value("uint64", DType::uint64)
       .finalize();
 
   py::class_<Packing>(module, "Packing")

@@ -77,6 +77,9 @@ void bind_opencl(py::module_& module) {
              return std::make_shared<Staging>(std::move(stream), handle(buffer), bytes, threads);
            }),
            "stream"_a.none(false), "buffer"_a, "bytes"_a, "threads"_a);
+  py::class_<IndexCheck, Operator, std::shared_ptr<IndexCheck>>(module, "IndexCheck")
+      .def(py::init<std::shared_ptr<Staging>, SlotPtr, std::string>(), "staging"_a.none(false),
+           "fault"_a.none(false), "label"_a);
   py::class_<Transfer, Operator, std::shared_ptr<Transfer>>(module, "Transfer")
       .def(py::init<std::shared_ptr<Staging>, View, SlotPtr, Size, bool>(), "staging"_a.none(false),
            "host"_a, "slot"_a.none(false), "offset_bytes"_a, "to_device"_a);

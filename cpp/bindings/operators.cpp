@@ -24,6 +24,10 @@ void bind_kinds(py::module_& module) {
       .value("elu", ActivationKind::elu)
       .value("hard_swish", ActivationKind::hard_swish)
       .value("swish", ActivationKind::swish)
+      .value("gelu_tanh", ActivationKind::gelu_tanh)
+      .value("exp", ActivationKind::exp)
+      .value("log", ActivationKind::log)
+      .value("erf", ActivationKind::erf)
       .value("gelu", ActivationKind::gelu)
       .finalize();
   py::native_enum<BinaryKind>(module, "BinaryKind", "enum.Enum")
@@ -45,6 +49,21 @@ void bind_kinds(py::module_& module) {
       .value("average", PoolKind::average)
       .value("average_with_padding", PoolKind::average_with_padding)
       .finalize();
+  py::native_enum<ScanKind>(module, "ScanKind", "enum.Enum")
+      .value("total", ScanKind::total)
+      .value("inclusive", ScanKind::inclusive)
+      .value("exclusive", ScanKind::exclusive)
+      .finalize();
+  py::native_enum<AttentionGuard>(module, "AttentionGuard", "enum.Enum")
+      .value("none", AttentionGuard::none)
+      .value("masked", AttentionGuard::masked)
+      .value("nan", AttentionGuard::nan)
+      .finalize();
+  py::native_enum<Function> functions(module, "Function", "enum.Enum");
+#define TW_BIND(name) functions.value(#name, Function::name);
+  TW_FUNCTIONS(TW_BIND)
+#undef TW_BIND
+  functions.finalize();
 }
 
 WeightsPtr packed_from(const Weights& weights, const py::array& array) {
@@ -81,6 +100,18 @@ void bind_operands(py::module_& module) {
       .def("packed_from", &packed_from, "array"_a)
       .def("unpack", &unpack)
       .def_property_readonly("nbytes", &Weights::bytes);
+  py::class_<AttentionRules>(module, "AttentionRules")
+      .def(py::init<float, std::optional<Index>, AttentionGuard>(), "scale"_a, "causal_offset"_a,
+           "guard"_a);
+  py::class_<RoiSampling>(module, "RoiSampling")
+      .def(py::init<ReduceKind, float, Index, bool, std::string>(), "kind"_a, "scale"_a,
+           "samples"_a, "half_pixel"_a, "label"_a);
+  py::class_<Indexing>(module, "Indexing")
+      .def(py::init([](Dims walked, Dims indexed, View indices, std::string label) {
+             return Indexing{std::move(walked), std::move(indexed), std::move(indices),
+                             std::move(label)};
+           }),
+           "walked"_a, "indexed"_a, "indices"_a, "label"_a);
 }
 
 } // namespace
@@ -95,6 +126,21 @@ void bind_operators(py::module_& module) {
   module.def("binary", &make_binary, "cpu"_a, "kind"_a, "a"_a, "b"_a, "output"_a);
   module.def("softmax", &make_softmax, "cpu"_a, "x"_a, "to"_a);
   module.def("reduce", &make_reduce, "cpu"_a, "kind"_a, "x"_a, "to"_a);
+  module.def("normalize", &make_normalize, "cpu"_a, "centre"_a, "eps"_a, "x"_a, "output"_a);
+  module.def("attention", &make_attention, "cpu"_a, "kernel"_a, "rules"_a, "q"_a,
+             "keys"_a.none(false), "values"_a.none(false), "batches"_a, "mask"_a, "to"_a);
+  module.def("resample", &make_resample, "cpu"_a, "rows"_a, "weights"_a, "x"_a, "to"_a);
+  module.def("roi_align", &make_roi_align, "cpu"_a, "how"_a, "x"_a, "regions"_a, "images"_a,
+             "to"_a);
+  module.def("suppression", &make_suppression, "cpu"_a, "centred"_a, "boxes"_a, "scores"_a,
+             "thresholds"_a, "to"_a);
+  module.def("map", &make_map, "cpu"_a, "function"_a, "computing"_a, "operands"_a, "to"_a);
+  module.def("scan", &make_scan, "cpu"_a, "function"_a, "kind"_a, "x"_a, "to"_a);
+  module.def("top_k", &make_top_k, "cpu"_a, "largest"_a, "last_wins"_a, "x"_a, "to"_a);
+  module.def("range", &make_range, "start"_a, "step"_a, "to"_a);
+  module.def("gather", &make_gather, "cpu"_a, "how"_a, "data"_a, "to"_a);
+  module.def("scatter", &make_scatter, "cpu"_a, "how"_a, "function"_a, "updates"_a, "data"_a);
+  module.def("nonzero", &make_nonzero, "x"_a, "to"_a);
   module.def("pool", &make_pool, "cpu"_a, "kind"_a, "window"_a, "x"_a, "to"_a);
   module.def("matmul", &make_matmul, "cpu"_a, "kernel"_a, "a"_a, weights, "batches"_a, "output"_a);
   module.def("gemm_convolution", &make_gemm_convolution, "cpu"_a, "kernel"_a, "window"_a, "x"_a,

@@ -37,7 +37,14 @@ private:
 py::dtype numpy_dtype(DType type) {
   constexpr int kNumpyHalf = 23;
   require(type != DType::bfloat16, "inputs and outputs have NumPy's own types");
-  return type == DType::float32 ? py::dtype::of<float>() : py::dtype(kNumpyHalf);
+  if (type == DType::float16) {
+    return py::dtype(kNumpyHalf);
+  }
+  int number = 0;
+  with_plain_type(type, [&]<class T>(T) {
+    number = py::dtype::num_of<std::conditional_t<std::is_same_v<T, Boolean>, bool, T>>();
+  });
+  return py::dtype(number);
 }
 
 // Whether kernels can use the object's memory as it is. Subclasses, such as masked arrays, may
@@ -99,7 +106,8 @@ private:
 };
 
 // `convert(position, object)` makes a plain array of an input that is not one, and
-// `make_plan(shapes)` serves shapes not met before. Both raise the errors that users see.
+// `make_plan(shapes, sizes)` serves those not met before; sizes are any that the shapes do not
+// tell. Both raise the errors that users see.
 class Runner {
 public:
   Runner(std::vector<DType> input_types, py::function convert, py::function make_plan)
@@ -109,14 +117,15 @@ public:
   Runner& operator=(const Runner&) = delete;
   ~Runner() { arenas().clear(); }
 
-  py::tuple run(const py::tuple& inputs, const std::optional<py::tuple>& outputs) {
-    return execute(inputs, outputs, nullptr);
+  py::tuple run(const py::tuple& inputs, const std::optional<py::tuple>& outputs,
+                const Dims& sizes) {
+    return execute(inputs, outputs, sizes, nullptr);
   }
 
   // The seconds that each operator took.
-  std::vector<double> time(const py::tuple& inputs) {
+  std::vector<double> time(const py::tuple& inputs, const Dims& sizes) {
     std::vector<double> seconds;
-    execute(inputs, std::nullopt, &seconds);
+    execute(inputs, std::nullopt, sizes, &seconds);
     return seconds;
   }
 
@@ -135,8 +144,8 @@ private:
     return arrays;
   }
 
-  PlanPtr plan_for(const std::vector<py::array>& arrays) {
-    Dims key;
+  PlanPtr plan_for(const std::vector<py::array>& arrays, const Dims& sizes) {
+    Dims key = sizes;
     for (const py::array& array : arrays) {
       key.push_back(array.ndim());
       key.insert(key.end(), shape_of(array).begin(), shape_of(array).end());
@@ -147,7 +156,7 @@ private:
       for (const py::array& array : arrays) {
         shapes.append(array.attr("shape"));
       }
-      plan = make_plan_(shapes).cast<PlanPtr>();
+      plan = make_plan_(shapes, sizes).cast<PlanPtr>();
       require(plan != nullptr, "make_plan gives a plan");
       plans_.insert(key, plan);
     }
@@ -155,9 +164,9 @@ private:
   }
 
   py::tuple execute(const py::tuple& inputs, const std::optional<py::tuple>& given_outputs,
-                    std::vector<double>* seconds) {
+                    const Dims& sizes, std::vector<double>* seconds) {
     std::vector<py::array> arrays = plain_arrays(inputs);
-    const PlanPtr plan = plan_for(arrays);
+    const PlanPtr plan = plan_for(arrays, sizes);
     require(std::ranges::equal(arrays, plan->inputs(), fits), "the inputs are the plan's");
 
     std::vector<std::byte*> ports;
@@ -209,6 +218,13 @@ std::shared_ptr<Buffer> copy_of(const py::array& array) {
 } // namespace
 
 void bind_runner(py::module_& module) {
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(std::move(thrown));
+    } catch (const InputError& error) {
+      py::set_error(py::module_::import("tilework.errors").attr("InputError"), error.what());
+    }
+  });
   py::class_<Buffer, std::shared_ptr<Buffer>>(module, "Buffer")
       .def(py::init(&copy_of), "array"_a)
       .def_property_readonly("nbytes", &Buffer::size);
@@ -221,8 +237,8 @@ void bind_runner(py::module_& module) {
   py::class_<Runner>(module, "Runner")
       .def(py::init<std::vector<DType>, py::function, py::function>(), "input_types"_a, "convert"_a,
            "make_plan"_a)
-      .def("run", &Runner::run, "inputs"_a, "outputs"_a = py::none())
-      .def("time", &Runner::time, "inputs"_a);
+      .def("run", &Runner::run, "inputs"_a, "outputs"_a = py::none(), "sizes"_a = py::tuple())
+      .def("time", &Runner::time, "inputs"_a, "sizes"_a = py::tuple());
 }
 
 } // namespace tilework

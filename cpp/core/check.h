@@ -3,6 +3,7 @@
 
 #include <new>
 #include <stdexcept>
+#include <string>
 
 #include "core/types.h"
 
@@ -16,6 +17,17 @@ inline void require(bool condition, const char* expectation) {
   if (!condition) {
     throw std::invalid_argument(expectation);
   }
+}
+
+// What only a run can find in the user's values.
+class InputError : public std::runtime_error {
+public:
+  using std::runtime_error::runtime_error;
+};
+
+inline InputError index_error(const std::string& label, Index index, Index extent) {
+  return InputError(label + ": index " + std::to_string(index) +
+                    " is out of range for an axis of " + std::to_string(extent) + " elements");
 }
 
 // A size beyond kMaxSize can never be allocated, and is reported as that.

@@ -17,7 +17,25 @@ using Index = std::ptrdiff_t;
 
 inline constexpr Index kCacheLine = 64;
 
-enum class DType : std::uint8_t { float32, float16, bfloat16 };
+// The low two bits are the logarithm of the size.
+enum class DType : std::uint8_t {
+  float16 = 1,
+  float32 = 2,
+  bfloat16 = 4 + 1,
+  // Only typed kernels take the rest.
+  boolean = 8,
+  float64 = 8 + 3,
+  int8 = 12,
+  int16,
+  int32,
+  int64,
+  uint8,
+  uint16,
+  uint32,
+  uint64,
+};
+
+TW_INLINE constexpr bool is_vector_type(DType type) { return type < DType::boolean; }
 
 struct Half {
   std::uint16_t bits;
@@ -31,9 +49,9 @@ template <class T> inline constexpr DType kDTypeOf = DType::float32;
 template <> inline constexpr DType kDTypeOf<Half> = DType::float16;
 template <> inline constexpr DType kDTypeOf<BFloat16> = DType::bfloat16;
 
-TW_INLINE constexpr Index size_of(DType type) { return type == DType::float32 ? 4 : 2; }
+TW_INLINE constexpr Index size_of(DType type) { return Index{1} << (static_cast<int>(type) & 3); }
 
-// Calls `body` with a value of the C++ type that stores `type`.
+// Calls `body` with a value of the C++ type that stores a vector type.
 template <class Body> TW_INLINE void with_type(DType type, Body&& body) {
   if (type == DType::float32) {
     body(float{});

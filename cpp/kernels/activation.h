@@ -39,6 +39,14 @@ template <class Body> TW_INLINE void with_activation(const Activation& activatio
     });
   case swish:
     return body([=](Vec x) { return x * TW_ISA::logistic(a * x); });
+  case gelu_tanh:
+    return body([](Vec x) { return TW_ISA::gelu_tanh(x); });
+  case exp:
+    return body([](Vec x) { return exp_to_limit(x); });
+  case log:
+    return body([](Vec x) { return TW_ISA::log(x); });
+  case erf:
+    return body([](Vec x) { return TW_ISA::erf(x); });
   case gelu:
     return body([](Vec x) { return TW_ISA::gelu(x); });
   }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/types.h"
+#include "kernels/typed_contract.h"
 
 namespace tilework {
 
@@ -47,6 +48,10 @@ enum class ActivationKind : std::uint8_t {
   elu, // x, or a (exp(x) - 1) below 0
   hard_swish,
   swish, // x logistic(a x)
+  gelu_tanh,
+  exp,
+  log,
+  erf,
   gelu,
 };
 
@@ -150,6 +155,12 @@ enum class BinaryKind : std::uint8_t { add, subtract, multiply, divide, maximum,
 enum class ReduceKind : std::uint8_t { sum, mean, maximum, minimum };
 enum class PoolKind : std::uint8_t { maximum, average, average_with_padding };
 
+// A row of the input with its weight. A negative row stands for ones.
+struct Tap {
+  Index row = 0;
+  float weight = 0;
+};
+
 // Which input channel a lane of output channels reads for one weight.
 enum class LaneInput : std::uint8_t {
   own,        // Depthwise: lane i reads channel i.
@@ -217,6 +228,14 @@ struct VectorKernels {
                  Index rows, Index cols);
   void (*softmax)(const Source& x, const Destination& to, Index rows, Index cols, float* scratch);
 
+  // Gives each row a mean square of 1, and if `centre` is set first a mean of 0.
+  void (*normalize)(const Source& x, bool centre, float eps, const Epilogue& epilogue, Index rows,
+                    Index cols);
+
+  // Each row of `to` is the sum or the maximum of its own `count` taps of x, at least one.
+  void (*blend)(ReduceKind kind, const Source& x, const Tap* taps, Index count,
+                const Destination& to, Index rows, Index cols);
+
   // One result for each row, or one row of results for the columns.
   void (*reduce_rows)(ReduceKind kind, const Source& x, void* to, DType type, Index rows,
                       Index cols);
@@ -232,6 +251,7 @@ struct VectorKernels {
   Packing direct_float16;
 
   const WinogradKernel* winograd; // kWinogradKernels of them.
+  const TypedKernels* typed;
 };
 
 } // namespace tilework

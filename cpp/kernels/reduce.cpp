@@ -1,4 +1,5 @@
-// Reductions and softmax.
+// Reductions, softmax and normalisation.
+#include "kernels/epilogue.h"
 #include "kernels/rows.h"
 #include "kernels/vector_kernels.h"
 #include "simd/math.h"
@@ -117,6 +118,33 @@ void softmax(const Source& x, const Destination& to, Index rows, Index cols, flo
     write_vectors(offset(to, r, 0), 1, cols,
                   [=](Index, Index v) { return load(scratch + v * kLanes) * scale; });
   }
+}
+
+// The variance is taken about the mean, in a second pass, so a large mean costs it no digits.
+void normalize(const Source& x, bool centre, float eps, const Epilogue& epilogue, Index rows,
+               Index cols) {
+  constexpr Index kBlockCols = 1024;
+  Vec block[kBlockCols / kLanes];
+  const auto count = static_cast<float>(cols);
+  with_type(x.type, [&]<class T>(T) {
+    for (Index r = 0; r < rows; ++r) {
+      const T* row = static_cast<const T*>(x.data) + r * x.row_stride;
+      const auto values = [=](Index i, Index n) { return load(row + i, n); };
+      const Vec mean = centre ? fold_row<Sum>(cols, values) / count : Vec{};
+      const Vec squares = fold_row<Sum>(cols, [=](Index i, Index n) {
+        const Vec deviation = values(i, n) - mean;
+        return deviation * deviation;
+      });
+      const Vec factor = 1.0F / sqrt(squares / count + eps);
+      for (Index col = 0; col < cols; col += kBlockCols) {
+        const Index width = lesser(kBlockCols, cols - col);
+        for (Index i = 0; i < width; i += kLanes) {
+          block[i / kLanes] = (values(col + i, width - i) - mean) * factor;
+        }
+        finish_spilled(block, ceil_div(width, kLanes), 1, width, epilogue, r, col);
+      }
+    }
+  });
 }
 
 } // namespace tilework::TW_ISA

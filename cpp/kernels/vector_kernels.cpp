@@ -11,6 +11,8 @@ constinit const VectorKernels kVectorKernels = {
     .unary = unary,
     .binary = binary,
     .softmax = softmax,
+    .normalize = normalize,
+    .blend = blend,
     .reduce_rows = reduce_rows,
     .reduce_columns = reduce_columns,
     .pool = pool,
@@ -19,6 +21,7 @@ constinit const VectorKernels kVectorKernels = {
     .direct_float32 = kPacking<float, kDirectVectors>,
     .direct_float16 = kPacking<Half, kDirectVectors>,
     .winograd = kWinograd,
+    .typed = &kTyped,
 };
 
 } // namespace tilework::TW_ISA

@@ -14,9 +14,13 @@ void binary(BinaryKind kind, const Source& a, const Source& b, const Epilogue& e
             Index cols);
 
 void softmax(const Source& x, const Destination& to, Index rows, Index cols, float* scratch);
+void normalize(const Source& x, bool centre, float eps, const Epilogue& epilogue, Index rows,
+               Index cols);
 void reduce_rows(ReduceKind kind, const Source& x, void* to, DType type, Index rows, Index cols);
 void reduce_columns(ReduceKind kind, const Source& x, void* to, DType type, Index rows, Index cols);
 
+void blend(ReduceKind kind, const Source& x, const Tap* taps, Index count, const Destination& to,
+           Index rows, Index cols);
 void pool(PoolKind kind, const Windows& windows, Range pixels, const Destination& to);
 
 // Registers: the sums, up to five taps of weights, one input and one lane map.
@@ -25,5 +29,6 @@ inline constexpr int kDirectPixels = kRegisters == 32 ? 8 : 4;
 void direct(const DirectRow& row);
 
 extern const WinogradKernel kWinograd[kWinogradKernels];
+extern const TypedKernels kTyped;
 
 } // namespace tilework::TW_ISA

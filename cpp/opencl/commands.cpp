@@ -63,6 +63,7 @@ Transfer::Transfer(std::shared_ptr<Staging> staging, View host, SlotPtr slot, Si
       offset_bytes_(offset_bytes), to_device_(to_device) {
   require(host_.end_bytes - host_.offset_bytes == host_.elements * size_of(host_.type),
           "a transferred tensor is dense");
+  footprint_.takes_any_type = true;
   to_device ? footprint_.reads(host_) : footprint_.writes(host_);
 }
 
@@ -80,6 +81,16 @@ double Transfer::time(const Memory& memory) const {
   run(memory);
   staging_->await_all();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+void IndexCheck::run(const Memory& /*memory*/) const {
+  Fault found;
+  staging_->download(fault_->buffer(), 0, std::as_writable_bytes(std::span(&found, 1)));
+  if (found.extent_plus_one != 0) {
+    const Fault none;
+    staging_->upload(std::as_bytes(std::span(&none, 1)), fault_->buffer(), 0);
+    throw index_error(label_, found.index, found.extent_plus_one - 1);
+  }
 }
 
 } // namespace tilework::opencl

@@ -56,4 +56,24 @@ private:
   bool to_device_;
 };
 
+// Raises for the index out of range that an earlier launch has left in `fault`, and clears that.
+class IndexCheck final : public Operator {
+public:
+  struct Fault {
+    std::int64_t extent_plus_one = 0; // 0 if there is none.
+    std::int64_t index = 0;
+  };
+
+  IndexCheck(std::shared_ptr<Staging> staging, SlotPtr fault, std::string label)
+      : staging_(std::move(staging)), fault_(std::move(fault)), label_(std::move(label)) {}
+
+  void run(const Memory& memory) const override;
+  std::mutex* mutex() const override { return &staging_->stream().mutex; }
+
+private:
+  std::shared_ptr<Staging> staging_;
+  SlotPtr fault_;
+  std::string label_;
+};
+
 } // namespace tilework::opencl

@@ -48,6 +48,11 @@ private:
 
 OperatorPtr make_copy(const Cpu& cpu, const View& from, const View& to) {
   require(from.shape == to.shape && to.elements != 0, "a copy keeps the shape");
+  if (!is_vector_type(from.type) || !is_vector_type(to.type)) {
+    // A value rounds once, on its way into a float, and otherwise on its way out.
+    const bool to_float = is_vector_type(to.type) || to.type == DType::float64;
+    return make_map(cpu, Function::copy, to_float ? to.type : from.type, {from}, to);
+  }
   return std::make_shared<Copy>(cpu, from, to);
 }
 

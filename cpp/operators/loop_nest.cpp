@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/check.h"
+
 namespace tilework {
 
 constexpr Index kWidestVector = 16;
@@ -100,6 +102,15 @@ void Blocks::run(FunctionRef<void(const Block&, const Tasks&)> visit) const {
       }
     }
   });
+}
+
+Blocks whole_rows(const Cpu& cpu, const View& x, const View& to, const Dims* third) {
+  require(to.rank() > 0 && x.rank() == to.rank() && to.elements != 0 &&
+              std::equal(to.shape.begin(), to.shape.end() - 1, x.shape.begin()),
+          "each row of the input makes a row of the output");
+  LoopNest nest(to.shape, to.rank() - 1, {&to.strides, &x.strides, third});
+  const Loop rows = nest.take_innermost();
+  return {cpu, nest, rows, {x.extent(-1), {}}, 1, x.extent(-1)};
 }
 
 } // namespace tilework

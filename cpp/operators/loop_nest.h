@@ -62,4 +62,8 @@ private:
   int threads_;
 };
 
+// Blocks of whole rows of x, whose other axes are those of `to`. The operands are in this order:
+// to, x, and a third if it has strides.
+Blocks whole_rows(const Cpu& cpu, const View& x, const View& to, const Dims* third = nullptr);
+
 } // namespace tilework

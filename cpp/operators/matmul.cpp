@@ -14,21 +14,14 @@ enum Operand : std::uint8_t { kOut, kA, kWeights, kResidual };
 LoopNest leading_loops(const View& a, const Weights& weights, const Dims& batches,
                        const Output& output) {
   const View& out = output.view;
-  require(out.rank() >= 2 && a.rank() == out.rank() && std::ssize(batches) == out.rank() - 2 &&
+  require(out.rank() >= 2 && a.rank() == out.rank() &&
               std::equal(out.shape.begin(), out.shape.end() - 1, a.shape.begin()) &&
               out.extent(-1) == weights.cols() && out.elements != 0,
           "the shapes of a matrix product agree");
   require(a.dense_rows(), "the left operand's rows are dense");
   output.require_columns();
 
-  Dims strides(out.rank() - 1);
-  Index matrices = 1;
-  for (int axis = out.rank() - 3; axis >= 0; --axis) {
-    require(batches[axis] == 1 || batches[axis] == out.extent(axis), "batches broadcast");
-    strides[axis] = batches[axis] == 1 ? 0 : matrices;
-    matrices *= batches[axis];
-  }
-  require(matrices == weights.batches(), "the weights have a matrix for each batch");
+  const Dims strides = weights.batch_strides(batches, out);
   return {
       out.shape, out.rank() - 1, {&out.strides, &a.strides, &strides, output.residual_strides()}};
 }

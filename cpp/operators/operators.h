@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "operators/output.h"
 #include "operators/weights.h"
@@ -22,6 +23,9 @@ OperatorPtr make_binary(const Cpu& cpu, BinaryKind kind, const View& a, const Vi
 
 // Along the last axis.
 OperatorPtr make_softmax(const Cpu& cpu, const View& x, const View& to);
+
+OperatorPtr make_normalize(const Cpu& cpu, bool centre, float eps, const View& x,
+                           const Output& output);
 
 // (outer, terms, inner) to (outer, inner).
 OperatorPtr make_reduce(const Cpu& cpu, ReduceKind kind, const View& x, const View& to);
@@ -47,5 +51,71 @@ OperatorPtr make_winograd_convolution(const Cpu& cpu, const GemmKernel& kernel,
                                       const WinogradKernel& tile, const Window& window,
                                       const View& x, const WeightsPtr& weights,
                                       const Output& output);
+
+// What becomes of a row of weights that softmax leaves NaN: it stays, it is zeroed if every score
+// was -infinity, or it is zeroed.
+enum class AttentionGuard : std::uint8_t { none, masked, nan };
+
+struct AttentionRules {
+  float scale;
+  std::optional<Index> causal_offset; // Query i sees the keys up to i plus this.
+  AttentionGuard guard;
+};
+
+// q is (..., queries, depth), the keys are depth x keys and the values keys x columns, both with
+// `batches` as for a matrix product. The mask is added, and has the shape of the scores.
+OperatorPtr make_attention(const Cpu& cpu, const GemmKernel& kernel, const AttentionRules& rules,
+                           const View& q, const WeightsPtr& keys, const WeightsPtr& values,
+                           const Dims& batches, const std::optional<View>& mask, const View& to);
+
+// Changes the middle of (outer, length, inner). Each result has as many of the rows and weights.
+OperatorPtr make_resample(const Cpu& cpu, const Dims& rows, const std::vector<float>& weights,
+                          const View& x, const View& to);
+
+struct RoiSampling {
+  ReduceKind kind; // The mean or the maximum.
+  float scale;
+  Index samples; // Along each side of a bin; 0 for about one a pixel.
+  bool half_pixel;
+  std::string label;
+};
+
+// `regions` holds (left, top, right, bottom), and `images` says whose each one is.
+OperatorPtr make_roi_align(const Cpu& cpu, const RoiSampling& how, const View& x,
+                           const View& regions, const View& images, const View& to);
+
+// Lists the boxes that each class of each image keeps, from the best, and fills up with -1.
+// `thresholds` holds the overlap and the score that must not, and must, be passed.
+OperatorPtr make_suppression(const Cpu& cpu, bool centred, const View& boxes, const View& scores,
+                             const View& thresholds, const View& to);
+
+// The rest take any type of element, and any strides.
+
+// Operands have the output's shape. It computes in the type that holds `computing`.
+OperatorPtr make_map(const Cpu& cpu, Function function, DType computing,
+                     const std::vector<View>& operands, const View& to);
+
+// These two run along the last axis. The second gives positions, from the best.
+OperatorPtr make_scan(const Cpu& cpu, Function function, ScanKind kind, const View& x,
+                      const View& to);
+OperatorPtr make_top_k(const Cpu& cpu, bool largest, bool last_wins, const View& x, const View& to);
+
+OperatorPtr make_range(std::int64_t start, std::int64_t step, const View& to);
+
+// Pairs each item (what is gathered, or scattered) with an element of the data.
+struct Indexing {
+  Dims walked;       // For each axis of the items, the data's that moves with it, or -1.
+  Dims indexed;      // The data's other axes.
+  View indices;      // The items' axes, and then one for the indexed axes.
+  std::string label; // For the error that an index out of range raises.
+};
+
+OperatorPtr make_gather(const Cpu& cpu, const Indexing& how, const View& data, const View& to);
+// An element becomes function(element, update), or with `copy` the update.
+OperatorPtr make_scatter(const Cpu& cpu, const Indexing& how, Function function,
+                         const View& updates, const View& data);
+
+// `to` is (axes of x, true flags).
+OperatorPtr make_nonzero(const View& x, const View& to);
 
 } // namespace tilework

@@ -6,13 +6,7 @@
 namespace tilework {
 namespace {
 
-enum Operand : std::uint8_t { kTo, kFrom };
-
-Blocks whole_rows(const Cpu& cpu, const View& x, const View& to) {
-  LoopNest nest(to.shape, to.rank() - 1, {&to.strides, &x.strides});
-  const Loop rows = nest.take_innermost();
-  return {cpu, nest, rows, {to.extent(-1), {1, 1}}, 1, to.extent(-1)};
-}
+enum Operand : std::uint8_t { kTo, kFrom, kResidual };
 
 class Softmax final : public CpuOperator {
 public:
@@ -36,6 +30,34 @@ public:
 private:
   View x_;
   View to_;
+  Blocks blocks_;
+};
+
+class Normalize final : public CpuOperator {
+public:
+  Normalize(const Cpu& cpu, bool centre, float eps, const View& x, const Output& output)
+      : CpuOperator(cpu), centre_(centre), eps_(eps), x_(x), output_(output),
+        blocks_(whole_rows(cpu, x, output.view, output.residual_strides())) {
+    footprint_.reads(x);
+    output.declare(footprint_);
+  }
+
+  void run(const Memory& memory) const override {
+    const Offsets& down = blocks_.rows().strides;
+    const Output::Strides strides{down[kTo], down[kResidual], output_.residual_step()};
+    blocks_.run([&](const Blocks::Block& block, const Tasks&) {
+      cpu_.kernels->normalize({advance(memory[x_], x_.type, block.at[kFrom]), x_.type, down[kFrom]},
+                              centre_, eps_,
+                              output_.epilogue(memory, strides, block.at[kTo], block.at[kResidual]),
+                              block.rows, block.cols);
+    });
+  }
+
+private:
+  bool centre_;
+  float eps_;
+  View x_;
+  Output output_;
   Blocks blocks_;
 };
 
@@ -84,6 +106,14 @@ OperatorPtr make_softmax(const Cpu& cpu, const View& x, const View& to) {
   require(x.shape == to.shape && to.rank() > 0 && to.elements != 0, "softmax keeps the shape");
   require(x.dense_rows() && to.dense_rows(), "softmax runs along dense rows");
   return std::make_shared<Softmax>(cpu, x, to);
+}
+
+OperatorPtr make_normalize(const Cpu& cpu, bool centre, float eps, const View& x,
+                           const Output& output) {
+  require(x.shape == output.view.shape && x.rank() > 0 && x.dense_rows(),
+          "normalisation keeps the shape of dense rows");
+  output.require_columns();
+  return std::make_shared<Normalize>(cpu, centre, eps, x, output);
 }
 
 OperatorPtr make_reduce(const Cpu& cpu, ReduceKind kind, const View& x, const View& to) {

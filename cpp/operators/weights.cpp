@@ -30,6 +30,7 @@ Weights::Weights(const Cpu& cpu, const Packing& packing, View source, int depth_
     : cpu_(cpu), packing_(&packing), tile_(tile), source_(std::move(source)),
       batch_axes_(source_.rank() - 1 - std::max(depth_axes, 0)) {
   require(depth_axes > 0 && batch_axes_ >= 0, "weights have axes for K and N");
+  require(is_vector_type(source_.type), "weights are floats");
   require(packing.nr <= kWidestPanel, "a panel fits the packing block");
   for (int axis = 0; axis < source_.rank() - 1; ++axis) {
     (axis < batch_axes_ ? batches_ : depth_) *= source_.extent(axis);
@@ -53,19 +54,33 @@ WeightsPtr Weights::packed_from(const std::byte* slot, Index slot_bytes) const {
   return packed;
 }
 
-void Weights::declare(Footprint& footprint) const {
-  if (!packed_) {
-    footprint.reads(source_);
-    footprint.workspace.add(bytes());
+Dims Weights::batch_strides(const Dims& batches, const View& out) const {
+  require(std::ssize(batches) == out.rank() - 2, "each batch axis has an extent");
+  Dims strides(out.rank() - 1);
+  Index matrices = 1;
+  for (int axis = out.rank() - 3; axis >= 0; --axis) {
+    require(batches[axis] == 1 || batches[axis] == out.extent(axis), "batches broadcast");
+    strides[axis] = batches[axis] == 1 ? 0 : matrices;
+    matrices *= batches[axis];
   }
+  require(matrices == batches_, "the weights have a matrix for each batch");
+  return strides;
 }
 
-const std::byte* Weights::prepare(const Memory& memory) const {
+Index Weights::declare(Footprint& footprint) const {
+  if (packed_) {
+    return 0;
+  }
+  footprint.reads(source_);
+  return footprint.workspace.add(bytes());
+}
+
+const std::byte* Weights::prepare(const Memory& memory, Index place) const {
   if (packed_) {
     return packed_->data();
   }
-  pack(memory[source_], memory.workspace);
-  return memory.workspace;
+  pack(memory[source_], memory.workspace + place);
+  return memory.workspace + place;
 }
 
 void Weights::pack(const std::byte* source, std::byte* packed) const {

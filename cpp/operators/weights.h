@@ -40,9 +40,13 @@ public:
     return batch * batch_bytes_ + panel * packing_->nr * column_bytes_;
   }
 
-  // An operator calls this before it lays out its own workspace and scratch.
-  void declare(Footprint& footprint) const;
-  const std::byte* prepare(const Memory& memory) const;
+  // For each axis of `out` but its last, how many matrices a step along it moves. `batches` gives
+  // their extent along each but its last two: the same as its own, or 1.
+  Dims batch_strides(const Dims& batches, const View& out) const;
+
+  // Gives their place in the workspace: 0, if the operator has not yet laid out any of its own.
+  Index declare(Footprint& footprint) const;
+  const std::byte* prepare(const Memory& memory, Index place = 0) const;
 
 private:
   void pack(const std::byte* source, std::byte* packed) const;

@@ -30,7 +30,9 @@ std::unique_ptr<Buffer> ArenaPool::take(Index bytes) {
     idle.passed_over = held > kKeptBytes ? idle.passed_over + 1 : 0;
   }
   std::erase_if(idle_, [](const Idle& idle) { return idle.passed_over > kPatience; });
-  return arena ? std::move(arena) : std::make_unique<Buffer>(bytes);
+  // Room to grow costs no memory until it is touched, and spares a longer input the page faults.
+  const Index roomy = greater(bytes, lesser(2 * bytes, kKeptBytes));
+  return arena ? std::move(arena) : std::make_unique<Buffer>(roomy);
 }
 
 void ArenaPool::give_back(std::unique_ptr<Buffer> arena) {

@@ -16,6 +16,12 @@ namespace tilework {
 struct Cpu {
   Cpu(const Isa& isa, int threads);
 
+  Cpu with_one_thread() const {
+    Cpu alone = *this;
+    alone.threads = 1;
+    return alone;
+  }
+
   const VectorKernels* kernels;
   int threads;
   Index l2_bytes;
@@ -63,9 +69,10 @@ struct Footprint {
     bool writes;
   };
 
-  void reads(const View& view) { accesses.push_back({view.slot, view.end_bytes, false}); }
+  void reads(const View& view);
   void writes(const View& view);
 
+  bool takes_any_type = false; // Otherwise a view must have a type of the vector kernels.
   std::vector<Access> accesses;
   Regions workspace;
   Regions scratch;

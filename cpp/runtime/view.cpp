@@ -35,6 +35,16 @@ View::View(int slot, Index offset_bytes, DType type, Dims shape, Dims strides)
   }
 }
 
+bool View::is_standard() const {
+  Index expected = 1;
+  for (int axis = rank() - 1; axis >= 0 && elements != 0; expected *= extent(axis--)) {
+    if (extent(axis) > 1 && stride(axis) != expected) {
+      return false;
+    }
+  }
+  return true;
+}
+
 Index View::row_stride() const {
   Index inner = 0;
   Index rows = 1;

@@ -20,6 +20,9 @@ struct View {
 
   bool dense_rows() const { return elements == 0 || extent(-1) == 1 || stride(-1) == 1; }
 
+  // Whether it is dense, with its axes in their own order.
+  bool is_standard() const;
+
   // The stride between rows when all axes but the last count as one. Throws if they cannot.
   Index row_stride() const;
 

@@ -40,16 +40,34 @@ TW_INLINE Vec exp(Vec x) {
   return split.scale * (split.excess + 1.0F);
 }
 
+// Also right between 88.4 and the logarithm of the largest float.
+TW_INLINE Vec exp_to_limit(Vec x) {
+  const Vec one = splat(1.0F);
+  const Vec late = x > splat(88.0F) ? one : Vec{};
+  return exp(x - late) * fma(late, splat(1.71828183F), one);
+}
+
 // exp(x) - 1 without cancellation, for x <= 0.
 TW_INLINE Vec expm1_negative(Vec x) {
   const SplitExp split = split_exp(x);
   return fma(split.scale, split.excess, split.scale - 1.0F);
 }
 
-// log(1 + x) for x in [0, 1], as 2 atanh(x / (2 + x)).
+// log(1 + x) for x in [-0.5, 1], as 2 atanh(x / (2 + x)).
 TW_INLINE Vec log1p_unit(Vec x) {
   const Vec s = x / (x + 2.0F);
   return s * polynomial(s * s, 2.0F, 2 / 3.0F, 2 / 5.0F, 2 / 7.0F, 2 / 9.0F, 2 / 11.0F, 2 / 13.0F);
+}
+
+TW_INLINE Vec log(Vec x) {
+  // x = 2^n * m, with m between the roots of 1/2 and 2. The bits of n become a float as in exp.
+  constexpr std::uint32_t kRootOfHalf = 0x3F3504F3U;
+  const Bits shifted = to_bits(x) + (0x3F800000U - kRootOfHalf);
+  const Vec n = from_bits(shifted >> 23 | 0x4B000000U) - (0x1p23F + 127);
+  const Vec m = from_bits((shifted & 0x007FFFFFU) + kRootOfHalf);
+  const Vec result = fma(n, splat(0.693147181F), log1p_unit(m - 1.0F));
+  const Vec outside = x == Vec{} ? splat(-kInfinity) : splat(__builtin_nanf(""));
+  return x > Vec{} ? (x == splat(kInfinity) ? x : result) : outside;
 }
 
 TW_INLINE Vec logistic(Vec x) { return 1.0F / (1.0F + exp(-x)); }
@@ -61,13 +79,31 @@ TW_INLINE Vec tanh(Vec x) {
 
 TW_INLINE Vec softplus(Vec x) { return at_least(x, Vec{}) + log1p_unit(exp(-abs(x))); }
 
-// x * Phi(x) = max(x, 0) - |x| * Phi(-|x|). The polynomial is a minimax fit of log(2 Phi(-t)) / t
-// on [0, 6], weighted so that the result is within 7e-8; past 6 it falls steadily, and exp gives 0.
+// 2 Phi(-t) for t in [0, 16]. The polynomial is a minimax fit of log(2 Phi(-t)) / t on [0, 6],
+// weighted so that GELU is within 7e-8; past 6 it falls steadily, and exp gives 0.
+TW_INLINE Vec normal_tails(Vec t) {
+  return exp(t * polynomial(t, -0.797889173F, -0.318256855F, -0.0365335606F, 0.00512433937F,
+                            -2.77300598e-4F, -5.22932241e-5F, 1.11961681e-5F, -6.47563354e-7F));
+}
+
+// x * Phi(x) = max(x, 0) - |x| * Phi(-|x|).
 TW_INLINE Vec gelu(Vec x) {
   const Vec t = at_most(abs(x), splat(16.0F));
-  const Vec slope = polynomial(t, -0.797889173F, -0.318256855F, -0.0365335606F, 0.00512433937F,
-                               -2.77300598e-4F, -5.22932241e-5F, 1.11961681e-5F, -6.47563354e-7F);
-  return fma(-0.5F * t, exp(slope * t), at_least(x, Vec{}));
+  return fma(-0.5F * t, normal_tails(t), at_least(x, Vec{}));
+}
+
+// (1 + tanh(u)) / 2 is logistic(2u).
+TW_INLINE Vec gelu_tanh(Vec x) {
+  return x * logistic(x * polynomial(x * x, 1.59576912F, 0.0713548163F));
+}
+
+// Near 0, where 1 - tails would cancel, by its Taylor series.
+TW_INLINE Vec erf(Vec x) {
+  const Vec near = x * 1.12837917F *
+                   polynomial(x * x, 1.0F, -1 / 3.0F, 1 / 10.0F, -1 / 42.0F, 1 / 216.0F,
+                              -1 / 1320.0F, 1 / 9360.0F, -1 / 75600.0F, 1 / 685440.0F);
+  const Vec far = 1.0F - normal_tails(at_most(abs(x) * 1.41421356F, splat(16.0F)));
+  return abs(x) < splat(0.9F) ? near : from_bits(to_bits(far) | (to_bits(x) & 0x80000000U));
 }
 
 } // namespace tilework::TW_ISA

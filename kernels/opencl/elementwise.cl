@@ -3,6 +3,7 @@
 // A work-item makes one piece of a row of the output. An operand that is DENSE along the row is
 // read with one load, and any other is gathered.
 #include "common/epilogue.cl"
+#include "common/loops.cl"
 
 #define COMBINE_first(x, y) (x)
 #define COMBINE_add(x, y) (x + y)
@@ -12,41 +13,19 @@
 #define COMBINE_maximum MAXIMUM
 #define COMBINE_minimum MINIMUM
 
-typedef struct {
-  Divisor extent;          // Of the first, which runs along the row, in pieces.
-  int x, y, out, residual; // Strides.
-} Axis;
-
-typedef struct {
-  int pieces;
-  Axis axes[RANK]; // From the innermost.
-} Loops;
-
 DEFINE_GATHER(gather_x, X_TYPE, STEP)
 DEFINE_GATHER(gather_y, Y_TYPE, STEP)
 
-kernel WORK_GROUP(GROUP, 1) void elementwise(TENSOR(x), TENSOR(y), Loops loops, OUTPUT_PARAMETERS) {
+kernel WORK_GROUP(GROUP, 1) void elementwise(TENSOR(x), TENSOR(y), int x_step, int y_step,
+                                             Loops loops, OUTPUT_PARAMETERS) {
   const Output output = OUTPUT_ARGUMENTS;
-  if (get_global_id(0) >= loops.pieces) {
+  if (get_global_id(0) >= loops.items) {
     return;
   }
-  const Axis row = loops.axes[0];
-  Division at = divide(get_global_id(0), row.extent);
-  const int column = at.remainder * STEP;
-  int x_at = column * row.x, y_at = column * row.y;
-  Place place = {.exists = true};
-  UNROLL for (int i = 1; i < RANK; ++i) {
-    const Axis axis = loops.axes[i];
-    at = divide(at.quotient, axis.extent);
-    x_at += at.remainder * axis.x;
-    y_at += at.remainder * axis.y;
-    place.out += at.remainder * axis.out;
-    place.residual += at.remainder * axis.residual;
-  }
-
-  const global X_TYPE* from_x = ELEMENTS(X_TYPE, x) + x_at;
-  const global Y_TYPE* from_y = ELEMENTS(Y_TYPE, y) + y_at;
-  const Piece x = DENSE_X ? LOAD_ALIGNED(X_TYPE, STEP, from_x) : gather_x(from_x, row.x, STEP);
-  const Piece y = DENSE_Y ? LOAD_ALIGNED(Y_TYPE, STEP, from_y) : gather_y(from_y, row.y, STEP);
-  finish_piece(output, place, column, FUNCTION(x, y));
+  const int4 at = offsets_in(loops);
+  const global X_TYPE* from_x = ELEMENTS(X_TYPE, x) + at.s1;
+  const global Y_TYPE* from_y = ELEMENTS(Y_TYPE, y) + at.s2;
+  const Piece x = DENSE_X ? LOAD_ALIGNED(X_TYPE, STEP, from_x) : gather_x(from_x, x_step, STEP);
+  const Piece y = DENSE_Y ? LOAD_ALIGNED(Y_TYPE, STEP, from_y) : gather_y(from_y, y_step, STEP);
+  finish_piece(output, (Place){.out = at.s0, .residual = at.s3, .exists = true}, 0, FUNCTION(x, y));
 }

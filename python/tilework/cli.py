@@ -131,7 +131,8 @@ def _model_problems(options: argparse.Namespace) -> Iterator[Problem]:
         raise InputError(f"the model has dynamic dimensions; expected {' '.join(missing)}")
     if options.model:
         hints = {"target": options.target, "fast_math": options.fast_math}
-        program = compile(graph, precision=options.precision, **hints)._program
+        # Only the first stage's sizes are known without running it.
+        program = compile(graph, precision=options.precision, **hints)._pipeline.programs[0]
         bound = program.bind([Sizes(sizes).shape(x.shape) for x in program.inputs])
         for function in program.functions.values():
             if isinstance(function, ProductFunction) and function.problem(bound).flops:

@@ -18,10 +18,11 @@ from numpy.typing import ArrayLike
 from tilework.backends import Backends
 from tilework.errors import InputError, ModelError, concerning
 from tilework.graph import arguments
-from tilework.graph.builder import FusedActivation, Graph, Padding2d, Size2d
+from tilework.graph.builder import Graph
 from tilework.graph.dims import Shape
 from tilework.graph.dtypes import FLOAT16, FLOAT32, Array, DType, real_array
 from tilework.graph.hints import Hints
+from tilework.graph.layers.calls import FusedActivation, Padding2d, Size2d
 from tilework.graph.nodes import Activation, Gemm
 from tilework.graph.tensor import Tensor, TensorInfo
 from tilework.graph.weights import Lazy, frozen_copy

@@ -156,7 +156,7 @@ FAULTS = {
     "belongs to another graph": lambda g, x: x + tw.Graph().input("z", ()),
     "the name 'x' is taken": lambda g, x: g.input("x", (1,)),
     "at most 32 axes": lambda g, x: g.input("z", (1,) * 33),
-    "float32 or float16, got int8": lambda g, x: g.input("z", (1,), "int8"),
+    "of NumPy's own, got complex64": lambda g, x: g.input("z", (1,), "complex64"),
     "expected a tensor, got ndarray": lambda g, x: g.output("y", W),
 }
 

@@ -49,7 +49,7 @@ def test_an_unknown_cap_lists_the_known(monkeypatch):
 @given(depth=sizes(129), cols=sizes(129), seed=seeds)
 def test_packing_has_an_inverse(microkernel, depth, cols, seed):
     weights = normal(np.random.default_rng(seed), 2, depth, cols)
-    source = Region.dense(0, 0, weights.dtype, weights.shape, (0, 1, 2)).native()
+    source = Region.standard(0, 0, weights.dtype, weights.shape).native()
     packed = _native.Weights(Machine(2).cpu, microkernel.native.packing, source, 1)
     expected = weights.astype(microkernel.weight_type).astype(np.float32)
     np.testing.assert_array_equal(packed.packed_from(weights).unpack(), expected)

@@ -39,7 +39,7 @@ def test_activation(backend, name):
     x = np.concatenate([np.linspace(-9, 9, 721), far, np.negative(far), [np.nan]]).astype("f4")
     for parameters in {(), PARAMETERS.get(name, ())}:
         got = run(lambda g, x, p=parameters: g.activation(x, name, *p), x)
-        with np.errstate(invalid="ignore"):
+        with np.errstate(invalid="ignore", divide="ignore"):
             expected = reference.ACTIVATIONS[name](wide(x), *parameters)
         np.testing.assert_allclose(got, expected, rtol=4 * EPSILON, atol=2 * EPSILON)
 

@@ -1,5 +1,6 @@
-"""ONNX's own node cases: each gives the right result, or is refused as unsupported."""
+"""ONNX's own node cases, through the Backend API: each is right, or is refused as unsupported."""
 
+import functools
 import warnings
 
 import numpy as np
@@ -8,45 +9,61 @@ import pytest
 from onnx.backend.test.case.node import collect_testcases
 
 import tilework as tw
+from tilework.onnx import backend
 from tilework.onnx.converters import CONVERTERS
 
 
-@pytest.fixture(scope="module")
+@functools.cache
 def cases():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return collect_testcases(None)
 
 
-def passes(case):
-    """Integer inputs, which are shapes and axes here, become initializers."""
-    model = onnx.ModelProto.FromString(case.model.SerializeToString())
-    [(inputs, outputs)] = case.data_sets
-    feed = {}
-    for info, value in zip(model.graph.input, inputs, strict=True):
-        if isinstance(value, onnx.TensorProto):
-            value = onnx.numpy_helper.to_array(value)
-        if isinstance(value, (np.ndarray, np.generic)) and value.dtype.kind == "i":
-            model.graph.initializer.append(onnx.numpy_helper.from_array(value, info.name))
-        else:
-            feed[info.name] = value
+def as_arrays(values):
+    return [onnx.numpy_helper.to_array(x) if isinstance(x, onnx.TensorProto) else x for x in values]
+
+
+def passes(case, **options):
     try:
-        results = tw.compile(model).run(feed)
+        prepared = backend.prepare(case.model, **options)
+        results = [prepared.run(as_arrays(inputs)) for inputs, _ in case.data_sets]
     except tw.UnsupportedError:
         return False
-    for got, expected in zip(results.values(), outputs, strict=True):
-        if isinstance(expected, onnx.TensorProto):
-            expected = onnx.numpy_helper.to_array(expected)
-        assert (got.shape, got.dtype) == (expected.shape, expected.dtype), case.name
-        np.testing.assert_allclose(got, expected, case.rtol, 1e-6, err_msg=case.name)
+    for result, (_, outputs) in zip(results, case.data_sets, strict=True):
+        for got, expected in zip(result, as_arrays(outputs), strict=True):
+            assert (got.shape, got.dtype) == (expected.shape, expected.dtype), case.name
+            np.testing.assert_allclose(got, expected, case.rtol, case.atol, err_msg=case.name)
     return True
 
 
-@pytest.mark.parametrize("op", CONVERTERS)
-def test_operator(cases, op):
-    own = [case for case in cases if [node.op_type for node in case.model.graph.node] == [op]]
-    assert sum(map(passes, own)) > 0
+@pytest.mark.parametrize(
+    "target", ["cpu", pytest.param("opencl", marks=[pytest.mark.opencl, pytest.mark.networks])]
+)
+def test_node_cases(target):
+    passed = [case for case in cases() if passes(case, target=target)]
+    assert len(cases()) == 2228
+    assert len(passed) >= 1702
+    assert {node.op_type for case in passed for node in case.model.graph.node} >= CONVERTERS.keys()
 
 
-def test_expanded_functions(cases):
-    assert sum(passes(case) for case in cases if len(case.model.graph.node) > 1) > 0
+def test_an_input_that_must_be_constant_is_compiled_for():
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["" : 18]>
+        g (float[2, 3] x, int64[1] axes) => (float[] y) { y = ReduceSum<keepdims = 0>(x, axes) }""")
+    with pytest.raises(tw.UnsupportedError, match="axes must be constant"):
+        tw.compile(model)
+    assert backend.is_compatible(model)
+    prepared, x = backend.prepare(model), np.ones((2, 3), np.float32)
+    assert prepared.run([x, [0]]).y.tolist() == [2, 2, 2]
+    assert prepared.run({"x": x, "axes": [1]})["y"].tolist() == [3, 3]
+    with pytest.raises(tw.InputError, match="each of the inputs"):
+        prepared.run(x)
+    with pytest.raises(tw.DeviceError, match="CUDA"):
+        backend.prepare(model, "CUDA")
+
+
+def test_run_node():
+    node = onnx.helper.make_node("Softmax", ["x"], ["y"], axis=0)
+    x = np.zeros((2, 2), np.float32)
+    assert set(backend.run_node(node, [x])[0].flat) == {0.5}
+    assert set(backend.run_node(node, [x], opset_version=11)[0].flat) == {0.25}

@@ -3,19 +3,12 @@
 import numpy as np
 import onnx
 import pytest
-from onnx.parser import parse_model
 
 import tilework as tw
 from tests.support.harness import normal
-from tests.support.networks import onnxruntime_session, relative_error
+from tests.support.networks import model_from, onnxruntime_session, relative_error
 
 RNG = np.random.default_rng(0)
-
-
-def model_from(text, opset=17, **weights):
-    model = parse_model(f'<ir_version: 8, opset_import: ["" : {opset}, "acme" : 1]> {text}')
-    model.graph.initializer.extend(onnx.numpy_helper.from_array(v, k) for k, v in weights.items())
-    return model
 
 
 def agree(model, x, tolerance=1e-5):

@@ -1,16 +1,21 @@
 """Whole exported networks against ONNX Runtime, and the demo."""
 
+import re
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
+import camera
 import classify
 import resnet
+import similarity
 import tilework as tw
 from tests.support import networks
 from tests.support.networks import onnxruntime_session, relative_error
+
+pytestmark = pytest.mark.networks
 
 
 @pytest.fixture(scope="module")
@@ -63,3 +68,14 @@ def test_the_demo_sees_a_cat():
         [sys.executable, classify.__file__], check=True, capture_output=True, text=True
     )
     assert result.stdout.count("Egyptian cat") == 2
+
+
+def test_the_camera_example_sees_a_cat(tmp_path):
+    path = networks.export(networks.resnet50(), tmp_path / "resnet.onnx")
+    printed = subprocess.check_output([sys.executable, camera.__file__, path], text=True)
+    assert re.match(r"chelsea.png: class 28[125] at", printed)
+
+
+def test_the_similarity_example_ranks_by_meaning():
+    printed = subprocess.check_output([sys.executable, similarity.__file__], text=True)
+    assert "Quantisation" in printed.splitlines()[1]

@@ -91,7 +91,10 @@ def test_the_arena_is_reused():
         return x
 
     x = np.ones((512, 512), np.float32)
-    assert model_of(build, x)._program.schedule([x.shape]).plan.arena_bytes < 2.1 * x.nbytes
+    assert (
+        model_of(build, x)._pipeline.programs[0].schedule([x.shape]).plan.arena_bytes
+        < 2.1 * x.nbytes
+    )
 
 
 def test_an_absent_target_is_an_error():

@@ -34,7 +34,7 @@ def test_views_stay_in_their_slots(source, to):
 
 
 def test_arrays_must_match_the_plan():
-    runner = _native.Runner([F32], lambda _, x: x, lambda _: copy_plan((1, 12, -1), (2, 0, 1)))
+    runner = _native.Runner([F32], lambda _, x: x, lambda *_: copy_plan((1, 12, -1), (2, 0, 1)))
     assert runner.run((np.arange(4, dtype="f4"),))[0].tolist() == [3, 2, 1, 0]
     for wrong in (np.ones(3, "f4"), np.ones(4, "f2"), np.ones(8, "f4")[::2]):
         with pytest.raises(ValueError, match="the plan's"):

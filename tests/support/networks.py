@@ -21,7 +21,7 @@ def random_resnet50():
     for name, scale in network.named_parameters():
         if name.endswith("layer.2.normalization.weight"):
             scale.data *= 0.25
-    return _calibrated(network)
+    return calibrated(network)
 
 
 def mobilenet_v2():
@@ -29,10 +29,10 @@ def mobilenet_v2():
     from transformers import MobileNetV2Config, MobileNetV2ForImageClassification
 
     torch.manual_seed(0)
-    return _calibrated(MobileNetV2ForImageClassification(MobileNetV2Config(num_labels=1000)))
+    return calibrated(MobileNetV2ForImageClassification(MobileNetV2Config(num_labels=1000)))
 
 
-def _calibrated(network):
+def calibrated(network):
     """With random weights, and batch norms calibrated so that the signal stays near 1."""
     import torch
 
@@ -48,35 +48,54 @@ def _calibrated(network):
 
 
 def export(network, path, *, dynamo=False):
-    """The input is "image", with a dynamic batch, and the output is "logits"."""
+    """A classifier. The input is "image", with a dynamic batch, and the output is "logits"."""
+    image = np.zeros((2, 3, 224, 224), np.float32)
+    return export_any(network, path, {"image": image}, {0: "batch"}, ["logits"], dynamo=dynamo)
+
+
+def export_any(network, path, inputs, dynamic, outputs, *, dynamo, opset=None, keywords=False):
+    """Every input has the `dynamic` axes. With `keywords`, the network takes them by name."""
     import torch
 
-    class Logits(torch.nn.Module):
+    class Wrapper(torch.nn.Module):
         def __init__(self):
             super().__init__()
             self.network = network
 
-        def forward(self, image):
-            return self.network(image).logits
+        def forward(self, *tensors):
+            named = dict(zip(inputs, tensors, strict=True))
+            result = self.network(**named) if keywords else self.network(*tensors)
+            return tuple(result[name] for name in outputs) if isinstance(result, dict) else result
 
-    dynamic = (
-        {"dynamic_shapes": {"image": {0: "batch"}}}
+    axes = (
+        {"dynamic_shapes": {"tensors": tuple(dynamic for _ in inputs)}}
         if dynamo
-        else {"dynamic_axes": {"image": {0: "batch"}}}
+        else {"dynamic_axes": dict.fromkeys(inputs, dynamic)}
     )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.onnx.export(
-            Logits().eval(),
-            (torch.zeros(2, 3, 224, 224),),
+            Wrapper().eval(),
+            tuple(map(torch.from_numpy, inputs.values())),
             path,
-            input_names=["image"],
-            output_names=["logits"],
+            input_names=list(inputs),
+            output_names=outputs,
+            opset_version=opset,
             dynamo=dynamo,
             verbose=False,
-            **dynamic,
+            **axes,
         )
     return path
+
+
+def model_from(text, opset=17, **weights):
+    import onnx
+
+    model = onnx.parser.parse_model(
+        f'<ir_version: 8, opset_import: ["" : {opset}, "acme" : 1]> {text}'
+    )
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(v, k) for k, v in weights.items())
+    return model
 
 
 def onnxruntime_session(model, threads=2):
@@ -93,3 +112,21 @@ def relative_error(got, expected):
     got, expected = np.asarray(got, np.float64), np.asarray(expected, np.float64)
     assert got.shape == expected.shape
     return np.linalg.norm(got - expected) / np.linalg.norm(expected)
+
+
+def minilm():
+    from huggingface_hub import hf_hub_download
+
+    return hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+
+
+def tokens(batch, length):
+    """Inputs of a BERT. Every text but the first is padded."""
+    rng = np.random.default_rng([batch, length])
+    lengths = np.r_[length, rng.integers(1, length + 1, batch - 1)]
+    mask = (np.arange(length) < lengths[:, None]).astype(np.int64)
+    return {
+        "input_ids": rng.integers(1000, 30000, mask.shape) * mask,
+        "attention_mask": mask,
+        "token_type_ids": rng.integers(0, 2, mask.shape),
+    }

@@ -28,6 +28,10 @@ ACTIVATIONS = {
     "hard_swish": lambda x: x * np.clip(x + 3, 0, 6) / 6,
     "swish": lambda x, a=1: x * _logistic(a * x),
     "gelu": lambda x: x * np.vectorize(math.erfc, otypes=[float])(-x / math.sqrt(2)) / 2,
+    "gelu_tanh": lambda x: x * _logistic(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3)),
+    "exp": lambda x: np.where(x > 88.73, np.inf, np.exp(np.minimum(x, 99))),
+    "log": np.log,
+    "erf": np.vectorize(math.erf, otypes=[float]),
 }
 
 
@@ -97,3 +101,18 @@ def pool2d(x, kind, kernel, stride, padding, dilation=(1, 1), ceil_mode=False):
         return windows(wide(x), -np.inf, -np.inf).max(0)
     counts = windows(np.ones(x.shape), kind == "average_with_padding", 0).sum(0)
     return windows(wide(x), 0, 0).sum(0) / np.maximum(counts, 1)
+
+
+def normalized(x, axes, eps, centre=True):
+    x = wide(x) - centre * wide(x).mean(axes, keepdims=True)
+    return x / np.sqrt(np.square(x).mean(axes, keepdims=True) + eps)
+
+
+def attention(q, k, v, mask=None, causal=False):
+    scores = wide(q) @ wide(k).swapaxes(-1, -2) / math.sqrt(q.shape[-1])
+    if mask is not None:
+        scores = np.where(mask, scores, -np.inf) if mask.dtype == bool else scores + mask
+    if causal:
+        scores = np.where(np.tri(*scores.shape[-2:], dtype=bool), scores, -np.inf)
+    with np.errstate(invalid="ignore"):
+        return np.nan_to_num(softmax(scores, -1)) @ wide(v)

@@ -29,5 +29,9 @@ INLINE Piece clamp_activation(Piece x, float a, float b) {
 #define APPLY_hard_swish(x, a, b) (x * clamp_activation(x * (1.0f / 6) + 0.5f, 1, 0))
 #define APPLY_swish(x, a, b) (x * logistic(a * x))
 #define APPLY_gelu(x, a, b) (0.5f * x * erfc(-M_SQRT1_2_F * x))
+#define APPLY_gelu_tanh(x, a, b) (x * logistic(x * (1.5957691f + 0.071354816f * x * x)))
+#define APPLY_exp(x, a, b) exp(x)
+#define APPLY_log(x, a, b) log(x)
+#define APPLY_erf(x, a, b) erf(x)
 
 INLINE Piece activate(Piece x, float a, float b) { return ACTIVATION(x, a, b); }

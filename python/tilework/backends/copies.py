@@ -32,6 +32,10 @@ def _cast(op: nodes.Cast, inputs: list[Region], out: Region, sizes: Sizes) -> _P
     yield inputs[0], out
 
 
+def _expand(op: nodes.Expand, inputs: list[Region], out: Region, sizes: Sizes) -> _Pairs:
+    yield inputs[0].broadcast(out.shape), out
+
+
 def _slice(op: nodes.Slice, inputs: list[Region], out: Region, sizes: Sizes) -> _Pairs:
     [x] = inputs
     for axis, (start, length, step) in enumerate(op.spans):
@@ -49,15 +53,16 @@ def _concat(op: nodes.Concat, inputs: list[Region], out: Region, sizes: Sizes) -
 def _pad(op: nodes.Pad, inputs: list[Region], out: Region, sizes: Sizes) -> _Pairs:
     """Fills the middle, then grows it an axis at a time."""
     x, value = inputs
+    widths = [sizes.shape(pair) for pair in op.widths]
 
     def grown(axes: int) -> Region:
         region = out
         for axis in range(axes, len(out.shape)):
-            region = region.sliced(axis, op.widths[axis][0], x.shape[axis])
+            region = region.sliced(axis, widths[axis][0], x.shape[axis])
         return region
 
     yield x, grown(0)
-    for axis, (before, after) in enumerate(op.widths):
+    for axis, (before, after) in enumerate(widths):
         region, end = grown(axis + 1), before + x.shape[axis]
         sources = {  # (start, step) for the margin before and the one after.
             "edge": ((before, 0), (end - 1, 0)),
@@ -75,6 +80,7 @@ def _pad(op: nodes.Pad, inputs: list[Region], out: Region, sizes: Sizes) -> _Pai
 OPS: dict[type[nodes.Op], Callable[[Any, list[Region], Region, Sizes], _Pairs]] = {
     nodes.Cast: _cast,
     nodes.Concat: _concat,
+    nodes.Expand: _expand,
     nodes.Pad: _pad,
     nodes.Slice: _slice,
 }

@@ -28,7 +28,7 @@ def convolution(step: Step) -> Layout:
 
 def matmul(step: Step) -> Layout:
     def rows_dense(value: Value) -> Order:
-        return _with_innermost(value.order, len(value.shape) - 1)
+        return with_innermost(value.order, len(value.shape) - 1)
 
     residual = step.epilogue.residual
     return Layout(
@@ -36,9 +36,21 @@ def matmul(step: Step) -> Layout:
     )
 
 
-def softmax(step: Step, op: nodes.Softmax) -> Layout:
-    order = _with_innermost(step.inputs[0].order, op.axis)
-    return Layout(order, [order])
+def attention(step: Step) -> Layout:
+    """The result lies as the queries do, so heads that were split by a view are joined by one."""
+    dense = [with_innermost(x.order, len(x.shape) - 1) for x in step.inputs]
+    order = dense[0] if len(dense[0]) == len(step.output.shape) else step.output.order
+    return Layout(order, [None, None, None, *dense[3:]])
+
+
+def along_rows(step: Step, axis: int) -> Layout:
+    """For a kernel that takes a whole axis at once."""
+    order = with_innermost(step.inputs[0].order, axis)
+    return Layout(order, [order], _residual_order(step, order))
+
+
+def standard(step: Step) -> Layout:
+    return Layout(step.output.order, [tuple(range(len(x.shape))) for x in step.inputs])
 
 
 class ReducedAxes:
@@ -74,5 +86,5 @@ def _residual_order(step: Step, order: Order) -> Order | None:
     return _aligned(order, residual) if residual else None
 
 
-def _with_innermost(order: Order, innermost: int) -> Order:
+def with_innermost(order: Order, innermost: int) -> Order:
     return tuple(sorted(order, key=lambda axis: axis == innermost))

@@ -6,17 +6,21 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from tilework import _native
-from tilework.graph.dataflow import Order
-from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, DType
+from tilework.graph.dtypes import ALL_TYPES, BFLOAT16, DType
 
 Slot: TypeAlias = Hashable  # A number on the host. A device has handles of its own.
 
-NATIVE_TYPES = {
-    FLOAT32: _native.DType.float32,
-    FLOAT16: _native.DType.float16,
-    BFLOAT16: _native.DType.bfloat16,
-}
+NATIVE_TYPES = {dtype: _native.DType[dtype.name] for dtype in (*ALL_TYPES, BFLOAT16)}
 NUMPY_TYPES = {native: dtype for dtype, native in NATIVE_TYPES.items()}
+
+
+def dense_strides(shape: tuple[int, ...], order: Sequence[int]) -> tuple[int, ...]:
+    strides = [0] * len(shape)
+    elements = 1
+    for axis in reversed(order):
+        strides[axis] = elements if shape[axis] != 1 else 0
+        elements *= shape[axis] or 1
+    return tuple(strides)
 
 
 class Region(NamedTuple):
@@ -29,21 +33,10 @@ class Region(NamedTuple):
     strides: tuple[int, ...]
 
     @classmethod
-    def dense(
-        cls, slot: Slot, offset_bytes: int, dtype: DType, shape: tuple[int, ...], order: Order
-    ) -> Region:
-        strides = [0] * len(shape)
-        elements = 1
-        for axis in reversed(order):
-            strides[axis] = elements if shape[axis] != 1 else 0
-            elements *= shape[axis] or 1
-        return cls(slot, offset_bytes, dtype, shape, tuple(strides))
-
-    @classmethod
     def standard(
         cls, slot: Slot, offset_bytes: int, dtype: DType, shape: tuple[int, ...]
     ) -> Region:
-        return cls.dense(slot, offset_bytes, dtype, shape, tuple(range(len(shape))))
+        return cls(slot, offset_bytes, dtype, shape, dense_strides(shape, range(len(shape))))
 
     @property
     def span(self) -> int:

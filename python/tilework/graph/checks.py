@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from tilework.errors import ModelError
-from tilework.graph.dims import Dim, Shape, either
+from tilework.graph.dims import Dim, Shape, either, never_negative
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,8 @@ class Checks:
         self._relate(operator.eq, got, expected, f"expected {{1}} {what}, got {{0}}")
 
     def at_least(self, got: Dim, least: Dim, what: str) -> None:
-        self._relate(operator.ge, got, least, f"expected at least {{1}} {what}, got {{0}}")
+        if not never_negative(got - least):
+            self._relate(operator.ge, got, least, f"expected at least {{1}} {what}, got {{0}}")
 
     def vector(self, shape: Shape, length: Dim, what: str) -> None:
         self.rank(shape, 1, what)

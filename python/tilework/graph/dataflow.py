@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol, TypeAlias
 
 from tilework.graph.checks import Checks, Condition
-from tilework.graph.dims import Shape, Sizes
+from tilework.graph.dims import Dim, Shape, Sizes
 from tilework.graph.dtypes import FLOAT16, FLOAT32, Array, DType
 from tilework.graph.hints import Hints
 from tilework.graph.nodes import Activation, Conv, MatMul, Op, Reshape, Transpose
@@ -144,11 +144,10 @@ class Step:
         )
         self.epilogue = replace(terms, scale=scale, bias=bias, residual=residual)
 
-    def helper(self, op: Op, inputs: Sequence[Value], dtype: DType | None = None) -> Step:
+    def helper(self, op: Op, inputs: Sequence[Value], dtype: DType) -> Step:
         """A new step in the service of this one, with its hints. Its shapes are known to agree."""
         shapes = op.shapes([value.shape for value in inputs], Checks())
-        result = op.dtype(inputs[0].dtype) if dtype is None else dtype
-        outputs = [Value(shape, result) for shape in shapes]
+        outputs = [Value(shape, dtype) for shape in shapes]
         return Step(
             op,
             list(inputs),
@@ -167,6 +166,9 @@ class Dataflow:
     steps: list[Step]
     # What the inputs' sizes must meet, and the node that asks it.
     conditions: Mapping[Condition, str] = field(default_factory=dict)
+    nominal: Mapping[str, int] = field(default_factory=dict)  # Sizes to choose methods by.
+    given: tuple[str, ...] = ()  # These two are a `Stage`'s.
+    reads: Mapping[str, Shape] = field(default_factory=dict)
 
     def uses(self) -> Counter[Value]:
         """How many operands and outputs each value is."""
@@ -175,13 +177,14 @@ class Dataflow:
         return uses
 
     def nominal_sizes(self) -> Sizes:
-        """Stand-ins for the dynamic sizes, to choose methods by: a batch of one, and large rest."""
-        sizes: dict[str, int] = {}
-        for value in self.inputs.values():
-            for axis, size in enumerate(value.shape):
-                if not isinstance(size, int):
-                    sizes.setdefault(str(size), 256 if axis else 1)
-        return Sizes(sizes)
+        return _Nominal(self.nominal)
+
+
+class _Nominal(Sizes):
+    """Stand-ins may not suit the graph, and leave some size empty or negative."""
+
+    def __getitem__(self, dim: Dim) -> int:
+        return dim if isinstance(dim, int) else max(super().__getitem__(dim), 1)
 
 
 def needed_for(outputs: Iterable[Value], steps: Sequence[Step]) -> list[Step]:

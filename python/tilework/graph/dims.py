@@ -12,7 +12,7 @@ import functools
 import math
 import operator
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -38,7 +38,33 @@ class _Broadcast:
         return f"broadcast({', '.join(sorted(map(str, self.sizes)))})"
 
 
-_Atom: TypeAlias = str | _Quotient | _Broadcast
+@dataclass(frozen=True)
+class _Signed:
+    """A named integer that, unlike a size, may be negative."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class _Choice:
+    test: Expression
+    if_negative: Dim
+    otherwise: Dim
+
+    @property
+    def is_least(self) -> bool:
+        return self.test == self.if_negative - self.otherwise
+
+    def __str__(self) -> str:
+        if self.is_least or self.test == self.otherwise - self.if_negative:
+            return f"{'min' if self.is_least else 'max'}({self.if_negative}, {self.otherwise})"
+        return f"({self.if_negative} if {self.test} < 0 else {self.otherwise})"
+
+
+_Atom: TypeAlias = str | _Signed | _Quotient | _Broadcast | _Choice
 _Monomial: TypeAlias = frozenset[tuple[_Atom, int]]  # Atoms and their powers.
 _ONE: _Monomial = frozenset()
 _LONGEST_TEXT = 120
@@ -47,7 +73,7 @@ _LONGEST_TEXT = 120
 class Expression:
     """A dynamic dimension. It supports `+ - * //`, and a bare name equals that name."""
 
-    __slots__ = ("_hash", "_terms", "_text", "names")
+    __slots__ = ("_hash", "_terms", "_text", "names", "never_negative")
 
     def __init__(self, terms: Mapping[_Monomial, int]) -> None:
         self._terms = dict(terms)
@@ -55,6 +81,10 @@ class Expression:
         self._text = self.name or _describe(terms)
         self.names: frozenset[str] = frozenset(
             name for monomial in terms for atom, _ in monomial for name in _names_of(atom)
+        )
+        # As far as its form shows.
+        self.never_negative: bool = all(
+            c > 0 and all(_atom_never_negative(atom) for atom, _ in m) for m, c in terms.items()
         )
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -115,8 +145,31 @@ Dim: TypeAlias = int | Expression
 Shape: TypeAlias = tuple[Dim, ...]
 
 
-def symbol(name: str) -> Expression:
-    return _from_atom(name)
+def symbol(name: str, signed: bool = False) -> Expression:
+    return _from_atom(_Signed(name) if signed else name)
+
+
+def never_negative(dim: Dim) -> bool:
+    return dim >= 0 if isinstance(dim, int) else dim.never_negative
+
+
+def choose(test: Dim, if_negative: Dim, otherwise: Dim, sizes: Iterable[Dim] = ()) -> Dim:
+    """`sizes` are known not to be negative, whatever their form."""
+    for size in (0, *sizes):
+        if never_negative(test - size) or if_negative == otherwise:
+            return otherwise
+        if never_negative(-1 - test - size):
+            return if_negative
+    assert isinstance(test, Expression)
+    return _from_atom(_Choice(test, if_negative, otherwise))
+
+
+def least(a: Dim, b: Dim, sizes: Sequence[Dim] = ()) -> Dim:
+    return a if choose(b - a, 0, 1, sizes) == 1 else choose(a - b, a, b, sizes)
+
+
+def greatest(a: Dim, b: Dim, sizes: Sequence[Dim] = ()) -> Dim:
+    return b if choose(b - a, 0, 1, sizes) == 1 else choose(a - b, b, a, sizes)
 
 
 def product(dims: Iterable[Dim]) -> Dim:
@@ -129,8 +182,17 @@ def product(dims: Iterable[Dim]) -> Dim:
 def either(a: Expression, b: Expression) -> Expression:
     """The result of broadcasting two dynamic sizes."""
     sizes: set[Expression] = set()
-    for size in (a, b):
+    for size, other in ((a, b), (b, a)):
         atom = _sole_atom(size._terms)
+        # A table cut to a sequence's length has that length, or else does not broadcast.
+        if (
+            isinstance(atom, _Choice)
+            and atom.is_least
+            and other in (atom.if_negative, atom.otherwise)
+        ):
+            limit = atom.if_negative + atom.otherwise - other
+            if isinstance(limit, int) and limit > 1:
+                return other
         sizes |= atom.sizes if isinstance(atom, _Broadcast) else {size}
     return a if a == b else _from_atom(_Broadcast(frozenset(sizes)))
 
@@ -149,8 +211,10 @@ def substitute(
         return substitute(part, values, known)
 
     def value(atom: _Atom) -> Dim:
-        if isinstance(atom, str):
-            return values[atom]
+        if isinstance(atom, (str, _Signed)):
+            return values[str(atom)]
+        if isinstance(atom, _Choice):
+            return choose(replaced(atom.test), replaced(atom.if_negative), replaced(atom.otherwise))
         if isinstance(atom, _Quotient):
             return _divide(replaced(atom.numerator), replaced(atom.divisor))
         result: Dim = 1
@@ -207,11 +271,27 @@ def _interned(terms: frozenset[tuple[_Monomial, int]]) -> Expression:
     return Expression(dict(terms))
 
 
+def _parts_of(atom: _Quotient | _Broadcast | _Choice) -> tuple[Dim, ...]:
+    if isinstance(atom, _Choice):
+        return atom.test, atom.if_negative, atom.otherwise
+    return tuple(atom.sizes) if isinstance(atom, _Broadcast) else (atom.numerator, atom.divisor)
+
+
 def _names_of(atom: _Atom) -> Iterable[str]:
-    if isinstance(atom, str):
-        return [atom]
-    parts = atom.sizes if isinstance(atom, _Broadcast) else (atom.numerator, atom.divisor)
-    return [name for part in parts for name in names_in(part)]
+    if isinstance(atom, (str, _Signed)):
+        return [str(atom)]
+    return [name for part in _parts_of(atom) for name in names_in(part)]
+
+
+def _atom_never_negative(atom: _Atom) -> bool:
+    if isinstance(atom, _Choice):
+        test, low, high = _parts_of(atom)
+        return (never_negative(low) or never_negative(low + test + 1)) and (
+            never_negative(high) or never_negative(high - test)
+        )
+    if isinstance(atom, _Quotient):
+        return all(map(never_negative, _parts_of(atom)))
+    return not isinstance(atom, _Signed)
 
 
 def _describe(terms: Mapping[_Monomial, int]) -> str:

@@ -16,6 +16,16 @@ DType: TypeAlias = np.dtype[Any]
 FLOAT32: DType = np.dtype(np.float32)
 FLOAT16: DType = np.dtype(np.float16)
 BFLOAT16: DType = np.dtype(ml_dtypes.bfloat16)  # For storage only: no tensor of a graph has it.
+FLOAT64: DType = np.dtype(np.float64)
+INT64: DType = np.dtype(np.int64)
+BOOL: DType = np.dtype(np.bool_)
+
+FLOATS = (FLOAT32, FLOAT16)  # What the tuned kernels take.
+INTEGERS: tuple[DType, ...] = tuple(
+    np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)
+)
+NUMBERS = (*FLOATS, FLOAT64, *INTEGERS)
+ALL_TYPES = (*NUMBERS, BOOL)
 
 
 def tensor_dtype(value: Any) -> DType:
@@ -23,8 +33,10 @@ def tensor_dtype(value: Any) -> DType:
         dtype: DType = np.dtype(value).newbyteorder("=")
     except (TypeError, ValueError, SyntaxError) as error:
         raise ModelError(f"expected a dtype such as 'float32', got {value!r}") from error
-    if dtype not in (FLOAT32, FLOAT16):
-        raise UnsupportedError(f"expected dtype float32 or float16, got {dtype}")
+    if dtype not in ALL_TYPES:
+        raise UnsupportedError(
+            f"expected a float, integer or bool dtype of NumPy's own, got {dtype}"
+        )
     return dtype
 
 
@@ -49,9 +61,12 @@ def real_array(value: object, error_type: type[TileworkError]) -> Array:
 
 
 def converted(array: Array, dtype: DType, error_type: type[TileworkError]) -> Array:
-    """A contiguous copy. A value too large for the type is an error, not an infinity."""
+    """A contiguous copy. A value that the type cannot hold is an error, not an infinity."""
     try:
         with np.errstate(all="ignore", over="raise"):
-            return np.array(array, dtype, order="C")
+            copy = np.array(array, dtype, order="C")
     except FloatingPointError as error:
         raise error_type(f"a value of the {array.dtype} array is too large for {dtype}") from error
+    if not is_float(dtype) and not np.array_equal(copy, array):
+        raise error_type(f"{dtype} cannot hold the value {array[copy != array].flat[0]}")
+    return copy

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 from tilework.errors import concerning
-from tilework.graph.dataflow import Constant, Dataflow, Step, Value, needed_for
-from tilework.graph.dims import names_in
+from tilework.graph.dataflow import Constant, Dataflow, Step, Value
+from tilework.graph.dims import Shape
 from tilework.graph.dtypes import Array, DType
-from tilework.graph.graph import GraphBase
 from tilework.graph.hints import Hints
+from tilework.graph.stages import Stage
 from tilework.graph.tensor import Tensor
 from tilework.graph.weights import Lazy
 
@@ -19,59 +19,48 @@ from tilework.graph.weights import Lazy
 SMALL_CONSTANT = 16384
 
 
-def extract(
-    graph: GraphBase, outputs: Mapping[str, Tensor], defaults: Hints, precision: DType | None
-) -> Dataflow:
+def extract(stages: Sequence[Stage], defaults: Hints, precision: DType | None) -> list[Dataflow]:
     constants: dict[Lazy, Constant] = {}
+    nominal = nominal_values([x.shape for x in stages[0].inputs.values()], stages[-1].given)
 
-    @functools.cache
-    def value_of(tensor: Tensor) -> Value:
-        data = tensor._data
-        if data is None:
-            return Value(tensor.shape, tensor.dtype)
-        if data not in constants:
-            constants[data] = _constant(tensor.name, data)
-        return Value(tensor.shape, tensor.dtype, constants[data])
+    def flow_of(stage: Stage) -> Dataflow:
+        @functools.cache
+        def value_of(tensor: Tensor) -> Value:
+            data = tensor._data
+            if data is None:
+                return Value(tensor.shape, tensor.dtype)
+            if data not in constants:
+                constants[data] = _constant(tensor.name, data)
+            return Value(tensor.shape, tensor.dtype, constants[data])
 
-    steps = [
-        Step(
-            node._op,
-            [value_of(tensor) for tensor in node.inputs],
-            [value_of(tensor) for tensor in node.outputs],
-            (node.name,),
-            node._explicit.over(node._inherited).over(defaults),
-            node._explicit,
-            precision=None if node.fast_math is False else precision,
-        )
-        for node in graph.nodes.values()
-    ]
-    results = {name: value_of(tensor) for name, tensor in outputs.items()}
-    steps = needed_for(results.values(), steps)
-    conditions = {
-        condition: step.label
-        for step in steps
-        for condition in graph.nodes[step.origins[0]]._conditions
-    }
-    inputs = {name: value_of(tensor) for name, tensor in graph.inputs.items()}
-    return Dataflow(inputs, results, steps, conditions)
+        steps, conditions = [], {}
+        for node in stage.nodes:
+            step = Step(
+                node._op,
+                [value_of(tensor) for tensor in node.inputs],
+                [value_of(tensor) for tensor in node.outputs],
+                (node.name,),
+                node._explicit.over(node._inherited).over(defaults),
+                node._explicit,
+                precision=None if node.fast_math is False else precision,
+            )
+            steps.append(step)
+            conditions.update(dict.fromkeys(node._conditions, step.label))
+        inputs = {name: value_of(tensor) for name, tensor in stage.inputs.items()}
+        outputs = {name: value_of(tensor) for name, tensor in stage.outputs.items()}
+        return Dataflow(inputs, outputs, steps, conditions, nominal, stage.given, stage.reads)
+
+    return list(map(flow_of, stages))
 
 
-def drop_unused_inputs(flow: Dataflow) -> None:
-    """An input stays if it is read, or if it alone tells a dynamic size that is needed."""
-
-    def sizes_of(value: Value) -> set[str]:
-        return {name for size in value.shape for name in names_in(size)}
-
-    uses = flow.uses()
-    missing = {name for step in flow.steps for value in step.outputs for name in sizes_of(value)}
-    for value in flow.inputs.values():
-        if value in uses:
-            missing -= sizes_of(value)
-    flow.inputs = {
-        name: value
-        for name, value in flow.inputs.items()
-        if value in uses or sizes_of(value) & missing
-    }
+def nominal_values(inputs: Sequence[Shape], others: Sequence[str]) -> dict[str, int]:
+    """Stand-ins for the dynamic sizes, to choose methods by: a batch of one, and large rest."""
+    sizes: dict[str, int] = {}
+    for shape in inputs:
+        for axis, size in enumerate(shape):
+            if not isinstance(size, int):
+                sizes.setdefault(str(size), 256 if axis else 1)
+    return dict.fromkeys(others, 64) | sizes
 
 
 def _constant(name: str, data: Lazy) -> Constant:

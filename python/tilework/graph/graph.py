@@ -10,14 +10,23 @@ from typing import TYPE_CHECKING, cast
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from tilework.errors import ModelError, TileworkError, concerning, expected_one_of
+from tilework.errors import ModelError, TileworkError, UnsupportedError, concerning, expected_one_of
 from tilework.graph import arguments
 from tilework.graph.checks import Checks
-from tilework.graph.dims import Dim, Expression, Shape, names_in, symbol
-from tilework.graph.dtypes import DType, tensor_dtype
+from tilework.graph.dims import Dim, Expression, Shape, names_in, never_negative, symbol
+from tilework.graph.dtypes import FLOATS, INT64, DType, tensor_dtype
 from tilework.graph.hints import Hints, NodeOptions
 from tilework.graph.node import Node
-from tilework.graph.nodes import CheckShape, Op
+from tilework.graph.nodes import (
+    Attention,
+    CheckShape,
+    Conv,
+    ConvTranspose,
+    Gemm,
+    MatMul,
+    Op,
+    ReadSizes,
+)
 from tilework.graph.tensor import Operand, Tensor
 from tilework.graph.weights import Lazy, frozen_copy, holding
 
@@ -38,6 +47,7 @@ class GraphBase:
         self._constant: set[Tensor] = set()  # Tensors that depend on no input.
         self._numbers: Counter[str] = Counter()
         self._scope = Hints()
+        self._group: tuple[str, Hints] | None = None  # The name and hints of the nodes being added.
 
     @property
     def inputs(self) -> Mapping[str, Tensor]:
@@ -78,12 +88,17 @@ class GraphBase:
         self._inputs[name] = self._tensors[name] = tensor
         return tensor
 
-    def constant(self, value: ArrayLike | Lazy, name: str | None = None) -> Tensor:
-        """Adds weights that several nodes can share. An array is copied."""
+    def constant(
+        self, value: ArrayLike | Lazy, name: str | None = None, dtype: DTypeLike | None = None
+    ) -> Tensor:
+        """Adds weights that several nodes can share. An array is copied, by default as floats."""
         with concerning("constant" if name is None else f"constant {name!r}"):
             if name is not None:
                 self._require_new(arguments.text(name, "the name"), self._tensors)
-            return self._register(self._operand(value), name or "constant")
+            return self._register(
+                self._operand(value, None if dtype is None else tensor_dtype(dtype)),
+                name or "constant",
+            )
 
     def output(self, name: str, tensor: Tensor) -> Tensor:
         """Declares an output, and returns the tensor."""
@@ -118,15 +133,42 @@ class GraphBase:
         with concerning("include"):
             if not isinstance(other, GraphBase) or not isinstance(inputs, Mapping):
                 raise ModelError("expected a Graph, and a mapping from its input names to tensors")
-            nodes, tensors = len(self._nodes), len(self._tensors)
-            try:
+            with self._all_or_nothing():
                 return self._copy_in(other, inputs)
-            except TileworkError:
-                while len(self._nodes) > nodes:
-                    self._nodes.popitem()
-                while len(self._tensors) > tensors:
-                    self._tensors.popitem()
-                raise
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        nodes, tensors = len(self._nodes), len(self._tensors)
+        try:
+            yield
+        except TileworkError:
+            while len(self._nodes) > nodes:
+                self._nodes.popitem()
+            while len(self._tensors) > tensors:
+                self._tensors.popitem()
+            raise
+
+    @contextmanager
+    def _as_one(self, stem: str, options: NodeOptions) -> Iterator[str]:
+        """The nodes added inside make up one layer, and share its hints. Its name goes to the first
+        matrix node, or else to the last, and the others are named under it."""
+        if self._group is not None:
+            yield self._group[0]
+            return
+        name, _ = self._group = self._read_options(stem, options)
+        before = len(self._nodes)
+        try:
+            with self._all_or_nothing():
+                yield name
+        finally:
+            self._group = None
+        added = [self._nodes.popitem()[1] for _ in range(len(self._nodes) - before)][::-1]
+        matrix = (
+            n for n in added if isinstance(n._op, (Attention, Conv, ConvTranspose, Gemm, MatMul))
+        )
+        if added:
+            next(matrix, added[-1])._name = name
+        self._nodes.update((node.name, node) for node in added)
 
     def _copy_in(self, other: GraphBase, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
         nodes, tensors = list(other._nodes.values()), list(other._tensors.values())
@@ -136,6 +178,9 @@ class GraphBase:
                 copies[tensor] = self._register(self._operand(tensor._data), tensor.name)
         for node in nodes:
             with concerning(f"{node.op} {node.name!r}"):
+                if isinstance(node._op, ReadSizes):
+                    for size in node._op.sizes:
+                        sizes[str(size)] = self._new_size(str(size), not never_negative(size))
                 added = self._append(
                     self._free_name(node.name, self._nodes),
                     node._op.with_sizes(sizes),
@@ -178,14 +223,34 @@ class GraphBase:
         return self._add_node(op, inputs, options).outputs[0]
 
     def _add_node(self, op: Op, inputs: Sequence[Operand], options: NodeOptions) -> Node:
+        if self._group is None:
+            name, hints = self._read_options(op.kind, options)
+        else:
+            name, hints = (
+                self._free_name(f"{self._group[0]}/{op.kind}", self._nodes),
+                self._group[1],
+            )
+        # Arrays and numbers take the type of the tensors that they meet.
+        shared = (x for port, x in enumerate(inputs) if port not in op.own_ports)
+        like = next((x.dtype for x in shared if isinstance(x, (Tensor, Lazy))), None)
+        tensors = [
+            self._operand(
+                x, None if port in op.own_ports or like is None or like in FLOATS else like
+            )
+            for port, x in enumerate(inputs)
+        ]
+        return self._append(name, op, tensors, hints, self._scope)
+
+    def _read_options(self, stem: str, options: NodeOptions) -> tuple[str, Hints]:
         for keyword in options:
             arguments.choice(keyword, "keyword", NodeOptions.__annotations__)
         name = options.get("name")
         if name is None:
-            name = self._free_name(op.kind, self._nodes)
+            name = self._free_name(stem, self._nodes)
         self._require_new(arguments.text(name, "the name"), self._nodes)
-        hints = Hints(options.get("target"), options.get("conv_method"), options.get("fast_math"))
-        return self._append(name, op, [self._operand(x) for x in inputs], hints, self._scope)
+        return name, Hints(
+            options.get("target"), options.get("conv_method"), options.get("fast_math")
+        )
 
     def _append(
         self,
@@ -199,11 +264,7 @@ class GraphBase:
         """Changes nothing unless the node is valid."""
         check = Checks()
         shapes = op.shapes([x.shape for x in inputs], check)
-        # Constants adapt to the type of what flows through the graph.
-        flowing = [x for x in inputs if x._data is None and x not in self._constant]
-        dtype = max((x.dtype for x in flowing or inputs), key=lambda dtype: dtype.itemsize)
-        if any(x.dtype != dtype for x in flowing):
-            raise ModelError("expected inputs of one dtype, got float32 and float16; use `cast`")
+        dtype = self._shared_dtype(op, inputs)
         outputs = tuple(self._new_tensor("", shape, op.dtype(dtype)) for shape in shapes)
 
         for port, tensor in enumerate(inputs):
@@ -212,19 +273,37 @@ class GraphBase:
         names = [name] if len(outputs) == 1 else [f"{name}:{i}" for i in range(len(outputs))]
         for tensor, tensor_name in zip(outputs, output_names or names, strict=True):
             self._register(tensor, tensor_name)
-        if not flowing:
+        if all(map(self._is_constant, inputs)):
             self._constant.update(outputs)
         node = Node(name, op, tuple(inputs), outputs, tuple(check.deferred), explicit, inherited)
         self._nodes[name] = node
         return node
 
-    def _operand(self, value: Operand) -> Tensor:
+    def _is_constant(self, tensor: Tensor) -> bool:
+        return tensor._data is not None or tensor in self._constant
+
+    def _shared_dtype(self, op: Op, inputs: Sequence[Tensor]) -> DType:
+        """Constant floats adapt to the type of what flows through the graph."""
+        shared = [x for port, x in enumerate(inputs) if port not in op.own_ports]
+        flowing = [x for x in shared if not self._is_constant(x)]
+        dtype = max((x.dtype for x in flowing or shared), key=lambda d: d.itemsize, default=INT64)
+        for x in shared:
+            if x.dtype != dtype and (x in flowing or x.dtype not in FLOATS or dtype not in FLOATS):
+                got = " and ".join(sorted([dtype.name, x.dtype.name], reverse=True))
+                raise ModelError(f"expected inputs of one dtype, got {got}; use `cast`")
+        if dtype not in op.dtypes:
+            raise UnsupportedError(
+                f"expected {' or '.join(d.name for d in op.dtypes)}, got {dtype}"
+            )
+        return dtype
+
+    def _operand(self, value: Operand, dtype: DType | None = None) -> Tensor:
         """Data becomes a constant that has no name, and no place in the graph, until it is used."""
         if isinstance(value, Tensor):
             if value._graph is not self:
                 raise ModelError(f"the tensor {value.name!r} belongs to another graph")
             return value
-        data = value if isinstance(value, Lazy) else holding(frozen_copy(value))
+        data = value if isinstance(value, Lazy) else holding(frozen_copy(value, dtype=dtype))
         return self._new_tensor("", data.shape, data.dtype, data)
 
     def _dim(self, size: object) -> Dim:
@@ -236,6 +315,11 @@ class GraphBase:
             if name not in self._size_names:
                 raise ModelError(expected_one_of("dynamic size", name, sorted(self._size_names)))
         return dim
+
+    def _new_size(self, stem: str, signed: bool) -> Expression:
+        name = self._free_name(stem, self._size_names)
+        self._size_names.add(name)
+        return symbol(name, signed)
 
     def _new_tensor(
         self, name: str, shape: Shape, dtype: DType, data: Lazy | None = None

@@ -9,7 +9,15 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from tilework.errors import ModelError, TileworkError
 from tilework.graph import arguments
-from tilework.graph.dtypes import FLOAT16, FLOAT32, Array, converted, real_array, tensor_dtype
+from tilework.graph.dtypes import (
+    FLOAT16,
+    FLOAT32,
+    Array,
+    DType,
+    converted,
+    real_array,
+    tensor_dtype,
+)
 
 
 class Lazy:
@@ -44,10 +52,14 @@ class Lazy:
         return array if array.dtype == self.dtype else converted(array, self.dtype, ModelError)
 
 
-def frozen_copy(value: object, error_type: type[TileworkError] = ModelError) -> Array:
-    """Float16 stays as it is, and every other type becomes float32."""
+def frozen_copy(
+    value: object, error_type: type[TileworkError] = ModelError, dtype: DType | None = None
+) -> Array:
+    """Without a `dtype`, float16 stays as it is, and every other type becomes float32."""
     array = real_array(value, error_type)
-    copy = converted(array, FLOAT16 if array.dtype.type is np.float16 else FLOAT32, error_type)
+    if dtype is None:
+        dtype = FLOAT16 if array.dtype.type is np.float16 else FLOAT32
+    copy = converted(array, dtype, error_type)
     copy.flags.writeable = False
     return copy
 

@@ -2,36 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from tilework.errors import ModelError, UnsupportedError
+from tilework.graph import arguments
 from tilework.graph.builder import Graph
-from tilework.graph.dtypes import Array
+from tilework.graph.dims import Dim
+from tilework.graph.dtypes import INT64, Array
 from tilework.graph.tensor import Tensor
+from tilework.onnx.known import Known
 
-# A tensor of the graph, or a value known at import. Known sizes may hold dynamic dimensions.
-Operand: TypeAlias = Tensor | Array
+Operand: TypeAlias = Tensor | Known
+
+
+class NotConstantError(UnsupportedError):
+    """Something that the graph's structure depends on is computed from these `inputs`."""
+
+    inputs: Collection[str] = ()
 
 
 @dataclass
 class Call:
     graph: Graph
-    name: str  # Free among the graph's nodes.
     version: int  # The opset in which the operator's definition last changed.
     inputs: list[Operand | None]
-    output_count: int
+    outputs: Sequence[str]  # Empty for those that are left out.
     attributes: dict[str, Any]  # With the defaults of that definition.
-    as_tensor: Callable[[int], Tensor]  # Makes an input a tensor, if it is known.
+    as_tensor: Callable[[Operand], Tensor]
+    extents: set[Dim]  # Sizes read off tensors: never negative, whatever their form.
 
     def has(self, port: int) -> bool:
         return port < len(self.inputs) and self.inputs[port] is not None
 
-    def tensor(self, port: int = 0) -> Tensor:
-        if not self.has(port):
+    def operand(self, port: int = 0) -> Operand:
+        value = self.inputs[port] if self.has(port) else None
+        if value is None:
             raise ModelError(f"input {port} is missing")
-        return self.as_tensor(port)
+        return value
+
+    def tensor(self, port: int = 0) -> Tensor:
+        return self.as_tensor(self.operand(port))
 
     def tensors(self) -> list[Tensor]:
         return [self.tensor(port) for port in range(len(self.inputs))]
@@ -39,23 +51,60 @@ class Call:
     def optional(self, port: int) -> Tensor | None:
         return self.tensor(port) if self.has(port) else None
 
-    def known(self, port: int, what: str) -> Array:
-        value = self.inputs[port] if self.has(port) else None
-        if value is None:
-            raise ModelError(f"{what} is missing")
+    def axis(self) -> int:
+        """The attribute of that name, in the first input."""
+        return arguments.axis(self.attributes["axis"], len(self.operand().shape))
+
+    def is_constant(self, port: int) -> bool:
+        value = self.operand(port)
+        return isinstance(value, Known) and not value.is_symbolic
+
+    def constant(self, port: int, what: str) -> Array:
+        value = self.operand(port)
+        if isinstance(value, Known) and not value.is_symbolic:
+            return value.values
+        error = NotConstantError(f"{what} must be constant, but is computed in each run")
         if isinstance(value, Tensor):
-            raise UnsupportedError(f"{what} must be constant, but {value.name!r} is computed")
-        return value
+            error.inputs = _inputs_behind(value, self.graph)
+        raise error
 
     def listed(self, attribute: str, port: int) -> list[Any] | None:
-        """A list that older opsets give as an attribute, and newer ones as an input."""
+        """A constant list, which older opsets give as an attribute and newer ones as an input."""
         if attribute in self.attributes:
             return list(self.attributes[attribute])
-        return list(self.known(port, attribute).reshape(-1).tolist()) if self.has(port) else None
+        if not self.has(port):
+            return None
+        if self.operand(port).shape == (0,):
+            return []
+        return list(self.constant(port, attribute).reshape(-1).tolist())
 
-    def inner(self, role: str) -> str:
-        """A name for a node that this one needs beside its own."""
-        return self.graph._free_name(f"{self.name}/{role}", self.graph.nodes)
+    def sizes(self, attribute: str, port: int, signed: bool = False) -> list[Dim]:
+        """Like `listed`, but they may be dynamic, or even be computed from the data."""
+        if attribute in self.attributes:
+            given = self.attributes[attribute]
+            return given if isinstance(given, list) else [given]
+        value = self.operand(port)
+        if isinstance(value, Known):
+            whole = value.sizes()
+            return list(
+                (value.values.astype(INT64) if whole is None else whole).reshape(-1).tolist()
+            )
+        return self.graph._read_sizes(self.graph._as(value, INT64), attribute, signed)
 
 
-Converter: TypeAlias = Callable[[Call], Operand | Sequence[Operand]]
+def _inputs_behind(tensor: Tensor, graph: Graph) -> list[str]:
+    needed = {tensor}
+    for node in reversed(graph._nodes.values()):
+        if not needed.isdisjoint(node.outputs):
+            needed.update(node.inputs)
+    return [name for name, x in graph.inputs.items() if x in needed]
+
+
+# One that gives None leaves the node to the function that ONNX defines it by. Its docstring, if it
+# has one, is its note in docs/operators.md.
+Converter: TypeAlias = Callable[[Call], Operand | Sequence[Operand] | None]
+
+
+def plain(method: Callable[..., Tensor]) -> Converter:
+    """For a builder method that takes the node's inputs and nothing else."""
+    return lambda call: method(call.graph, *call.tensors())

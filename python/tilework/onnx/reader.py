@@ -40,6 +40,8 @@ def read_model(source: object) -> onnx.ModelProto:
 def read_tensor(tensor: onnx.TensorProto) -> Array:
     if onnx.external_data_helper.uses_external_data(tensor):
         raise ModelError(f"{tensor.name!r} is in an external file; load the model by its path")
+    if tensor.data_type == onnx.TensorProto.STRING:
+        raise UnsupportedError(f"{tensor.name!r} holds strings, which are not supported")
     try:
         if min(tensor.dims, default=0) < 0:
             raise ValueError("a size is negative")

@@ -1,18 +1,33 @@
-"""The shapes that ONNX's reshaping operators give, for tensors and known values alike."""
+"""What ONNX's operators do to shapes, for tensors and known values alike."""
 
 from __future__ import annotations
 
 from tilework.errors import ModelError, UnsupportedError
 from tilework.graph import arguments
-from tilework.graph.dims import Dim, Shape
+from tilework.graph.dims import Dim, Shape, choose, greatest, never_negative, product
 from tilework.onnx.call import Call
 
 
 def reshaped(call: Call, shape: Shape) -> list[Dim]:
-    sizes = call.listed("shape", 1) or []
-    if call.attributes.get("allowzero"):
-        return sizes
-    return [shape[axis] if size == 0 else size for axis, size in enumerate(sizes)]
+    """0 stands for the input's size and -1 for the rest, even if only a run tells which it is."""
+    sizes = call.sizes("shape", 1, signed=True)
+    unsure = {
+        s for s in sizes if not (isinstance(s, int) or never_negative(s) or s in call.extents)
+    }
+
+    def copied(axis: int, size: Dim) -> Dim:
+        if call.attributes.get("allowzero"):
+            return size
+        if size in unsure and axis < len(shape):
+            return choose(size - 1, shape[axis], size)
+        return shape[axis] if size == 0 else size
+
+    result = [copied(axis, size) for axis, size in enumerate(sizes)]
+    if not unsure or -1 in sizes:
+        return result
+    pairs = list(zip(sizes, result, strict=True))
+    rest = product(shape) // product(choose(s, 1, r) if s in unsure else r for s, r in pairs)
+    return [choose(s, rest, r) if s in unsure else r for s, r in pairs]
 
 
 def squeezed(call: Call, shape: Shape) -> list[Dim]:
@@ -33,3 +48,15 @@ def unsqueezed(call: Call, shape: Shape) -> list[Dim]:
     for axis in sorted(arguments.axes(listed, len(shape) + len(listed))):
         sizes.insert(axis, 1)
     return sizes
+
+
+def flattened(call: Call, shape: Shape) -> list[Dim]:
+    axis = len(shape) if call.attributes["axis"] == len(shape) else call.axis()
+    return [product(shape[:axis]), product(shape[axis:])]
+
+
+def range_length(call: Call, start: Dim, limit: Dim, step: Dim) -> Dim:
+    if step == 0:
+        raise ModelError("expected a step that is not 0")
+    length = -((start - limit) // step)
+    return length if length in call.extents else greatest(length, 0)

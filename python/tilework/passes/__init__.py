@@ -12,13 +12,18 @@ from tilework.passes.fuse_padding import fuse_padding
 from tilework.passes.layout import choose_layouts
 from tilework.passes.lower import lower
 from tilework.passes.place import place
+from tilework.passes.postpone_expand import postpone_expand
 from tilework.passes.precision import choose_storage
+from tilework.passes.recognize import recognize, stabilize
 from tilework.passes.select import select_functions
 from tilework.passes.transfer import transfer
 
 PASSES: tuple[Callable[[Dataflow, Context], Dataflow], ...] = (
+    stabilize,
     lower,
+    postpone_expand,
     fold,
+    recognize,
     place,
     fuse_padding,
     fuse_epilogues,

@@ -29,7 +29,9 @@ class Emitter:
         epilogue: Epilogue | None = None,
     ) -> Value:
         """The result has the type of the source's unless `dtype` is given."""
-        step = self.source.helper(op, inputs, dtype or self.source.outputs[0].dtype)
+        step = self.source.helper(
+            op, inputs, self.source.outputs[0].dtype if dtype is None else dtype
+        )
         step.epilogue = epilogue or step.epilogue
         self.steps.append(step)
         return step.output

@@ -20,7 +20,11 @@ def fold(flow: Dataflow, context: Context) -> Dataflow:
     made: dict[Hashable, Constant] = {}  # Equal steps share a result, and so its packed form.
     for step in flow.steps:
         sources = [value.constant for value in step.operands() if value.constant]
-        if not step.output.is_static or len(sources) < len(list(step.operands())):
+        if (
+            not step.output.is_static
+            or step.op.size_names()
+            or len(sources) < len(list(step.operands()))
+        ):
             steps.append(step)
             continue
         key = (step.op, step.output.dtype, *sources) if step.epilogue == Epilogue() else step

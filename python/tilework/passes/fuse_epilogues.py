@@ -33,7 +33,7 @@ def fuse_epilogues(flow: Dataflow, context: Context) -> Dataflow:
                 break
         position[step] = len(steps)
         steps.append(step)
-        if step.is_matrix or isinstance(step.op, nodes.Binary):
+        if step.is_matrix or isinstance(step.op, (nodes.Binary, nodes.Normalize)):
             producers[step.output] = step
     return replace(flow, steps=[s for i, s in enumerate(steps) if position.get(s, i) == i])
 
@@ -78,14 +78,16 @@ def _absorb(producer: Step, consumer: Step, emit: Emitter) -> bool:
 
 
 def _channel_constants(producer: Step, value: Value, divisor: bool) -> Value | None:
-    """The value as one number for each of a matrix step's output channels, if it is that.
+    """The value as one number for each of the step's output channels, if it is that.
 
     Extreme numbers stay out: regrouping the arithmetic around them could change the result.
     """
     shape = producer.output.shape
-    if not producer.is_matrix or value.constant is None:
+    if isinstance(producer.op, nodes.Binary) or value.constant is None:
         return None
     axis = -3 if isinstance(producer.op, nodes.Conv) else -1
+    if isinstance(producer.op, nodes.Normalize):
+        axis = producer.op.axis - len(shape)
     channels = shape[axis]
     others = [size for i, size in enumerate(value.shape, -len(value.shape)) if i != axis]
     if not isinstance(channels, int) or any(size != 1 for size in others):

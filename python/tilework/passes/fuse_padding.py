@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from tilework.graph import nodes
 from tilework.graph.dataflow import Dataflow, Step, Value, needed_for
+from tilework.graph.dims import Sizes
 from tilework.passes.context import Context
 
 
@@ -18,9 +19,10 @@ def fuse_padding(flow: Dataflow, context: Context) -> Dataflow:
             pad = pads.get(step.inputs[0])
             if pad is not None and pad.target == step.target:
                 assert isinstance(pad.op, nodes.Pad)
+                widths = map(Sizes({}).shape, pad.op.widths[2:])
                 rows, columns = (
                     (own[0] + extra[0], own[1] + extra[1])
-                    for own, extra in zip(step.op.window.margins, pad.op.widths[2:], strict=True)
+                    for own, extra in zip(step.op.window.margins, widths, strict=True)
                 )
                 step.op = replace(step.op, window=replace(step.op.window, margins=(rows, columns)))
                 step.inputs[0] = pad.inputs[0]
@@ -35,6 +37,7 @@ def _pads_image_with_zeros(step: Step) -> bool:
     return (
         step.op.widths[:2] == ((0, 0), (0, 0))
         and 0 not in x.shape
+        and not step.op.size_names()
         and value.constant is not None
         and not value.constant.load().any()
     )

@@ -14,7 +14,7 @@ import numpy as np
 from tilework.graph import nodes
 from tilework.graph.dataflow import Constant, Dataflow, Epilogue, Step, Value, needed_for
 from tilework.graph.dims import Dim, product
-from tilework.graph.dtypes import FLOAT16, FLOAT32, Array
+from tilework.graph.dtypes import FLOAT16, FLOAT32, FLOATS, INT64, Array
 from tilework.passes.context import Context
 from tilework.passes.emitter import Emitter
 from tilework.passes.lower_conv_transpose import lower_conv_transpose
@@ -25,7 +25,9 @@ def lower(flow: Dataflow, context: Context) -> Dataflow:
     replaced: dict[Value, Value] = {}
     for step in flow.steps:
         step.inputs = [_saturated(replaced.get(value, value), step) for value in step.inputs]
-        if rule := _RULES.get(type(step.op)):
+        if _changes_nothing(step):
+            replaced[step.output] = step.inputs[0]
+        elif rule := _RULES.get(type(step.op)):
             results = rule(Emitter(step, steps), step.op, *step.inputs)
             replaced.update(zip(step.outputs, results, strict=True))
         else:
@@ -34,13 +36,22 @@ def lower(flow: Dataflow, context: Context) -> Dataflow:
     return replace(flow, outputs=outputs, steps=needed_for(outputs.values(), steps))
 
 
+def _changes_nothing(step: Step) -> bool:
+    op = step.op
+    if isinstance(op, nodes.Slice):
+        return op.spans == tuple(nodes.Span(0, size) for size in step.inputs[0].shape)
+    if not isinstance(op, (nodes.Cast, nodes.Expand, nodes.Reshape)):
+        return False
+    return (step.inputs[0].shape, step.inputs[0].dtype) == (step.output.shape, step.output.dtype)
+
+
 def _saturated(value: Value, step: Step) -> Value:
     """Masks are made of constants so large that any FP16 result from them would be infinite. In an
     FP16 step they become FP16's largest value. All other constants keep their full precision."""
     source = value.constant
     if source is None or value.dtype != FLOAT32 or step.outputs[0].dtype != FLOAT16:
         return value
-    if not isinstance(step.op, (nodes.Binary, nodes.Pad)) or step.op.kind == "divide":
+    if not isinstance(step.op, (nodes.Binary, nodes.Pad, nodes.Map)) or step.op.kind == "divide":
         return value
 
     def load() -> Array:
@@ -109,6 +120,36 @@ def _batch_norm(emit: Emitter, op: nodes.BatchNorm, x: Value, *parameters: Value
     return [emit(nodes.Binary("add"), scaled, emit.reshape(shift, along_channels))]
 
 
+def _binary(emit: Emitter, op: nodes.Binary, a: Value, b: Value) -> list[Value]:
+    return [emit(op if emit.source.output.dtype in FLOATS else nodes.Map(op.function), a, b)]
+
+
+def _reduce(emit: Emitter, op: nodes.Reduce, x: Value) -> list[Value]:
+    """What the vector kernels lack is a scan along all the reduced axes, joined."""
+    if x.dtype in FLOATS and op.function != "product":
+        return [emit(op, x)]
+    kept = [axis for axis in range(len(x.shape)) if axis not in op.axes]
+    terms = product(x.shape[axis] for axis in op.axes)
+    rows = emit.reshape(emit.transpose(x, (*kept, *op.axes)), (*(x.shape[a] for a in kept), terms))
+    function = {"sum": "add", "mean": "add", "product": "multiply"}.get(op.function, op.function)
+    y = emit(nodes.Scan(function, len(kept), "total"), rows)
+    if op.function == "mean":
+        count = emit(nodes.Cast(x.dtype), emit(nodes.Range(terms, 0, 1), dtype=INT64))
+        y = emit(nodes.Map("divide"), y, count)
+    return [emit.reshape(y, emit.source.output.shape)]
+
+
+def _scatter(
+    emit: Emitter, op: nodes.Scatter, x: Value, indices: Value, updates: Value
+) -> list[Value]:
+    dtype = emit.source.output.dtype
+    return [
+        emit(
+            op, x, indices, updates if updates.dtype == dtype else emit(nodes.Cast(dtype), updates)
+        )
+    ]
+
+
 def _split(emit: Emitter, op: nodes.Split, x: Value) -> list[Value]:
     parts = []
     start: Dim = 0
@@ -125,5 +166,8 @@ _RULES: dict[type[nodes.Op], Callable[..., list[Value]]] = {
     nodes.FullyConnected: _fully_connected,
     nodes.Gemm: _gemm,
     nodes.BatchNorm: _batch_norm,
+    nodes.Binary: _binary,
+    nodes.Reduce: _reduce,
+    nodes.Scatter: _scatter,
     nodes.Split: _split,
 }

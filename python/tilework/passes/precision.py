@@ -17,6 +17,7 @@ _CARRIERS = (
     nodes.Binary,
     nodes.Concat,
     nodes.Pool,
+    nodes.Resample,
     nodes.Reshape,
     nodes.Slice,
     nodes.Transpose,

@@ -8,19 +8,21 @@ from typing import TYPE_CHECKING
 from numpy.typing import DTypeLike
 
 from tilework.backends import Backends
-from tilework.errors import ModelError, concerning, expected_one_of
+from tilework.errors import ModelError, UnsupportedError, concerning, expected_one_of
 from tilework.graph import arguments
 from tilework.graph.builder import Graph
 from tilework.graph.dataflow import Dataflow, Step, Value
-from tilework.graph.dtypes import FLOAT16, Array, tensor_dtype
-from tilework.graph.extract import drop_unused_inputs, extract
+from tilework.graph.dtypes import FLOAT16, FLOATS, Array, tensor_dtype
+from tilework.graph.extract import extract
 from tilework.graph.hints import Hints
+from tilework.graph.stages import stages_for
 from tilework.graph.tensor import Tensor
 from tilework.onnx import from_onnx
 from tilework.passes import Context, run_passes
 from tilework.passes.layout import choose_layouts
 from tilework.passes.select import select_functions
 from tilework.runtime.model import Model
+from tilework.runtime.pipeline import Pipeline
 from tilework.runtime.program import Program
 
 if TYPE_CHECKING:
@@ -58,14 +60,17 @@ def compile_on(
 ) -> Model:
     """Models on the same back ends share the devices' queues and arenas."""
     defaults = hints.over(_DEFAULTS)
+    if precision is not None and tensor_dtype(precision) not in FLOATS:
+        raise UnsupportedError(
+            f"expected float32 or float16 for precision, got {tensor_dtype(precision)}"
+        )
     narrow = FLOAT16 if precision is not None and tensor_dtype(precision) == FLOAT16 else None
     backend(defaults.target or "cpu")
 
     if not isinstance(graph, Graph):
         graph = from_onnx(graph)
-    flow = extract(graph, _chosen_outputs(graph, outputs), defaults, narrow)
-    if outputs is not None:
-        drop_unused_inputs(flow)
+    chosen = _chosen_outputs(graph, outputs)
+    flows = extract(stages_for(graph, chosen, prune_inputs=outputs is not None), defaults, narrow)
 
     def evaluate(step: Step, arrays: Sequence[Array]) -> Array:
         alone = choose_layouts(select_functions(_isolated(step), context), context)
@@ -73,8 +78,9 @@ def compile_on(
             return Program(alone).runner().run(tuple(arrays))[0]
 
     context = Context(backend, evaluate)
-    pruned = graph.inputs.keys() - flow.inputs.keys()
-    return Model(Program(run_passes(flow, context)), pruned, graph.metadata)
+    pruned = graph.inputs.keys() - flows[0].inputs.keys()
+    programs = [Program(run_passes(flow, context)) for flow in flows]
+    return Model(Pipeline(programs, list(chosen)), pruned, graph.metadata)
 
 
 def _chosen_outputs(graph: Graph, outputs: Sequence[str | Tensor] | None) -> dict[str, Tensor]:

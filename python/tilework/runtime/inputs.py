@@ -12,24 +12,26 @@ from tilework.graph.tensor import TensorInfo
 
 
 def as_plain_array(value: object, declared: TensorInfo) -> Array:
-    """Any layout and any float type converts. Integer arrays do not: raw pixels or token numbers
-    in a float input would run, and give nonsense."""
+    """Any layout converts, and so do floats among themselves and integers that fit. Raw pixels or
+    token numbers in a float input would run, and give nonsense."""
     with concerning(f"input {declared.name!r}"):
         array = real_array(value, InputError)
-        if not is_float(array.dtype) and not isinstance(value, (int, list, tuple)):
+        if is_float(array.dtype) and not is_float(declared.dtype) and array.size:
+            raise InputError(f"expected dtype {declared.dtype}, got {array.dtype}")
+        if is_float(declared.dtype) and not (
+            is_float(array.dtype) or isinstance(value, (int, list, tuple))
+        ):
             raise InputError(
                 f"expected dtype {declared.dtype}, got {array.dtype}; if the values are scaled "
                 f"as the model needs, convert them with astype({declared.dtype.name!r})"
             )
+        if array.dtype == declared.dtype and array.flags.c_contiguous and array.flags.aligned:
+            return array
         return converted(array, declared.dtype, InputError)
 
 
-def bind_sizes(
-    declared: Sequence[TensorInfo],
-    shapes: Sequence[tuple[int, ...]],
-    conditions: Mapping[Condition, str],
-) -> Sizes:
-    """Reads the dynamic sizes off the inputs' shapes, and checks all that depends on them."""
+def sizes_in(declared: Sequence[TensorInfo], shapes: Sequence[tuple[int, ...]]) -> dict[str, int]:
+    """Reads the dynamic sizes off the inputs' shapes."""
     values: dict[str, int] = {}
     tellers: dict[str, str] = {}
     for info, shape in zip(declared, shapes, strict=True):
@@ -44,7 +46,10 @@ def bind_sizes(
             teller = tellers.setdefault(str(dim), info.name)
             if (known := values.setdefault(str(dim), size)) != size:
                 raise InputError(f"{mismatch}, but {dim!r} is {known} in input {teller!r}")
+    return values
 
+
+def checked_sizes(values: Mapping[str, int], conditions: Mapping[Condition, str]) -> Sizes:
     sizes = Sizes(values)
     for condition, label in conditions.items():
         left, right = sizes[condition.left], sizes[condition.right]

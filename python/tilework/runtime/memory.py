@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Hashable, Mapping
 
 from tilework.backends.interface import DeviceMemory
-from tilework.backends.region import Region, Slot
+from tilework.backends.region import Region, Slot, dense_strides
 from tilework.graph.dataflow import Value
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import DType
@@ -58,15 +58,26 @@ class Placement:
         self._slots, self._owner, self._sizes = slots, owner, sizes
         self._arenas: dict[Hashable, Arena] = {None: Arena()}
         self._blocks: dict[Value, range] = {}
+        self._regions: dict[Value, Region] = {}
+        self._geometries: dict[Hashable, tuple[tuple[int, ...], tuple[int, ...]]] = {}
         self._step_memory: Hashable = None
         self._scratches: list[range] = []
 
     def __call__(self, value: Value) -> Region:
-        owner = self._owner(value)
-        slot = self._slots[owner] if owner in self._slots else _arena_slot(owner.memory)
-        offset = self._blocks[owner].start if owner in self._blocks else 0
-        shape = self._sizes.shape(value.shape)
-        return Region.dense(slot, offset, value.storage, shape, value.order)
+        if value not in self._regions:
+            owner = self._owner(value)
+            slot = self._slots[owner] if owner in self._slots else _arena_slot(owner.memory)
+            offset = self._blocks[owner].start if owner in self._blocks else 0
+            self._regions[value] = Region(slot, offset, value.storage, *self.geometry(value))
+        return self._regions[value]
+
+    def geometry(self, value: Value) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """The shape and strides, which are known before the value has its place."""
+        key = value.shape, value.order
+        if (found := self._geometries.get(key)) is None:
+            shape = self._sizes.shape(value.shape)
+            found = self._geometries[key] = shape, dense_strides(shape, value.order)
+        return found
 
     def scratch(self, dtype: DType, shape: tuple[int, ...]) -> Region:
         block = self._arenas[self._step_memory].take(math.prod(shape) * dtype.itemsize)
@@ -80,7 +91,7 @@ class Placement:
         if overwritten:
             self._blocks[output] = self._blocks[overwritten]
         elif output not in self._slots:
-            size = math.prod(self._sizes.shape(output.shape)) * output.storage.itemsize
+            size = math.prod(self.geometry(output)[0]) * output.storage.itemsize
             self._blocks[output] = self._arenas[memory].take(size)
 
     def end_step(self, dying: list[Value]) -> None:

@@ -13,20 +13,18 @@ from tilework.graph import arguments
 from tilework.graph.dtypes import Array
 from tilework.graph.tensor import TensorInfo
 from tilework.runtime import reports
-from tilework.runtime.inputs import as_plain_array
-from tilework.runtime.program import Program
+from tilework.runtime.pipeline import Pipeline
 
 
 class Model:
     """A compiled network. Many threads may run it at once."""
 
     def __init__(
-        self, program: Program, pruned_inputs: Collection[str], metadata: Mapping[str, str]
+        self, pipeline: Pipeline, pruned_inputs: Collection[str], metadata: Mapping[str, str]
     ) -> None:
-        self._program = program
-        self._runner = program.runner()
-        self._inputs = {info.name: info for info in program.inputs}
-        self._outputs = {info.name: info for info in program.outputs}
+        self._pipeline = pipeline
+        self._inputs = {info.name: info for info in pipeline.inputs}
+        self._outputs = {info.name: info for info in pipeline.outputs}
         self._pruned_inputs = frozenset(pruned_inputs)
         self._metadata = dict(metadata)
 
@@ -66,17 +64,13 @@ class Model:
 
     def explain(self) -> reports.Explanation:
         """A row for each step: its nodes, target, kernel and precision, and any unused hint."""
-        return reports.explain(self._program)
+        return reports.explain(self._pipeline.programs)
 
     def profile(self, inputs: Mapping[str, ArrayLike], runs: int = 10) -> reports.Profile:
         """Each step's median time over `runs` runs, its GFLOP/s and its share of the whole."""
         with concerning("profile"):
-            given = zip(self._in_order(inputs), self._program.inputs, strict=True)
-            arrays = tuple(as_plain_array(value, info) for value, info in given)
-            schedule = self._program.schedule([array.shape for array in arrays])
-            self._runner.run(arrays)
-            times = [self._runner.time(arrays) for _ in range(arguments.integer(runs, "runs", 1))]
-        return reports.profile(self._program, schedule, times)
+            count = arguments.integer(runs, "runs", 1)
+            return reports.profile(list(self._pipeline.calls(self._in_order(inputs), {})), count)
 
     def _in_order(self, inputs: Mapping[str, ArrayLike]) -> tuple[object, ...]:
         if not isinstance(inputs, Mapping):
@@ -96,6 +90,6 @@ class Model:
         self, inputs: tuple[object, ...], outputs: tuple[Array, ...] | None = None
     ) -> tuple[Array, ...]:
         try:
-            return self._runner.run(inputs, outputs)
+            return self._pipeline.run(inputs, outputs)
         except MemoryError as error:
             raise DeviceError("not enough memory to run the model on these inputs") from error

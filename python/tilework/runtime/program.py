@@ -19,7 +19,7 @@ from tilework.graph.dataflow import Dataflow, Step, Value, memory_owners
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import Array
 from tilework.graph.tensor import TensorInfo
-from tilework.runtime.inputs import as_plain_array, bind_sizes
+from tilework.runtime.inputs import as_plain_array, checked_sizes, sizes_in
 from tilework.runtime.memory import HOST_ARENA, Placement
 
 
@@ -37,6 +37,7 @@ class Program:
         self.inputs = [TensorInfo(name, x.shape, x.dtype) for name, x in flow.inputs.items()]
         self.outputs = [TensorInfo(name, y.shape, y.dtype) for name, y in flow.outputs.items()]
         self.steps = flow.steps
+        self.given, self.reads = flow.given, flow.reads
         self.functions = {s: cast(Function, s.function) for s in flow.steps if s.function}
         self.weights: dict[Step, dict[Hashable, int]] = {}  # The bytes of each object.
         self._conditions = flow.conditions
@@ -56,35 +57,37 @@ class Program:
         for value, step in last_use.items():
             if value not in self._slots:
                 self._dying[step].append(value)
+        self._overwritable = {step: self._may_overwrite(f) for step, f in self.functions.items()}
 
     def runner(self) -> _native.Runner:
         return _native.Runner(
             [NATIVE_TYPES[info.dtype] for info in self.inputs],
             lambda position, value: as_plain_array(value, self.inputs[position]),
-            lambda shapes: self.schedule(shapes).plan,
+            lambda shapes, given: self.schedule(shapes, given).plan,
         )
 
-    def bind(self, shapes: Sequence[tuple[int, ...]]) -> Sizes:
-        return bind_sizes(self.inputs, shapes, self._conditions)
+    def bind(self, shapes: Sequence[tuple[int, ...]], given: Sequence[int] = ()) -> Sizes:
+        values = dict(zip(self.given, given, strict=True)) or sizes_in(self.inputs, shapes)
+        return checked_sizes(values, self._conditions)
 
-    def schedule(self, shapes: Sequence[tuple[int, ...]]) -> Schedule:
-        sizes = self.bind(shapes)
+    def schedule(self, shapes: Sequence[tuple[int, ...]], given: Sequence[int] = ()) -> Schedule:
+        sizes = self.bind(shapes, given)
         locate = Placement(self._slots, self._owner, sizes)
         operators: list[_native.Operator] = []
         operator_steps: list[Step] = []
         for step, function in self.functions.items():
-            out = locate(step.output)
-            if math.prod(size or 1 for size in out.shape) > LARGEST_SIZE:
-                raise InputError(f"{step.label}: a result of shape {out.shape} is too large")
+            shape, _ = geometry = locate.geometry(step.output)
+            if math.prod(filter(None, shape)) > LARGEST_SIZE:
+                raise InputError(f"{step.label}: a result of shape {shape} is too large")
             dying = self._dying.get(step, [])
             reusable = (
                 self._owner(x)
-                for x in self._overwritable(function)
-                if self._owner(x) in dying and locate(x)[2:] == out[2:]
+                for x in self._overwritable[step]
+                if self._owner(x) in dying and locate.geometry(x) == geometry
             )
             reused = None if step.output in self._slots else next(reusable, None)
             locate.begin_step(step.output, reused)
-            if all(out.shape):
+            if all(shape):
                 with concerning(step.label):
                     launched = function.launch(locate, sizes)
                 operators += launched
@@ -102,11 +105,12 @@ class Program:
     def _owner(self, value: Value) -> Value:
         return self._owners.get(value, value)
 
-    def _overwritable(self, function: Function) -> list[Value]:
+    def _may_overwrite(self, function: Function) -> list[Value]:
         """Operands that the function may write over, and does not also read in another role."""
         candidates = function.may_overwrite()
         owners = [self._owner(value) for value in function.reads()] if candidates else []
-        return [value for value in candidates if owners.count(self._owner(value)) == 1]
+        storage = function.step.output.storage
+        return [x for x in candidates if x.storage == storage and owners.count(self._owner(x)) == 1]
 
     def _load_weights(self) -> None:
         """Afterwards nothing refers to the graph's arrays or accessors."""

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 
 from tilework.graph import nodes
 from tilework.graph.dataflow import Step
-from tilework.runtime.program import Program, Schedule
+from tilework.runtime.pipeline import StageCall
+from tilework.runtime.program import Program
 
 
 @dataclass(frozen=True)
@@ -76,10 +77,10 @@ class Profile(tuple[TimeRow, ...]):
         return _table(["nodes", "op", "kernel"], ["ms", "GFLOP/s", "share"], rows, footer)
 
 
-def explain(program: Program) -> Explanation:
+def explain(programs: Sequence[Program]) -> Explanation:
     rows = []
     counted: set[object] = set()
-    for step in program.steps:
+    for program, step in [(p, step) for p in programs for step in p.steps]:
         function = program.functions.get(step)
         weights = program.weights.get(step, {})
         rows.append(
@@ -98,15 +99,20 @@ def explain(program: Program) -> Explanation:
     return Explanation(rows)
 
 
-def profile(program: Program, schedule: Schedule, runs: Sequence[Sequence[float]]) -> Profile:
+def profile(calls: Sequence[StageCall], runs: int) -> Profile:
     seconds: defaultdict[Step, float] = defaultdict(float)
-    for step, times in zip(schedule.operator_steps, zip(*runs, strict=True), strict=True):
-        seconds[step] += statistics.median(times)
+    steps = []
+    for program, runner, arrays, given in calls:
+        schedule = program.schedule([array.shape for array in arrays], given)
+        each_run = [runner.time(arrays, given) for _ in range(runs)]
+        for step, times in zip(schedule.operator_steps, zip(*each_run, strict=True), strict=True):
+            seconds[step] += statistics.median(times)
+        steps += [(step, schedule.sizes) for step in program.steps]
     total = sum(seconds.values())
     rows = []
-    for step, row in zip(program.steps, explain(program), strict=True):
-        inputs = [schedule.sizes.shape(value.shape) for value in step.inputs]
-        flops = step.op.flops(inputs, math.prod(schedule.sizes.shape(step.output.shape)))
+    for (step, sizes), row in zip(steps, explain([call.program for call in calls]), strict=True):
+        inputs = [sizes.shape(value.shape) for value in step.inputs]
+        flops = step.op.flops(inputs, math.prod(sizes.shape(step.output.shape)))
         time = seconds[step]
         speed, share = (flops / time / 1e9, time / total) if time else (0.0, 0.0)
         rows.append(TimeRow(row.nodes, row.op, row.kernel, time, speed, share))

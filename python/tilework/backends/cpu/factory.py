@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from tilework.backends import copies
-from tilework.backends.cpu import elementwise, movement, reduction
+from tilework.backends.cpu import elementwise, movement, reduction, sampling, typed
+from tilework.backends.cpu.attention import Attention
 from tilework.backends.cpu.conv_methods import choose_convolution
 from tilework.backends.cpu.machine import Machine
 from tilework.backends.cpu.matmul import choose_matmul
@@ -18,12 +19,24 @@ from tilework.graph.dtypes import BFLOAT16
 _FUNCTIONS: dict[type[nodes.Op], Callable[[Step, Machine, Sizes], Function]] = {
     **dict.fromkeys(copies.OPS, movement.Copies),
     nodes.Activation: elementwise.Activation,
+    nodes.Attention: Attention,
     nodes.Binary: elementwise.Binary,
     nodes.Conv: choose_convolution,
+    nodes.Gather: typed.Gather,
+    nodes.Map: typed.Map,
     nodes.MatMul: choose_matmul,
+    nodes.NonZero: typed.NonZero,
+    nodes.Normalize: reduction.Normalize,
     nodes.Pool: reduction.Pool,
+    nodes.Range: typed.Range,
     nodes.Reduce: reduction.Reduce,
+    nodes.Resample: sampling.Resample,
+    nodes.RoiAlign: sampling.RoiAlign,
+    nodes.Scan: typed.Scan,
+    nodes.Scatter: typed.Scatter,
     nodes.Softmax: reduction.Softmax,
+    nodes.Suppression: sampling.Suppression,
+    nodes.TopK: typed.TopK,
 }
 
 

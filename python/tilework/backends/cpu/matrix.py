@@ -12,7 +12,7 @@ from tilework import _native
 from tilework.backends.cpu.function import CpuFunction
 from tilework.backends.cpu.machine import Machine, Microkernel
 from tilework.backends.interface import Locate
-from tilework.backends.region import Region
+from tilework.backends.region import Region, dense_strides
 from tilework.graph import nodes
 from tilework.graph.dataflow import Step, Value
 from tilework.graph.dims import Sizes
@@ -42,7 +42,8 @@ class MatrixFunction(CpuFunction[_Op]):
         value = self.step.inputs[1]
         if value.constant is None:
             return {}
-        source = Region.dense(0, 0, value.dtype, Sizes({}).shape(value.shape), value.order)
+        shape = Sizes({}).shape(value.shape)
+        source = Region(0, 0, value.dtype, shape, dense_strides(shape, value.order))
         key = (self.kernel, self.packing_key())
         if key not in value.constant.packings:
             array = np.require(value.constant.load(), requirements=["C", "A"])

@@ -1,4 +1,4 @@
-"""Pooling, reductions and softmax."""
+"""Pooling, reductions, softmax and normalisation."""
 
 from __future__ import annotations
 
@@ -31,13 +31,25 @@ class Softmax(CpuFunction[nodes.Softmax]):
     name = "softmax"
 
     def layout(self) -> Layout:
-        return layouts.softmax(self.step, self.op)
+        return layouts.along_rows(self.step, self.op.axis)
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         x, out = self.step.inputs[0], self.step.output
         return [
             _native.softmax(self.cpu, *(locate(v).transposed(out.order).native() for v in (x, out)))
         ]
+
+
+class Normalize(CpuFunction[nodes.Normalize]):
+    name = "normalize"
+
+    def layout(self) -> Layout:
+        return layouts.along_rows(self.step, self.op.axis)
+
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        op, order = self.op, self.step.output.order
+        x = locate(self.step.inputs[0]).transposed(order).native()
+        return [_native.normalize(self.cpu, op.centre, op.eps, x, self.output(locate, order))]
 
 
 class Reduce(CpuFunction[nodes.Reduce]):

@@ -6,27 +6,37 @@ from collections.abc import Callable
 
 from tilework.backends import copies
 from tilework.backends.interface import Backend, Function
-from tilework.backends.opencl import pointwise, reduction
+from tilework.backends.opencl import pointwise, reduction, typed
+from tilework.backends.opencl.attention import Attention
 from tilework.backends.opencl.choice import Chooser
 from tilework.backends.opencl.conv_methods import choose_convolution
 from tilework.backends.opencl.device import open_device
 from tilework.backends.opencl.function import Target
 from tilework.backends.opencl.matmul import choose_matmul
+from tilework.backends.opencl.sampling import Resample
 from tilework.backends.opencl.stream import Stream
 from tilework.backends.threads import default_threads
+from tilework.backends.typed import computing_type
 from tilework.graph import nodes
 from tilework.graph.dataflow import Step
 from tilework.graph.dims import Sizes
-from tilework.graph.dtypes import BFLOAT16
+from tilework.graph.dtypes import BFLOAT16, FLOAT64
 
 _FUNCTIONS: dict[type[nodes.Op], Callable[[Step, Target, Sizes], Function]] = {
     **dict.fromkeys(copies.OPS, pointwise.Copies),
     nodes.Activation: pointwise.Activation,
+    nodes.Attention: Attention,
     nodes.Binary: pointwise.Binary,
     nodes.Conv: choose_convolution,
+    nodes.Gather: typed.Gather,
+    nodes.Map: typed.Map,
     nodes.MatMul: choose_matmul,
+    nodes.Normalize: reduction.Normalize,
     nodes.Pool: reduction.Pool,
+    nodes.Range: typed.Range,
     nodes.Reduce: reduction.Reduce,
+    nodes.Resample: Resample,
+    nodes.Scan: typed.Scan,
     nodes.Softmax: reduction.Softmax,
     nodes.Transfer: pointwise.Transfer,
 }
@@ -44,6 +54,11 @@ class OpenClBackend(Backend):
     def refusal(self, step: Step) -> str | None:
         if not step.is_view and type(step.op) not in _FUNCTIONS:
             return f"it has no kernel for {step.op.kind}"
+        types = {x.dtype for x in (*step.inputs, step.output)}
+        if FLOAT64 in types or (isinstance(step.op, nodes.Map) and computing_type(step) == FLOAT64):
+            return "it has no float64"
+        if isinstance(step.op, nodes.Gather) and not step.op.how.indexed:
+            return "it gathers along at least one axis"
         if isinstance(step.op, (nodes.Conv, nodes.Pool)):
             window = step.op.window
             lengths = window.span(0), window.span(1), *window.stride, *window.dilation

@@ -1,8 +1,9 @@
-"""Pooling, reductions and softmax."""
+"""Pooling, reductions, softmax and normalisation."""
 
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 from tilework.backends import layouts
 from tilework.backends.interface import Locate
@@ -17,7 +18,9 @@ from tilework.backends.region import Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout
 from tilework.graph.dims import Sizes
+from tilework.graph.dtypes import FLOAT32
 
+_GUARDS = ("none", "masked", "nan")
 _COMBINATIONS = {"sum": "ADD", "mean": "ADD", "maximum": "LARGEST", "minimum": "SMALLEST"}
 
 
@@ -47,15 +50,65 @@ class Softmax(OpenClFunction[nodes.Softmax]):
     kernel = "softmax"
 
     def layout(self) -> Layout:
-        return layouts.softmax(self.step, self.op)
+        return layouts.along_rows(self.step, self.op.axis)
 
     def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
         x, out = locate(self.step.inputs[0]), locate(self.step.output)
-        length = x.shape[self.op.axis]
-        rows = math.prod(x.shape) // length
-        size, spacing = _teams(recording.device, rows, length, 1)
-        arguments: Arguments = [x, out, ints(rows), ints(length), ints(size, spacing)]
-        recording.launch("softmax", _types(x, out), arguments, [rows * size])
+        softmax(recording, x, out, x.shape[self.op.axis])
+
+
+def softmax(
+    recording: Recording,
+    x: Region,
+    out: Region,
+    length: int,
+    causal_offset: int | None = None,
+    guard: str = "none",
+) -> None:
+    """Along dense rows. The last two arguments are those of `nodes.Attention`."""
+    rows = math.prod(x.shape) // length
+    size, spacing = _teams(recording.device, rows, length, 1)
+    matrix_rows, visible = (
+        (1, length) if causal_offset is None else (x.shape[-2], causal_offset + 1)
+    )
+    arguments: Arguments = [
+        *(x, out, ints(rows), ints(length), ints(size, spacing)),
+        *(divisor(matrix_rows), ints(visible), ints(_GUARDS.index(guard))),
+    ]
+    recording.launch("softmax", _types(x, out), arguments, [rows * size])
+
+
+class Normalize(OpenClFunction[nodes.Normalize]):
+    kernel = "normalize_rows"
+
+    def layout(self) -> Layout:
+        return layouts.along_rows(self.step, self.op.axis)
+
+    def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
+        order, last = self.step.output.order, len(self.step.output.shape) - 1
+
+        def as_rows(region: Region) -> Region:
+            rows = region.transposed(order)
+            return rows.broadcast((1, *rows.shape))
+
+        x, output = as_rows(locate(self.step.inputs[0])), self.output(locate, as_rows)
+        first_row = structs.foldable_from(output.regions, 0, last + 1)
+        limit = recording.device.vector_bytes // FLOAT32.itemsize
+        for source, *regions in structs.by_outer_axes([x, *output.regions], first_row):
+            part = replace(output.over(*regions), row_axes=last + 1 - first_row)
+            out = part.matrices
+            teams = _teams(
+                recording.device, out.batches * out.rows, out.columns // part.step(limit), 1
+            )
+            defines = {
+                **part.defines(limit),
+                "IN_TYPE": TYPE_NAMES[x.dtype],
+                "CENTRE": self.op.centre,
+            }
+            arguments = [source, ints(*teams), floats(self.op.eps), *part.arguments()]
+            recording.launch(
+                "normalize_rows", defines, arguments, [out.rows * teams[0], out.batches]
+            )
 
 
 class Reduce(OpenClFunction[nodes.Reduce]):

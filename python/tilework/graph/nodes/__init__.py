@@ -1,11 +1,13 @@
 """Operations: their attributes, validation and shape rules."""
 
 from tilework.graph.nodes.convolution import Conv, ConvTranspose
-from tilework.graph.nodes.elementwise import Activation, BatchNorm, Binary, Cast
-from tilework.graph.nodes.matrix import FullyConnected, Gemm, MatMul
+from tilework.graph.nodes.elementwise import Activation, BatchNorm, Binary, Cast, Map
+from tilework.graph.nodes.indexing import Gather, Indexing, NonZero, Range, ReadSizes, Scatter, TopK
+from tilework.graph.nodes.matrix import Attention, FullyConnected, Gemm, MatMul
 from tilework.graph.nodes.movement import (
     CheckShape,
     Concat,
+    Expand,
     Pad,
     Reshape,
     Slice,
@@ -15,11 +17,13 @@ from tilework.graph.nodes.movement import (
     Transpose,
 )
 from tilework.graph.nodes.op import Op
-from tilework.graph.nodes.reduction import Pool, Reduce, Softmax
+from tilework.graph.nodes.reduction import Normalize, Pool, Reduce, Scan, Softmax
+from tilework.graph.nodes.sampling import Interpolation, Resample, RoiAlign, Suppression
 from tilework.graph.nodes.window import Window
 
 __all__ = [
     "Activation",
+    "Attention",
     "BatchNorm",
     "Binary",
     "Cast",
@@ -27,18 +31,33 @@ __all__ = [
     "Concat",
     "Conv",
     "ConvTranspose",
+    "Expand",
     "FullyConnected",
+    "Gather",
     "Gemm",
+    "Indexing",
+    "Interpolation",
+    "Map",
     "MatMul",
+    "NonZero",
+    "Normalize",
     "Op",
     "Pad",
     "Pool",
+    "Range",
+    "ReadSizes",
     "Reduce",
+    "Resample",
     "Reshape",
+    "RoiAlign",
+    "Scan",
+    "Scatter",
     "Slice",
     "Softmax",
     "Span",
     "Split",
+    "Suppression",
+    "TopK",
     "Transfer",
     "Transpose",
     "Window",

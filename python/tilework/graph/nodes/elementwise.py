@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from tilework.errors import ModelError
 from tilework.graph import arguments
 from tilework.graph.checks import Checks
 from tilework.graph.dims import Shape
-from tilework.graph.dtypes import DType
+from tilework.graph.dtypes import ALL_TYPES, BOOL, NUMBERS, DType
 from tilework.graph.nodes.op import Op
 
 # The parameters of each function, with the defaults that give its usual form.
@@ -30,6 +31,10 @@ ACTIVATIONS: dict[str, dict[str, float]] = {
     "hard_swish": {},
     "swish": {"a": 1.0},
     "gelu": {},
+    "gelu_tanh": {},
+    "exp": {},
+    "log": {},
+    "erf": {},
 }
 _PYTORCH_NAMES = {
     "relu6": "bounded_relu",
@@ -84,6 +89,7 @@ class Binary(Op):
     """add, subtract, multiply, divide, maximum or minimum, with broadcasting."""
 
     function: str
+    dtypes = NUMBERS
 
     @property
     def kind(self) -> str:
@@ -91,6 +97,52 @@ class Binary(Op):
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         return [check.broadcast(*inputs)]
+
+    def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
+        return outputs
+
+
+# By NumPy's names: how many operands each takes, and of which of its kinds of dtype.
+FUNCTIONS: dict[str, tuple[int, str]] = {
+    **dict.fromkeys(["sqrt", "exp", "expm1", "log", "log1p", "erf", "sin", "cos", "tan"], (1, "f")),
+    **dict.fromkeys(
+        ["asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"], (1, "f")
+    ),
+    **dict.fromkeys(["floor", "ceil", "round", "negative", "abs", "sign"], (1, "fiu")),
+    "invert": (1, "iu"),
+    **dict.fromkeys(["add", "subtract", "multiply", "divide", "maximum", "minimum"], (2, "fiu")),
+    **dict.fromkeys(["power", "remainder", "fmod"], (2, "fiu")),
+    **dict.fromkeys(["equal", "not_equal", "less", "less_equal"], (2, "fiub")),
+    **dict.fromkeys(["bitwise_and", "bitwise_or", "bitwise_xor"], (2, "iub")),
+    **dict.fromkeys(["left_shift", "right_shift"], (2, "iu")),
+    "where": (3, "fiub"),
+}
+ARITHMETIC = ("add", "subtract", "multiply", "divide", "maximum", "minimum")
+_COMPARISONS = ("equal", "not_equal", "less", "less_equal")
+
+
+@dataclass(frozen=True)
+class Map(Op):
+    """One of `FUNCTIONS`, with broadcasting. Unlike the two above, it never fuses."""
+
+    function: str
+    dtypes = ALL_TYPES
+
+    @property
+    def kind(self) -> str:
+        return self.function
+
+    @property
+    def own_ports(self) -> tuple[int, ...]:
+        return {"where": (0,), "power": (1,)}.get(self.function, ())
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        return [functools.reduce(check.broadcast, inputs)]
+
+    def dtype(self, inputs: DType) -> DType:
+        if inputs.kind not in FUNCTIONS[self.function][1]:
+            raise ModelError(f"{self.function} is not defined for {inputs}")
+        return BOOL if self.function in _COMPARISONS else inputs
 
     def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
         return outputs
@@ -118,6 +170,7 @@ class Cast(Op):
 
     to: DType
     kind = "cast"
+    dtypes = ALL_TYPES
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         return [inputs[0]]

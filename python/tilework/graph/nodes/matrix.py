@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from tilework.graph import arguments
 from tilework.graph.checks import Checks
-from tilework.graph.dims import Shape, product
+from tilework.graph.dims import Dim, Shape, product
 from tilework.graph.nodes.elementwise import Activation
 from tilework.graph.nodes.op import Op
 
@@ -28,6 +28,37 @@ class MatMul(Op):
 
     def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
         return 2 * outputs * inputs[0][-1]
+
+
+@dataclass(frozen=True)
+class Attention(Op):
+    """softmax(scale * q @ k^T + mask) @ v over the last two axes. The mask is optional.
+
+    With a `causal_offset`, query i sees the keys up to i plus that. The `guard` zeroes a row of
+    weights that softmax leaves NaN: never ("none"), if all of it is "masked", or always ("nan").
+    """
+
+    scale: float
+    causal_offset: Dim | None
+    guard: str
+    kind = "attention"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        q, k, v, *mask = inputs
+        check.require(min(len(q), len(k)) >= 2, f"expected matrices, got shapes {q} and {k}")
+        check.equal(k[-1], q[-1], "features in each key")
+        check.rank(v, len(k), "values")
+        for axis, size in enumerate(k[:-1]):
+            check.equal(v[axis], size, f"elements along axis {axis} of the values")
+        batches = check.broadcast(q[:-2], k[:-2])
+        for shape in mask:
+            batches = check.broadcast(batches, shape[:-2])
+            check.stretches(shape[-2:], (q[-2], k[-2]), "a mask")
+        return [(*batches, q[-2], v[-1])]
+
+    def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
+        (*_, keys, depth), columns = inputs[1], inputs[2][-1]
+        return 2 * outputs // max(columns, 1) * keys * (depth + columns)
 
 
 @dataclass(frozen=True)

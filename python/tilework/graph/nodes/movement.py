@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from tilework.graph.checks import Checks
-from tilework.graph.dims import Dim, Shape, product, substitute
+from tilework.graph.dims import Dim, Shape, greatest, product
+from tilework.graph.dtypes import ALL_TYPES
 from tilework.graph.nodes.op import Op
 
 PAD_MODES = ("constant", "reflect", "edge", "wrap")
 
 
+class Movement(Op):
+    dtypes = ALL_TYPES
+
+
 @dataclass(frozen=True)
-class Reshape(Op):
+class Reshape(Movement):
     """One size may be -1, to stand for what the others leave."""
 
     shape: Shape
@@ -34,9 +39,6 @@ class Reshape(Op):
         check.equal(product(result), total, "elements in the new shape")
         return [result]
 
-    def with_sizes(self, values: Mapping[str, Dim]) -> Op:
-        return type(self)(tuple(substitute(size, values) for size in self.shape))
-
 
 @dataclass(frozen=True)
 class CheckShape(Reshape):
@@ -52,7 +54,7 @@ class CheckShape(Reshape):
 
 
 @dataclass(frozen=True)
-class Transpose(Op):
+class Transpose(Movement):
     """Axis i of the result is axis perm[i] of the input."""
 
     perm: tuple[int, ...]
@@ -67,7 +69,7 @@ class Transpose(Op):
 
 
 @dataclass(frozen=True)
-class Concat(Op):
+class Concat(Movement):
     axis: int
     kind = "concat"
 
@@ -85,7 +87,7 @@ class Concat(Op):
 
 
 @dataclass(frozen=True)
-class Split(Op):
+class Split(Movement):
     axis: int
     sizes: Shape
     kind = "split"
@@ -97,9 +99,6 @@ class Split(Op):
         check.equal(sum(self.sizes), x[self.axis], f"elements along axis {self.axis} in all parts")
         return [(*x[: self.axis], size, *x[self.axis + 1 :]) for size in self.sizes]
 
-    def with_sizes(self, values: Mapping[str, Dim]) -> Op:
-        return Split(self.axis, tuple(substitute(size, values) for size in self.sizes))
-
 
 class Span(NamedTuple):
     """Evenly spaced positions along an axis."""
@@ -110,8 +109,8 @@ class Span(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Slice(Op):
-    """One span for each axis. Only lowering makes these, and keeps them within the input."""
+class Slice(Movement):
+    """One span for each axis. Whoever makes it keeps them within the input."""
 
     spans: tuple[Span, ...]
     kind = "slice"
@@ -121,10 +120,24 @@ class Slice(Op):
 
 
 @dataclass(frozen=True)
-class Pad(Op):
+class Expand(Movement):
+    """Broadcasts its input."""
+
+    shape: Shape
+    kind = "expand"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        for size in self.shape:
+            check.at_least(size, 0, "elements along an axis")
+        check.stretches(inputs[0], self.shape, "a tensor")
+        return [self.shape]
+
+
+@dataclass(frozen=True)
+class Pad(Movement):
     """(before, after) for each axis. The second port is the scalar of the constant mode."""
 
-    widths: tuple[tuple[int, int], ...]
+    widths: tuple[tuple[Dim, Dim], ...]
     mode: str = "constant"
     kind = "pad"
 
@@ -137,13 +150,14 @@ class Pad(Op):
         )
         for axis, widths in enumerate(self.widths):
             if self.mode != "constant" and any(widths):
-                least = {"edge": 1, "wrap": max(widths), "reflect": max(widths) + 1}[self.mode]
+                widest = greatest(*widths)
+                least = {"edge": 1, "wrap": widest, "reflect": widest + 1}[self.mode]
                 check.at_least(x[axis], least, f"elements along axis {axis} to pad by {self.mode}")
         return [tuple(size + sum(widths) for size, widths in zip(x, self.widths, strict=True))]
 
 
 @dataclass(frozen=True)
-class Transfer(Op):
+class Transfer(Movement):
     """A copy between the host and a device. Only a pass makes these."""
 
     to_device: bool

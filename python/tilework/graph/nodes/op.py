@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
+import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, ClassVar
 
 from tilework.graph.checks import Checks
-from tilework.graph.dims import Dim, Shape
-from tilework.graph.dtypes import DType
+from tilework.graph.dims import Dim, Expression, Shape, substitute
+from tilework.graph.dtypes import FLOATS, DType
 
 
 class Op(ABC):
     """An operation's attributes. Subclasses are frozen dataclasses."""
 
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+    dtypes: ClassVar[Collection[DType]] = FLOATS  # What its inputs may share as their type.
+
     @property
     @abstractmethod
     def kind(self) -> str:
         """The name that reports and errors use."""
+
+    @property
+    def own_ports(self) -> Collection[int]:
+        """The inputs that have a type of their own, such as indices."""
+        return ()
 
     @abstractmethod
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
@@ -31,4 +41,18 @@ class Op(ABC):
 
     def with_sizes(self, values: Mapping[str, Dim]) -> Op:
         """This operation, with the named sizes in its attributes replaced."""
-        return self
+        return dataclasses.replace(self, **self._mapped(lambda dim: substitute(dim, values)))
+
+    def size_names(self) -> set[str]:
+        """The named sizes in its attributes."""
+        names: set[str] = set()
+        self._mapped(lambda dim: names.update(dim.names))
+        return names
+
+    def _mapped(self, change: Callable[[Expression], object]) -> dict[str, Any]:
+        def mapped(value: object) -> object:
+            if isinstance(value, tuple):
+                return getattr(type(value), "_make", tuple)(map(mapped, value))
+            return change(value) if isinstance(value, Expression) else value
+
+        return {field.name: mapped(getattr(self, field.name)) for field in dataclasses.fields(self)}

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from tilework.graph.checks import Checks
 from tilework.graph.dims import Shape
+from tilework.graph.dtypes import ALL_TYPES
 from tilework.graph.nodes.op import Op
 from tilework.graph.nodes.window import Window
 
@@ -39,11 +40,12 @@ class Pool(Op):
 
 @dataclass(frozen=True)
 class Reduce(Op):
-    """sum, mean, maximum or minimum."""
+    """sum, product, maximum, minimum, or of floats the mean."""
 
     function: str
     axes: tuple[int, ...]
     keepdims: bool
+    dtypes = ALL_TYPES
 
     @property
     def kind(self) -> str:
@@ -69,3 +71,42 @@ class Softmax(Op):
 
     def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
         return 5 * outputs
+
+
+@dataclass(frozen=True)
+class Normalize(Op):
+    """Divides by the root of the mean square along an axis; with `centre`, about the mean."""
+
+    axis: int
+    eps: float
+    centre: bool
+
+    @property
+    def kind(self) -> str:
+        return "layer_norm" if self.centre else "rms_norm"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        return [inputs[0]]
+
+    def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
+        return 6 * outputs
+
+
+@dataclass(frozen=True)
+class Scan(Op):
+    """Accumulates along an axis by add, multiply, maximum or minimum. It gives the "total", or each
+    partial result: "inclusive" of its own term or "exclusive"."""
+
+    function: str
+    axis: int
+    results: str
+    reverse: bool = False
+    dtypes = ALL_TYPES
+
+    @property
+    def kind(self) -> str:
+        return f"{'reduce' if self.results == 'total' else 'accumulate'}_{self.function}"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        [x] = inputs
+        return [(*x[: self.axis], 1, *x[self.axis + 1 :]) if self.results == "total" else x]

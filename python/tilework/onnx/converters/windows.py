@@ -2,24 +2,57 @@
 
 from __future__ import annotations
 
+import functools
+import math
+from collections.abc import Callable
 from typing import Any
 
 from tilework.errors import ModelError, UnsupportedError
 from tilework.graph import arguments
+from tilework.graph.builder import Graph
+from tilework.graph.dtypes import FLOAT32
 from tilework.graph.tensor import Tensor
-from tilework.onnx.call import Call
+from tilework.onnx.call import Call, Converter, plain
 
 _AUTO_PADS = ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
+# What each attribute has for the one row of a signal.
+_ROW = {"kernel_shape": 1, "strides": 1, "dilations": 1, "output_padding": 0, "output_shape": 1}
 
 
-def conv(call: Call) -> Tensor:
+def _on_images(convert: Callable[[Call], Tensor]) -> Converter:
+    """A signal is an image of one row."""
+
+    @functools.wraps(convert)
+    def converter(call: Call) -> Tensor:
+        shape, given = call.operand().shape, call.attributes
+        if len(shape) == 4:
+            return convert(call)
+        if len(shape) != 3:
+            raise UnsupportedError(f"only one or two spatial axes are supported, got shape {shape}")
+        for port, x in enumerate(call.inputs[:2]):
+            if x is not None:
+                call.inputs[port] = call.graph.reshape(
+                    call.tensor(port), (*x.shape[:2], 1, *x.shape[2:])
+                )
+        given.update({key: [row, *given[key]] for key, row in _ROW.items() if key in given})
+        if "pads" in given:
+            given["pads"] = [size for pad in given["pads"] for size in (0, pad)]
+        y = convert(call)
+        return call.graph.reshape(y, (*y.shape[:2], y.shape[3]))
+
+    return converter
+
+
+def _conv(call: Call) -> Tensor:
+    """1-D and 2-D."""
     x, filters, geometry = call.tensor(0), _filters(call), _geometry(call)
     return call.graph.conv2d(
         x, filters, call.optional(2), groups=call.attributes["group"], **geometry
     )
 
 
-def conv_transpose(call: Call) -> Tensor:
+def _conv_transpose(call: Call) -> Tensor:
+    """1-D and 2-D."""
     x, filters, geometry = call.tensor(0), _filters(call), _geometry(call)
     extra = list(arguments.pair(call.attributes.get("output_padding", 0), "output_padding", 0))
     auto_pad, wanted = call.attributes["auto_pad"], call.attributes.get("output_shape")
@@ -44,13 +77,27 @@ def conv_transpose(call: Call) -> Tensor:
     )
 
 
-def max_pool(call: Call) -> Tensor:
-    return call.graph.max_pool2d(call.tensor(), **_pool_geometry(call))
+def _max_pool(call: Call) -> Tensor:
+    """1-D and 2-D, without the indices."""
+    x = call.tensor()
+    floats = call.graph.cast(x, FLOAT32) if x.dtype.itemsize == 1 else x
+    return call.graph._as(call.graph.max_pool2d(floats, **_pool_geometry(call)), x.dtype)
 
 
-def average_pool(call: Call) -> Tensor:
+def _average_pool(call: Call) -> Tensor:
+    """1-D and 2-D."""
     counts = bool(call.attributes["count_include_pad"])
     return call.graph.avg_pool2d(call.tensor(), count_include_pad=counts, **_pool_geometry(call))
+
+
+def _lp_pool(call: Call) -> Tensor:
+    """1-D and 2-D, without `ceil_mode`."""
+    graph, x, p, geometry = call.graph, call.tensor(), call.attributes["p"], _pool_geometry(call)
+    if geometry["ceil_mode"]:
+        raise UnsupportedError("ceil_mode is not supported")
+    powers = graph.apply("power", graph.apply("abs", graph._as(x, FLOAT32)), p)
+    sums = graph.avg_pool2d(powers, **geometry) * math.prod(geometry["kernel_size"])
+    return graph._as(graph.apply("power", sums, 1 / p), x.dtype)
 
 
 def _filters(call: Call) -> Tensor:
@@ -62,8 +109,6 @@ def _filters(call: Call) -> Tensor:
 
 
 def _geometry(call: Call) -> dict[str, Any]:
-    if call.tensor().ndim != 4:
-        raise UnsupportedError(f"only 2-D images are supported, got shape {call.tensor().shape}")
     given = call.attributes
     auto_pad = arguments.choice(given["auto_pad"] or "NOTSET", "auto_pad", _AUTO_PADS)
     pads = given.get("pads", [0] * 4)
@@ -73,7 +118,6 @@ def _geometry(call: Call) -> dict[str, Any]:
         "stride": given.get("strides", (1, 1)),
         "dilation": given.get("dilations", (1, 1)),
         "padding": pads if auto_pad == "NOTSET" else auto_pad,
-        "name": call.name,
     }
 
 
@@ -82,3 +126,14 @@ def _pool_geometry(call: Call) -> dict[str, Any]:
     # With auto_pad, the specification's formulas give the same size in either mode.
     ceil_mode = bool(given.get("ceil_mode")) and given["auto_pad"] in ("", "NOTSET")
     return {**_geometry(call), "kernel_size": given["kernel_shape"], "ceil_mode": ceil_mode}
+
+
+CONVERTERS: dict[str, Converter] = {
+    "AveragePool": _on_images(_average_pool),
+    "Conv": _on_images(_conv),
+    "ConvTranspose": _on_images(_conv_transpose),
+    "GlobalAveragePool": plain(Graph.global_avg_pool),
+    "GlobalMaxPool": plain(Graph.global_max_pool),
+    "LpPool": _on_images(_lp_pool),
+    "MaxPool": _on_images(_max_pool),
+}

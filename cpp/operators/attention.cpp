@@ -1,0 +1,218 @@
+// softmax(scale * Q K^T + mask) V, on the GEMM engine.
+//
+// K and V are packed once a run. A task takes a block of one head's queries through both products,
+// so only that block's scores ever exist, in the thread's cache.
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "core/check.h"
+#include "operators/loop_nest.h"
+#include "operators/operators.h"
+#include "operators/panel_sweep.h"
+
+namespace tilework {
+namespace {
+
+enum Operand : std::uint8_t { kOut, kQueries, kKeys, kMask };
+
+LoopNest head_loops(const View& q, const Weights& keys, const Dims& batches,
+                    const std::optional<View>& mask, const View& to) {
+  const Dims strides = keys.batch_strides(batches, to);
+  return {to.shape,
+          to.rank() - 2,
+          {&to.strides, &q.strides, &strides, mask ? &mask->strides : nullptr}};
+}
+
+Index choose_block_rows(const Cpu& cpu, const GemmKernel& kernel, Index queries, Index keys,
+                        Index heads) {
+  constexpr Index kMostTiles = 8;
+  constexpr Index kTasksPerThread = 4;
+  const Index fitting = cpu.l2_bytes / 4 / (greater(keys, 1) * Index{sizeof(float)}) / kernel.mr;
+  const Index tallest = std::clamp<Index>(fitting, 1, kMostTiles)* kernel.mr;
+  const Index blocks =
+      greater(ceil_div(queries, tallest), ceil_div((cpu.threads - 1) * kTasksPerThread, heads));
+  return round_up(ceil_div(queries, blocks), kernel.mr);
+}
+
+// One of the two products: rows of A in the thread's scratch, times one packed matrix.
+class Product {
+public:
+  Product(const Cpu& cpu, const GemmKernel& kernel, WeightsPtr weights, Index rows,
+          Footprint& footprint)
+      : weights_(std::move(weights)), type_(kernel.a_type), rows_(rows),
+        depth_(round_up(weights_->depth(), kernel.b.kr)), stride_(staggered(depth_, type_)),
+        sweep_(cpu, kernel, 1, depth_, rows), weights_at_(weights_->declare(footprint)),
+        a_at_(footprint.scratch.add(checked_product(rows, stride_, size_of(type_)))),
+        table_at_(footprint.scratch.add(rows * Index{sizeof(void*)})),
+        packed_at_(footprint.scratch.add(sweep_.packed_rows_bytes())),
+        sums_at_(footprint.scratch.add(sweep_.sums_bytes())) {
+    require(&weights_->packing() == & kernel.b, "keys and values are packed for this kernel");
+  }
+
+  const Weights& weights() const { return *weights_; }
+  const std::byte* prepare(const Memory& memory) const {
+    return weights_->prepare(memory, weights_at_);
+  }
+  Destination a(std::byte* scratch) const { return {scratch + a_at_, type_, stride_}; }
+
+  // Zeroes a row of A from this column on.
+  void end_row(std::byte* scratch, Index row, Index col) const {
+    std::memset(offset(a(scratch), row, col).data, 0, (depth_ - col) * size_of(type_));
+  }
+
+  // Makes at least the first `cols` columns.
+  void multiply(std::byte* scratch, Index rows, const std::byte* packed, Index matrix, Index cols,
+                const Epilogue& epilogue) const {
+    auto* table = reinterpret_cast<const void**>(scratch + table_at_);
+    for (Index r = 0; r < rows; ++r) {
+      table[r] = offset(a(scratch), r, 0).data;
+    }
+    const Panels panels{packed + weights_->panel_offset(matrix, 0), weights_->panel_offset(0, 1), 0,
+                        lesser(round_up(cols, weights_->packing().nr), weights_->cols())};
+    sweep_.multiply(sweep_.prepare(table, rows_, rows, scratch + packed_at_), {0, rows}, panels,
+                    panels.data, epilogue, scratch + sums_at_);
+  }
+
+private:
+  WeightsPtr weights_;
+  DType type_;
+  Index rows_;
+  Index depth_;
+  Index stride_;
+  PanelSweep sweep_;
+  Index weights_at_;
+  Index a_at_;
+  Index table_at_;
+  Index packed_at_;
+  Index sums_at_;
+};
+
+class Attention final : public CpuOperator {
+public:
+  Attention(const Cpu& cpu, const GemmKernel& kernel, const AttentionRules& rules, const View& q,
+            const WeightsPtr& keys, const WeightsPtr& values, const Dims& batches,
+            const std::optional<View>& mask, const View& to)
+      : CpuOperator(cpu), rules_(rules), q_(q), mask_(mask), to_(to),
+        heads_(head_loops(q, *keys, batches, mask, to)),
+        block_rows_(choose_block_rows(cpu, kernel, q.extent(-2), keys->cols(), heads_.turns())),
+        scoring_(cpu, kernel, keys, block_rows_, footprint_),
+        mixing_(cpu, kernel, values, block_rows_, footprint_),
+        score_stride_(staggered(keys->cols(), DType::float32)),
+        scores_at_(
+            footprint_.scratch.add(checked_product(block_rows_, score_stride_, sizeof(float)))),
+        spare_at_(footprint_.scratch.add(score_stride_ * Index{sizeof(float)})) {
+    footprint_.reads(q);
+    footprint_.writes(to);
+    if (mask) {
+      footprint_.reads(*mask);
+    }
+  }
+
+  void run(const Memory& memory) const override {
+    const std::byte* keys = scoring_.prepare(memory);
+    const std::byte* values = mixing_.prepare(memory);
+    const Index queries = q_.extent(-2);
+    const Index blocks = ceil_div(queries, block_rows_);
+    const double products = static_cast<double>(q_.elements + to_.elements) *
+                            static_cast<double>(mixing_.weights().depth());
+    constexpr double kProductsPerCycle = 16;
+    run_in_parallel(threads_for(cpu_, products / kProductsPerCycle), heads_.turns() * blocks,
+                    [&](Tasks& tasks) {
+                      while (const auto task = tasks.claim()) {
+                        const Index first = *task % blocks * block_rows_;
+                        attend(memory, heads_.offsets(*task / blocks),
+                               {first, lesser(first + block_rows_, queries)}, keys, values,
+                               memory.scratch(tasks));
+                      }
+                    });
+  }
+
+private:
+  // How many keys a query sees.
+  Index visible(Index query) const {
+    const Index keys = scoring_.weights().cols();
+    return rules_.causal_offset ? std::clamp<Index>(query + *rules_.causal_offset + 1, 0, keys)
+                                : keys;
+  }
+
+  void attend(const Memory& memory, const Offsets& head, Range rows, const std::byte* keys,
+              const std::byte* values, std::byte* scratch) const {
+    const auto source = [&](const View& view, Operand operand) {
+      const Source matrix{advance(memory[view], view.type, head[operand]), view.type,
+                          view.stride(-2), view.stride(-1)};
+      return offset(matrix, rows.begin, 0);
+    };
+    if (q_.extent(-1) > 0) {
+      cpu_.kernels->copy(source(q_, kQueries), scoring_.a(scratch), rows.size(), q_.extent(-1));
+    }
+    for (Index r = 0; r < rows.size(); ++r) {
+      scoring_.end_row(scratch, r, q_.extent(-1));
+    }
+    auto* scores = reinterpret_cast<float*>(scratch + scores_at_);
+    Epilogue epilogue;
+    epilogue.alpha = rules_.scale;
+    epilogue.residual = mask_ ? source(*mask_, kMask) : Source{};
+    epilogue.out = {scores, DType::float32, score_stride_};
+    scoring_.multiply(scratch, rows.size(), keys, head[kKeys], visible(rows.end - 1), epilogue);
+
+    for (Index r = 0; r < rows.size(); ++r) {
+      weigh(scores + r * score_stride_, visible(rows.begin + r), r, scratch);
+    }
+    epilogue = {};
+    epilogue.out = {advance(memory[to_], to_.type, head[kOut]), to_.type, to_.stride(-2)};
+    epilogue.out = offset(epilogue.out, rows.begin, 0);
+    mixing_.multiply(scratch, rows.size(), values, head[kKeys], to_.extent(-1), epilogue);
+  }
+
+  // Turns a row of scores into a row of the second product's A.
+  void weigh(const float* scores, Index count, Index row, std::byte* scratch) const {
+    const Destination weights = offset(mixing_.a(scratch), row, 0);
+    if (count > 0) {
+      cpu_.kernels->softmax({scores}, weights, 1, count,
+                            reinterpret_cast<float*>(scratch + spare_at_));
+    }
+    // A row that fails is NaN throughout.
+    float first = 0;
+    if (count > 0 && rules_.guard != AttentionGuard::none) {
+      cpu_.kernels->copy({weights.data, weights.type}, {&first}, 1, 1);
+    }
+    const auto masked = [](float score) { return score == -INFINITY; };
+    const bool zeroed = std::isnan(first) && (rules_.guard == AttentionGuard::nan ||
+                                              std::all_of(scores, scores + count, masked));
+    mixing_.end_row(scratch, row, zeroed ? 0 : count);
+  }
+
+  AttentionRules rules_;
+  View q_;
+  std::optional<View> mask_;
+  View to_;
+  LoopNest heads_;
+  Index block_rows_;
+  Product scoring_;
+  Product mixing_;
+  Index score_stride_;
+  Index scores_at_;
+  Index spare_at_;
+};
+
+} // namespace
+
+OperatorPtr make_attention(const Cpu& cpu, const GemmKernel& kernel, const AttentionRules& rules,
+                           const View& q, const WeightsPtr& keys, const WeightsPtr& values,
+                           const Dims& batches, const std::optional<View>& mask, const View& to) {
+  const auto ends_in = [&](const View& view, Index cols) {
+    return view.rank() == to.rank() && view.extent(-1) == cols &&
+           std::equal(to.shape.begin(), to.shape.end() - 1, view.shape.begin());
+  };
+  require(to.rank() >= 2 && to.elements != 0 && to.dense_rows() && ends_in(to, values->cols()) &&
+              ends_in(q, keys->depth()) && keys->cols() == values->depth() &&
+              keys->batches() == values->batches(),
+          "the shapes of attention agree");
+  require(!mask ||
+              (ends_in(*mask, keys->cols()) && (mask->stride(-1) == 0 || mask->stride(-1) == 1)),
+          "a mask has a dense or repeated row for each query");
+  return std::make_shared<Attention>(cpu, kernel, rules, q, keys, values, batches, mask, to);
+}
+
+} // namespace tilework

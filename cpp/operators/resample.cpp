@@ -1,0 +1,176 @@
+// Interpolation: resizing along an axis, and sampling regions of images.
+#include <algorithm>
+#include <cmath>
+
+#include "core/check.h"
+#include "operators/loop_nest.h"
+#include "operators/operators.h"
+
+namespace tilework {
+namespace {
+
+enum Operand : std::uint8_t { kTo, kFrom, kTaps };
+
+Blocks output_rows(const Cpu& cpu, const View& x, const View& to) {
+  const Dims from_strides{x.stride(0)};
+  const LoopNest outer(to.shape, 1, {&to.strides, &from_strides});
+  return {cpu, outer, {to.extent(1), {to.stride(1), 0, 1}}, {to.extent(2), {1, 1}}, 1, 1};
+}
+
+class Resample final : public CpuOperator {
+public:
+  Resample(const Cpu& cpu, std::vector<Tap> taps, const View& x, const View& to)
+      : CpuOperator(cpu), taps_(std::move(taps)), x_(x), to_(to), blocks_(output_rows(cpu, x, to)) {
+    footprint_.reads(x);
+    footprint_.writes(to);
+  }
+
+  void run(const Memory& memory) const override {
+    const Index count = std::ssize(taps_) / to_.extent(1);
+    blocks_.run([&](const Blocks::Block& block, const Tasks&) {
+      cpu_.kernels->blend(ReduceKind::sum,
+                          {advance(memory[x_], x_.type, block.at[kFrom]), x_.type, x_.stride(1)},
+                          &taps_[block.at[kTaps] * count], count,
+                          {advance(memory[to_], to_.type, block.at[kTo]), to_.type, to_.stride(1)},
+                          block.rows, block.cols);
+    });
+  }
+
+private:
+  std::vector<Tap> taps_;
+  View x_;
+  View to_;
+  Blocks blocks_;
+};
+
+// The two pixels that a coordinate lies between. More than a pixel outside, both weigh nothing.
+std::array<Tap, 2> neighbours(float position, Index size) {
+  const auto end = static_cast<float>(size);
+  if (!(position >= -1 && position <= end)) {
+    return {};
+  }
+  position = std::clamp(position, 0.0F, end - 1);
+  const Index low = lesser(static_cast<Index>(position), size - 1);
+  const float fraction = position - static_cast<float>(low);
+  return {{{low, 1 - fraction}, {lesser(low + 1, size - 1), fraction}}};
+}
+
+class RoiAlign final : public CpuOperator {
+public:
+  RoiAlign(const Cpu& cpu, const RoiSampling& how, const View& x, const View& regions,
+           const View& images, const View& to)
+      : CpuOperator(cpu), how_(how), x_(x), regions_(regions), images_(images), to_(to),
+        pixel_stride_(x.row_stride()), out_stride_(to.row_stride()),
+        most_samples_(how.samples > 0 ? how.samples : kMostSamples) {
+    footprint_.reads(x);
+    footprint_.writes(to);
+    footprint_.takes_any_type = true;
+    footprint_.reads(regions);
+    footprint_.reads(images);
+    footprint_.scratch.add(checked_product(most_samples_, most_samples_, 4 * sizeof(Tap)));
+  }
+
+  void run(const Memory& memory) const override {
+    const auto* images = reinterpret_cast<const std::int64_t*>(memory[images_]);
+    for (Index region = 0; region < images_.elements; ++region) {
+      if (const Index image = images[region]; image < 0 || image >= x_.extent(0)) {
+        throw index_error(how_.label, image, x_.extent(0));
+      }
+    }
+    run_in_parallel(cpu_.threads, to_.extent(0), [&](Tasks& tasks) {
+      while (const auto region = tasks.claim()) {
+        const Index image = std::clamp<Index>(images[*region], 0, x_.extent(0) - 1);
+        sample(memory, *region, image, reinterpret_cast<Tap*>(memory.scratch(tasks)));
+      }
+    });
+  }
+
+private:
+  // Along one side of a bin. Only a bin of more pixels than this gets fewer than ONNX asks for.
+  static constexpr Index kMostSamples = 256;
+
+  struct Bins {
+    float start;
+    float size;
+    Index samples;
+
+    float position(Index bin, Index sample) const {
+      const float within = (static_cast<float>(sample) + 0.5F) / static_cast<float>(samples);
+      return start + (static_cast<float>(bin) + within) * size;
+    }
+  };
+
+  Bins bins(float first, float last, Index count) const {
+    const float length = (last - first) * how_.scale;
+    const float size =
+        (how_.half_pixel ? length : std::max(length, 1.0F)) / static_cast<float>(count);
+    const float adaptive = size > 0 ? std::min<float>(std::ceil(size), kMostSamples) : 0;
+    return {first * how_.scale - (how_.half_pixel ? 0.5F : 0), size,
+            how_.samples > 0 ? how_.samples : static_cast<Index>(adaptive)};
+  }
+
+  void sample(const Memory& memory, Index region, Index image, Tap* taps) const {
+    const auto* box = reinterpret_cast<const float*>(memory[regions_]) + 4 * region;
+    const Bins down = bins(box[1], box[3], to_.extent(1));
+    const Bins across = bins(box[0], box[2], to_.extent(2));
+    const Index samples = down.samples * across.samples;
+    const float share = how_.kind == ReduceKind::mean ? 1 / static_cast<float>(samples) : 1;
+    const Source pixels{advance(memory[x_], x_.type, image * x_.stride(0)), x_.type, pixel_stride_};
+    const Index bin_count = to_.extent(1) * to_.extent(2);
+    for (Index bin = 0; bin < bin_count; ++bin) {
+      Index count = 0;
+      taps[0] = {-1, 0}; // What a bin without samples gets.
+      for (Index s = 0; s < samples; ++s) {
+        const float y = down.position(bin / to_.extent(2), s / across.samples);
+        const float x = across.position(bin % to_.extent(2), s % across.samples);
+        for (const Tap row : neighbours(y, x_.extent(1))) {
+          for (const Tap column : neighbours(x, x_.extent(2))) {
+            taps[count++] = {row.row * x_.extent(2) + column.row,
+                             row.weight * column.weight * share};
+          }
+        }
+      }
+      const Destination to{memory[to_], to_.type, out_stride_};
+      cpu_.kernels->blend(how_.kind, pixels, taps, greater(count, 1),
+                          offset(to, region * bin_count + bin, 0), 1, to_.extent(3));
+    }
+  }
+
+  RoiSampling how_;
+  View x_;
+  View regions_;
+  View images_;
+  View to_;
+  Index pixel_stride_;
+  Index out_stride_;
+  Index most_samples_;
+};
+
+} // namespace
+
+OperatorPtr make_resample(const Cpu& cpu, const Dims& rows, const std::vector<float>& weights,
+                          const View& x, const View& to) {
+  require(x.rank() == 3 && to.rank() == 3 && x.extent(0) == to.extent(0) &&
+              x.extent(2) == to.extent(2) && to.elements != 0 && x.dense_rows() && to.dense_rows(),
+          "resampling changes the middle of three axes, of which the last is dense");
+  require(rows.size() == weights.size() && !rows.empty() && std::ssize(rows) % to.extent(1) == 0 &&
+              std::ranges::max(rows) < x.extent(1),
+          "each result has as many taps, within the input");
+  std::vector<Tap> taps(rows.size());
+  std::ranges::transform(rows, weights, taps.begin(), [](Index r, float w) { return Tap{r, w}; });
+  return std::make_shared<Resample>(cpu, std::move(taps), x, to);
+}
+
+OperatorPtr make_roi_align(const Cpu& cpu, const RoiSampling& how, const View& x,
+                           const View& regions, const View& images, const View& to) {
+  require(x.rank() == 4 && to.rank() == 4 && x.extent(3) == to.extent(3) && x.elements != 0 &&
+              x.dense_rows() && to.dense_rows(),
+          "regions keep the channels of their images");
+  require(regions.type == DType::float32 && regions.shape == Dims{to.extent(0), 4} &&
+              regions.is_standard() && images.type == DType::int64 &&
+              images.shape == Dims{to.extent(0)} && images.is_standard(),
+          "each region has four float32 coordinates and an int64 image");
+  return std::make_shared<RoiAlign>(cpu, how, x, regions, images, to);
+}
+
+} // namespace tilework

@@ -1,0 +1,200 @@
+// Operators on any type of element, through the typed kernels.
+#include <algorithm>
+#include <numeric>
+
+#include "core/check.h"
+#include "operators/loop_nest.h"
+#include "operators/operators.h"
+
+namespace tilework {
+namespace {
+
+Strided strided(const Memory& memory, const View& view, Index offset, Index step) {
+  return {advance(memory[view], view.type, offset), view.type, step};
+}
+
+Blocks map_blocks(const Cpu& cpu, const std::vector<View>& operands, const View& to) {
+  const auto strides = [&](std::size_t i) {
+    return i < operands.size() ? &operands[i].strides : nullptr;
+  };
+  LoopNest nest(to.shape, to.rank(), {&to.strides, strides(0), strides(1), strides(2)});
+  // A kernel's call costs more than a few strided elements, such as the colours of a pixel.
+  constexpr Index kShortRun = 8;
+  Loop cols = nest.take_innermost();
+  Loop rows = nest.take_innermost();
+  if (cols.extent < kShortRun && rows.extent > cols.extent) {
+    std::swap(rows, cols);
+  }
+  return {cpu, nest, rows, cols, kShortRun, 1};
+}
+
+class Map final : public CpuOperator {
+public:
+  Map(const Cpu& cpu, Function function, DType computing, const std::vector<View>& operands,
+      const View& to)
+      : CpuOperator(cpu), function_(function), computing_(computing), operands_(operands), to_(to),
+        blocks_(map_blocks(cpu, operands, to)) {
+    footprint_.takes_any_type = true;
+    for (const View& operand : operands) {
+      require(operand.shape == to.shape, "operands have the output's shape");
+      footprint_.reads(operand);
+    }
+    footprint_.writes(to);
+  }
+
+  void run(const Memory& memory) const override {
+    blocks_.run([&](const Blocks::Block& block, const Tasks&) {
+      for (Index row = 0; row < block.rows; ++row) {
+        const auto run_of = [&](const View& view, std::size_t i) {
+          return strided(memory, view, block.at[i] + row * blocks_.rows().strides[i],
+                         blocks_.cols().strides[i]);
+        };
+        std::array<Strided, 3> runs{};
+        for (std::size_t i = 0; i < operands_.size(); ++i) {
+          runs[i] = run_of(operands_[i], i + 1);
+        }
+        cpu_.kernels->typed->map(function_, computing_, runs.data(), run_of(to_, 0), block.cols);
+      }
+    });
+  }
+
+private:
+  Function function_;
+  DType computing_;
+  std::vector<View> operands_;
+  View to_;
+  Blocks blocks_;
+};
+
+// Takes each row of x, along the last axis and with any step, to a row of the output.
+class ByRows : public CpuOperator {
+public:
+  ByRows(const Cpu& cpu, const View& x, const View& to)
+      : CpuOperator(cpu), x_(x), to_(to), blocks_(whole_rows(cpu, x, to)) {
+    footprint_.takes_any_type = true;
+    footprint_.reads(x);
+    footprint_.writes(to);
+  }
+
+  void run(const Memory& memory) const final {
+    const Offsets& down = blocks_.rows().strides;
+    blocks_.run([&](const Blocks::Block& block, const Tasks& tasks) {
+      for (Index row = 0; row < block.rows; ++row) {
+        run_row(strided(memory, x_, block.at[1] + row * down[1], x_.stride(-1)),
+                strided(memory, to_, block.at[0] + row * down[0], to_.stride(-1)),
+                memory.scratch(tasks));
+      }
+    });
+  }
+
+protected:
+  virtual void run_row(Strided x, Strided to, std::byte* scratch) const = 0;
+
+  View x_;
+  View to_;
+
+private:
+  Blocks blocks_;
+};
+
+class Scan final : public ByRows {
+public:
+  Scan(const Cpu& cpu, Function function, ScanKind kind, const View& x, const View& to)
+      : ByRows(cpu, x, to), function_(function), kind_(kind) {
+    require(to.extent(-1) == (kind == ScanKind::total ? 1 : x.extent(-1)),
+            "a scan gives a total, or a result for each term");
+  }
+
+private:
+  void run_row(Strided x, Strided to, std::byte* /*scratch*/) const override {
+    cpu_.kernels->typed->scan(function_, kind_, computing_type(x.type), x, to, x_.extent(-1));
+  }
+
+  Function function_;
+  ScanKind kind_;
+};
+
+class TopK final : public ByRows {
+public:
+  TopK(const Cpu& cpu, bool largest, bool last_wins, const View& x, const View& to)
+      : ByRows(cpu, x, to), largest_(largest), last_wins_(last_wins) {
+    require(to.type == DType::int64 && to.extent(-1) <= x.extent(-1),
+            "the top positions are int64, and no more than the elements");
+    footprint_.scratch.add(checked_product(x.extent(-1), 2 * sizeof(Index)));
+  }
+
+private:
+  void run_row(Strided x, Strided to, std::byte* scratch) const override {
+    const Index count = x_.extent(-1);
+    const Index wanted = to_.extent(-1);
+    const DType computing = computing_type(x.type);
+    auto* order = reinterpret_cast<Index*>(scratch);
+    cpu_.kernels->typed->map(Function::copy, computing, &x, {order + count, computing, 1}, count);
+    with_computing_type(computing, [&]<class T>(T) {
+      const T* values = reinterpret_cast<const T*>(order + count);
+      // NaN counts as the largest, so that the order is total.
+      const auto above = [](T a, T b) { return a > b || (a != a && b == b); };
+      const auto before = [&](Index i, Index j) {
+        if (above(values[i], values[j])) {
+          return largest_;
+        }
+        return above(values[j], values[i]) ? !largest_ : last_wins_ ? j < i : i < j;
+      };
+      std::iota(order, order + count, 0);
+      std::partial_sort(order, order + wanted, order + count, before);
+    });
+    for (Index i = 0; i < wanted; ++i) {
+      static_cast<std::int64_t*>(to.data)[i * to.step] = order[i];
+    }
+  }
+
+  bool largest_;
+  bool last_wins_;
+};
+
+class Sequence final : public Operator {
+public:
+  Sequence(std::int64_t start, std::int64_t step, const View& to)
+      : start_(start), step_(step), to_(to) {
+    footprint_.takes_any_type = true;
+    footprint_.writes(to);
+  }
+
+  void run(const Memory& memory) const override {
+    auto* to = reinterpret_cast<std::uint64_t*>(memory[to_]);
+    for (Index i = 0; i < to_.elements; ++i) {
+      to[i] = start_ + i * step_;
+    }
+  }
+
+private:
+  std::uint64_t start_;
+  std::uint64_t step_;
+  View to_;
+};
+
+} // namespace
+
+OperatorPtr make_map(const Cpu& cpu, Function function, DType computing,
+                     const std::vector<View>& operands, const View& to) {
+  require(std::ssize(operands) == operand_count(function) && to.elements != 0,
+          "a function gets all its operands");
+  return std::make_shared<Map>(cpu, function, computing_type(computing), operands, to);
+}
+
+OperatorPtr make_scan(const Cpu& cpu, Function function, ScanKind kind, const View& x,
+                      const View& to) {
+  return std::make_shared<Scan>(cpu, function, kind, x, to);
+}
+
+OperatorPtr make_top_k(const Cpu& cpu, bool largest, bool last_wins, const View& x,
+                       const View& to) {
+  return std::make_shared<TopK>(cpu, largest, last_wins, x, to);
+}
+
+OperatorPtr make_range(std::int64_t start, std::int64_t step, const View& to) {
+  require(to.type == DType::int64 && to.rank() == 1 && to.dense_rows(), "a range is dense int64");
+  return std::make_shared<Sequence>(start, step, to);
+}
+
+} // namespace tilework

@@ -1,0 +1,67 @@
+"""Resizing, regions of interest and non-maximum suppression."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from tilework import _native
+from tilework.backends import interpolation, layouts
+from tilework.backends.cpu.function import CpuFunction
+from tilework.backends.interface import Locate
+from tilework.backends.layouts import CHANNELS_LAST
+from tilework.backends.region import Region
+from tilework.graph import nodes
+from tilework.graph.dataflow import Layout
+from tilework.graph.dims import Sizes
+
+
+class Resample(CpuFunction[nodes.Resample]):
+    name = "blend"
+
+    def layout(self) -> Layout:
+        """The vectors run across the axis, so an image's width must not be innermost."""
+        order = self.step.inputs[0].order
+        if order[-1] == self.op.axis > 1:
+            order = layouts.with_innermost(order, 1)
+        return Layout(order, [order])
+
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        order = self.step.output.order
+        place = order.index(self.op.axis)
+
+        def around_axis(region: Region) -> Region:
+            shape = region.transposed(order).shape
+            outer, inner = math.prod(shape[:place]), math.prod(shape[place + 1 :])
+            return region.with_axes((outer, shape[place], inner), (shape[place] * inner, inner, 1))
+
+        x, out = around_axis(locate(self.step.inputs[0])), around_axis(locate(self.step.output))
+        rows, weights = (
+            t.ravel().tolist() for t in interpolation.taps(self.op, x.shape[1], out.shape[1])
+        )
+        return [_native.resample(self.cpu, rows, weights, x.native(), out.native())]
+
+
+class RoiAlign(CpuFunction[nodes.RoiAlign]):
+    name = "blend"
+
+    def layout(self) -> Layout:
+        return Layout(CHANNELS_LAST, [CHANNELS_LAST, (0, 1)])
+
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        op, (x, regions, images) = self.op, map(locate, self.step.inputs)
+        kind = _native.ReduceKind[op.function]
+        how = _native.RoiSampling(kind, op.scale, op.samples, op.half_pixel, self.step.label)
+        pixels, out = (r.transposed(CHANNELS_LAST).native() for r in (x, locate(self.step.output)))
+        return [_native.roi_align(self.cpu, how, pixels, regions.native(), images.native(), out)]
+
+
+class Suppression(CpuFunction[nodes.Suppression]):
+    name = "suppression"
+
+    def layout(self) -> Layout:
+        return layouts.standard(self.step)
+
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        views = (locate(value).native() for value in (*self.step.inputs, self.step.output))
+        return [_native.suppression(self.cpu, self.op.centred, *views)]

@@ -1,0 +1,112 @@
+"""Functions on any type of element: the rarer arithmetic, scans, and all that has indices."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tilework import _native
+from tilework.backends import layouts
+from tilework.backends.cpu.function import CpuFunction
+from tilework.backends.interface import Locate
+from tilework.backends.region import NATIVE_TYPES, Region
+from tilework.backends.typed import computing_type, scanned_regions, spread_indices, with_axis_last
+from tilework.graph import nodes
+from tilework.graph.dataflow import Layout, Step, Value
+from tilework.graph.dims import Sizes
+
+
+class Map(CpuFunction[nodes.Map]):
+    name = "typed"
+
+    def layout(self) -> Layout:
+        return Layout(layouts.binary(self.step).output)
+
+    def may_overwrite(self) -> Sequence[Value]:
+        return self.step.inputs
+
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        out, computing = locate(self.step.output), NATIVE_TYPES[computing_type(self.step)]
+        operands = [locate(x).broadcast(out.shape).native() for x in self.step.inputs]
+        function = _native.Function[self.op.function]
+        return [_native.map(self.cpu, function, computing, operands, out.native())]
+
+
+class Range(CpuFunction[nodes.Range]):
+    name = "range"
+
+    def layout(self) -> Layout:
+        return Layout((0,))
+
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        out = locate(self.step.output).native()
+        return [_native.range(sizes[self.op.start], sizes[self.op.step], out)]
+
+
+class Scan(CpuFunction[nodes.Scan]):
+    name = "scan"
+
+    def layout(self) -> Layout:
+        return Layout(self.step.inputs[0].order)
+
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        op, regions = self.op, scanned_regions(self.op, self.step, locate)
+        function, kind = _native.Function[op.function], _native.ScanKind[op.results]
+        return [_native.scan(self.cpu, function, kind, *(x.native() for x in regions))]
+
+
+class TopK(CpuFunction[nodes.TopK]):
+    name = "top_k"
+
+    def layout(self) -> Layout:
+        return Layout(self.step.output.order)
+
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        x, out = with_axis_last(self.op.axis, self.step, locate)
+        return [
+            _native.top_k(self.cpu, self.op.largest, self.op.last_wins, x.native(), out.native())
+        ]
+
+
+class Gather(CpuFunction[nodes.Gather]):
+    name = "gather"
+
+    def layout(self) -> Layout:
+        return Layout(self.step.output.order)
+
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        data, out = locate(self.step.inputs[0]), locate(self.step.output)
+        how = _indexing(self.op.how, self.step, locate, out)
+        return [_native.gather(self.cpu, how, data.native(), out.native())]
+
+
+class Scatter(CpuFunction[nodes.Scatter]):
+    name = "scatter"
+
+    def layout(self) -> Layout:
+        return Layout(self.step.inputs[0].order)
+
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        data, _, updates = map(locate, self.step.inputs)
+        out = locate(self.step.output).native()
+        operators = [_native.copy(self.cpu, data.native(), out)]
+        if all(updates.shape):
+            how = _indexing(self.op.how, self.step, locate, updates)
+            function = _native.Function[self.op.function]
+            operators.append(_native.scatter(self.cpu, how, function, updates.native(), out))
+        return operators
+
+
+class NonZero(CpuFunction[nodes.NonZero]):
+    name = "nonzero"
+
+    def layout(self) -> Layout:
+        return layouts.standard(self.step)
+
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        flags, out = locate(self.step.inputs[0]), locate(self.step.output)
+        return [_native.nonzero(flags.native(), out.native())]
+
+
+def _indexing(how: nodes.Indexing, step: Step, locate: Locate, items: Region) -> _native.Indexing:
+    indices = spread_indices(how, locate(step.inputs[1]), items.shape)
+    return _native.Indexing(how.data_axes, how.indexed, indices.native(), step.label)

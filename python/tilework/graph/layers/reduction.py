@@ -1,0 +1,115 @@
+"""Layers that combine elements along axes or under a window."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from tilework.graph import arguments, nodes
+from tilework.graph.hints import NodeOptions
+from tilework.graph.layers.calls import (
+    Padding2d,
+    Size2d,
+    layer,
+)
+from tilework.graph.layers.movement import Movement
+from tilework.graph.tensor import Operand, Tensor
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_REDUCTIONS = ("sum", "mean", "product", "maximum", "minimum")
+
+
+class Reduction(Movement):
+    @layer
+    def max_pool2d(
+        self,
+        x: Operand,
+        kernel_size: Size2d,
+        stride: Size2d | None = None,
+        padding: Padding2d = 0,
+        dilation: Size2d = 1,
+        ceil_mode: bool = False,
+        **options: Unpack[NodeOptions],
+    ) -> Tensor:
+        """The stride is the kernel's size unless given."""
+        stride = kernel_size if stride is None else stride
+        window = nodes.Window.read(kernel_size, stride, padding, dilation, ceil_mode)
+        return self._add(nodes.Pool("maximum", window), [x], options)
+
+    @layer
+    def avg_pool2d(
+        self,
+        x: Operand,
+        kernel_size: Size2d,
+        stride: Size2d | None = None,
+        padding: Padding2d = 0,
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+        dilation: Size2d = 1,
+        **options: Unpack[NodeOptions],
+    ) -> Tensor:
+        """The defaults are PyTorch's: the stride is the kernel's size, and padding counts."""
+        stride = kernel_size if stride is None else stride
+        window = nodes.Window.read(kernel_size, stride, padding, dilation, ceil_mode)
+        counts = arguments.flag(count_include_pad, "count_include_pad")
+        op = nodes.Pool("average_with_padding" if counts else "average", window)
+        return self._add(op, [x], options)
+
+    @layer
+    def global_avg_pool(self, x: Operand, **options: Unpack[NodeOptions]) -> Tensor:
+        """The mean of each channel: (N, C, H, W) gives (N, C, 1, 1)."""
+        return self._global_pool("mean", x, options)
+
+    @layer
+    def global_max_pool(self, x: Operand, **options: Unpack[NodeOptions]) -> Tensor:
+        """The maximum of each channel: (N, C, H, W) gives (N, C, 1, 1)."""
+        return self._global_pool("maximum", x, options)
+
+    @layer
+    def softmax(self, x: Operand, axis: int = -1, **options: Unpack[NodeOptions]) -> Tensor:
+        x = self._operand(x)
+        return self._add(nodes.Softmax(arguments.axis(axis, x.ndim)), [x], options)
+
+    @layer
+    def mean(
+        self,
+        x: Operand,
+        axis: int | Sequence[int] | None = None,
+        keepdims: bool = False,
+        **options: Unpack[NodeOptions],
+    ) -> Tensor:
+        """Over one axis, several, or by default all."""
+        return self._reduce("mean", x, axis, keepdims, options)
+
+    @layer
+    def reduce(
+        self,
+        x: Operand,
+        function: str,
+        axis: int | Sequence[int] | None = None,
+        keepdims: bool = False,
+        **options: Unpack[NodeOptions],
+    ) -> Tensor:
+        """By "sum", "mean", "product", "maximum" or "minimum", over axes as for `mean`."""
+        return self._reduce(
+            arguments.choice(function, "function", _REDUCTIONS), x, axis, keepdims, options
+        )
+
+    @layer
+    def cumsum(self, x: Operand, axis: int, **options: Unpack[NodeOptions]) -> Tensor:
+        x = self._operand(x)
+        return self._add(nodes.Scan("add", arguments.axis(axis, x.ndim), "inclusive"), [x], options)
+
+    def _global_pool(self, function: str, x: Operand, options: NodeOptions) -> Tensor:
+        x = self._channels_first(x)
+        return self._reduce(function, x, range(2, x.ndim), True, options)
+
+    def _reduce(
+        self, function: str, x: Operand, axis: object, keepdims: bool, options: NodeOptions
+    ) -> Tensor:
+        x = self._operand(x)
+        axes = arguments.axes(range(x.ndim) if axis is None else axis, x.ndim)
+        op = nodes.Reduce(function, axes, arguments.flag(keepdims, "keepdims"))
+        return self._add(op, [x], options)

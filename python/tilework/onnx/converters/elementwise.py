@@ -1,0 +1,215 @@
+"""Converters of the operators that treat each element alone."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+
+from tilework.errors import UnsupportedError
+from tilework.graph import arguments
+from tilework.graph.builder import Graph
+from tilework.graph.dtypes import FLOATS
+from tilework.graph.tensor import Tensor
+from tilework.onnx.call import Call, Converter, plain
+from tilework.onnx.reader import element_type
+
+
+def _function(name: str) -> Converter:
+    return lambda call: call.graph.apply(name, *call.tensors())
+
+
+def _chain(method: Callable[..., Tensor]) -> Converter:
+    """For an operator with any number of inputs."""
+    return lambda call: functools.reduce(functools.partial(method, call.graph), call.tensors())
+
+
+def _activation(function: str, attribute: str | None = None) -> Callable[[Call], Tensor | None]:
+    def convert(call: Call) -> Tensor | None:
+        if call.operand().dtype not in FLOATS:
+            return None
+        a = call.attributes[attribute] if attribute else None
+        return call.graph.activation(call.tensor(), function, a)
+
+    return convert
+
+
+def _mean(call: Call) -> Tensor:
+    return functools.reduce(call.graph.add, call.tensors()) / len(call.inputs)
+
+
+def _negative(call: Call) -> Tensor:
+    x = call.tensor()
+    if x.dtype in FLOATS:
+        return call.graph.activation(x, "linear", -1.0, -0.0)
+    return call.graph.apply("negative", x)
+
+
+def _power(call: Call) -> Tensor:
+    graph, x = call.graph, call.tensor()
+    if x.dtype in FLOATS and call.is_constant(1):
+        exponent = call.constant(1, "the exponent")
+        cheaper: dict[float, Callable[[], Tensor]] = {
+            1: lambda: x,
+            2: lambda: graph.activation(x, "square"),
+            3: lambda: graph.activation(x, "square") * x,
+            0.5: lambda: graph.activation(x, "sqrt"),
+            -0.5: lambda: 1 / graph.activation(x, "sqrt"),
+            -1: lambda: 1 / x,
+        }
+        if exponent.size == 1 and exponent.ndim <= x.ndim and exponent.item() in cheaper:
+            return cheaper[exponent.item()]()
+    return graph.apply("power", x, call.tensor(1))
+
+
+def _mod(call: Call) -> Tensor:
+    return call.graph.apply("fmod" if call.attributes["fmod"] else "remainder", *call.tensors())
+
+
+def _bit_shift(call: Call) -> Tensor:
+    direction = arguments.choice(call.attributes["direction"], "direction", ("LEFT", "RIGHT"))
+    return call.graph.apply(f"{direction.lower()}_shift", *call.tensors())
+
+
+def _is_inf(call: Call) -> Tensor:
+    x, given = call.tensor(), call.attributes
+    if given["detect_positive"] and given["detect_negative"]:
+        return call.graph.apply("equal", call.graph.apply("abs", x), math.inf)
+    sought = (
+        math.inf
+        if given["detect_positive"]
+        else -math.inf
+        if given["detect_negative"]
+        else math.nan
+    )
+    return call.graph.apply("equal", x, sought)
+
+
+def _clip(call: Call) -> Tensor:
+    graph, x = call.graph, call.tensor()
+    bounds = [call.attributes.get("min"), call.attributes.get("max")]
+    if x.dtype in FLOATS and all(call.is_constant(port) for port in (1, 2) if call.has(port)):
+        low, high = (
+            call.constant(port, "a bound").item() if call.has(port) else bounds[port - 1]
+            for port in (1, 2)
+        )
+        high, low = math.inf if high is None else high, -math.inf if low is None else low
+        return graph.activation(x, "lu_bounded_relu", high, low)
+    for port, method in ((1, graph.maximum), (2, graph.minimum)):
+        bound = call.tensor(port) if call.has(port) else bounds[port - 1]
+        x = x if bound is None else method(x, bound)
+    return x
+
+
+def _gelu(call: Call) -> Tensor | None:
+    form = arguments.choice(call.attributes["approximate"], "approximate", ("none", "tanh"))
+    return _activation("gelu" if form == "none" else "gelu_tanh")(call)
+
+
+def _hard_sigmoid(call: Call) -> Tensor:
+    alpha, beta = call.attributes["alpha"], call.attributes["beta"]
+    line = call.graph.activation(call.tensor(), "linear", alpha, beta)
+    return call.graph.activation(line, "bounded_relu", 1.0)
+
+
+def _prelu(call: Call) -> Tensor:
+    x, slope = call.tensors()
+    return call.graph.prelu(
+        x, call.graph.reshape(slope, (*[1] * (x.ndim - slope.ndim), *slope.shape))
+    )
+
+
+def _dropout(call: Call) -> list[Tensor]:
+    """Inference only."""
+    if call.has(2) and call.constant(2, "training_mode").item():
+        raise UnsupportedError("training mode is not supported")
+    x = call.tensor()
+    if not any(call.outputs[1:]):
+        return [x]
+    kept = call.graph.constant(1, dtype=bool if call.version >= 10 else x.dtype)
+    return [x, call.graph.expand(kept, x.shape)]
+
+
+def _quantize(call: Call) -> Tensor:
+    """To integers of 8 or 16 bits, for a tensor or along an axis."""
+    code = call.attributes.get("output_dtype")
+    dtype = call.operand(2).dtype if call.has(2) else element_type(code) if code else "uint8"
+    return call.graph.quantize(*_quantization(call), dtype, call.attributes.get("axis", 1))
+
+
+def _dequantize(call: Call) -> Tensor:
+    """From integers, for a tensor or along an axis."""
+    code = call.attributes.get("output_dtype")
+    y = call.graph.dequantize(*_quantization(call), call.attributes.get("axis", 1))
+    return call.graph._as(y, element_type(code) if code else call.operand(1).dtype)
+
+
+def _quantization(call: Call) -> tuple[Tensor, Tensor, Tensor | int]:
+    if call.attributes.get("block_size"):
+        raise UnsupportedError("quantisation in blocks is not supported")
+    return call.tensor(0), call.tensor(1), call.optional(2) or 0
+
+
+_SAME_NAME = (
+    *(
+        "Abs",
+        "Acos",
+        "Acosh",
+        "Asin",
+        "Asinh",
+        "Atan",
+        "Atanh",
+        "Ceil",
+        "Cos",
+        "Cosh",
+        "Equal",
+        "Erf",
+    ),
+    *("Exp", "Expm1", "Floor", "Greater", "Less", "Log", "Log1p", "Round", "Sign", "Sin", "Sinh"),
+    *("Sqrt", "Tan", "Tanh", "Where"),
+)
+
+CONVERTERS: dict[str, Converter] = {
+    **{op: _function(op.lower()) for op in _SAME_NAME},
+    "Add": plain(Graph.add),
+    "And": _function("bitwise_and"),
+    "BitShift": _bit_shift,
+    "BitwiseAnd": _function("bitwise_and"),
+    "BitwiseNot": _function("invert"),
+    "BitwiseOr": _function("bitwise_or"),
+    "BitwiseXor": _function("bitwise_xor"),
+    "Cast": lambda call: call.graph.cast(call.tensor(), element_type(call.attributes["to"])),
+    "CastLike": lambda call: call.graph.cast(call.tensor(), call.operand(1).dtype),
+    "Clip": _clip,
+    "DequantizeLinear": _dequantize,
+    "Div": plain(Graph.div),
+    "Dropout": _dropout,
+    "Elu": _activation("elu", "alpha"),
+    "Gelu": _gelu,
+    "GreaterOrEqual": _function("greater_equal"),
+    "HardSigmoid": _hard_sigmoid,
+    "HardSwish": _activation("hard_swish"),
+    "IsInf": _is_inf,
+    "IsNaN": lambda call: call.graph.apply("not_equal", call.tensor(), call.tensor()),
+    "LeakyRelu": _activation("leaky_relu", "alpha"),
+    "LessOrEqual": _function("less_equal"),
+    "Max": _chain(Graph.maximum),
+    "Mean": _mean,
+    "Min": _chain(Graph.minimum),
+    "Mod": _mod,
+    "Mul": plain(Graph.mul),
+    "Neg": _negative,
+    "Not": lambda call: call.graph.apply("equal", call.tensor(), False),
+    "Or": _function("bitwise_or"),
+    "Pow": _power,
+    "PRelu": _prelu,
+    "QuantizeLinear": _quantize,
+    "Reciprocal": lambda call: 1 / call.tensor(),
+    "Relu": _activation("relu"),
+    "Sigmoid": _activation("logistic"),
+    "Softplus": _activation("soft_relu"),
+    "Sub": plain(Graph.sub),
+    "Sum": _chain(Graph.add),
+    "Swish": _activation("swish", "alpha"),
+    "Xor": _function("bitwise_xor"),
+}

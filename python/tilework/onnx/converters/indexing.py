@@ -1,0 +1,106 @@
+"""Converters of the operators that take positions from a tensor, or give them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from tilework.errors import UnsupportedError, expected_one_of
+from tilework.graph import arguments, nodes
+from tilework.graph.builder import Graph
+from tilework.graph.dims import product
+from tilework.graph.dtypes import INT64
+from tilework.graph.tensor import Tensor
+from tilework.onnx.call import Call, Converter, plain
+from tilework.onnx.reader import element_type
+
+_REDUCTIONS = {"none": "copy", "add": "add", "mul": "multiply", "max": "maximum", "min": "minimum"}
+
+
+def _elements(call: Call) -> nodes.Indexing:
+    return nodes.Indexing.of_elements(call.operand(0).shape, call.operand(1).shape, call.axis())
+
+
+def _tuples(call: Call) -> nodes.Indexing:
+    batches = call.attributes.get("batch_dims", 0)
+    return nodes.Indexing.of_tuples(call.operand(0).shape, call.operand(1).shape, batches)
+
+
+def _gather(how: Callable[[Call], nodes.Indexing]) -> Converter:
+    def convert(call: Call) -> Tensor:
+        x, indices = call.tensors()
+        return call.graph._add(nodes.Gather(how(call)), [x, call.graph._indices(indices)], {})
+
+    return convert
+
+
+def _scatter(how: Callable[[Call], nodes.Indexing]) -> Converter:
+    def convert(call: Call) -> Tensor:
+        """Any reduction but the mean."""
+        x, indices, updates = call.tensors()
+        reduction = call.attributes.get("reduction", "none")
+        if reduction not in _REDUCTIONS:
+            raise UnsupportedError(expected_one_of("reduction", reduction, _REDUCTIONS))
+        op = nodes.Scatter(how(call), _REDUCTIONS[reduction])
+        return call.graph._add(op, [x, call.graph._indices(indices), updates], {})
+
+    return convert
+
+
+def _compress(call: Call) -> Tensor:
+    graph, x = call.graph, call.tensor()
+    kept = graph.nonzero(call.tensor(1))
+    kept = graph.reshape(kept, kept.shape[1:])
+    if "axis" in call.attributes:
+        return graph.gather(x, kept, call.axis())
+    return graph.gather(graph.reshape(x, [product(x.shape)]), kept)
+
+
+def _one_hot(call: Call) -> Tensor:
+    graph, [depth] = call.graph, call.sizes("depth", 1)
+    indices = graph._as(call.tensor(), INT64)
+    if call.version >= 11:
+        indices = graph.where(
+            graph.apply("less", indices, 0), indices + graph._range(1, depth), indices
+        )
+    shape = call.operand().shape
+    axis = arguments.axis(call.attributes["axis"], len(shape) + 1)
+    column = graph.reshape(indices, (*shape[:axis], 1, *shape[axis:]))
+    hot = graph.apply("equal", column, graph._along(graph._range(depth), axis, len(shape) + 1))
+    off, on = graph.split(call.tensor(2), 2)
+    return graph.where(hot, on, off)
+
+
+def _against_diagonal(call: Call, comparison: str, k: Tensor | int) -> Tensor:
+    """Compares each element's column with that of diagonal k in its row."""
+    graph, (*_, rows, columns) = call.graph, call.operand().shape
+    return graph.apply(
+        comparison, graph._range(columns), graph._along(graph._range(rows), 0, 2) + k
+    )
+
+
+def _trilu(call: Call) -> Tensor:
+    comparison = "greater_equal" if call.attributes["upper"] else "less_equal"
+    return call.graph.where(
+        _against_diagonal(call, comparison, call.optional(1) or 0), call.tensor(), 0
+    )
+
+
+def _eye_like(call: Call) -> Tensor:
+    code = call.attributes.get("dtype")
+    dtype = element_type(code) if code else call.operand().dtype
+    return call.graph.cast(_against_diagonal(call, "equal", call.attributes["k"]), dtype)
+
+
+CONVERTERS: dict[str, Converter] = {
+    "Compress": _compress,
+    "EyeLike": _eye_like,
+    "Gather": lambda call: call.graph.gather(call.tensor(0), call.tensor(1), call.axis()),
+    "GatherElements": _gather(_elements),
+    "GatherND": _gather(_tuples),
+    "NonZero": plain(Graph.nonzero),
+    "OneHot": _one_hot,
+    "Scatter": _scatter(_elements),
+    "ScatterElements": _scatter(_elements),
+    "ScatterND": _scatter(_tuples),
+    "Trilu": _trilu,
+}

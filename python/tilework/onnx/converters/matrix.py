@@ -1,0 +1,88 @@
+"""Converters of the matrix products."""
+
+from __future__ import annotations
+
+import math
+
+from tilework.graph import nodes
+from tilework.graph.builder import Graph
+from tilework.graph.dims import Dim, greatest
+from tilework.graph.dtypes import BOOL, FLOATS
+from tilework.graph.tensor import Tensor
+from tilework.onnx.call import Call, Converter, plain
+from tilework.onnx.converters.einsum import einsum
+
+_MASK, _PAST_KEYS, _PAST_VALUES, _LENGTHS = range(3, 7)
+
+
+def _gemm(call: Call) -> Tensor:
+    given = call.attributes
+    return call.graph.gemm(
+        call.tensor(0),
+        call.tensor(1),
+        call.optional(2),
+        given["alpha"],
+        given["beta"],
+        trans_a=bool(given["transA"]),
+        trans_b=bool(given["transB"]),
+    )
+
+
+def _attention(call: Call) -> list[Tensor] | None:
+    """Expanded as a function with `softcap`, windows, `nonpad_kv_seqlen` or a fourth output."""
+    graph, given = call.graph, call.attributes
+    windowed = max(given.get("left_window_size", -1), given.get("right_window_size", -1)) >= 0
+    types = {call.operand(port).dtype for port in range(3)}
+    if given["softcap"] or windowed or call.has(_LENGTHS) or any(call.outputs[3:]):
+        return None
+    if len(types) != 1 or not types.issubset(FLOATS):
+        return None
+
+    q, k, v = map(call.tensor, range(3))
+    joined = q.ndim == 3
+    if joined:
+        q = _split_heads(graph, q, given["q_num_heads"])
+        k, v = (_split_heads(graph, x, given["kv_num_heads"]) for x in (k, v))
+    past: Dim = 0
+    if call.has(_PAST_KEYS):
+        past = call.operand(_PAST_KEYS).shape[2]
+        k = graph.concat([call.tensor(_PAST_KEYS), k], 2)
+        v = graph.concat([call.tensor(_PAST_VALUES), v], 2)
+
+    # Queries that share a head of keys get an axis of their own, along which the keys broadcast.
+    (batch, heads, rows, _), (_, groups, keys, _) = q.shape, k.shape
+
+    def grouped(x: Tensor) -> Tensor:
+        n, count, *rest = (1,) * (4 - x.ndim) + x.shape
+        parts = (1, 1) if count == 1 else (groups, count // groups)
+        return x if heads == groups else graph.reshape(x, (n, *parts, *rest))
+
+    mask = grouped(_whole_mask(graph, call.tensor(_MASK), keys)) if call.has(_MASK) else None
+    offset = past if given["is_causal"] else None
+    y = graph._attention(grouped(q), grouped(k), grouped(v), mask, offset, given.get("scale"))
+    y = graph.reshape(y, (batch, heads, rows, v.shape[3]))
+    if joined:
+        y = graph.reshape(graph.transpose(y, (0, 2, 1, 3)), (batch, rows, heads * v.shape[3]))
+    return [y, k, v][: len(call.outputs)]
+
+
+def _split_heads(graph: Graph, x: Tensor, heads: int) -> Tensor:
+    batch, rows, features = x.shape
+    return graph.transpose(graph.reshape(x, (batch, rows, heads, features // heads)), (0, 2, 1, 3))
+
+
+def _whole_mask(graph: Graph, mask: Tensor, keys: Dim) -> Tensor:
+    """Keys beyond a short mask are hidden."""
+    missing = greatest(keys - mask.shape[-1], 0)
+    if missing == 0:
+        return mask
+    op = nodes.Pad((*[(0, 0)] * (mask.ndim - 1), (0, missing)))
+    return graph._add(op, [mask, False if mask.dtype == BOOL else -math.inf], {})
+
+
+CONVERTERS: dict[str, Converter] = {
+    "Attention": _attention,
+    "Einsum": einsum,
+    "Gemm": _gemm,
+    "MatMul": plain(Graph.matmul),
+}

@@ -1,0 +1,63 @@
+"""Converters of the operators that normalise by statistics."""
+
+from __future__ import annotations
+
+from tilework.errors import UnsupportedError
+from tilework.graph.dtypes import FLOATS
+from tilework.graph.tensor import Tensor
+from tilework.onnx.call import Call, Converter
+
+
+def _batch_norm(call: Call) -> Tensor:
+    """Inference only."""
+    given = call.attributes
+    if given.get("training_mode") or any(call.outputs[1:]) or not given.get("spatial", 1):
+        raise UnsupportedError("only inference, with statistics for each channel, is supported")
+    x, scale, bias, mean, var = call.tensors()
+    return call.graph.batch_norm(
+        x, mean=mean, var=var, scale=scale, bias=bias, eps=given["epsilon"]
+    )
+
+
+def _layer_norm(call: Call) -> Tensor | None:
+    if any(call.outputs[1:]) or call.operand().dtype not in FLOATS:
+        return None
+    eps = call.attributes["epsilon"]
+    return call.graph.layer_norm(call.tensor(0), call.tensor(1), call.optional(2), call.axis(), eps)
+
+
+def _rms_norm(call: Call) -> Tensor | None:
+    if call.operand(0).dtype != call.operand(1).dtype or call.operand().dtype not in FLOATS:
+        return None
+    return call.graph.rms_norm(
+        call.tensor(0), call.tensor(1), call.axis(), call.attributes["epsilon"]
+    )
+
+
+def _group_norm(call: Call) -> Tensor | None:
+    if call.version < 21 or call.operand().dtype not in FLOATS:  # It scaled whole groups.
+        return None
+    x, scale, bias = call.tensors()
+    return call.graph.group_norm(
+        x, call.attributes["num_groups"], scale, bias, call.attributes["epsilon"]
+    )
+
+
+def _instance_norm(call: Call) -> Tensor:
+    x, scale, bias = call.tensors()
+    return call.graph.instance_norm(x, scale, bias, call.attributes["epsilon"])
+
+
+def _local_response_norm(call: Call) -> Tensor:
+    size, alpha, beta, bias = (call.attributes[key] for key in ("size", "alpha", "beta", "bias"))
+    return call.graph.local_response_norm(call.tensor(), size, alpha, beta, bias)
+
+
+CONVERTERS: dict[str, Converter] = {
+    "BatchNormalization": _batch_norm,
+    "GroupNormalization": _group_norm,
+    "InstanceNormalization": _instance_norm,
+    "LayerNormalization": _layer_norm,
+    "LRN": _local_response_norm,
+    "RMSNormalization": _rms_norm,
+}

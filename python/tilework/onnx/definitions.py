@@ -1,0 +1,113 @@
+"""What ONNX says of a node: its schema, its attributes, and the function that may define it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import onnx
+
+from tilework.errors import ModelError, UnsupportedError
+from tilework.onnx.call import Operand
+from tilework.onnx.reader import read_tensor
+
+Attributes: TypeAlias = Mapping[str, onnx.AttributeProto]
+
+OLDEST_OPSET = 7
+STANDARD_DOMAINS = ("", "ai.onnx")
+
+
+def standard_opset(imports: Iterable[onnx.OperatorSetIdProto], default: int = 0) -> int:
+    opset = max((o.version for o in imports if o.domain in STANDARD_DOMAINS), default=default)
+    newest = onnx.defs.onnx_opset_version()
+    if not OLDEST_OPSET <= opset <= newest:
+        raise UnsupportedError(f"expected an opset from {OLDEST_OPSET} to {newest}, got {opset}")
+    return int(opset)
+
+
+def bound(node: onnx.NodeProto, outer: Attributes) -> onnx.NodeProto:
+    """A node of a function, with the attributes that it takes from the call filled in."""
+    if not any(attribute.ref_attr_name for attribute in node.attribute):
+        return node
+    copy = onnx.NodeProto(
+        op_type=node.op_type,
+        domain=node.domain,
+        overload=node.overload,
+        input=node.input,
+        output=node.output,
+    )
+    for attribute in node.attribute:
+        source = outer.get(attribute.ref_attr_name) if attribute.ref_attr_name else attribute
+        if source is not None:
+            copy.attribute.append(source)
+            copy.attribute[-1].name = attribute.name
+    return copy
+
+
+def checked_schema(node: onnx.NodeProto, opset: int) -> onnx.defs.OpSchema:
+    context = onnx.checker.C.CheckerContext()
+    context.ir_version = onnx.IR_VERSION
+    context.opset_imports = dict.fromkeys(STANDARD_DOMAINS, opset)
+    try:
+        onnx.checker.check_node(node, context)
+    except onnx.checker.ValidationError as error:
+        raise ModelError(str(error).splitlines()[0]) from error
+    return onnx.defs.get_schema(node.op_type, opset)
+
+
+def with_defaults(node: onnx.NodeProto, defaults: Iterable[onnx.AttributeProto]) -> Attributes:
+    return {a.name: a for a in (*defaults, *node.attribute) if a.type}
+
+
+def attribute_value(attribute: onnx.AttributeProto) -> Any:
+    value = onnx.helper.get_attribute_value(attribute)
+    if isinstance(value, onnx.TensorProto):
+        return read_tensor(value)
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
+def is_function(op_type: str, opset: int) -> bool:
+    if not onnx.defs.has(op_type, opset):
+        return False
+    schema: Any = onnx.defs.get_schema(op_type, opset)
+    return bool(schema.has_function or schema.has_context_dependent_function)
+
+
+def function_body(
+    schema: Any, node: onnx.NodeProto, opset: int, inputs: Sequence[Operand | None]
+) -> onnx.FunctionProto:
+    """Some bodies are written in a later opset than their operator, and some for each call."""
+
+    def nearest(versions: Sequence[int]) -> int:
+        return max((version for version in versions if version <= opset), default=min(versions))
+
+    if schema.has_function:
+        body = schema.get_function_with_opset_version(nearest(schema.function_opset_versions))
+    else:
+        version = nearest(schema.context_dependent_function_opset_versions)
+        types = [_type_of(value).SerializeToString() for value in inputs]
+        try:
+            body = schema.get_context_dependent_function_with_opset_version(
+                version, node.SerializeToString(), types
+            )
+        except (RuntimeError, ValueError, IndexError) as error:
+            raise ModelError(f"ONNX cannot expand it: {error}") from error
+    if not body:
+        raise UnsupportedError("ONNX does not define it for these inputs and attributes")
+    return onnx.FunctionProto.FromString(body)
+
+
+def _type_of(value: Operand | None) -> onnx.TypeProto:
+    if value is None:
+        return onnx.TypeProto()
+    shape = [size if isinstance(size, int) else None for size in value.shape]
+    element = onnx.helper.np_dtype_to_tensor_dtype(value.dtype)
+    return onnx.helper.make_tensor_type_proto(element, shape)
+
+
+def without(nodes: Sequence[onnx.NodeProto], absent: set[str]) -> Sequence[onnx.NodeProto]:
+    """The nodes of a function whose call leaves those optional inputs out."""
+    copies = onnx.GraphProto(node=nodes).node
+    for node in copies:
+        node.input[:] = ["" if name in absent else name for name in node.input]
+    return copies

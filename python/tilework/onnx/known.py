@@ -1,0 +1,55 @@
+"""Values that are known at import: weights, and what exporters compute from shapes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tilework.graph.builder import Graph
+from tilework.graph.dims import Dim, Expression
+from tilework.graph.dtypes import INT64, Array, DType
+from tilework.graph.tensor import Tensor
+from tilework.graph.weights import holding
+
+
+@dataclass(frozen=True, eq=False)
+class Known:
+    """Where dynamic sizes are among the `values`, those are objects, and all stand for integers."""
+
+    values: Array
+    dtype: DType
+
+    @classmethod
+    def of(cls, values: object, dtype: DType | None = None) -> Known:
+        array = np.asarray(values)
+        dtype = array.dtype if dtype is None else dtype
+        if array.dtype == object:
+            if any(isinstance(x, Expression) for x in array.flat):
+                return cls(array, dtype)
+            array = array.astype(INT64)
+        with np.errstate(all="ignore"):
+            return cls(array.astype(dtype, copy=False), dtype)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
+
+    @property
+    def is_symbolic(self) -> bool:
+        return bool(self.values.dtype == object)
+
+    def sizes(self) -> Array | None:
+        """As an array of Python's integers and dynamic sizes, unless it has fractions."""
+        if self.is_symbolic:
+            return self.values
+        if not all(float(x).is_integer() for x in self.values.flat):
+            return None
+        return np.array([int(x) for x in self.values.flat], object).reshape(self.shape)
+
+    def add_to(self, graph: Graph) -> Tensor:
+        if not self.is_symbolic:
+            return graph.constant(holding(self.values))  # The importer's own, so not copied.
+        sizes: list[Dim] = list(self.values.flat)
+        joined = graph.concat([graph._range(1, size, 0) for size in sizes])
+        return graph._as(graph.reshape(joined, self.shape), self.dtype)

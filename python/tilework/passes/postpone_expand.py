@@ -1,0 +1,37 @@
+"""Moves broadcasts past the element-wise steps that read them, which broadcast for free.
+
+Exporters expand a mask to the square of the sequence and then compute on that. Afterwards the
+arithmetic is on the small mask, and the square is never made.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from tilework.graph import nodes
+from tilework.graph.dataflow import Dataflow, Step, Value, needed_for
+from tilework.passes.context import Context
+
+_ELEMENTWISE = (nodes.Activation, nodes.Binary, nodes.Cast, nodes.Map)
+_MASK_PORT = 3
+
+
+def postpone_expand(flow: Dataflow, context: Context) -> Dataflow:
+    steps: list[Step] = []
+    sources: dict[Value, Value] = {}
+    for step in flow.steps:
+        if isinstance(step.op, nodes.Attention):
+            step.inputs[_MASK_PORT:] = [sources.get(x, x) for x in step.inputs[_MASK_PORT:]]
+        elif isinstance(step.op, _ELEMENTWISE) and any(x in sources for x in step.inputs):
+            small = step.helper(
+                step.op, [sources.get(x, x) for x in step.inputs], step.output.dtype
+            )
+            if small.output.shape == step.output.shape:
+                step.inputs = small.inputs
+            else:
+                steps.append(small)
+                step.op, step.inputs = nodes.Expand(step.output.shape), [small.output]
+        if isinstance(step.op, nodes.Expand):
+            sources[step.output] = sources.get(step.inputs[0], step.inputs[0])
+        steps.append(step)
+    return replace(flow, steps=needed_for(flow.outputs.values(), steps))

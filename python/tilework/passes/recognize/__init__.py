@@ -1,0 +1,50 @@
+"""Finds the operators that exporters spell out, and puts each back as one step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from tilework.graph.checks import Checks
+from tilework.graph.dataflow import Dataflow, Step, needed_for
+from tilework.passes.context import Context
+from tilework.passes.recognize.activations import gated_activation
+from tilework.passes.recognize.attention import attention
+from tilework.passes.recognize.log_softmax import log_of_exponentials
+from tilework.passes.recognize.normalization import normalization
+from tilework.passes.recognize.search import Found, Search
+
+_Pattern = Callable[[Step, Search, list[Step]], Found | None]  # It may append helper steps.
+
+
+def stabilize(flow: Dataflow, context: Context) -> Dataflow:
+    """Mends formulas that lose precision. It runs before lowering, while all types look alike."""
+    return _rewritten(flow, log_of_exponentials)
+
+
+def recognize(flow: Dataflow, context: Context) -> Dataflow:
+    return _rewritten(flow, gated_activation, normalization, attention)
+
+
+def _rewritten(flow: Dataflow, *patterns: _Pattern) -> Dataflow:
+    """The last step of a pattern takes its place. Those that nothing else reads then drop out."""
+    search, conditions = Search(flow), dict(flow.conditions)
+    steps: list[Step] = []
+    for step in flow.steps:
+        for pattern in patterns:
+            helpers: list[Step] = []
+            if found := pattern(step, search, helpers):
+                parts = search.between(
+                    step, [*found.inputs, *(x for h in helpers for x in h.inputs)]
+                )
+                if all(part.target == step.target for part in parts):
+                    check = Checks()
+                    found.op.shapes([x.shape for x in found.inputs], check)
+                    conditions.update(dict.fromkeys(check.deferred, step.label))
+                    step.op, step.inputs = found.op, found.inputs
+                    step.origins = tuple(dict.fromkeys(n for p in parts for n in p.origins))
+                    steps += helpers
+                    break
+        search.add(step)
+        steps.append(step)
+    return replace(flow, steps=needed_for(flow.outputs.values(), steps), conditions=conditions)

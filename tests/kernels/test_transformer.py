@@ -1,0 +1,98 @@
+"""Attention and the norms, against their definitions in float64."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support import reference
+from tests.support.harness import (
+    assert_sum,
+    assert_within,
+    dtypes,
+    model_of,
+    normal,
+    run,
+    seeds,
+    sizes,
+)
+from tests.support.reference import wide
+
+
+@given(
+    lengths=st.tuples(sizes(65), sizes(101)),
+    features=st.tuples(sizes(33), sizes(33)),
+    masking=st.sampled_from([None, "keys", "pairs", "float"]),
+    causal=st.booleans(),
+    dtype=dtypes,
+    seed=seeds,
+)
+def test_attention(backend, lengths, features, masking, causal, dtype, seed):
+    """The heads lie side by side in the queries, and share their keys."""
+    rng, (queries, keys) = np.random.default_rng(seed), lengths
+    q = normal(rng, 2, queries, 3, features[0], dtype=dtype)
+    k, v = (normal(rng, 2, 1, keys, size, dtype=dtype) for size in features)
+    masks = {
+        None: [],
+        "keys": [rng.random((2, 1, 1, keys)) < 0.7],
+        "pairs": [rng.random(lengths) < 0.3],
+        "float": [normal(rng, 3, queries, keys, dtype=dtype)],
+    }[masking]
+
+    def build(g, q, *others):
+        return g.attention(g.transpose(q, (0, 2, 1, 3)), *others, causal=causal)
+
+    expected = reference.attention(q.swapaxes(1, 2), k, v, *masks, causal=causal)
+    # Tensor cores round the weights to FP16.
+    assert_within(run(build, q, k, v, *masks), expected, 1e-5 if dtype == "float32" else 4e-3)
+
+
+def test_attention_in_many_blocks_with_fast_math(backend, monkeypatch):
+    if backend == "opencl":
+        monkeypatch.setattr("tilework.backends.opencl.attention.BLOCK_SCORES", 1)
+    q, k, v = normal(np.random.default_rng(0), 3, 2, 150, 16)
+    got = run(lambda g, *x: g.attention(*x, causal=True), q, k, v, fast_math=True)
+    assert_within(got, reference.attention(q, k, v, causal=True), 3e-2)
+
+
+def test_attention_over_no_keys_is_zero(backend):
+    q, k = np.ones((2, 3, 4), np.float32), np.ones((2, 0, 4), np.float32)
+    np.testing.assert_array_equal(run(lambda g, q, k: g.attention(q, k, k), q, k), 0 * q)
+
+
+@given(
+    shape=st.lists(sizes(33), min_size=1, max_size=3),
+    centre=st.booleans(),
+    dtype=dtypes,
+    seed=seeds,
+)
+def test_layer_and_rms_norm(backend, shape, centre, dtype, seed):
+    rng = np.random.default_rng(seed)
+    axis = int(rng.integers(len(shape)))
+    x, residual = normal(rng, 2, *shape, dtype=dtype)
+    scale, axes = normal(rng, *shape[axis:], dtype=dtype), tuple(range(axis, len(shape)))
+
+    def build(g, x, residual):
+        return (g.layer_norm if centre else g.rms_norm)(x, scale, axis=axis, eps=0.01) + residual
+
+    expected = reference.normalized(x, axes, 0.01, centre) * scale
+    # Unfused, the steps between round to FP16 too.
+    slack = 32 if dtype == "float32" else 2**14
+    assert_sum(run(build, x, residual), expected + residual, abs(expected) + 1, slack)
+
+
+def test_a_norm_keeps_a_small_spread_round_a_large_mean(backend):
+    x = 1e4 + normal(np.random.default_rng(0), 3, 768)
+    got = run(lambda g, x: g.layer_norm(x, eps=0), x)
+    assert_within(got, reference.normalized(x, 1, 0), 5e-3)
+
+
+@pytest.mark.parametrize("groups", [2, 6])
+def test_group_norm_after_a_convolution(backend, groups):
+    rng = np.random.default_rng(0)
+    x, w, (scale, bias) = normal(rng, 2, 3, 5, 7), normal(rng, 6, 3, 1, 1), normal(rng, 2, 6)
+    model = model_of(lambda g, x: g.group_norm(g.conv2d(x, w), groups, scale, bias), x)
+    y = reference.normalized(reference.conv2d(x, w).reshape(2, groups, -1), 2, 1e-5)
+    assert_within(
+        model(x), y.reshape(2, 6, 5, 7) * wide(scale)[:, None, None] + bias[:, None, None], 1e-5
+    )

@@ -1,0 +1,134 @@
+"""The kernels for any type of element, against NumPy."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tilework as tw
+from tests.support.harness import FLUSHES_HALVES, model_of, normal, run, seeds, sizes
+
+INTEGERS = [f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
+FLOATS = ["float32", "float64"] + ["float16"] * (not FLUSHES_HALVES)
+any_types = st.sampled_from([*INTEGERS, *FLOATS, "bool"])
+shapes = st.lists(sizes(19), min_size=1, max_size=3).map(tuple)
+
+
+def values(rng, shape, dtype):
+    """Integers are small or span their whole type."""
+    dtype = np.dtype(dtype)
+    if dtype.kind == "f":
+        return normal(rng, *shape, dtype=dtype) * 4
+    if dtype.kind == "b":
+        return rng.random(shape) < 0.5
+    limits = np.iinfo(dtype)
+    any_size = rng.integers(limits.min, limits.max, shape, dtype, endpoint=True)
+    small = rng.integers(max(limits.min, -3), 4, shape, dtype)
+    return np.where(rng.random(shape) < 0.5, small, any_size)
+
+
+def assert_same(got, expected):
+    np.testing.assert_array_equal(got, expected, strict=True)
+
+
+EXACT = ["add", "subtract", "multiply", "maximum", "minimum", "remainder", "fmod"]
+COMPARISONS = ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"]
+BITS = ["bitwise_and", "bitwise_or", "bitwise_xor", "left_shift", "right_shift"]
+
+
+@given(
+    shape=shapes,
+    dtype=st.sampled_from(INTEGERS),
+    name=st.sampled_from(EXACT + COMPARISONS + BITS),
+    seed=seeds,
+)
+def test_integers_wrap_as_in_numpy(backend, shape, dtype, name, seed):
+    rng = np.random.default_rng(seed)
+    a, b = values(rng, shape, dtype), values(rng, shape[rng.integers(2) :] or (1,), dtype)
+    with np.errstate(all="ignore"):
+        assert_same(run(lambda g, a, b: g.apply(name, a, b), a, b), getattr(np, name)(a, b))
+
+
+def test_integer_division_truncates_and_never_traps(backend):
+    a = np.array([7, -7, 7, -7, 5, -(2**63), 2**62 + 1])
+    b = np.array([2, 2, -2, -2, 0, -1, 1])
+    assert run(lambda g, a, b: a / b, a, b).tolist() == [3, -3, -3, 3, 0, -(2**63), 2**62 + 1]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [("floor", "ceil", "round", "sign", "negative"), ("sin", "cos", "atan", "asinh", "expm1")],
+    ids=["exact", "library"],
+)
+def test_functions_of_floats(backend, names):
+    x = np.r_[np.arange(-600, 601) / 40, np.nan].astype(np.float32)
+    for name, got in zip(names, run(lambda g, x: [g.apply(n, x) for n in names], x), strict=True):
+        expected = getattr(np, name.replace("asin", "arcsin").replace("atan", "arctan"))(
+            x.astype("f8")
+        )
+        np.testing.assert_allclose(got, expected, rtol=5e-7, atol=1e-9, err_msg=name)
+
+
+@given(shape=shapes, source=any_types, to=any_types, seed=seeds)
+def test_cast_and_where(backend, shape, source, to, seed):
+    rng = np.random.default_rng(seed)
+    x, other, flags = values(rng, shape, source), values(rng, (), to), values(rng, shape[-1:], "?")
+    x = abs(x) if source in FLOATS and to.startswith("u") else x
+    with np.errstate(over="ignore"):
+        expected = np.where(flags, x.astype(to), other).T
+    other = np.asarray(other)
+    assert_same(
+        run(lambda g, x, y, c: g.transpose(g.where(c, g.cast(x, to), y)), x, other, flags), expected
+    )
+
+
+@given(shape=shapes, dtype=any_types, seed=seeds)
+def test_gather(backend, shape, dtype, seed):
+    rng = np.random.default_rng(seed)
+    x, axis = values(rng, shape, dtype), int(rng.integers(len(shape)))
+    indices = rng.integers(-shape[axis], shape[axis], (3, 5)[rng.integers(3) :], np.int32)
+    assert_same(run(lambda g, x, i: g.gather(x, i, axis), x, indices), np.take(x, indices, axis))
+
+
+@pytest.mark.parametrize("index", [3, -4, 2**32, -(2**63)])
+def test_an_index_out_of_range_fails_only_that_run(backend, index):
+    table, indices = np.eye(3, dtype=np.float32), np.array([0, 2])
+    model = model_of(lambda g, i: g.gather(table, i, name="embedding"), indices)
+    with pytest.raises(tw.InputError, match=f"'embedding'.*{index}"):
+        model([1, index])
+    assert_same(model(indices), table[indices])
+
+
+@given(shape=shapes, dtype=st.sampled_from(["int8", "int64", "uint32"]), seed=seeds)
+def test_scans_and_reductions_of_integers(backend, shape, dtype, seed):
+    rng = np.random.default_rng(seed)
+    x, axis = values(rng, shape, dtype), int(rng.integers(len(shape)))
+
+    def build(g, x):
+        return g.cumsum(x, axis), g.reduce(x, "product", axis, True), g.reduce(x, "maximum")
+
+    expected = x.cumsum(axis, dtype), x.prod(axis, dtype, keepdims=True), np.asarray(x.max())
+    for got, wanted in zip(run(build, x), expected, strict=True):
+        assert_same(got, wanted)
+
+
+@given(shape=shapes, dtype=st.sampled_from(["float32", "int8", "uint64"]), seed=seeds)
+def test_the_first_of_equals_ranks_first(isa, shape, dtype, seed):
+    rng = np.random.default_rng(seed)
+    x, axis = values(rng, shape, dtype).round(), int(rng.integers(len(shape)))
+    k = int(rng.integers(shape[axis] + 1))
+    least, places, best = run(lambda g, x: (*g.top_k(x, k, axis, False), g.argmax(x, axis)), x)
+    assert_same(places, np.argsort(x, axis, kind="stable").take(range(k), axis))
+    assert_same(least, np.take_along_axis(x, places, axis))
+    assert_same(best, np.asarray(x.argmax(axis)))
+
+
+def test_quantize_rounds_ties_to_even_and_saturates(backend):
+    x = np.array([2.5, 2.6, 5.5, 5.9, 62.5, -3, 999], np.float32)
+
+    def build(g, x):
+        return g.quantize(x, 1), g.dequantize(g.quantize(x, 2, -1, "int8"), 2, -1)
+
+    steps, restored = run(build, x)
+    assert_same(steps, np.array([2, 3, 6, 6, 62, 0, 255], np.uint8))
+    assert restored.tolist() == [2, 2, 6, 6, 62, -4, 256]

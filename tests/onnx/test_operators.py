@@ -1,0 +1,168 @@
+"""What the conformance cases leave out: dynamic sizes, older opsets, functions and branches."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tilework as tw
+from tests.support.harness import normal, seeds
+from tests.support.networks import model_from, onnxruntime_session
+
+RNG = np.random.default_rng(0)
+CONSTANTS = """<int64 zero = {0}, int64 one = {1}, int64 two = {2}, int64[1] first = {0},
+    int64[1] last = {-1}, int64[1] third = {2}, float half = {0.5}, float[2] pair = {1.5, -2}>"""
+SIZES = "s = Shape(x) n = Gather(s, zero) t = Gather(s, two) tt = Unsqueeze(t, first)"
+
+
+def agree(model, *inputs):
+    session, compiled = onnxruntime_session(model), tw.compile(model)
+    for x in inputs:
+        [expected] = session.run(None, {"x": x})
+        np.testing.assert_allclose(compiled(x), expected, 1e-5, 1e-5, strict=True)
+    return compiled
+
+
+def signals(body, opset=18, result="float", **weights):
+    text = f"g (float[n, 4, t] x) => ({result}[] y) {CONSTANTS} {{ {body} }}"
+    model = model_from(text, opset, **weights)
+    return agree(model, normal(RNG, 2, 4, 7), normal(RNG, 1, 4, 12), normal(RNG, 3, 4, 5))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "r = Range(zero, t, one) f = Cast<to = 1>(r) y = Add(x, f)",
+        "m = Neg(two) r = Range(t, n, m) y = Cast<to = 1>(r)",
+        "d = Sub(n, t) q = Div(d, two) r = Mod(d, two) k = Mod<fmod = 1>(d, two) a = Add(q, r)"
+        " b = Mul(a, k) y = Cast<to = 1>(b)",
+        "f = Cast<to = 1>(t) r = Sqrt(f) y = Div(x, r)",
+        "h = Div(tt, third) e = Neg(h) y = Slice(x, e, tt, last)",
+        "b = Sub(tt, third) y = Slice(x, b, first, third, last)",
+        "c = Concat<axis = 0>(tt, tt) m = ConstantOfShape<value = float[1] {2}>(c)"
+        " u = Trilu(m, one) y = MatMul(x, u)",
+        "c = Concat<axis = 0>(last, tt) q = Equal(c, last) w = Where(q, one, c)"
+        " y = Expand(half, w)",
+        "r = Mod(tt, third) p = Concat<axis = 0>(r, last) y = Pad(x, p, half, last)",
+        "k = Min(tt, third) y, i = TopK(x, k)",
+        "c = Concat<axis = 0>(third, tt, third) y = Tile(x, c)",
+        "a, y = Split<axis = 2, num_outputs = 2>(x)",
+        "f = Cast<to = 1>(s) k = Constant<value_floats = [1.0, 1.0, 2.0]>() d = Mul(f, k)"
+        ' e = Floor(d) z = Cast<to = 7>(e) y = Resize<mode = "linear">(x, "", "", z)',
+    ],
+)
+def test_arithmetic_on_dynamic_sizes_needs_one_plan(body):
+    assert len(signals(f"{SIZES} {body}")._pipeline.programs) == 1
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "m = Greater(x, half) i = NonZero(m) j = Transpose(i) y = GatherND(x, j)",
+        "m = Greater(x, half) r = Reshape(m, last) k = Compress(x, r) s = Shape(k)"
+        " z = Gather(s, zero) u = Range(zero, z, one) f = Cast<to = 1>(u) y = Mul(f, k)",
+        "a = ArgMax<axis = 2>(x) b = ReduceMax<keepdims = 0>(a) e = Unsqueeze(b, first)"
+        " y = Slice(x, first, e, last)",
+        "a = ArgMax<axis = 1>(x) b = ReduceMin<keepdims = 0>(a) z = Mul(b, zero) e = Add(z, first)"
+        " m = Add(z, last) c = Concat<axis = 0>(e, third, m) y = Reshape(x, c)",
+    ],
+)
+def test_sizes_that_depend_on_values(body):
+    signals(body)
+
+
+@pytest.mark.parametrize(
+    ("opset", "body"),
+    [
+        (11, "y = Conv<pads = [2, 1], strides = [2], dilations = [2]>(x, w)"),
+        (11, "y = ConvTranspose<pads = [1, 0], strides = [3], output_padding = [1]>(x, w)"),
+        (11, "y = AveragePool<kernel_shape = [3], pads = [1, 1], strides = [2]>(x)"),
+        (11, "y = LogSoftmax<axis = 1>(x)"),
+        (11, "y = Hardmax<axis = 1>(x)"),
+        (11, "y = ReduceL2<axes = [0, 2], keepdims = 0>(x)"),
+        (11, "y = ReduceLogSumExp<axes = [1]>(x)"),
+        (9, "y = Slice<starts = [1, -3], ends = [99, -1], axes = [1, 2]>(x)"),
+        (9, "y, i = TopK<k = 2>(x)"),
+        (7, "y = Selu(x)"),
+        (7, "y = Softsign(x)"),
+        (9, "y = Shrink(x)"),
+        (10, "y = ThresholdedRelu(x)"),
+        (7, "y = Upsample<scales = [1.0, 1.0, 2.5]>(x)"),
+        (10, "k = Constant<value = float[3] {1, 1, 0.6}>() y = Resize(x, k)"),
+        (13, "y = InstanceNormalization(x, b, b)"),
+        (13, 'p = Constant<value_ints = [0, 1, -2, 0, -1, 2]>() y = Pad<mode = "reflect">(x, p)'),
+    ],
+)
+def test_signals_in_older_opsets(opset, body):
+    signals(body, opset, w=normal(RNG, 4, 4, 2), b=normal(RNG, 4))
+
+
+@given(
+    terms=st.lists(st.text("abcD", max_size=3), min_size=1, max_size=3),
+    explicit=st.booleans(),
+    seed=seeds,
+)
+def test_einsum(terms, explicit, seed):
+    rng, size = np.random.default_rng(seed), dict(a=2, b=3, c=1, D=5)
+    batches = [(4, 1), (2,), ()]
+    arrays = [normal(rng, *b, *map(size.get, t)) for b, t in zip(batches, terms, strict=False)]
+    equation = ",".join(f"...{term}" for term in terms)
+    if explicit:
+        equation += "->" + "".join(rng.permutation(sorted(set("".join(terms))))[1:]) + "..."
+    names = [f"x{i}" for i in range(len(terms))]
+    text = f'g () => (float[] y) {{ y = Einsum<equation = "{equation}">({", ".join(names)}) }}'
+    got = tw.compile(model_from(text, **dict(zip(names, arrays, strict=True))))()
+    np.testing.assert_allclose(got, np.einsum(equation, *arrays), 1e-4, 1e-4, strict=True)
+
+
+FUNCTIONS = """
+<domain: "acme", opset_import: ["" : 18]>
+Bend <slope: float = 0.25> (x, top) => (y) {
+    l = LeakyRelu<alpha: float = @slope>(x) y = Clip(l, "", top) }
+<domain: "acme", opset_import: ["" : 18, "acme" : 1]>
+Twice <steep> (x, top) => (y) {
+    [in] h = acme.Bend(x) [out] y = acme.Bend<slope: float = @steep>(h, top) }
+"""
+
+
+def test_local_functions_nest_with_attributes_and_optional_inputs():
+    text = (
+        f"g (float[3] x) => (float[] y) {CONSTANTS} {{ [f] y = acme.Twice<steep = 3.0>(x, half) }}"
+    )
+    graph = tw.from_onnx(model_from(text + FUNCTIONS, 18))
+    assert list(graph.nodes) == ["f/in/l", "f/in/y", "f/out/l", "f/out/y"]
+    assert tw.compile(graph)([-4, 0.25, 9]).tolist() == [-3, 0.25, 0.5]
+
+
+def test_a_function_that_calls_itself_is_refused():
+    text = """g (float[3] x) => (float[] y) { y = acme.Again(x) }
+        <domain: "acme", opset_import: ["acme" : 1]> Again (x) => (y) { y = acme.Again(x) }"""
+    with pytest.raises(tw.ModelError, match="nest more than"):
+        tw.from_onnx(model_from(text))
+
+
+def test_a_branch_is_chosen_at_import():
+    branches = """y = If(c) <then_branch = a () => (float[] p) { p = Det(x) },
+        else_branch = b () => (float[] q) { q = Neg(x) }>"""
+    signals(f"{SIZES} channels = Gather(s, one) c = Equal(channels, one) {branches}")
+    with pytest.raises(tw.UnsupportedError, match="condition must be constant"):
+        signals(f"{SIZES} c = Equal(t, one) {branches}")
+
+
+def test_weights_as_inputs_and_in_bfloat16():
+    text = """g (float[2, 300] x, float[300, 2] w) => (float[] y) { c = Cast<to = 1>(narrow)
+        h = MatMul(x, w) y = MatMul(h, c) }"""
+    narrow = np.full((2, 300), 1.5, "bfloat16")
+    assert set(
+        tw.compile(model_from(text, narrow=narrow))(np.ones((2, 300)), np.ones((300, 2))).flat
+    ) == {900}
+
+
+def test_the_list_of_operators_is_current():
+    root = Path(__file__).parents[2]
+    made = subprocess.check_output([sys.executable, root / "tools/list_operators.py"], text=True)
+    assert made == (root / "docs/operators.md").read_text(), "run `make docs`"

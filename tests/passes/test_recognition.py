@@ -1,0 +1,112 @@
+"""Spelled-out operators become one step with the same meaning, and near misses stay as they are."""
+
+import math
+
+import numpy as np
+import pytest
+
+from tests.support import reference
+from tests.support.harness import model_of, normal
+
+RNG = np.random.default_rng(0)
+X = normal(RNG, 2, 5, 8)
+
+
+def ops(model):
+    return [row.op for row in model.explain() if row.kernel != "view" and row.nodes]
+
+
+def erf_gelu(g, x, divisor=2**0.5):
+    return x * (g.apply("erf", x / divisor) + 1) * 0.5
+
+
+def tanh_gelu(g, x):
+    return 0.5 * x * (1 + g.apply("tanh", math.sqrt(2 / math.pi) * (x + 0.044715 * (x * x * x))))
+
+
+@pytest.mark.parametrize(
+    ("name", "build"),
+    [
+        ("gelu", erf_gelu),
+        ("gelu", lambda g, x: x * (0.5 * (1 + g.apply("erf", x * 0.5**0.5)))),
+        ("gelu_tanh", tanh_gelu),
+        ("swish", lambda g, x: g.activation(x, "sigmoid") * x),
+        ("hard_swish", lambda g, x: x * g.activation(x + 3, "relu6") / 6),
+    ],
+)
+def test_activations(name, build):
+    model = model_of(build, X)
+    assert ops(model) == [name]
+    np.testing.assert_allclose(model(X), reference.ACTIVATIONS[name](reference.wide(X)), atol=1e-6)
+
+
+def test_other_constants_are_no_gelu():
+    model = model_of(lambda g, x: erf_gelu(g, x, 1.4), X)
+    assert "gelu" not in " ".join(ops(model))
+    np.testing.assert_allclose(
+        model(X), X * (reference.ACTIVATIONS["erf"](X / 1.4) + 1) / 2, atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("centre", [True, False])
+@pytest.mark.parametrize("axis", [1, 2])
+def test_norms(centre, axis):
+    def build(g, x):
+        d = x - g.mean(x, axis, True) if centre else x
+        return d / g.apply("sqrt", g.mean(d * d, axis, True) + 0.1) * 2
+
+    model = model_of(build, X)
+    assert ops(model) == [f"{'layer' if centre else 'rms'}_norm + scale"]
+    np.testing.assert_allclose(model(X), 2 * reference.normalized(X, axis, 0.1, centre), atol=2e-6)
+
+
+def test_a_mean_along_another_axis_is_not_the_norms_own():
+    def build(g, x):
+        d = x - g.mean(x, 1, True)
+        return d / g.apply("sqrt", g.mean(d * d, 2, True) + 0.1)
+
+    expected = reference.normalized(X - X.mean(1, keepdims=True), 2, 0.1, centre=False)
+    np.testing.assert_allclose(model_of(build, X)(X), expected, atol=2e-6)
+
+
+@pytest.mark.parametrize("guard", [None, "nan", "mask"])
+@pytest.mark.parametrize("exposed", [False, True])
+def test_attention_keeps_the_meaning_of_a_masked_row(guard, exposed):
+    mask = np.where(RNG.random((5, 5)) < 0.3, -np.inf, 0).astype(np.float32)
+    mask[:, 0], mask[3] = 0, -np.inf
+
+    def build(g, x, mask):
+        p = g.softmax(x @ g.transpose(x, (0, 2, 1)) / 8**0.5 + mask)
+        if guard == "nan":
+            p = g.where(g.apply("not_equal", p, p), 0, p)
+        if guard == "mask":
+            p = g.where(g.apply("equal", g.reduce(mask, "maximum", 1, True), -np.inf), 0, p)
+        return p @ x, p if exposed else x
+
+    model, expected = model_of(build, X, mask), reference.attention(X, X, X, mask)
+    assert (ops(model) == ["attention"]) != exposed
+    expected[:, 3] = 0 if guard else np.nan
+    np.testing.assert_allclose(model(X, mask)[0], expected, atol=2e-6)
+
+
+def test_a_mask_is_not_expanded_to_the_square():
+    def build(g, x, keep):
+        square = g.expand(g.reshape(keep, (2, 1, 5)), (2, 5, 5))
+        return g.attention(x, x, x, (1 - g.cast(square, "float32")) * -1e30)
+
+    keep = np.array([[1, 1, 1, 0, 0], [1, 0, 1, 1, 1]])
+    model = model_of(build, X, keep)
+    assert "expand" not in ops(model)
+    np.testing.assert_allclose(
+        model(X, keep), reference.attention(X, X, X, keep[:, None] == 1), atol=2e-6
+    )
+
+
+def test_log_softmax_keeps_a_probability_near_one():
+    def build(g, x):
+        shifted = x - g.reduce(x, "maximum", 1, True)
+        return shifted - g.apply("log", g.reduce(g.apply("exp", shifted), "sum", 1, True))
+
+    x = np.array([[0, -30, -np.inf], [5, 5, 5]], np.float32)
+    expected = [[-math.exp(-30), -30, -np.inf], [-math.log(3)] * 3]
+    np.testing.assert_allclose(model_of(build, x)(x), expected, rtol=1e-6)
