@@ -75,6 +75,14 @@ def test_sizes_that_depend_on_values(body):
     signals(body)
 
 
+def test_what_a_layer_has_checked_keeps_later_sizes_simple():
+    text = f"""g (float[n, 4, t] x) => (float[] y) {CONSTANTS} {{ {SIZES}
+        p = MaxPool<kernel_shape = [1], strides = [2]>(x) a = Sub(tt, one) b = Div(a, two)
+        c = Add(b, one) e = Concat<axis = 0>(first, first, c) y = Reshape(p, e) }}"""
+    g = tw.from_onnx(model_from(text))
+    assert g.outputs["y"].shape == g.tensors["p"].shape
+
+
 @pytest.mark.parametrize(
     ("opset", "body"),
     [

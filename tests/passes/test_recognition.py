@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+import tilework as tw
 from tests.support import reference
 from tests.support.harness import model_of, normal
 
@@ -100,6 +101,27 @@ def test_a_mask_is_not_expanded_to_the_square():
     np.testing.assert_allclose(
         model(X, keep), reference.attention(X, X, X, keep[:, None] == 1), atol=2e-6
     )
+
+
+def test_two_masks_become_one():
+    bias, mask = normal(RNG, 5, 5), normal(RNG, 2, 1, 5)
+
+    def build(g, x, mask):
+        return g.softmax(mask + (x @ g.transpose(x, (0, 2, 1)) / 8**0.5 + bias)) @ x
+
+    model = model_of(build, X, mask)
+    assert ops(model) == ["add", "attention"]
+    np.testing.assert_allclose(model(X, mask), reference.attention(X, X, X, bias + mask), atol=2e-6)
+
+
+@pytest.mark.parametrize("bound", [0, 1])
+def test_positions_are_known_to_be_at_least_their_start(bound):
+    g = tw.Graph()
+    positions = g._range(g.input("x", ("n",)).shape[0])
+    g.output("y", g.apply("greater_equal", g.reshape(positions, ("n", 1)), bound))
+    model = tw.compile(g)
+    assert ("range" in ops(model)) == (bound == 1)
+    assert model(np.zeros(3)).tolist() == [[bound == 0], [True], [True]]
 
 
 def test_log_softmax_keeps_a_probability_near_one():

@@ -20,6 +20,11 @@ class Condition:
     right: Dim
     message: str
 
+    @property
+    def slack(self) -> Dim:
+        """A size that is not negative if the condition holds."""
+        return self.left - self.right if self.holds is operator.ge else 0
+
 
 def _can_broadcast(a: int, b: int) -> bool:
     return a == b or 1 in (a, b)

@@ -31,7 +31,7 @@ class Call:
     outputs: Sequence[str]  # Empty for those that are left out.
     attributes: dict[str, Any]  # With the defaults of that definition.
     as_tensor: Callable[[Operand], Tensor]
-    extents: set[Dim]  # Sizes read off tensors: never negative, whatever their form.
+    extents: set[Dim]  # Never negative, whatever their form: read off tensors, or checked.
 
     def has(self, port: int) -> bool:
         return port < len(self.inputs) and self.inputs[port] is not None

@@ -163,7 +163,12 @@ class _Importer:
                 del self._names[inner_value]  # It takes the name of the node's output.
         with self.graph._as_one(name, {"name": name}):
             if results is None:
+                before = len(self.graph.nodes)
                 results = self._convert(node, inputs, scope)
+                for added in islice(
+                    reversed(self.graph._nodes.values()), len(self.graph.nodes) - before
+                ):
+                    self._extents.update(condition.slack for condition in added._conditions)
             return [value and self._unnamed(value) for value in results]
 
     def _unnamed(self, value: Operand) -> Operand:

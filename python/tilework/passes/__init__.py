@@ -14,12 +14,12 @@ from tilework.passes.lower import lower
 from tilework.passes.place import place
 from tilework.passes.postpone_expand import postpone_expand
 from tilework.passes.precision import choose_storage
-from tilework.passes.recognize import recognize, stabilize
+from tilework.passes.recognize import recognize, simplify
 from tilework.passes.select import select_functions
 from tilework.passes.transfer import transfer
 
 PASSES: tuple[Callable[[Dataflow, Context], Dataflow], ...] = (
-    stabilize,
+    simplify,
     lower,
     postpone_expand,
     fold,

@@ -12,14 +12,15 @@ from tilework.passes.recognize.activations import gated_activation
 from tilework.passes.recognize.attention import attention
 from tilework.passes.recognize.log_softmax import log_of_exponentials
 from tilework.passes.recognize.normalization import normalization
+from tilework.passes.recognize.positions import always_true
 from tilework.passes.recognize.search import Found, Search
 
 _Pattern = Callable[[Step, Search, list[Step]], Found | None]  # It may append helper steps.
 
 
-def stabilize(flow: Dataflow, context: Context) -> Dataflow:
-    """Mends formulas that lose precision. It runs before lowering, while all types look alike."""
-    return _rewritten(flow, log_of_exponentials)
+def simplify(flow: Dataflow, context: Context) -> Dataflow:
+    """For patterns of any dtype. It runs before lowering, while all types look alike."""
+    return _rewritten(flow, log_of_exponentials, always_true)
 
 
 def recognize(flow: Dataflow, context: Context) -> Dataflow:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 from tilework.graph import nodes
 from tilework.graph.dataflow import Epilogue, Step, Value
 from tilework.passes.emitter import Emitter
 from tilework.passes.recognize.search import Found, Search, scalar
+
+_MOST_MASKS = 3
 
 
 def attention(step: Step, search: Search, helpers: list[Step]) -> Found | None:
@@ -24,7 +27,7 @@ def attention(step: Step, search: Search, helpers: list[Step]) -> Found | None:
 
     [scores] = softmax.inputs
     emit = Emitter(step, helpers)
-    for scaled, *mask in ([scores], *search.either_way(scores, "add")):
+    for scaled, *masks in _as_sums(scores, search, _MOST_MASKS):
         products, scale = search.unscaled(scaled)
         product = search.maker(products, "matmul")
         if product is None or product.op != nodes.MatMul() or search.uses[products] != 1:
@@ -38,13 +41,24 @@ def attention(step: Step, search: Search, helpers: list[Step]) -> Found | None:
             for n, m in zip(products.shape[-2:], scores.shape[-2:], strict=True)
         ):
             continue  # The mask would stretch the scores.
+        if guard == "masked" and masks != [guarded_mask]:
+            continue
         k = _rows_of(columns, search) or emit.transpose(
             columns, (*range(rank - 2), rank - 1, rank - 2)
         )
-        if guard == "masked" and mask != [guarded_mask]:
-            continue
-        return Found(nodes.Attention(scale * q_scale * k_scale, None, guard), [q, k, values, *mask])
+        while len(masks) > 1:
+            masks = [emit(nodes.Binary("add"), *masks[:2]), *masks[2:]]
+        return Found(
+            nodes.Attention(scale * q_scale * k_scale, None, guard), [q, k, values, *masks]
+        )
     return None
+
+
+def _as_sums(value: Value, search: Search, depth: int) -> Iterator[list[Value]]:
+    """The ways to see it as one term plus others, such as a bias of positions and a mask."""
+    yield [value]
+    for first, second in search.either_way(value, "add") if depth else ():
+        yield from ([*terms, second] for terms in _as_sums(first, search, depth - 1))
 
 
 def _behind_guard(weights: Value, search: Search) -> tuple[str, Value, Value | None]:
