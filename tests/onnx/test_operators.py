@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tilework as tw
+from tests.support import reference
 from tests.support.harness import normal, seeds
 from tests.support.networks import model_from, onnxruntime_session
 
@@ -51,6 +52,11 @@ def signals(body, opset=18, result="float", **weights):
         "k = Min(tt, third) y, i = TopK(x, k)",
         "c = Concat<axis = 0>(third, tt, third) y = Tile(x, c)",
         "a, y = Split<axis = 2, num_outputs = 2>(x)",
+        "f = Cast<to = 1>(t) huge = Constant<value_float = -3e37>() y = Mul(f, huge)",
+        "u = Cast<to = 12>(n) v = Cast<to = 12>(t) d = Sub(u, v) y = Cast<to = 1>(d)",
+        "a, c, b = Split<num_outputs = 3>(s) f = Cast<to = 1>(c) r = Pow(f, half)"
+        ' y = Resize<axes = [2]>(x, "", r)',
+        "y, m = LayerNormalization<axis = 1>(x, half)",
         "f = Cast<to = 1>(s) k = Constant<value_floats = [1.0, 1.0, 2.0]>() d = Mul(f, k)"
         ' e = Floor(d) z = Cast<to = 7>(e) y = Resize<mode = "linear">(x, "", "", z)',
     ],
@@ -95,6 +101,9 @@ def test_what_a_layer_has_checked_keeps_later_sizes_simple():
         (11, "y = ReduceLogSumExp<axes = [1]>(x)"),
         (9, "y = Slice<starts = [1, -3], ends = [99, -1], axes = [1, 2]>(x)"),
         (9, "y, i = TopK<k = 2>(x)"),
+        (13, "i = Cast<to = 7>(x) r = ReduceL2<axes = [1]>(i) y = Cast<to = 1>(r)"),
+        (13, "i = Cast<to = 6>(x) r = ReduceL1<axes = [1]>(i) y = Cast<to = 1>(r)"),
+        (18, "y = GroupNormalization<num_groups = 2>(x, pair, pair)"),
         (7, "y = Selu(x)"),
         (7, "y = Softsign(x)"),
         (9, "y = Shrink(x)"),
@@ -168,6 +177,39 @@ def test_weights_as_inputs_and_in_bfloat16():
     assert set(
         tw.compile(model_from(text, narrow=narrow))(np.ones((2, 300)), np.ones((300, 2))).flat
     ) == {900}
+
+
+def test_layer_norm_with_its_statistics_keeps_a_small_spread():
+    text = f"""g (float[3] x) => (float[] y, float[] m, float[] y) {CONSTANTS} {{
+        y, m = LayerNormalization(x, half) }}"""
+    y, mean = tw.compile(model_from(text))([10000, 10001, 10002])
+    np.testing.assert_allclose(y, [-0.6124, 0, 0.6124], atol=1e-4)
+    assert mean.tolist() == [10001]
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [("y = Expand(x, s)", "do not broadcast"), ("y = OneHot(s, last, pair)", "at least 0")],
+)
+def test_faulty_sizes(body, message):
+    text = f"g (float[n] x, int64[1] s) => (float[] y) {CONSTANTS} {{ {body} }}"
+    with pytest.raises(tw.TileworkError, match=message):
+        tw.compile(model_from(text))([1, 2], [3])
+
+
+@pytest.mark.parametrize("mask_heads", [1, 4])
+@pytest.mark.parametrize("features", ["8", "d"])
+def test_grouped_attention_with_dynamic_sizes(mask_heads, features):
+    text = f"""g (float[2, 4, s, {features}] q, float[2, 2, t, {features}] k, float[2, h, s, t] m)
+        => (float[] y) {{ y = Attention(q, k, k, m) }}"""
+    q, k, mask = normal(RNG, 2, 4, 3, 8), normal(RNG, 2, 2, 5, 8), normal(RNG, 2, mask_heads, 3, 5)
+    expected = reference.attention(q, k.repeat(2, 1), k.repeat(2, 1), mask)
+    np.testing.assert_allclose(tw.compile(model_from(text, 23))(q, k, mask), expected, atol=1e-5)
+
+
+def test_an_empty_batch_resizes():
+    text = 'g (float[n, 2] x, int64[2] s) => (float[] y) { y = Resize(x, "", "", s) }'
+    assert tw.compile(model_from(text))(np.zeros((0, 2)), [0, 4]).shape == (0, 4)
 
 
 def test_the_list_of_operators_is_current():

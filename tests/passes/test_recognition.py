@@ -103,6 +103,15 @@ def test_a_mask_is_not_expanded_to_the_square():
     )
 
 
+def test_a_mask_may_stretch_one_query():
+    g = tw.Graph()
+    q, mask = g.input("q", ("s", 8)), g.input("mask", ("r", 5))
+    g.output("y", g.softmax(q @ X[0].T / 8**0.5 + mask) @ X[1])
+    inputs = normal(RNG, 1, 8), normal(RNG, 3, 5)
+    expected = reference.attention(inputs[0], *X, inputs[1])
+    np.testing.assert_allclose(tw.compile(g)(*inputs), expected, atol=2e-6)
+
+
 def test_two_masks_become_one():
     bias, mask = normal(RNG, 5, 5), normal(RNG, 2, 1, 5)
 

@@ -6,6 +6,7 @@ from tilework.backends.interface import Locate
 from tilework.backends.region import Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Step
+from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import FLOAT64, DType, is_float
 
 
@@ -37,3 +38,9 @@ def scanned_regions(op: nodes.Scan, step: Step, locate: Locate) -> list[Region]:
     if op.reverse:
         return [x.sliced(-1, x.shape[-1] - 1, x.shape[-1], -1) for x in regions]
     return regions
+
+
+def range_terms(op: nodes.Range, sizes: Sizes) -> tuple[int, int]:
+    """The start and the step, which wrap as int64 arithmetic would have."""
+    start, step = ((sizes[term] + 2**63) % 2**64 - 2**63 for term in (op.start, op.step))
+    return start, step

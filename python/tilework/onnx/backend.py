@@ -35,6 +35,8 @@ class PreparedModel(base.BackendRep):
         self._source, self._options = onnx.ModelProto(), options
         weights = {initializer.name for initializer in model.graph.initializer}
         self._names = [info.name for info in model.graph.input if info.name not in weights]
+        self._outputs = [info.name for info in model.graph.output]
+        self._outputs_type = base.namedtupledict("Outputs", self._outputs)
         self._constant: list[str] = []
         self._specialized = functools.lru_cache(maxsize=8)(self._specialize)
         try:
@@ -60,9 +62,7 @@ class PreparedModel(base.BackendRep):
             except NotConstantError as error:
                 self._hold_constant(error)
         results = model.run({name: x for name, x in feed.items() if name not in self._constant})
-        outputs: tuple[Array, ...] = base.namedtupledict("Outputs", list(results))(
-            *results.values()
-        )
+        outputs: tuple[Array, ...] = self._outputs_type(*(results[y] for y in self._outputs))
         return outputs
 
     def _named(self, inputs: Any) -> Mapping[str, Any]:

@@ -45,6 +45,11 @@ def bound(node: onnx.NodeProto, outer: Attributes) -> onnx.NodeProto:
 
 
 def checked_schema(node: onnx.NodeProto, opset: int) -> onnx.defs.OpSchema:
+    if (
+        onnx.defs.has(node.op_type, opset)
+        and (schema := onnx.defs.get_schema(node.op_type, opset)).deprecated
+    ):
+        return schema  # The checker refuses those, but exporters wrote them.
     context = onnx.checker.C.CheckerContext()
     context.ir_version = onnx.IR_VERSION
     context.opset_imports = dict.fromkeys(STANDARD_DOMAINS, opset)

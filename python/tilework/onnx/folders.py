@@ -18,7 +18,7 @@ from tilework.errors import UnsupportedError
 from tilework.graph.dims import Dim, choose, greatest, least, never_negative, product
 from tilework.graph.dtypes import ALL_TYPES, BOOL, FLOAT32, INT64, Array, DType
 from tilework.onnx import shape_rules
-from tilework.onnx.call import Call
+from tilework.onnx.call import Call, Converter
 from tilework.onnx.known import Known
 from tilework.onnx.reader import element_type
 
@@ -172,7 +172,9 @@ def _cast(call: Call) -> Known | None:
     if not isinstance(x, Known) or to not in ALL_TYPES:
         return None
     if x.is_symbolic:
-        return Known(x.values, to) if to == x.dtype or to.itemsize >= 4 else None
+        return (
+            Known(x.values, to) if to == x.dtype or (to.kind in "if" and to.itemsize >= 4) else None
+        )
     return Known.of(x.values, to) if x.values.size <= _SMALL or x.dtype not in ALL_TYPES else None
 
 
@@ -196,6 +198,21 @@ def _slice(call: Call, x: Array) -> Array:
         # Python gives nothing for a backward start before the first element; ONNX clamps it.
         index[axis] = slice(max(start, -x.shape[axis]), end, step)
     return np.array(x[tuple(index)], x.dtype)
+
+
+def _split(call: Call) -> list[Known] | None:
+    inputs = _small_inputs(call)
+    if inputs is None or any(x.is_symbolic for x in inputs[1:]):
+        return None
+    x, ends = inputs[0], np.cumsum(np.array(shape_rules.split_sizes(call), INT64))
+    if ends[-1] != x.shape[call.axis()]:
+        return None
+    return [Known.of(part, x.dtype) for part in np.split(x.values, ends[:-1], call.axis())]
+
+
+def _power(call: Call) -> Known | None:
+    dtype = call.operand().dtype
+    return _computing(np.power, dtype=dtype)(call) if dtype.kind == "f" else None
 
 
 def _gather(call: Call, x: Array) -> Array:
@@ -224,7 +241,7 @@ def _unchanged(call: Call, size: Dim) -> Dim:
     return size
 
 
-FOLDERS: dict[str, Folder] = {
+FOLDERS: dict[str, Converter] = {
     "Abs": _computing(np.abs, lambda call, a: choose(a, -a, a, _extents(call, a))),
     "Add": _arithmetic(operator.add),
     "And": _computing(np.logical_and, lambda call, a, b: a * b),
@@ -258,14 +275,17 @@ FOLDERS: dict[str, Folder] = {
     "Neg": _arithmetic(operator.neg),
     "Not": _computing(np.logical_not, lambda call, a: 1 - a),
     "Or": _computing(np.logical_or, lambda call, a, b: a + b - a * b),
+    "Pow": _power,
     "Range": _range,
     "Reciprocal": _computing(np.reciprocal),
     "ReduceProd": _reducing(np.multiply),
     "ReduceSum": _reducing(np.add),
     "Reshape": _reshaping(shape_rules.reshaped),
+    "Round": _computing(np.round, _unchanged),
     "Shape": _shape,
     "Size": _size,
     "Slice": _moving(_slice),
+    "Split": _split,
     "Sqrt": _computing(np.sqrt),
     "Squeeze": _reshaping(shape_rules.squeezed),
     "Sub": _arithmetic(operator.sub),

@@ -36,10 +36,10 @@ def import_model(model: onnx.ModelProto) -> Graph:
         if info.name not in weights:
             importer.define(info.name, _add_input(graph, info), scope)
     importer.add_graph(model.graph, scope)
-    for info in model.graph.output:
-        with concerning(f"output {info.name!r}"):
-            tensor = importer.as_tensor(scope.value(info.name))
-        graph.output(info.name, tensor)
+    for name in dict.fromkeys(info.name for info in model.graph.output):
+        with concerning(f"output {name!r}"):
+            tensor = importer.as_tensor(scope.value(name))
+        graph.output(name, tensor)
     return graph
 
 

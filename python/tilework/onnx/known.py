@@ -12,6 +12,8 @@ from tilework.graph.dtypes import INT64, Array, DType
 from tilework.graph.tensor import Tensor
 from tilework.graph.weights import holding
 
+_LARGEST_EXACT = 2**24  # Of the whole numbers in float32.
+
 
 @dataclass(frozen=True, eq=False)
 class Known:
@@ -40,10 +42,12 @@ class Known:
         return bool(self.values.dtype == object)
 
     def sizes(self) -> Array | None:
-        """As an array of Python's integers and dynamic sizes, unless it has fractions."""
+        """As Python's integers and dynamic sizes, unless it has floats that are no sizes."""
         if self.is_symbolic:
             return self.values
-        if not all(float(x).is_integer() for x in self.values.flat):
+        if self.dtype.kind == "f" and not all(
+            float(x).is_integer() and abs(float(x)) <= _LARGEST_EXACT for x in self.values.flat
+        ):
             return None
         return np.array([int(x) for x in self.values.flat], object).reshape(self.shape)
 

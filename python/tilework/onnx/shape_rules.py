@@ -55,6 +55,17 @@ def flattened(call: Call, shape: Shape) -> list[Dim]:
     return [product(shape[:axis]), product(shape[axis:])]
 
 
+def split_sizes(call: Call) -> list[Dim]:
+    length, parts = call.operand().shape[call.axis()], len(call.outputs)
+    if "split" not in call.attributes and not call.has(1):
+        most = (length + parts - 1) // parts
+        return [most] * (parts - 1) + [length - most * (parts - 1)]
+    sizes = call.sizes("split", 1)
+    if len(sizes) != parts:
+        raise ModelError(f"expected a size for each of {parts} outputs, got {len(sizes)}")
+    return sizes
+
+
 def range_length(call: Call, start: Dim, limit: Dim, step: Dim) -> Dim:
     if step == 0:
         raise ModelError("expected a step that is not 0")

@@ -9,7 +9,13 @@ from tilework.backends import layouts
 from tilework.backends.cpu.function import CpuFunction
 from tilework.backends.interface import Locate
 from tilework.backends.region import NATIVE_TYPES, Region
-from tilework.backends.typed import computing_type, scanned_regions, spread_indices, with_axis_last
+from tilework.backends.typed import (
+    computing_type,
+    range_terms,
+    scanned_regions,
+    spread_indices,
+    with_axis_last,
+)
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout, Step, Value
 from tilework.graph.dims import Sizes
@@ -39,7 +45,7 @@ class Range(CpuFunction[nodes.Range]):
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         out = locate(self.step.output).native()
-        return [_native.range(sizes[self.op.start], sizes[self.op.step], out)]
+        return [_native.range(*range_terms(self.op, sizes), out)]
 
 
 class Scan(CpuFunction[nodes.Scan]):

@@ -39,6 +39,7 @@ class Attention(OpenClFunction[nodes.Attention]):
         q, k, v, *masks = map(locate, self.step.inputs)
         out, op, keys = locate(self.step.output), self.op, k.shape[-2]
         *batches, queries, _ = out.shape
+        q = q.broadcast((*batches, queries, q.shape[-1]))
         first, second = (self.chooser.best(p).method for p in self._problems(sizes, self.precision))
         columns = gemm.prepare_rhs(recording, first, k.with_last_axes_swapped())
         values = gemm.prepare_rhs(recording, second, v)

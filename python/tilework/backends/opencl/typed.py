@@ -17,7 +17,7 @@ from tilework.backends.opencl.programs import Defines
 from tilework.backends.opencl.stream import Arguments, Recording
 from tilework.backends.opencl.structs import TYPE_NAMES, ints
 from tilework.backends.region import Region
-from tilework.backends.typed import computing_type, scanned_regions, spread_indices
+from tilework.backends.typed import computing_type, range_terms, scanned_regions, spread_indices
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout, Step
 from tilework.graph.dims import Sizes
@@ -58,7 +58,7 @@ class Range(OpenClFunction[nodes.Range]):
 
     def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
         out = locate(self.step.output)
-        numbers = (struct.pack("q", sizes[x]) for x in (self.op.start, self.op.step))
+        numbers = (struct.pack("q", term) for term in range_terms(self.op, sizes))
         recording.launch("range", {}, [out, ints(*out.shape), *numbers], out.shape)
 
 

@@ -117,7 +117,7 @@ class Movement(Elementwise):
     def expand(
         self, x: Operand, shape: Sequence[Dim | str], **options: Unpack[NodeOptions]
     ) -> Tensor:
-        """Broadcasts x to the shape."""
+        """Broadcasts x against the shape."""
         return self._add(nodes.Expand(self._shape(shape)), [x], options)
 
     @layer

@@ -139,6 +139,7 @@ class Range(Op):
     dtypes = (INT64,)
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        check.at_least(self.length, 0, "elements")
         return [(self.length,)]
 
 

@@ -50,11 +50,11 @@ class Attention(Op):
         check.rank(v, len(k), "values")
         for axis, size in enumerate(k[:-1]):
             check.equal(v[axis], size, f"elements along axis {axis} of the values")
-        batches = check.broadcast(q[:-2], k[:-2])
+        rows = check.broadcast(q[:-1], (*k[:-2], 1))
         for shape in mask:
-            batches = check.broadcast(batches, shape[:-2])
-            check.stretches(shape[-2:], (q[-2], k[-2]), "a mask")
-        return [(*batches, q[-2], v[-1])]
+            rows = check.broadcast(rows, shape[:-1])
+            check.stretches(shape[-1:], k[-2:-1], "a row of the mask")
+        return [(*rows, v[-1])]
 
     def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
         (*_, keys, depth), columns = inputs[1], inputs[2][-1]

@@ -121,7 +121,7 @@ class Slice(Movement):
 
 @dataclass(frozen=True)
 class Expand(Movement):
-    """Broadcasts its input."""
+    """Broadcasts its input against the shape."""
 
     shape: Shape
     kind = "expand"
@@ -129,8 +129,7 @@ class Expand(Movement):
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         for size in self.shape:
             check.at_least(size, 0, "elements along an axis")
-        check.stretches(inputs[0], self.shape, "a tensor")
-        return [self.shape]
+        return [check.broadcast(inputs[0], self.shape)]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from tilework.graph import arguments
 from tilework.graph.checks import Checks
-from tilework.graph.dims import Dim, Shape
+from tilework.graph.dims import Dim, Shape, least
 from tilework.graph.dtypes import FLOAT32, INT64, DType
 from tilework.graph.nodes.op import Op
 
@@ -53,7 +53,7 @@ class Resample(Op):
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         [x] = inputs
-        check.at_least(x[self.axis], 1, f"elements along axis {self.axis}")
+        check.at_least(x[self.axis], least(self.length, 1), f"elements along axis {self.axis}")
         check.at_least(self.length, 0, f"elements along axis {self.axis} of the result")
         return [(*x[: self.axis], self.length, *x[self.axis + 1 :])]
 

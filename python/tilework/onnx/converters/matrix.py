@@ -38,6 +38,9 @@ def _attention(call: Call) -> list[Tensor] | None:
     if len(types) != 1 or not types.issubset(FLOATS):
         return None
 
+    if "scale" not in given and not isinstance(call.operand().shape[-1], int):
+        return None
+
     q, k, v = map(call.tensor, range(3))
     joined = q.ndim == 3
     if joined:
@@ -54,8 +57,11 @@ def _attention(call: Call) -> list[Tensor] | None:
 
     def grouped(x: Tensor) -> Tensor:
         n, count, *rest = (1,) * (4 - x.ndim) + x.shape
-        parts = (1, 1) if count == 1 else (groups, count // groups)
-        return x if heads == groups else graph.reshape(x, (n, *parts, *rest))
+        if heads == groups:
+            return x
+        if count not in (1, groups, heads):  # A mask that may or may not broadcast.
+            x, count = graph.expand(x, (heads, 1, 1)), heads
+        return graph.reshape(x, (n, *((1, 1) if count == 1 else (groups, count // groups)), *rest))
 
     mask = grouped(_whole_mask(graph, call.tensor(_MASK), keys)) if call.has(_MASK) else None
     offset = past if given["is_causal"] else None

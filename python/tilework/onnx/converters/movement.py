@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from tilework.errors import ModelError
 from tilework.graph import arguments, nodes
-from tilework.graph.checks import Checks
-from tilework.graph.dims import Dim, Shape, greatest
+from tilework.graph.dims import Dim, greatest
 from tilework.graph.dtypes import FLOAT32, FLOAT64, INT64
 from tilework.graph.nodes.movement import PAD_MODES
 from tilework.graph.tensor import Tensor
@@ -19,12 +18,13 @@ from tilework.onnx.call import Call, Converter
 from tilework.onnx.known import Known
 
 
-def _reshaping(rule: Callable[[Call, Shape], list[Dim]]) -> Converter:
-    return lambda call: call.graph.reshape(call.tensor(), rule(call, call.operand().shape))
+def _reshape(call: Call) -> Tensor:
+    """A size computed from an empty axis stays 0, as with `allowzero`."""
+    return call.graph.reshape(call.tensor(), shape_rules.reshaped(call, call.operand().shape))
 
 
 def _squeeze(call: Call) -> Tensor:
-    """The axes must be constant."""
+    """The axes must be constant, and can be left out only if the shape is fixed."""
     return call.graph.reshape(call.tensor(), shape_rules.squeezed(call, call.operand().shape))
 
 
@@ -34,15 +34,7 @@ def _unsqueeze(call: Call) -> Tensor:
 
 
 def _split(call: Call) -> Sequence[Tensor]:
-    x, axis, parts = call.tensor(), call.axis(), len(call.outputs)
-    if "split" in call.attributes or call.has(1):
-        sizes = call.sizes("split", 1)
-    else:
-        most = (x.shape[axis] + parts - 1) // parts
-        sizes = [most] * (parts - 1) + [x.shape[axis] - most * (parts - 1)]
-    if len(sizes) != parts:
-        raise ModelError(f"expected a size for each of {parts} outputs, got {len(sizes)}")
-    return call.graph.split(x, sizes, axis)
+    return call.graph.split(call.tensor(), shape_rules.split_sizes(call), call.axis())
 
 
 def _slice(call: Call) -> Tensor:
@@ -53,7 +45,7 @@ def _slice(call: Call) -> Tensor:
 
 
 def _pad(call: Call) -> Tensor:
-    """The axes must be constant."""
+    """The axes must be constant. Reflecting and wrapping go round an axis at most once."""
     graph, x, listed = call.graph, call.tensor(), call.listed("axes", 3)
     axes = range(x.ndim) if listed is None else arguments.axes(listed, x.ndim)
     pads = call.sizes("pads", 1, signed=True)
@@ -80,11 +72,6 @@ def _pad(call: Call) -> Tensor:
     if op.mode == "constant":
         return cropped(graph._add(op, [x, value], {}))
     return graph._add(op, [cropped(x), value], {})
-
-
-def _expand(call: Call) -> Tensor:
-    x = call.tensor()
-    return call.graph.expand(x, Checks().broadcast(x.shape, tuple(call.sizes("shape", 1))))
 
 
 def _tile(call: Call) -> Tensor:
@@ -139,12 +126,12 @@ CONVERTERS: dict[str, Converter] = {
     "Concat": lambda call: call.graph.concat(call.tensors(), call.axis()),
     "ConstantOfShape": _constant_of_shape,
     "DepthToSpace": _depth_to_space,
-    "Expand": _expand,
-    "Flatten": _reshaping(shape_rules.flattened),
+    "Expand": lambda call: call.graph.expand(call.tensor(), call.sizes("shape", 1)),
+    "Flatten": lambda call: call.graph.flatten(call.tensor(), call.attributes["axis"]),
     "Identity": lambda call: call.tensor(),
     "Pad": _pad,
     "Range": _range,
-    "Reshape": _reshaping(shape_rules.reshaped),
+    "Reshape": _reshape,
     "Slice": _slice,
     "SpaceToDepth": _space_to_depth,
     "Split": _split,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tilework.errors import UnsupportedError
-from tilework.graph.dtypes import FLOATS
+from tilework.graph.dtypes import FLOAT32, FLOATS
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Converter
 
@@ -19,11 +19,20 @@ def _batch_norm(call: Call) -> Tensor:
     )
 
 
-def _layer_norm(call: Call) -> Tensor | None:
-    if any(call.outputs[1:]) or call.operand().dtype not in FLOATS:
-        return None
-    eps = call.attributes["epsilon"]
-    return call.graph.layer_norm(call.tensor(0), call.tensor(1), call.optional(2), call.axis(), eps)
+def _layer_norm(call: Call) -> list[Tensor]:
+    """Its statistics are float32."""
+    # ONNX's function takes the variance as a difference of squares, which a large mean ruins.
+    graph, x, axis, eps = call.graph, call.tensor(), call.axis(), call.attributes["epsilon"]
+    y = graph._normalized(
+        x if x.dtype in FLOATS else graph.cast(x, FLOAT32), axis, eps, centre=True
+    )
+    y = graph._affine(graph._as(y, x.dtype), call.tensor(1), call.optional(2))
+    if not any(call.outputs[1:]):
+        return [y]
+    wide, axes = graph._as(x, FLOAT32), range(axis, x.ndim)
+    mean = graph.mean(wide, axes, keepdims=True)
+    variance = graph.mean(graph.activation(wide - mean, "square"), axes, keepdims=True)
+    return [y, mean, 1 / graph.apply("sqrt", variance + eps)]
 
 
 def _rms_norm(call: Call) -> Tensor | None:
@@ -35,9 +44,13 @@ def _rms_norm(call: Call) -> Tensor | None:
 
 
 def _group_norm(call: Call) -> Tensor | None:
-    if call.version < 21 or call.operand().dtype not in FLOATS:  # It scaled whole groups.
+    if call.operand().dtype not in FLOATS:
         return None
+    graph, groups = call.graph, call.attributes["num_groups"]
     x, scale, bias = call.tensors()
+    if call.version < 21:  # It had one of each for a whole group.
+        shape = groups, x.shape[1] // groups
+        scale, bias = (graph.expand(graph.reshape(t, (groups, 1)), shape) for t in (scale, bias))
     return call.graph.group_norm(
         x, call.attributes["num_groups"], scale, bias, call.attributes["epsilon"]
     )

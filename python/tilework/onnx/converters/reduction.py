@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from tilework.graph import arguments, nodes
 from tilework.graph.builder import Graph
-from tilework.graph.dtypes import FLOAT16, FLOAT32
+from tilework.graph.dtypes import FLOAT16, FLOAT32, FLOAT64
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Converter
 
@@ -29,15 +29,14 @@ def _reduce(function: str) -> Converter:
     return convert
 
 
-def _composed(reducer: _Reducer) -> Converter:
-    """ONNX defines these as functions only from opset 18 on."""
+def _composed(reducer: _Reducer, whole: bool = False) -> Converter:
+    """ONNX defines these as functions only from opset 18 on. With `whole`, integers stay so."""
 
-    def convert(call: Call) -> Tensor | None:
+    def convert(call: Call) -> Tensor:
         """The axes must be constant."""
         graph, x, axes = call.graph, call.tensor(), _axes(call)
-        if x.dtype.kind != "f":
-            return None
-        y = graph._as(reducer(graph, _widened(graph, x), axes), x.dtype)
+        wide = _widened(graph, x) if whole or x.dtype.kind == "f" else graph.cast(x, FLOAT64)
+        y = graph._as(reducer(graph, wide, axes), x.dtype)
         if call.attributes["keepdims"]:
             return y
         return graph.reshape(y, [size for axis, size in enumerate(x.shape) if axis not in axes])
@@ -142,7 +141,7 @@ CONVERTERS: dict[str, Converter] = {
     "Hardmax": _over_rows(_hardmax),
     "LogSoftmax": _over_rows(_log_softmax),
     "LpNormalization": _lp_normalization,
-    "ReduceL1": _composed(lambda graph, x, axes: _norm(graph, x, axes, 1)),
+    "ReduceL1": _composed(lambda graph, x, axes: _norm(graph, x, axes, 1), whole=True),
     "ReduceL2": _composed(lambda graph, x, axes: _norm(graph, x, axes, 2)),
     "ReduceLogSum": _composed(lambda graph, x, axes: graph.apply("log", _sum(graph, x, axes))),
     "ReduceLogSumExp": _composed(_log_sum_exp),
@@ -151,7 +150,7 @@ CONVERTERS: dict[str, Converter] = {
     "ReduceMin": _reduce("minimum"),
     "ReduceProd": _reduce("product"),
     "ReduceSum": _reduce("sum"),
-    "ReduceSumSquare": _composed(lambda graph, x, axes: _sum(graph, x * x, axes)),
+    "ReduceSumSquare": _composed(lambda graph, x, axes: _sum(graph, x * x, axes), whole=True),
     "Softmax": _over_rows(Graph.softmax),
     "TopK": _top_k,
 }
