@@ -4,10 +4,7 @@ from functools import partial
 
 import pytest
 
-import tilework as tw
-from benchmarks.contest import THREADS
-from classify import CAT, load_photo
-from tests.support.networks import onnxruntime_session
+from benchmarks.engines import flops_of, onnxruntime, photo, tilework
 
 MODES = {
     "FP32": ({}, 1e-4),
@@ -16,31 +13,16 @@ MODES = {
 }
 
 
-def tilework(path, options):
-    return partial(tw.compile(path, threads=THREADS, **options), load_photo(CAT))
-
-
-def onnxruntime(path):
-    """With the batch fixed, which lets it optimise the most."""
-    import onnx
-    from onnxruntime.tools.onnx_model_utils import make_dim_param_fixed
-
-    model = onnx.load(path)
-    make_dim_param_fixed(model.graph, "batch", 1)
-    session, feed = onnxruntime_session(model, THREADS), {"image": load_photo(CAT)}
-    return lambda: session.run(None, feed)[0]
-
-
 def compare(contest, name, path, mode):
     options, tolerance = MODES[mode]
-    profile = tw.compile(path).profile({"image": load_photo(CAT)}, runs=1)
+    feed = photo()
     contest(
         "Networks",
         f"{name}, {mode}",
-        partial(tilework, path, options),
-        {"ONNX Runtime": {"ONNX Runtime FP32": partial(onnxruntime, path)}},
-        flops=sum(row.gflops * row.seconds for row in profile) * 1e9,
-        expected=onnxruntime(path)(),
+        partial(tilework, path, feed, **options),
+        {"ONNX Runtime": {"ONNX Runtime FP32": partial(onnxruntime, path, feed)}},
+        flops=flops_of(path, feed),
+        expected=onnxruntime(path, feed)(),
         tolerance=tolerance,
         microkernel="bf16" if options.get("fast_math") else "fp32",
     )

@@ -41,9 +41,11 @@ def pytest_generate_tests(metafunc):
     if "backend" in metafunc.fixturenames:
         opencl = pytest.param("opencl", marks=pytest.mark.opencl)
         metafunc.parametrize("backend", [*isas, opencl], indirect=True)
-    if "microkernel" in metafunc.fixturenames:
-        rows = [(isa, kernel.name) for isa in isas for kernel in ISAS[isa].gemm_kernels]
-        metafunc.parametrize("microkernel", rows, indirect=True, ids="-".join)
+    rows = [(isa, kernel.name) for isa in isas for kernel in ISAS[isa].gemm_kernels]
+    for fixture, on_integers in (("microkernel", False), ("integer_kernel", True)):
+        if fixture in metafunc.fixturenames:
+            own = [row for row in rows if row[1].startswith("int") == on_integers]
+            metafunc.parametrize(fixture, own, indirect=True, ids="-".join)
 
 
 def pytest_runtest_setup(item):
@@ -90,8 +92,16 @@ def isa(request, monkeypatch):
 
 
 @pytest.fixture
+def integer_kernel(request, monkeypatch):
+    """Each integer row of the GEMM kernel table. The weights decide between an ISA's two."""
+    isa, name = request.param
+    monkeypatch.setenv("TILEWORK_ISA", isa)
+    return Machine(1).microkernels[name]
+
+
+@pytest.fixture
 def microkernel(request, monkeypatch):
-    """Each row of the GEMM kernel table, as the only one that factories can choose."""
+    """Each float row of the GEMM kernel table, as the only one that factories can choose."""
     isa, name = request.param
     monkeypatch.setenv("TILEWORK_ISA", isa)
     kernel, construct = Machine(1).microkernels[name], Machine.__init__

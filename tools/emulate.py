@@ -44,12 +44,13 @@ class Cpu:
     compiler: str = "gcc"
 
 
+ALL_NEON = "neon,neon_dot,neon_fhm,neon_i8mm,neon_bf16"
 CPUS = {
     "aarch64": [
-        Cpu("max", "scalar,neon,neon_fhm,neon_bf16", "neon_fhm,neon_bf16"),
-        Cpu("max", "scalar,neon,neon_fhm,neon_bf16", "neon,neon_fhm,neon_bf16", "clang"),
+        Cpu("max", f"scalar,{ALL_NEON}", "neon_fhm,neon_i8mm,neon_bf16"),
+        Cpu("max", f"scalar,{ALL_NEON}", ALL_NEON, "clang"),
         Cpu("cortex-a53", "scalar,neon", "scalar,neon"),
-        Cpu("neoverse-n1", "scalar,neon", "neon"),
+        Cpu("neoverse-n1", "scalar,neon,neon_dot", "neon_dot"),
     ],
     "x86_64": [Cpu("Haswell", "scalar,avx2", "avx2"), Cpu("Nehalem", "scalar", "scalar")],
 }
@@ -163,7 +164,7 @@ def jobs_for(arch: str) -> Iterator[Job]:
         )
         # With -S, the installed package does not hide this build.
         path = os.pathsep.join([str(site), sysconfig.get_path("platlib")])
-        cpu = Cpu("", ",".join(ISAS), "avx512,avx512_bf16")
+        cpu = Cpu("", ",".join(ISAS), "avx512,avx512_vnni,avx512_bf16")
         yield Job("x86_64 with modelled AVX-512", cpu, [sys.executable, "-S"], path)
 
 

@@ -24,9 +24,11 @@ KERNELS = [
     ),
     ("neon", r"PairedHalfStep>, 12, 2>", "fmla", ["neoverse-n1"]),
     ("neon_fhm", r"FmlalStep>, 12, 2>", "fmlal", ["neoverse-n2", "neoverse-v1", "neoverse-v2"]),
-    ("neon_bf16", r"MatrixLoop, 8, 3>", "bfmmla", ["neoverse-n2", "neoverse-v1", "neoverse-v2"]),
+    ("neon_bf16", r"MatrixStep>, 8, 3>", "bfmmla", ["neoverse-n2", "neoverse-v1", "neoverse-v2"]),
+    ("neon_dot", r"SdotStep>, 12, 2>", "sdot", ["neoverse-n1"]),
+    ("neon_i8mm", r"MatrixStep>, 8, 3>", "smmla", ["neoverse-n2", "neoverse-v1", "neoverse-v2"]),
 ]
-FEATURES = "+bf16,+fp16fml"
+FEATURES = "+bf16,+fp16fml,+dotprod,+i8mm"
 
 
 def output_of(*command: str | Path, given: str = "") -> str:

@@ -85,15 +85,17 @@ void bind_operands(py::module_& module) {
   using MaybeView = std::optional<View>;
   py::class_<View>(module, "View")
       .def(py::init<int, Index, DType, Dims, Dims>(), "slot"_a, "offset_bytes"_a, "type"_a,
-           "shape"_a, "strides"_a);
+           "shape"_a, "strides"_a)
+      .def("quantized", &View::quantized, "scale"_a, "zero_point"_a);
   py::class_<Window>(module, "Window")
       .def(py::init<Pair, Pair, Pair, Pair, Pair>(), "kernel"_a, "stride"_a, "dilation"_a,
            "pad_before"_a, "pad_after"_a);
   py::class_<Activation>(module, "Activation")
       .def(py::init<ActivationKind, float, float>(), "kind"_a, "a"_a, "b"_a);
   py::class_<Output>(module, "Output")
-      .def(py::init<View, float, MaybeView, MaybeView, float, MaybeView, Activation>(), "view"_a,
-           "alpha"_a, "scale"_a, "bias"_a, "beta"_a, "residual"_a, "activation"_a);
+      .def(py::init<View, float, MaybeView, MaybeView, float, MaybeView, Activation, MaybeView>(),
+           "view"_a, "alpha"_a, "scale"_a, "bias"_a, "beta"_a, "residual"_a, "activation"_a,
+           "zero_point"_a = py::none());
   py::class_<Weights, WeightsPtr>(module, "Weights")
       .def(py::init<const Cpu&, const Packing&, View, int, const WinogradKernel*>(), "cpu"_a,
            "packing"_a, "source"_a, "depth_axes"_a, "tile"_a = nullptr)
@@ -124,6 +126,8 @@ void bind_operators(py::module_& module) {
   module.def("copy", &make_copy, "cpu"_a, "source"_a, "to"_a);
   module.def("unary", &make_unary, "cpu"_a, "x"_a, "output"_a);
   module.def("binary", &make_binary, "cpu"_a, "kind"_a, "a"_a, "b"_a, "output"_a);
+  module.def("quantize", &make_quantize, "cpu"_a, "x"_a, "scale"_a, "zero_point"_a, "to"_a);
+  module.def("choose_quantization", &make_choose_quantization, "cpu"_a, "x"_a, "to"_a);
   module.def("softmax", &make_softmax, "cpu"_a, "x"_a, "to"_a);
   module.def("reduce", &make_reduce, "cpu"_a, "kind"_a, "x"_a, "to"_a);
   module.def("normalize", &make_normalize, "cpu"_a, "centre"_a, "eps"_a, "x"_a, "output"_a);

@@ -22,7 +22,7 @@ enum class DType : std::uint8_t {
   float16 = 1,
   float32 = 2,
   bfloat16 = 4 + 1,
-  // Only typed kernels take the rest.
+  // Typed kernels take all. Some vector kernels also take 8-bit integers, as quantised values.
   boolean = 8,
   float64 = 8 + 3,
   int8 = 12,
@@ -35,7 +35,15 @@ enum class DType : std::uint8_t {
   uint64,
 };
 
-TW_INLINE constexpr bool is_vector_type(DType type) { return type < DType::boolean; }
+TW_INLINE constexpr bool is_vector_float(DType type) { return type < DType::boolean; }
+TW_INLINE constexpr bool is_byte(DType type) { return type == DType::int8 || type == DType::uint8; }
+
+// An integer q stands for (q - zero_point) * scale.
+struct Quantization {
+  float scale = 1;
+  float inverse = 1; // Of the scale.
+  int zero_point = 0;
+};
 
 struct Half {
   std::uint16_t bits;
@@ -48,10 +56,13 @@ struct BFloat16 {
 template <class T> inline constexpr DType kDTypeOf = DType::float32;
 template <> inline constexpr DType kDTypeOf<Half> = DType::float16;
 template <> inline constexpr DType kDTypeOf<BFloat16> = DType::bfloat16;
+template <> inline constexpr DType kDTypeOf<std::int8_t> = DType::int8;
+template <> inline constexpr DType kDTypeOf<std::uint8_t> = DType::uint8;
+template <> inline constexpr DType kDTypeOf<std::int16_t> = DType::int16;
 
 TW_INLINE constexpr Index size_of(DType type) { return Index{1} << (static_cast<int>(type) & 3); }
 
-// Calls `body` with a value of the C++ type that stores a vector type.
+// Calls `body` with a value of the C++ type that stores a vector float.
 template <class Body> TW_INLINE void with_type(DType type, Body&& body) {
   if (type == DType::float32) {
     body(float{});
@@ -59,6 +70,17 @@ template <class Body> TW_INLINE void with_type(DType type, Body&& body) {
     body(BFloat16{});
   } else {
     body(Half{});
+  }
+}
+
+// The same for a float or a quantised type.
+template <class Body> TW_INLINE void with_storage(DType type, Body&& body) {
+  if (type == DType::uint8) {
+    body(std::uint8_t{});
+  } else if (type == DType::int8) {
+    body(std::int8_t{});
+  } else {
+    with_type(type, body);
   }
 }
 

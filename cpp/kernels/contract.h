@@ -16,6 +16,7 @@ struct Source {
   DType type = DType::float32;
   Index row_stride = 0;
   Index step = 1;
+  Quantization quantization = {}; // Of 8-bit elements, which only kernels that say so take.
 };
 
 // A matrix to write, dense along its rows.
@@ -23,6 +24,7 @@ struct Destination {
   void* data = nullptr;
   DType type = DType::float32;
   Index row_stride = 0;
+  Quantization quantization = {}; // Values round to nearest even, and saturate.
 };
 
 TW_INLINE Source offset(Source matrix, Index row, Index col) {
@@ -62,7 +64,8 @@ struct Activation {
 };
 
 // out = activation(alpha * scale[col] * sum + bias[col] + beta * residual), in the type of `out`.
-// Absent terms are null. `residual` may be the very matrix that `out` is.
+// Absent terms are null. `residual` may be the very matrix that `out` is. Either may be quantised.
+// An integer microkernel also takes an `out` of int32, which gets the bare sums.
 struct Epilogue {
   float alpha = 1;
   float beta = 1;
@@ -71,6 +74,9 @@ struct Epilogue {
   Source residual;
   Activation activation;
   Destination out;
+  // A microkernel on 8-bit operands starts each sum at -zero_point * column_sums[col].
+  const std::int32_t* column_sums = nullptr;
+  int zero_point = 0;
 };
 
 // How a window slides along one axis of an image.
@@ -217,12 +223,14 @@ inline constexpr int kWinogradKernels = 4;
 
 // Everything but the matrix inner loops, for one ISA.
 struct VectorKernels {
-  // Converts and rearranges: `from` may have any strides.
+  // Converts and rearranges: `from` may have any strides. Either may be quantised.
   void (*copy)(const Source& from, const Destination& to, Index rows, Index cols);
-  // Writes the window of each output pixel as one row of `to`, zero-filled to its stride.
+  // Writes the window of each output pixel as one row of `to`, zero-filled to its stride. Quantised
+  // pixels become 8-bit or 16-bit integers with the zero point of `to`, and keep their scale.
   void (*gather_windows)(const Windows& windows, Range pixels, const Destination& to);
 
-  // These three cover `rows` x `cols` from the origin of their operands and of the epilogue.
+  // These three cover `rows` x `cols` from the origin of their operands and of the epilogue. The
+  // operands of the first two may be quantised.
   void (*unary)(const Source& x, const Epilogue& epilogue, Index rows, Index cols);
   void (*binary)(BinaryKind kind, const Source& a, const Source& b, const Epilogue& epilogue,
                  Index rows, Index cols);
@@ -236,13 +244,15 @@ struct VectorKernels {
   void (*blend)(ReduceKind kind, const Source& x, const Tap* taps, Index count,
                 const Destination& to, Index rows, Index cols);
 
-  // One result for each row, or one row of results for the columns.
-  void (*reduce_rows)(ReduceKind kind, const Source& x, void* to, DType type, Index rows,
+  // One row of results: for the rows of x, or for its columns. Either may be quantised.
+  void (*reduce_rows)(ReduceKind kind, const Source& x, const Destination& to, Index rows,
                       Index cols);
-  void (*reduce_columns)(ReduceKind kind, const Source& x, void* to, DType type, Index rows,
+  void (*reduce_columns)(ReduceKind kind, const Source& x, const Destination& to, Index rows,
                          Index cols);
+  // Widens [bounds[0], bounds[1]] until it holds every value but NaN.
+  void (*extend_bounds)(const float* values, Index count, float* bounds);
 
-  // Row p of `to` is output pixel p.
+  // Row p of `to` is output pixel p. Either may be quantised.
   void (*pool)(PoolKind kind, const Windows& windows, Range pixels, const Destination& to);
 
   void (*direct)(const DirectRow& row);

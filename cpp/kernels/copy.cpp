@@ -1,36 +1,10 @@
-// Data movement: conversion, broadcast, transposition, and windows gathered into rows.
+// Data movement: conversion, broadcast and transposition.
 #include "kernels/rows.h"
+#include "kernels/runs.h"
 #include "kernels/vector_kernels.h"
 
 namespace tilework::TW_ISA {
 namespace {
-
-template <class From, class To> TW_INLINE void move_vector(const From* from, To* to, Index count) {
-  store(to, load(from, count), count);
-}
-
-template <class From, class To> TW_INLINE void move_run(const From* from, To* to, Index count) {
-  Index i = 0;
-  for (; i + kLanes <= count; i += kLanes) {
-    if constexpr (kDTypeOf<From> == kDTypeOf<To>) {
-      __builtin_memcpy(to + i, from + i, kLanes * sizeof(To));
-    } else {
-      move_vector(from + i, to + i, kLanes);
-    }
-  }
-  // A last vector that overlaps the one before is quicker than a partial one.
-  if (i < count && i > 0) {
-    move_vector(from + count - kLanes, to + count - kLanes, kLanes);
-  } else if (i < count) {
-    move_vector(from, to, count);
-  }
-}
-
-template <class T> TW_INLINE void zero_run(T* to, Index count) {
-  for (Index i = 0; i < count; i += kLanes) {
-    store(to + i, Vec{}, count - i);
-  }
-}
 
 // In these three, `from` is dense down its columns. A block is at most a vector each way.
 // If `room` is not 0, stores may run over the ends of rows, within that many elements of `to`.
@@ -127,30 +101,28 @@ void copy_as(const Source source, const Destination destination, Index rows, Ind
   }
 }
 
-template <class From, class To>
-void gather_windows_as(const Windows windows, Range pixels, const Destination destination) {
-  const auto& [source, channels, y, x] = windows;
-  const Index line = x.kernel * channels;
-  const bool taps_adjoin = x.dilation == 1 && source.row_stride == channels;
-  To* row = static_cast<To*>(destination.data);
-  PixelCursor at(windows, pixels.begin);
-  for (Index p = 0; p < pixels.size(); ++p, at.step(windows), row += destination.row_stride) {
-    const Range ys = y.taps_within(at.row, 0, y.input);
-    const Range xs = x.taps_within(at.column, 0, x.input);
-    const Index written = ys.size() * xs.size() == windows.taps() ? y.kernel * line : 0;
-    zero_run(row + written, destination.row_stride - written);
-    for (Index ky = ys.begin; ky < ys.end; ++ky) {
-      const Index first = windows.pixel(at.image, y.origin(at.row) + ky * y.dilation,
-                                        x.origin(at.column) + xs.begin * x.dilation);
-      const From* from = static_cast<const From*>(source.data) + first * source.row_stride;
-      To* to = row + ky * line + xs.begin * channels;
-      if (taps_adjoin) {
-        move_run(from, to, xs.size() * channels);
-        continue;
-      }
-      for (Index i = 0; i < xs.size(); ++i) {
-        move_run(from + i * x.dilation * source.row_stride, to + i * channels, channels);
-      }
+bool holds_alike(const Source& from, const Destination& to) {
+  return from.type == to.type && from.quantization.scale == to.quantization.scale &&
+         from.quantization.zero_point == to.quantization.zero_point;
+}
+
+// What is not a plain move goes through a block of floats in L1.
+template <class From>
+void requantize(const Source& from, const Destination& to, Index rows, Index cols) {
+  constexpr Index kBlock = 4096;
+  alignas(kCacheLine) float block[kBlock + kLanes];
+  const Decoder<From> decode(from);
+  const Index block_cols = lesser(cols, kBlock / 16);
+  const Index block_rows = kBlock / greater(block_cols, 1) / 16 * 16;
+  for (Index row = 0; row < rows; row += block_rows) {
+    for (Index col = 0; col < cols; col += block_cols) {
+      const Index height = lesser(block_rows, rows - row);
+      const Index width = lesser(block_cols, cols - col);
+      copy_as<From, float>(offset(from, row, col), {block, DType::float32, width}, height, width);
+      // Short dense rows, such as RGB pixels, go out as one.
+      const Index joined = to.row_stride == width ? height : 1;
+      write_vectors(offset(to, row, col), height / joined, width * joined,
+                    [&](Index r, Index v) { return decode(load(block + r * width + v * kLanes)); });
     }
   }
 }
@@ -158,15 +130,25 @@ void gather_windows_as(const Windows windows, Range pixels, const Destination de
 } // namespace
 
 void copy(const Source& from, const Destination& to, Index rows, Index cols) {
-  with_type(from.type, [&]<class From>(From) {
-    with_type(to.type, [&]<class To>(To) { copy_as<From, To>(from, to, rows, cols); });
-  });
-}
-
-void gather_windows(const Windows& windows, Range pixels, const Destination& to) {
-  with_type(windows.pixels.type, [&]<class From>(From) {
-    with_type(to.type, [&]<class To>(To) { gather_windows_as<From, To>(windows, pixels, to); });
-  });
+  if (is_vector_float(from.type) && is_vector_float(to.type)) {
+    with_type(from.type, [&]<class From>(From) {
+      with_type(to.type, [&]<class To>(To) { copy_as<From, To>(from, to, rows, cols); });
+    });
+  } else if (from.type == DType::int16) { // Only packed weights are.
+    requantize<std::int16_t>(from, to, rows, cols);
+  } else if (from.step == 1 && holds_alike(from, to)) {
+    for (Index r = 0; r < rows; ++r) {
+      __builtin_memcpy(offset(to, r, 0).data, offset(from, r, 0).data, cols);
+    }
+  } else if (from.step == 1 && to.type == DType::float32) {
+    read_vectors(from, rows, cols,
+                 [out = static_cast<float*>(to.data), stride = to.row_stride,
+                  cols](Index r, Index v, Vec x) {
+                   store(out + r * stride + v * kLanes, x, cols - v * kLanes);
+                 });
+  } else {
+    with_storage(from.type, [&]<class From>(From) { requantize<From>(from, to, rows, cols); });
+  }
 }
 
 } // namespace tilework::TW_ISA

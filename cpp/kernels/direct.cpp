@@ -93,7 +93,8 @@ template <LaneInput Mode, int Taps, int Stride, int V> void convolve_row(const D
         }
       }
     }
-    finish(sums, lesser(P, row.count - pixel), row.cols, *row.epilogue, row.row + pixel, row.col);
+    finish<true>(sums, lesser(P, row.count - pixel), row.cols, *row.epilogue, row.row + pixel,
+                 row.col);
   }
 }
 

@@ -1,8 +1,7 @@
 // The one epilogue: scale, bias, residual, activation and conversion of a tile of sums.
 #pragma once
 
-#include "kernels/contract.h"
-#include "simd/vec.h"
+#include "kernels/storage.h"
 
 // Visits every register of an R x V tile.
 // NOLINTBEGIN(bugprone-macro-parentheses): r and v are being declared.
@@ -15,6 +14,10 @@ namespace tilework::TW_ISA {
 // The whole epilogue on sums in memory, which it overwrites. Rows are `vectors` long.
 void finish_spilled(Vec* sums, Index vectors, Index rows, Index cols, const Epilogue& epilogue,
                     Index row, Index col);
+
+// The same for sums whose bits are integers.
+void finish_integers(Vec* sums, Index vectors, Index rows, Index cols, const Epilogue& epilogue,
+                     Index row, Index col);
 
 // alpha * scale and bias for `count` columns from `col` on.
 struct ColumnTerms {
@@ -74,11 +77,13 @@ TW_INLINE void prefetch_output(const Epilogue& epilogue, Index row, Index col) {
 //
 // Whole vectors under a clamp, which is most of a network, never leave the registers. The rest
 // goes through L1, where an activation has registers for its constants. Both give the same bits.
-template <int R, int V>
+// Kernels that seldom write quantised values leave `Quantizes` off, and are the smaller for it.
+template <bool Quantizes = false, int R, int V>
 TW_INLINE void finish(Vec (&sums)[R][V], Index rows, Index cols, const Epilogue& epilogue,
                       Index row, Index col) {
   if (cols != V * kLanes || epilogue.activation.kind != ActivationKind::clamp ||
-      epilogue.residual.step == 0) [[unlikely]] {
+      epilogue.residual.step == 0 || !is_vector_float(epilogue.residual.type) ||
+      (!Quantizes && is_byte(epilogue.out.type))) [[unlikely]] {
     Vec spilled[R * V];
     TW_FOR_TILE(r, R, v, V) {
       spilled[r * V + v] = sums[r][v];
@@ -104,13 +109,24 @@ TW_INLINE void finish(Vec (&sums)[R][V], Index rows, Index cols, const Epilogue&
     });
   }
 
+  const Destination out = epilogue.out;
+  if (Quantizes && is_byte(out.type)) {
+    Encoder<std::uint8_t> encode(out);
+    encode.confine(epilogue.activation.b, epilogue.activation.a);
+    TW_FOR_TILE(r, R, v, V) {
+      sums[r][v] = encode(sums[r][v]);
+    }
+    store_rows(sums, rows, static_cast<std::uint8_t*>(out.data) + row * out.row_stride + col,
+               out.row_stride);
+    return;
+  }
+
   const Vec low = splat(epilogue.activation.b);
   const Vec high = splat(epilogue.activation.a);
   TW_FOR_TILE(r, R, v, V) {
     sums[r][v] = clamp(sums[r][v], low, high);
   }
 
-  const Destination out = epilogue.out;
   with_type(out.type, [&]<class T>(T) TW_INLINE_LAMBDA {
     store_rows(sums, rows, static_cast<T*>(out.data) + row * out.row_stride + col, out.row_stride);
   });

@@ -1,6 +1,8 @@
 // The packer of B that every microkernel declares, for its own type and tile.
 #pragma once
 
+#include <concepts>
+
 #include "kernels/contract.h"
 #include "simd/vec.h"
 
@@ -30,7 +32,11 @@ void pack_rows(const float* rows, Index depth, Index width, void* packed) {
       }
       TW_UNROLL
       for (int i = 0; i < KR; ++i, to += kLanes) {
-        store(to, sizeof(T) < sizeof(float) ? keep_finite<T>(block[i]) : block[i]);
+        if constexpr (std::integral<T>) {
+          store(to, block[i] + kRounder);
+        } else {
+          store(to, sizeof(T) < sizeof(float) ? keep_finite<T>(block[i]) : block[i]);
+        }
       }
     }
   }

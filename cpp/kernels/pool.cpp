@@ -12,6 +12,7 @@ template <class T> struct Patch {
   Index columns;
   Index row_stride;
   Index column_stride;
+  Decoder<T> decode;
 };
 
 // Pools `count` channels, which fill at least V - 1 vectors.
@@ -28,16 +29,17 @@ TW_INLINE void pool_channels(const Patch<T>& patch, Index channel, Index count, 
       const T* from = patch.first + row * patch.row_stride + column * patch.column_stride + channel;
       TW_UNROLL
       for (int v = 0; v < V; ++v) {
-        const Vec x = load(from + v * kLanes, count - v * kLanes);
+        const Vec x = patch.decode(load(from + v * kLanes, count - v * kLanes));
         pooled[v] = Maximum ? maximum(pooled[v], x) : pooled[v] + x;
       }
     }
   }
-  with_type(to.type, [&]<class To>(To) TW_INLINE_LAMBDA {
+  with_storage(to.type, [&]<class To>(To) TW_INLINE_LAMBDA {
+    const Encoder<To> encode(to);
     TW_UNROLL
     for (int v = 0; v < V; ++v) {
       store(static_cast<To*>(to.data) + channel + v * kLanes,
-            Maximum ? pooled[v] : pooled[v] * scale, count - v * kLanes);
+            encode(Maximum ? pooled[v] : pooled[v] * scale), count - v * kLanes);
     }
   });
 }
@@ -57,9 +59,12 @@ void pool_as(PoolKind kind, const Windows windows, Range pixels, const Destinati
     const Range xs = x.taps_within(at.column, 0, x.input);
     const Index first = windows.pixel(at.image, y.origin(at.row) + ys.begin * y.dilation,
                                       x.origin(at.column) + xs.begin * x.dilation);
-    const Patch<T> patch{static_cast<const T*>(source.data) + first * source.row_stride, ys.size(),
-                         xs.size(), y.dilation * x.input * source.row_stride,
-                         x.dilation * source.row_stride};
+    const Patch<T> patch{static_cast<const T*>(source.data) + first * source.row_stride,
+                         ys.size(),
+                         xs.size(),
+                         y.dilation * x.input * source.row_stride,
+                         x.dilation * source.row_stride,
+                         Decoder<T>(source)};
     const Index terms = kind == PoolKind::average_with_padding
                             ? taps_with_padding(y, at.row) * taps_with_padding(x, at.column)
                             : ys.size() * xs.size();
@@ -78,7 +83,7 @@ void pool_as(PoolKind kind, const Windows windows, Range pixels, const Destinati
 } // namespace
 
 void pool(PoolKind kind, const Windows& windows, Range pixels, const Destination& to) {
-  with_type(windows.pixels.type, [&]<class T>(T) {
+  with_storage(windows.pixels.type, [&]<class T>(T) {
     if (kind == PoolKind::maximum) {
       pool_as<true, T>(kind, windows, pixels, to);
     } else {

@@ -59,7 +59,7 @@ template <class Combine, class Value> TW_INLINE Vec fold_row(Index count, Value 
 }
 
 template <class Body> TW_INLINE void with_reduction(ReduceKind kind, DType type, Body body) {
-  with_type(type, [&](auto element) {
+  with_storage(type, [&](auto element) {
     if (kind == ReduceKind::maximum) {
       body(Maximum{}, element);
     } else if (kind == ReduceKind::minimum) {
@@ -70,36 +70,66 @@ template <class Body> TW_INLINE void with_reduction(ReduceKind kind, DType type,
   });
 }
 
-TW_INLINE void store_result(ReduceKind kind, Vec x, Index terms, void* to, DType type,
-                            Index count) {
+void store_result(ReduceKind kind, Vec x, Index terms, const Destination& to, Index count) {
   const Vec result = kind == ReduceKind::mean ? x / static_cast<float>(terms) : x;
-  with_type(type, [&]<class T>(T) { store(static_cast<T*>(to), result, count); });
+  write_vectors(to, 1, lesser(count, kLanes), [=](Index, Index) { return result; });
 }
 
 } // namespace
 
-void reduce_rows(ReduceKind kind, const Source& x, void* to, DType type, Index rows, Index cols) {
+void reduce_rows(ReduceKind kind, const Source& x, const Destination& to, Index rows, Index cols) {
   with_reduction(kind, x.type, [&]<class Combine, class T>(Combine, T) {
+    const Decoder<T> decode(x);
     for (Index r = 0; r < rows; ++r) {
       const T* row = static_cast<const T*>(x.data) + r * x.row_stride;
-      const Vec total = fold_row<Combine>(cols, [=](Index i, Index n) { return load(row + i, n); });
-      store_result(kind, total, cols, advance(to, type, r), type, 1);
+      const Vec total =
+          fold_row<Combine>(cols, [=](Index i, Index n) { return decode(load(row + i, n)); });
+      store_result(kind, total, cols, offset(to, 0, r), 1);
     }
   });
 }
 
-void reduce_columns(ReduceKind kind, const Source& x, void* to, DType type, Index rows,
+void reduce_columns(ReduceKind kind, const Source& x, const Destination& to, Index rows,
                     Index cols) {
   with_reduction(kind, x.type, [&]<class Combine, class T>(Combine, T) {
+    const Decoder<T> decode(x);
     for (Index col = 0; col < cols; col += kLanes) {
       const T* top = static_cast<const T*>(x.data) + col;
       const Vec total =
-          fold<Combine>({0, rows}, [top, stride = x.row_stride, n = cols - col](Index r) {
-            return load(top + r * stride, n);
+          fold<Combine>({0, rows}, [decode, top, stride = x.row_stride, n = cols - col](Index r) {
+            return decode(load(top + r * stride, n));
           });
-      store_result(kind, total, rows, advance(to, type, col), type, cols - col);
+      store_result(kind, total, rows, offset(to, 0, col), cols - col);
     }
   });
+}
+
+void extend_bounds(const float* values, Index count, float* bounds) {
+  constexpr int kChains = 4;
+  Vec low[kChains];
+  Vec high[kChains];
+  for (int j = 0; j < kChains; ++j) {
+    low[j] = splat(bounds[0]);
+    high[j] = splat(bounds[1]);
+  }
+  const auto take = [&](int j, Vec x) TW_INLINE_LAMBDA {
+    low[j] = x < low[j] ? x : low[j];
+    high[j] = x > high[j] ? x : high[j];
+  };
+  Index i = 0;
+  for (; i + kChains * kLanes <= count; i += kChains * kLanes) {
+    TW_UNROLL
+    for (int j = 0; j < kChains; ++j) {
+      take(j, load(values + i + j * kLanes));
+    }
+  }
+  for (; i < count; i += kLanes) {
+    take(0, keep_first(load(values + i, count - i), count - i, low[0]));
+  }
+  bounds[0] = first_lane(
+      across_lanes(minimum(minimum(low[0], low[1]), minimum(low[2], low[3])), Minimum{}));
+  bounds[1] = first_lane(
+      across_lanes(maximum(maximum(high[0], high[1]), maximum(high[2], high[3])), Maximum{}));
 }
 
 void softmax(const Source& x, const Destination& to, Index rows, Index cols, float* scratch) {

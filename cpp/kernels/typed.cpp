@@ -50,7 +50,7 @@ void convert_run(const From* from, Index from_step, To* to, Index to_step, Index
   }
 }
 
-TW_INLINE bool is_narrow_float(DType type) { return is_vector_type(type) && size_of(type) == 2; }
+TW_INLINE bool is_narrow_float(DType type) { return is_vector_float(type) && size_of(type) == 2; }
 
 template <class T> void read(Strided from, T* block, Index count) {
   float wide[kBlock];

@@ -56,7 +56,7 @@ struct TypedKernels {
 
 // The type that holds every value of `type`, and that typed kernels compute in.
 TW_INLINE constexpr DType computing_type(DType type) {
-  if (is_vector_type(type)) {
+  if (is_vector_float(type)) {
     return DType::float32;
   }
   return type == DType::float64 || type == DType::uint64 ? type : DType::int64;

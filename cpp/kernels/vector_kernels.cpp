@@ -15,6 +15,7 @@ constinit const VectorKernels kVectorKernels = {
     .blend = blend,
     .reduce_rows = reduce_rows,
     .reduce_columns = reduce_columns,
+    .extend_bounds = extend_bounds,
     .pool = pool,
     .direct = direct,
     .direct_pixels = kDirectPixels,

@@ -16,8 +16,10 @@ void binary(BinaryKind kind, const Source& a, const Source& b, const Epilogue& e
 void softmax(const Source& x, const Destination& to, Index rows, Index cols, float* scratch);
 void normalize(const Source& x, bool centre, float eps, const Epilogue& epilogue, Index rows,
                Index cols);
-void reduce_rows(ReduceKind kind, const Source& x, void* to, DType type, Index rows, Index cols);
-void reduce_columns(ReduceKind kind, const Source& x, void* to, DType type, Index rows, Index cols);
+void reduce_rows(ReduceKind kind, const Source& x, const Destination& to, Index rows, Index cols);
+void reduce_columns(ReduceKind kind, const Source& x, const Destination& to, Index rows,
+                    Index cols);
+void extend_bounds(const float* values, Index count, float* bounds);
 
 void blend(ReduceKind kind, const Source& x, const Tap* taps, Index count, const Destination& to,
            Index rows, Index cols);

@@ -209,6 +209,7 @@ OperatorPtr make_attention(const Cpu& cpu, const GemmKernel& kernel, const Atten
               ends_in(q, keys->depth()) && keys->cols() == values->depth() &&
               keys->batches() == values->batches(),
           "the shapes of attention agree");
+  require(kernel.sum_type == DType::float32, "attention multiplies floats");
   require(!mask ||
               (ends_in(*mask, keys->cols()) && (mask->stride(-1) == 0 || mask->stride(-1) == 1)),
           "a mask has a dense or repeated row for each query");

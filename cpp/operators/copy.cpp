@@ -24,16 +24,16 @@ class Copy final : public CpuOperator {
 public:
   Copy(const Cpu& cpu, const View& from, const View& to)
       : CpuOperator(cpu), from_(from), to_(to), blocks_(blocks_for(cpu, from, to)) {
-    footprint_.reads(from);
-    footprint_.writes(to);
+    footprint_.reads_floats_or_bytes(from);
+    footprint_.writes_floats_or_bytes(to);
   }
 
   void run(const Memory& memory) const override {
     const Offsets& down = blocks_.rows().strides;
     blocks_.run([&](const Blocks::Block& block, const Tasks&) {
-      const Source from{advance(memory[from_], from_.type, block.at[kFrom]), from_.type,
-                        down[kFrom], blocks_.cols().strides[kFrom]};
-      const Destination to{advance(memory[to_], to_.type, block.at[kTo]), to_.type, down[kTo]};
+      const Source from =
+          memory.source(from_, block.at[kFrom], down[kFrom], blocks_.cols().strides[kFrom]);
+      const Destination to = memory.destination(to_, block.at[kTo], down[kTo]);
       cpu_.kernels->copy(from, to, block.rows, block.cols);
     });
   }
@@ -48,9 +48,11 @@ private:
 
 OperatorPtr make_copy(const Cpu& cpu, const View& from, const View& to) {
   require(from.shape == to.shape && to.elements != 0, "a copy keeps the shape");
-  if (!is_vector_type(from.type) || !is_vector_type(to.type)) {
+  // A cast to plain integers truncates and wraps, which quantising does not.
+  const bool takes = is_vector_float(to.type) || to.is_quantized || to.type == from.type;
+  if (!takes || !(is_vector_float(from.type) || is_byte(from.type))) {
     // A value rounds once, on its way into a float, and otherwise on its way out.
-    const bool to_float = is_vector_type(to.type) || to.type == DType::float64;
+    const bool to_float = is_vector_float(to.type) || to.type == DType::float64;
     return make_map(cpu, Function::copy, to_float ? to.type : from.type, {from}, to);
   }
   return std::make_shared<Copy>(cpu, from, to);

@@ -1,5 +1,6 @@
 // Direct convolution. A task copies a patch of the input into scratch, as FP32 and with its padding
 // written out, and slides the filters over it. The kernel so meets no border and no other type.
+// Bytes become whole numbers round their zero point, whose sums are exact up to 2^24.
 #include <algorithm>
 #include <cstring>
 
@@ -29,7 +30,7 @@ public:
     require(weights_->batches() == 1 && weights_->cols() == outputs &&
                 weights_->depth() == checked_product(windows_.taps(), group_depth_),
             "the weights match the channels");
-    footprint_.reads(x);
+    footprint_.reads_floats_or_bytes(x);
     output.declare(footprint_);
     weights_->declare(footprint_);
 
@@ -46,6 +47,8 @@ public:
   void run(const Memory& memory) const override {
     const std::byte* packed = weights_->prepare(memory);
     const Epilogue epilogue = output_.epilogue(memory, strides_);
+    Source pixels = at_address(windows_, memory[x_]).pixels;
+    pixels.quantization.zero_point = output_.input_zero_point(memory);
     const auto cut = [](Index& number, Index total, Index size) {
       const Index parts = ceil_div(total, size);
       const Index begin = number % parts * size;
@@ -59,7 +62,7 @@ public:
         patch.columns = cut(*task, windows_.x.output, patch_columns_);
         patch.rows = cut(*task, windows_.y.output, patch_rows_);
         patch.image = *task;
-        copy_patch(memory[x_], patch, memory.scratch(tasks));
+        copy_patch(pixels, patch, memory.scratch(tasks));
         convolve(patch, packed, epilogue, memory.scratch(tasks));
       }
     });
@@ -146,13 +149,12 @@ private:
     measure_patch();
   }
 
-  void copy_patch(const void* x, const Patch& patch, std::byte* scratch) const {
+  void copy_patch(const Source& pixels, const Patch& patch, std::byte* scratch) const {
     const Range channels = channels_under(patch.panels);
     const Index left = windows_.x.origin(patch.columns.begin);
     const Index width = windows_.x.span(patch.columns.size());
     const Range inside{std::clamp<Index>(-left, 0, width),
                        std::clamp<Index>(windows_.x.input - left, 0, width)};
-    const Source pixels = at_address(windows_, x).pixels;
     auto* line = reinterpret_cast<float*>(scratch + patch_at_);
     const auto zero = [&](Index begin, Index end) {
       std::memset(line + begin * pixel_stride_, 0, (end - begin) * pixel_stride_ * kFloat);

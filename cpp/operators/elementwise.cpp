@@ -28,11 +28,14 @@ Blocks blocks_for(const Cpu& cpu, const View& a, const View& b, const Output& ou
 class Elementwise final : public CpuOperator {
 public:
   Elementwise(const Cpu& cpu, std::optional<BinaryKind> kind, const View& a, const View& b,
-              const Output& output)
+              const Output& output, std::optional<View> zero_point = std::nullopt)
       : CpuOperator(cpu), kind_(kind), a_(a), b_(b), output_(output),
-        blocks_(blocks_for(cpu, a, b, output)) {
-    footprint_.reads(a);
-    footprint_.reads(b);
+        zero_point_(std::move(zero_point)), blocks_(blocks_for(cpu, a, b, output)) {
+    footprint_.reads_floats_or_bytes(a);
+    footprint_.reads_floats_or_bytes(b);
+    if (zero_point_) {
+      footprint_.reads(*zero_point_);
+    }
     output.declare(footprint_);
   }
 
@@ -41,12 +44,13 @@ public:
     const Offsets& across = blocks_.cols().strides;
     blocks_.run([&](const Blocks::Block& block, const Tasks&) {
       const auto source = [&](const View& view, Operand operand) {
-        return Source{advance(memory[view], view.type, block.at[operand]), view.type, down[operand],
-                      across[operand]};
+        return memory.source(view, block.at[operand], down[operand], across[operand]);
       };
-      const Epilogue epilogue =
-          output_.epilogue(memory, {down[kOut], down[kResidual], across[kResidual]}, block.at[kOut],
-                           block.at[kResidual]);
+      Epilogue epilogue = output_.epilogue(memory, {down[kOut], down[kResidual], across[kResidual]},
+                                           block.at[kOut], block.at[kResidual]);
+      if (zero_point_) {
+        epilogue.out.quantization.zero_point = read_zero_point(memory, *zero_point_);
+      }
       if (kind_) {
         cpu_.kernels->binary(*kind_, source(a_, kA), source(b_, kB), epilogue, block.rows,
                              block.cols);
@@ -61,6 +65,7 @@ private:
   View a_;
   View b_;
   Output output_;
+  std::optional<View> zero_point_; // The output's, if a run computes it.
   Blocks blocks_;
 };
 
@@ -73,6 +78,14 @@ OperatorPtr make_unary(const Cpu& cpu, const View& x, const Output& output) {
 OperatorPtr make_binary(const Cpu& cpu, BinaryKind kind, const View& a, const View& b,
                         const Output& output) {
   return std::make_shared<Elementwise>(cpu, kind, a, b, output);
+}
+
+OperatorPtr make_quantize(const Cpu& cpu, const View& x, const View& scale, const View& zero_point,
+                          const View& to) {
+  require(is_byte(to.type) && zero_point.type == DType::float32 && zero_point.elements == 1,
+          "quantising makes bytes, with one float32 as their zero point");
+  const Output output(to, 1, {}, {}, 1, {}, {}, {});
+  return std::make_shared<Elementwise>(cpu, BinaryKind::divide, x, scale, output, zero_point);
 }
 
 } // namespace tilework

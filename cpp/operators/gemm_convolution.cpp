@@ -27,13 +27,13 @@ public:
         strides_(output.matrix_strides()), group_outputs_(weights->cols()),
         driver_(cpu, kernel, windows_, output.view.elements / output.view.extent(3),
                 weights->batches(), weights, footprint_) {
-    footprint_.reads(x);
-    output.declare(footprint_);
+    footprint_.reads_floats_or_bytes(x);
+    output.declare(footprint_, kernel.sum_type == DType::int32);
   }
 
   void run(const Memory& memory) const override {
     const Epilogue epilogue = output_.epilogue(memory, strides_);
-    driver_.run(memory, [&](Index group) {
+    driver_.run(memory, output_.input_zero_point(memory), [&](Index group) {
       return GemmDriver::Batch{advance(memory[x_], x_.type, group * windows_.channels), group,
                                from_column(epilogue, group * group_outputs_)};
     });

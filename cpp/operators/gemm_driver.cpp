@@ -36,6 +36,9 @@ GemmDriver::GemmDriver(const Cpu& cpu, const GemmKernel& kernel, const Windows& 
   require(&weights_->packing() == & kernel.b, "the weights are packed for this kernel");
   require(weights_->depth() == checked_product(windows.taps(), windows.channels),
           "the weights are as deep as a row");
+  require(kernel.sum_type == DType::int32 ? is_byte(windows.pixels.type)
+                                          : is_vector_float(windows.pixels.type),
+          "the kernel takes the type of the input");
   weights_->declare(footprint);
   const Index element = size_of(kernel.a_type);
   table_at_ = footprint.scratch.add(
@@ -87,24 +90,39 @@ void GemmDriver::point_at_windows(const Windows& windows, Range rows, const void
   }
 }
 
-RowTable GemmDriver::prepare_rows(const void* a, Range rows, std::byte* scratch) const {
-  const Windows windows = at_address(windows_, a);
+// Bytes move by 128 if they change their signedness. Wider rows are centred.
+int GemmDriver::zero_point_in_rows(int zero_point) const {
+  const auto lowest = [](DType type) { return type == DType::int8 ? -128 : 0; };
+  return is_byte(kernel_->a_type)
+             ? zero_point - lowest(windows_.pixels.type) + lowest(kernel_->a_type)
+             : 0;
+}
+
+RowTable GemmDriver::prepare_rows(const void* a, int zero_point, Range rows,
+                                  std::byte* scratch) const {
+  Windows windows = at_address(windows_, a);
+  windows.pixels.quantization.zero_point = zero_point;
   const DType type = kernel_->a_type;
   auto* table = reinterpret_cast<const void**>(scratch + table_at_);
   if (gathers_) {
-    const Destination gathered{scratch + rows_at_, type, staggered(padded_depth_, type)};
+    const Destination gathered{scratch + rows_at_,
+                               type,
+                               staggered(padded_depth_, type),
+                               {.zero_point = zero_point_in_rows(zero_point)}};
     cpu_.kernels->gather_windows(windows, rows, gathered);
     for (Index r = 0; r < rows.size(); ++r) {
       table[r] = offset(gathered, r, 0).data;
     }
   } else {
-    std::memset(scratch + rows_at_, 0, windows.channels * size_of(type));
+    std::memset(scratch + rows_at_, zero_point_in_rows(zero_point),
+                windows.channels * size_of(type));
     point_at_windows(windows, rows, scratch + rows_at_, table);
   }
   return sweep_.prepare(table, block_rows_, rows.size(), scratch + packed_at_);
 }
 
-void GemmDriver::run(const Memory& memory, FunctionRef<Batch(Index)> batch_at) const {
+void GemmDriver::run(const Memory& memory, int zero_point,
+                     FunctionRef<Batch(Index)> batch_at) const {
   const Weights& weights = *weights_;
   const std::byte* packed = weights.prepare(memory);
   const Index at_once = lesser(sweep_.strip_panels(), ceil_div(weights.panels(), threads_));
@@ -122,7 +140,9 @@ void GemmDriver::run(const Memory& memory, FunctionRef<Batch(Index)> batch_at) c
         ready = block;
         batch = batch_at(block / row_blocks_);
         rows = share(rows_, row_blocks_, block % row_blocks_);
-        a = prepare_rows(batch.a, rows, scratch);
+        batch.epilogue.column_sums = weights.column_sums(packed, batch.weights);
+        batch.epilogue.zero_point = zero_point_in_rows(zero_point);
+        a = prepare_rows(batch.a, zero_point, rows, scratch);
       }
       const Index strip = *task % strips;
       const auto address = [&](Index s) {

@@ -22,11 +22,13 @@ public:
   GemmDriver(const Cpu& cpu, const GemmKernel& kernel, const Windows& windows, Index rows,
              Index batches, WeightsPtr weights, Footprint& footprint);
 
-  void run(const Memory& memory, FunctionRef<Batch(Index)> batch_at) const;
+  // The zero point is that of A, for an integer kernel.
+  void run(const Memory& memory, int zero_point, FunctionRef<Batch(Index)> batch_at) const;
 
 private:
   Index choose_row_blocks() const;
-  RowTable prepare_rows(const void* a, Range rows, std::byte* scratch) const;
+  int zero_point_in_rows(int zero_point) const;
+  RowTable prepare_rows(const void* a, int zero_point, Range rows, std::byte* scratch) const;
   void point_at_windows(const Windows& windows, Range rows, const void* zeros,
                         const void** table) const;
 

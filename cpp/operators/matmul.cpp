@@ -43,14 +43,14 @@ public:
         rows_(outer_.take([](const Loop& loop) { return loop.strides[kWeights] == 0; })),
         driver_(cpu, kernel, as_windows(a, rows_), rows_.extent, outer_.turns(), weights,
                 footprint_) {
-    footprint_.reads(a);
-    output.declare(footprint_);
+    footprint_.reads_floats_or_bytes(a);
+    output.declare(footprint_, kernel.sum_type == DType::int32);
   }
 
   void run(const Memory& memory) const override {
     const Output::Strides strides{rows_.strides[kOut], rows_.strides[kResidual],
                                   output_.residual_step()};
-    driver_.run(memory, [&](Index batch) {
+    driver_.run(memory, output_.input_zero_point(memory), [&](Index batch) {
       const Offsets at = outer_.offsets(batch);
       return GemmDriver::Batch{advance(memory[a_], a_.type, at[kA]), at[kWeights],
                                output_.epilogue(memory, strides, at[kOut], at[kResidual])};

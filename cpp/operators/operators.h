@@ -21,6 +21,13 @@ OperatorPtr make_unary(const Cpu& cpu, const View& x, const Output& output);
 OperatorPtr make_binary(const Cpu& cpu, BinaryKind kind, const View& a, const View& b,
                         const Output& output);
 
+// To bytes: round(x / scale) + zero_point. The scale is broadcast, and the zero point is a float32.
+OperatorPtr make_quantize(const Cpu& cpu, const View& x, const View& scale, const View& zero_point,
+                          const View& to);
+
+// `to` gets the scale and the zero point with which uint8 spans all of x, and 0.
+OperatorPtr make_choose_quantization(const Cpu& cpu, const View& x, const View& to);
+
 // Along the last axis.
 OperatorPtr make_softmax(const Cpu& cpu, const View& x, const View& to);
 

@@ -7,9 +7,11 @@
 namespace tilework {
 
 Output::Output(View view, float alpha, std::optional<View> scale, std::optional<View> bias,
-               float beta, std::optional<View> residual, Activation activation)
+               float beta, std::optional<View> residual, Activation activation,
+               std::optional<View> zero_point)
     : view(std::move(view)), alpha(alpha), scale(std::move(scale)), bias(std::move(bias)),
-      beta(beta), residual(std::move(residual)), activation(activation) {
+      beta(beta), residual(std::move(residual)), activation(activation),
+      zero_point(std::move(zero_point)) {
   for (const auto* terms : {&this->scale, &this->bias}) {
     require(!*terms || ((*terms)->type == DType::float32 && this->view.rank() > 0 &&
                         (*terms)->shape == Dims{this->view.extent(-1)} && (*terms)->dense_rows()),
@@ -17,14 +19,17 @@ Output::Output(View view, float alpha, std::optional<View> scale, std::optional<
   }
   require(!this->residual || this->residual->shape == this->view.shape,
           "the residual has the output's shape");
+  require(!this->zero_point ||
+              (this->zero_point->type == DType::float32 && this->zero_point->elements == 1),
+          "a zero point is one float32");
   require(activation.kind <= ActivationKind::gelu, "the activation is known");
 }
 
-void Output::declare(Footprint& footprint) const {
-  footprint.writes(view);
-  for (const auto* term : {&scale, &bias, &residual}) {
+void Output::declare(Footprint& footprint, bool integer_sums) const {
+  footprint.writes(view, is_byte(view.type) || (integer_sums && view.type == DType::int32));
+  for (const auto* term : {&scale, &bias, &residual, &zero_point}) {
     if (*term) {
-      footprint.reads(**term);
+      footprint.reads_floats_or_bytes(**term);
     }
   }
 }
@@ -48,13 +53,22 @@ Epilogue Output::epilogue(const Memory& memory, const Strides& strides, Index ou
       .bias = bias ? reinterpret_cast<const float*>(memory[*bias]) : nullptr,
       .residual = {},
       .activation = activation,
-      .out = {advance(memory[view], view.type, out_offset), view.type, strides.out_row},
+      .out = memory.destination(view, out_offset, strides.out_row),
   };
   if (residual) {
-    epilogue.residual = {advance(memory[*residual], residual->type, residual_offset),
-                         residual->type, strides.residual_row, strides.residual_step};
+    epilogue.residual =
+        memory.source(*residual, residual_offset, strides.residual_row, strides.residual_step);
   }
   return epilogue;
+}
+
+int Output::input_zero_point(const Memory& memory) const {
+  return zero_point ? read_zero_point(memory, *zero_point) : 0;
+}
+
+int read_zero_point(const Memory& memory, const View& scalar) {
+  const float value = *reinterpret_cast<const float*>(memory[scalar]);
+  return value >= -128 && value <= 255 ? static_cast<int>(value) : 0;
 }
 
 Epilogue from_column(Epilogue epilogue, Index col) {

@@ -10,9 +10,10 @@ namespace tilework {
 // `scale` and `bias` run along the last axis, and `residual` is broadcast to the shape of `view`.
 struct Output {
   Output(View view, float alpha, std::optional<View> scale, std::optional<View> bias, float beta,
-         std::optional<View> residual, Activation activation);
+         std::optional<View> residual, Activation activation, std::optional<View> zero_point);
 
-  void declare(Footprint& footprint) const;
+  // With `integer_sums`, the view may be int32.
+  void declare(Footprint& footprint, bool integer_sums = false) const;
 
   const Dims* residual_strides() const { return residual ? &residual->strides : nullptr; }
 
@@ -31,6 +32,9 @@ struct Output {
     return residual && residual->extent(-1) > 1 ? residual->stride(-1) : 1;
   }
 
+  // 0 if there is none.
+  int input_zero_point(const Memory& memory) const;
+
   Epilogue epilogue(const Memory& memory, const Strides& strides, Index out_offset = 0,
                     Index residual_offset = 0) const;
 
@@ -41,7 +45,11 @@ struct Output {
   float beta;
   std::optional<View> residual;
   Activation activation;
+  std::optional<View> zero_point; // One float32: that of the input of an integer product.
 };
+
+// Reads a zero point that a run computes. It is held to the range of bytes.
+int read_zero_point(const Memory& memory, const View& scalar);
 
 // The epilogue of the columns from `col` on.
 Epilogue from_column(Epilogue epilogue, Index col);

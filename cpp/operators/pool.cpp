@@ -10,8 +10,8 @@ public:
       : CpuOperator(cpu), kind_(kind), x_(x), to_(to), windows_(windows_between(window, x, to)),
         to_stride_(to.row_stride()) {
     require(x.extent(3) == to.extent(3), "pooling keeps the channels");
-    footprint_.reads(x);
-    footprint_.writes(to);
+    footprint_.reads_floats_or_bytes(x);
+    footprint_.writes_floats_or_bytes(to);
   }
 
   void run(const Memory& memory) const override {
@@ -23,7 +23,7 @@ public:
     run_in_parallel(cpu_.threads, count, [&](Tasks& tasks) {
       while (const auto task = tasks.claim()) {
         cpu_.kernels->pool(kind_, windows, share(pixels, count, *task),
-                           {memory[to_], to_.type, to_stride_});
+                           memory.destination(to_, 0, to_stride_));
       }
     });
   }

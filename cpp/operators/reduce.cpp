@@ -78,18 +78,16 @@ class Reduce final : public CpuOperator {
 public:
   Reduce(const Cpu& cpu, ReduceKind kind, const View& x, const View& to)
       : CpuOperator(cpu), kind_(kind), x_(x), to_(to), blocks_(whole_sums(cpu, x, to)) {
-    footprint_.reads(x);
-    footprint_.writes(to);
+    footprint_.reads_floats_or_bytes(x);
+    footprint_.writes_floats_or_bytes(to);
   }
 
   void run(const Memory& memory) const override {
     const auto reduce =
         x_.extent(2) == 1 ? cpu_.kernels->reduce_rows : cpu_.kernels->reduce_columns;
     blocks_.run([&](const Blocks::Block& block, const Tasks&) {
-      const Source x{advance(memory[x_], x_.type, block.at[kFrom]), x_.type,
-                     blocks_.rows().strides[kFrom]};
-      reduce(kind_, x, advance(memory[to_], to_.type, block.at[kTo]), to_.type, block.rows,
-             block.cols);
+      reduce(kind_, memory.source(x_, block.at[kFrom], blocks_.rows().strides[kFrom]),
+             memory.destination(to_, block.at[kTo], 0), block.rows, block.cols);
     });
   }
 

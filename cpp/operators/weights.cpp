@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <cstring>
 
 #include "core/check.h"
 #include "runtime/float_mode.h"
@@ -30,18 +32,22 @@ Weights::Weights(const Cpu& cpu, const Packing& packing, View source, int depth_
     : cpu_(cpu), packing_(&packing), tile_(tile), source_(std::move(source)),
       batch_axes_(source_.rank() - 1 - std::max(depth_axes, 0)) {
   require(depth_axes > 0 && batch_axes_ >= 0, "weights have axes for K and N");
-  require(is_vector_type(source_.type), "weights are floats");
+  require(is_vector_float(source_.type) || is_byte(source_.type), "weights are floats or bytes");
   require(packing.nr <= kWidestPanel, "a panel fits the packing block");
   for (int axis = 0; axis < source_.rank() - 1; ++axis) {
     (axis < batch_axes_ ? batches_ : depth_) *= source_.extent(axis);
   }
   if (tile != nullptr) {
+    require(is_vector_float(packing.type), "Winograd multiplies floats");
     require(batches_ == Index{tile->taps} * tile->taps, "the filters suit the Winograd tile");
     batches_ = Index{tile->size()} * tile->size();
   }
   column_bytes_ = round_up(depth_, packing.kr) * size_of(packing.type);
   batch_bytes_ = checked_product(round_up(cols(), packing.lanes), column_bytes_);
-  checked_product(batches_, batch_bytes_);
+  if (is_byte(packing.type)) {
+    sums_bytes_ = checked_product(round_up(cols(), packing.lanes), sizeof(std::int32_t));
+  }
+  checked_product(batches_, batch_bytes_ + sums_bytes_);
 }
 
 WeightsPtr Weights::packed_from(const std::byte* slot, Index slot_bytes) const {
@@ -71,7 +77,7 @@ Index Weights::declare(Footprint& footprint) const {
   if (packed_) {
     return 0;
   }
-  footprint.reads(source_);
+  footprint.reads_floats_or_bytes(source_);
   return footprint.workspace.add(bytes());
 }
 
@@ -89,6 +95,7 @@ void Weights::pack(const std::byte* source, std::byte* packed) const {
   const Index blocks = ceil_div(depth_, kBlockDepth);
   const Index per_batch = blocks * panels();
   const int threads = threads_for(cpu_, static_cast<double>(source_.elements) / 4);
+  std::memset(packed + sums_offset(0), 0, batches_ * sums_bytes_);
   run_in_parallel(threads, (tile_ != nullptr ? 1 : batches_) * per_batch, [&](Tasks& tasks) {
     alignas(kCacheLine) std::array<float, kBlockDepth * kWidestPanel> block;
     while (const auto task = tasks.claim()) {
@@ -133,12 +140,22 @@ void Weights::write_block(const float* block, Index batch, Index panel, Range de
   const Index width = panel_width(panel);
   packing_->pack(block, round_up(depth.size(), packing_->kr), width,
                  advance(packed + panel_offset(batch, panel), packing_->type, depth.begin * width));
+  if (sums_bytes_ != 0) {
+    std::array<float, kWidestPanel> totals;
+    cpu_.kernels->reduce_columns(ReduceKind::sum, {block, DType::float32, width}, {totals.data()},
+                                 depth.size(), width);
+    auto* sums =
+        reinterpret_cast<std::uint32_t*>(packed + sums_offset(batch)) + panel * packing_->nr;
+    for (Index col = 0; col < width; ++col) {
+      __atomic_fetch_add(sums + col, std::lrint(totals[col]), __ATOMIC_RELAXED);
+    }
+  }
 }
 
 // G g G^T, on a few rows of every tap at a time.
 void Weights::transform_block(const std::byte* source, Index panel, Range depth,
                               std::byte* packed) const {
-  constexpr Index kRows = 4; // A multiple of every KR.
+  constexpr Index kRows = 4; // A multiple of the KR of every float kernel.
   constexpr Index kMostTaps = 7;
   using Slab = std::array<float, kRows * kWidestPanel>;
   std::array<Slab, kMostTaps * kMostTaps> taps;

@@ -30,7 +30,12 @@ public:
   Index depth() const { return depth_; }
   Index cols() const { return source_.extent(-1); }
   Index panels() const { return ceil_div(cols(), packing_->nr); }
-  Index bytes() const { return batches_ * batch_bytes_; }
+  Index bytes() const { return sums_offset(batches_); }
+
+  // 8-bit matrices are followed by the sum of each of their columns.
+  const std::int32_t* column_sums(const std::byte* packed, Index batch) const {
+    return reinterpret_cast<const std::int32_t*>(packed + sums_offset(batch));
+  }
 
   Index panel_cols(Index panel) const {
     return lesser(packing_->nr, cols() - panel * packing_->nr);
@@ -49,6 +54,9 @@ public:
   const std::byte* prepare(const Memory& memory, Index place = 0) const;
 
 private:
+  Index sums_offset(Index batch) const {
+    return round_up(batches_ * batch_bytes_, sizeof(std::int32_t)) + batch * sums_bytes_;
+  }
   void pack(const std::byte* source, std::byte* packed) const;
   void read_block(const std::byte* source, Index batch, Index panel, Range depth,
                   float* block) const;
@@ -65,6 +73,7 @@ private:
   Index depth_ = 1;
   Index column_bytes_ = 0;
   Index batch_bytes_ = 0;
+  Index sums_bytes_ = 0; // For each matrix.
   std::shared_ptr<const Buffer> packed_;
 };
 

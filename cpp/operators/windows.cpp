@@ -21,7 +21,7 @@ Windows windows_between(const Window& window, const View& x, const View& to) {
     return axis;
   };
   checked_product(window.kernel[0], window.kernel[1]);
-  return {{nullptr, x.type, x.row_stride()}, x.extent(3), axis(0), axis(1)};
+  return {{nullptr, x.type, x.row_stride(), 1, x.quantization}, x.extent(3), axis(0), axis(1)};
 }
 
 } // namespace tilework

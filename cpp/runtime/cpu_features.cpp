@@ -29,13 +29,18 @@ void detect_instructions(CpuFeatures& cpu) {
   cpu.avx512 = cpu.avx2 && __builtin_cpu_supports("avx512f") &&
                __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                __builtin_cpu_supports("avx512vl");
+  cpu.avx512_vnni = cpu.avx512 && __builtin_cpu_supports("avx512vnni");
   cpu.avx512_bf16 = cpu.avx512 && __builtin_cpu_supports("avx512bf16");
 }
 
 #elif defined(__aarch64__) && defined(__linux__)
 
 void detect_instructions(CpuFeatures& cpu) {
-  constexpr unsigned long kBf16 = 1UL << 14; // HWCAP2_BF16, which older headers lack.
+  constexpr unsigned long kI8mm = 1UL
+                                  << 13; // HWCAP2_I8MM and HWCAP2_BF16, which older headers lack.
+  constexpr unsigned long kBf16 = 1UL << 14;
+  cpu.neon_dot = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+  cpu.neon_i8mm = (getauxval(AT_HWCAP2) & kI8mm) != 0;
   cpu.neon_fhm = (getauxval(AT_HWCAP) & HWCAP_ASIMDFHM) != 0;
   cpu.neon_bf16 = (getauxval(AT_HWCAP2) & kBf16) != 0;
 }
@@ -49,6 +54,8 @@ bool system_reports(const char* feature) {
 }
 
 void detect_instructions(CpuFeatures& cpu) {
+  cpu.neon_dot = system_reports("hw.optional.arm.FEAT_DotProd");
+  cpu.neon_i8mm = system_reports("hw.optional.arm.FEAT_I8MM");
   cpu.neon_fhm = system_reports("hw.optional.arm.FEAT_FHM");
   cpu.neon_bf16 = system_reports("hw.optional.arm.FEAT_BF16");
 }

@@ -8,8 +8,11 @@ namespace tilework {
 struct CpuFeatures {
   bool avx2 = false;   // With FMA and F16C.
   bool avx512 = false; // F, BW, DQ and VL.
+  bool avx512_vnni = false;
   bool avx512_bf16 = false;
-  bool neon_fhm = false; // FMLAL.
+  bool neon_dot = false;  // SDOT.
+  bool neon_fhm = false;  // FMLAL.
+  bool neon_i8mm = false; // SMMLA.
   bool neon_bf16 = false;
   Index l2_bytes = Index{512} << 10; // For each core.
 };

@@ -13,9 +13,12 @@ namespace tilework {
 TW_DECLARE_ISA(scalar)
 TW_DECLARE_ISA(avx2)
 TW_DECLARE_ISA(avx512)
+TW_DECLARE_ISA(avx512_vnni)
 TW_DECLARE_ISA(avx512_bf16)
 TW_DECLARE_ISA(neon)
+TW_DECLARE_ISA(neon_dot)
 TW_DECLARE_ISA(neon_fhm)
+TW_DECLARE_ISA(neon_i8mm)
 TW_DECLARE_ISA(neon_bf16)
 
 std::span<const Isa> kernel_table() {
@@ -25,10 +28,13 @@ std::span<const Isa> kernel_table() {
 #if defined(__x86_64__)
       {"avx2", cpu.avx2, &avx2::kVectorKernels, &avx2::kGemmKernels},
       {"avx512", cpu.avx512, &avx512::kVectorKernels, &avx512::kGemmKernels},
+      {"avx512_vnni", cpu.avx512_vnni, &avx512::kVectorKernels, &avx512_vnni::kGemmKernels},
       {"avx512_bf16", cpu.avx512_bf16, &avx512_bf16::kVectorKernels, &avx512_bf16::kGemmKernels},
 #elif defined(__aarch64__)
       {"neon", true, &neon::kVectorKernels, &neon::kGemmKernels},
+      {"neon_dot", cpu.neon_dot, &neon::kVectorKernels, &neon_dot::kGemmKernels},
       {"neon_fhm", cpu.neon_fhm, &neon::kVectorKernels, &neon_fhm::kGemmKernels},
+      {"neon_i8mm", cpu.neon_i8mm, &neon::kVectorKernels, &neon_i8mm::kGemmKernels},
       {"neon_bf16", cpu.neon_bf16, &neon_bf16::kVectorKernels, &neon_bf16::kGemmKernels},
 #endif
   };

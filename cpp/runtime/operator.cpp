@@ -13,14 +13,15 @@ Cpu::Cpu(const Isa& isa, int threads)
   require(threads >= 1 && threads <= kMaxThreads, "threads are between 1 and MAX_THREADS");
 }
 
-void Footprint::reads(const View& view) {
-  require(takes_any_type || is_vector_type(view.type), "the operator has a kernel for the type");
+void Footprint::reads(const View& view, bool any_type) {
+  require(any_type || takes_any_type || is_vector_float(view.type),
+          "the operator has a kernel for the type");
   accesses.push_back({view.slot, view.end_bytes, false});
 }
 
-void Footprint::writes(const View& view) {
+void Footprint::writes(const View& view, bool any_type) {
   require(view.elements != 0, "an operator's output is not empty");
-  reads(view);
+  reads(view, any_type);
   accesses.back().writes = true;
 }
 

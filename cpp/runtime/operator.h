@@ -35,6 +35,13 @@ struct Memory {
   Index scratch_stride;
 
   std::byte* operator[](const View& view) const { return slots[view.slot] + view.offset_bytes; }
+  // The matrix that starts this many elements into the view.
+  Source source(const View& view, Index at, Index row_stride, Index step = 1) const {
+    return {advance((*this)[view], view.type, at), view.type, row_stride, step, view.quantization};
+  }
+  Destination destination(const View& view, Index at, Index row_stride) const {
+    return {advance((*this)[view], view.type, at), view.type, row_stride, view.quantization};
+  }
   std::byte* scratch(const Tasks& tasks) const {
     return scratches + tasks.thread() * scratch_stride;
   }
@@ -69,10 +76,12 @@ struct Footprint {
     bool writes;
   };
 
-  void reads(const View& view);
-  void writes(const View& view);
+  void reads(const View& view, bool any_type = false);
+  void writes(const View& view, bool any_type = false);
+  void reads_floats_or_bytes(const View& view) { reads(view, is_byte(view.type)); }
+  void writes_floats_or_bytes(const View& view) { writes(view, is_byte(view.type)); }
 
-  bool takes_any_type = false; // Otherwise a view must have a type of the vector kernels.
+  bool takes_any_type = false; // Otherwise a view must have a float type of the vector kernels.
   std::vector<Access> accesses;
   Regions workspace;
   Regions scratch;

@@ -35,6 +35,16 @@ View::View(int slot, Index offset_bytes, DType type, Dims shape, Dims strides)
   }
 }
 
+View View::quantized(float scale, int zero_point) const {
+  const int lowest = type == DType::int8 ? -128 : 0;
+  require(is_byte(type) && scale > 0 && zero_point >= lowest && zero_point <= lowest + 255,
+          "quantised elements are bytes, with a positive scale and a zero point among them");
+  View view = *this;
+  view.is_quantized = true;
+  view.quantization = {scale, 1 / scale, zero_point};
+  return view;
+}
+
 bool View::is_standard() const {
   Index expected = 1;
   for (int axis = rank() - 1; axis >= 0 && elements != 0; expected *= extent(axis--)) {

@@ -12,6 +12,8 @@ using Dims = std::vector<Index>;
 struct View {
   // Checks that every element lies at or after the slot's start. Strides count elements.
   View(int slot, Index offset_bytes, DType type, Dims shape, Dims strides);
+  // Of 8-bit elements that stand for floats.
+  View quantized(float scale, int zero_point) const;
 
   int rank() const { return static_cast<int>(shape.size()); }
   // Negative axes count from the end.
@@ -31,6 +33,8 @@ struct View {
   DType type;
   Dims shape;
   Dims strides; // Zero for an axis of one element.
+  bool is_quantized = false;
+  Quantization quantization;
   Index elements = 1;
   Index end_bytes = 0; // How long the slot must be.
 };

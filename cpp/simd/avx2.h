@@ -64,6 +64,25 @@ TW_INLINE void store_words(BFloat16* to, Bits x) {
   _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm_packus_epi32(low, high));
 }
 
+TW_INLINE Vec from_integers(Bits x) { return _mm256_cvtepi32_ps(__m256i(x)); }
+TW_INLINE Bits load_bytes(const std::uint8_t* from) {
+  return Bits(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)));
+}
+TW_INLINE Bits load_bytes(const std::int8_t* from) {
+  return Bits(_mm256_cvtepi8_epi32(_mm_loadu_si64(from)));
+}
+
+TW_INLINE void store_bytes(void* to, Bits x) {
+  const __m256i halves = _mm256_shuffle_epi8(__m256i(x), _mm256_set1_epi32(0x0C080400));
+  _mm_storeu_si64(
+      to, _mm_unpacklo_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1)));
+}
+
+TW_INLINE Bits load_pairs(const std::int8_t* from) {
+  return Bits(_mm256_cvtepi8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+}
+TW_INLINE Bits dot_pairs(Bits a, Bits b) { return Bits(_mm256_madd_epi16(__m256i(a), __m256i(b))); }
+
 TW_INLINE Vec load(const Half* from) {
   return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
 }

@@ -40,6 +40,22 @@ TW_INLINE void store_words(BFloat16* to, Bits x) {
   _mm256_storeu_epi16(to, _mm512_cvtepi32_epi16(__m512i(x)));
 }
 
+TW_INLINE Vec from_integers(Bits x) { return _mm512_cvtepi32_ps(__m512i(x)); }
+TW_INLINE Bits load_bytes(const std::uint8_t* from) {
+  return Bits(_mm512_cvtepu8_epi32(_mm_loadu_epi8(from)));
+}
+TW_INLINE Bits load_bytes(const std::int8_t* from) {
+  return Bits(_mm512_cvtepi8_epi32(_mm_loadu_epi8(from)));
+}
+TW_INLINE void store_bytes(void* to, Bits x) {
+  _mm_storeu_epi8(to, _mm512_cvtepi32_epi8(__m512i(x)));
+}
+
+TW_INLINE Bits load_pairs(const std::int8_t* from) {
+  return Bits(_mm512_cvtepi8_epi16(_mm256_loadu_epi16(from)));
+}
+TW_INLINE Bits dot_pairs(Bits a, Bits b) { return Bits(_mm512_madd_epi16(__m512i(a), __m512i(b))); }
+
 TW_INLINE Vec load(const Half* from) { return _mm512_cvtph_ps(_mm256_loadu_epi16(from)); }
 
 TW_INLINE void store(Half* to, Vec x) {
@@ -60,6 +76,8 @@ TW_INLINE __mmask16 first_lanes(Index count) { return static_cast<__mmask16>((1U
 template <class T> TW_INLINE void load_masked(T* to, const T* from, Index count) {
   if constexpr (sizeof(T) == 4) {
     _mm512_storeu_ps(to, _mm512_maskz_loadu_ps(first_lanes(count), from));
+  } else if constexpr (sizeof(T) == 1) {
+    _mm_storeu_epi8(to, _mm_maskz_loadu_epi8(first_lanes(count), from));
   } else {
     _mm256_storeu_epi16(to, _mm256_maskz_loadu_epi16(first_lanes(count), from));
   }
@@ -68,6 +86,8 @@ template <class T> TW_INLINE void load_masked(T* to, const T* from, Index count)
 template <class T> TW_INLINE void store_masked(T* to, const T* from, Index count) {
   if constexpr (sizeof(T) == 4) {
     _mm512_mask_storeu_ps(to, first_lanes(count), _mm512_loadu_ps(from));
+  } else if constexpr (sizeof(T) == 1) {
+    _mm_mask_storeu_epi8(to, first_lanes(count), _mm_loadu_epi8(from));
   } else {
     _mm256_mask_storeu_epi16(to, first_lanes(count), _mm256_loadu_epi16(from));
   }

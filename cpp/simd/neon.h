@@ -34,6 +34,29 @@ TW_INLINE void store(float* to, Vec x) { vst1q_f32(to, x); }
 TW_INLINE Bits load_words(const BFloat16* from) { return vmovl_u16(vld1_u16(&from->bits)); }
 TW_INLINE void store_words(BFloat16* to, Bits x) { vst1_u16(&to->bits, vmovn_u32(x)); }
 
+TW_INLINE Vec from_integers(Bits x) { return vcvtq_f32_s32(vreinterpretq_s32_u32(x)); }
+
+TW_INLINE uint32x2_t load_word(const void* from) {
+  std::uint32_t word = 0;
+  __builtin_memcpy(&word, from, sizeof word);
+  return vdup_n_u32(word);
+}
+
+TW_INLINE Bits load_bytes(const std::uint8_t* from) {
+  return vmovl_u16(vget_low_u16(vmovl_u8(vreinterpret_u8_u32(load_word(from)))));
+}
+
+TW_INLINE Bits load_bytes(const std::int8_t* from) {
+  return vreinterpretq_u32_s32(
+      vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_u32(load_word(from))))));
+}
+
+TW_INLINE void store_bytes(void* to, Bits x) {
+  const uint8x8_t low = vqtbl1_u8(vreinterpretq_u8_u32(x), vcreate_u8(0x0C080400));
+  const std::uint32_t word = vget_lane_u32(vreinterpret_u32_u8(low), 0);
+  __builtin_memcpy(to, &word, sizeof word);
+}
+
 TW_INLINE Vec load(const Half* from) {
   return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(&from->bits)));
 }

@@ -37,6 +37,28 @@ TW_INLINE void store(float* to, Vec x) { *to = x; }
 TW_INLINE Bits load_words(const BFloat16* from) { return from->bits; }
 TW_INLINE void store_words(BFloat16* to, Bits x) { to->bits = static_cast<std::uint16_t>(x); }
 
+// Lanes as signed integers. A store keeps the low byte of each.
+TW_INLINE Vec from_integers(Bits x) { return static_cast<float>(static_cast<std::int32_t>(x)); }
+TW_INLINE Bits load_bytes(const std::uint8_t* from) { return *from; }
+TW_INLINE Bits load_bytes(const std::int8_t* from) {
+  return static_cast<Bits>(std::int32_t{*from});
+}
+TW_INLINE void store_bytes(void* to, Bits x) {
+  *static_cast<std::uint8_t*>(to) = static_cast<std::uint8_t>(x);
+}
+
+// Each lane as two signed 16-bit integers. Only the broadcast loop uses these, so NEON lacks them.
+TW_INLINE Bits load_pairs(const std::int8_t* from) {
+  return (load_bytes(from) & 0xFFFFU) | load_bytes(from + 1) << 16;
+}
+TW_INLINE Bits dot_pairs(Bits a, Bits b) {
+  const auto product = [&](int shift) TW_INLINE_LAMBDA {
+    return static_cast<Bits>(static_cast<std::int16_t>(a >> shift) *
+                             static_cast<std::int16_t>(b >> shift));
+  };
+  return product(0) + product(16);
+}
+
 TW_INLINE Vec load(const Half* from) {
   const Bits sign = Bits{from->bits & 0x8000U} << 16;
   const Bits magnitude = from->bits & 0x7FFFU;

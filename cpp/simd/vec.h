@@ -31,6 +31,22 @@ TW_INLINE void store(BFloat16* to, Vec x) {
 }
 #endif
 
+TW_INLINE Vec load(const std::uint8_t* from) { return from_integers(load_bytes(from)); }
+TW_INLINE Vec load(const std::int8_t* from) { return from_integers(load_bytes(from)); }
+TW_INLINE Vec load(const std::int16_t* from) {
+  return from_integers(load_words(reinterpret_cast<const BFloat16*>(from)) << 16) * 0x1p-16F;
+}
+
+// Floats near this are spaced 1 apart. Adding it rounds a small number to nearest even, and leaves
+// that integer in the low bits, which are what a store to integers takes.
+inline constexpr float kRounder = 0x1.8p23F;
+
+TW_INLINE void store(std::uint8_t* to, Vec x) { store_bytes(to, to_bits(x)); }
+TW_INLINE void store(std::int8_t* to, Vec x) { store_bytes(to, to_bits(x)); }
+TW_INLINE void store(std::int16_t* to, Vec x) {
+  store_words(reinterpret_cast<BFloat16*>(to), to_bits(x) & 0xFFFFU);
+}
+
 // Copies fewer than 2 * Chunk elements with moves of fixed sizes.
 template <int Chunk, class T> TW_INLINE void copy_short(T* to, const T* from, Index count) {
   if constexpr (Chunk > 0) {

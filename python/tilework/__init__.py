@@ -4,6 +4,7 @@ from tilework import ops
 from tilework.errors import DeviceError, InputError, ModelError, TileworkError, UnsupportedError
 from tilework.graph.builder import Graph
 from tilework.graph.node import Node
+from tilework.graph.quantization import Quantization
 from tilework.graph.tensor import Tensor
 from tilework.graph.weights import Lazy
 from tilework.onnx import from_onnx
@@ -20,6 +21,7 @@ __all__ = [
     "Model",
     "ModelError",
     "Node",
+    "Quantization",
     "Tensor",
     "TileworkError",
     "UnsupportedError",

@@ -11,6 +11,9 @@
 namespace modelled {
 
 using Words = std::uint32_t __attribute__((vector_size(64)));
+using Integers = std::int32_t __attribute__((vector_size(64)));
+using Bytes = std::uint8_t __attribute__((vector_size(16)));
+using SignedBytes = std::int8_t __attribute__((vector_size(16)));
 using Shorts = std::uint16_t __attribute__((vector_size(32)));
 
 template <class Vector, class Lane> static inline Vector by_lane(Lane lane) {
@@ -52,7 +55,10 @@ template <class Vector> [[gnu::noinline]] static void store(void* to, unsigned m
 static inline __m512 max(__m512 a, __m512 b) { return a > b ? a : b; }
 static inline __m512 min(__m512 a, __m512 b) { return a < b ? a : b; }
 
-static inline __m512 set1(float x) { return x - __m512{}; }
+// By its bits, since it may hold integers that look like NaN or a denormal.
+static inline __m512 set1(float x) {
+  return __m512(Words{} + __builtin_bit_cast(std::uint32_t, x));
+}
 
 static inline __m512 sqrt(__m512 x) {
   return by_lane<__m512>([&](int i) { return __builtin_sqrtf(x[i]); });
@@ -87,6 +93,27 @@ static inline __m512 sqrt(__m512 x) {
   return fmadd(__m512(a << 16), __m512(b << 16), sum);
 }
 
+// Adds the products of the parts of each lane, which have the types A and B.
+template <class A, class B>
+[[gnu::noinline]] static __m512i dot_integers(__m512i sum, __m512i a, __m512i b) {
+  constexpr int kParts = 4 / sizeof(A);
+  A left[16 * kParts];
+  B right[16 * kParts];
+  std::memcpy(left, &a, sizeof a);
+  std::memcpy(right, &b, sizeof b);
+  auto result = Words(sum);
+  for (int i = 0; i < 16 * kParts; ++i) {
+    result[i / kParts] += left[i] * right[i];
+  }
+  return __m512i(result);
+}
+
+static inline __m512i widen_bytes(__m256i x) {
+  using Narrow = std::int8_t __attribute__((vector_size(32)));
+  using Wide = std::int16_t __attribute__((vector_size(64)));
+  return __m512i(__builtin_convertvector(Narrow(x), Wide));
+}
+
 } // namespace modelled
 
 #define _mm512_set1_ps modelled::set1
@@ -107,6 +134,20 @@ static inline __m512 sqrt(__m512 x) {
 #define _mm512_cvtepu16_epi32(x) __builtin_convertvector(modelled::Shorts(x), modelled::Words)
 #define _mm512_cvtepi32_epi16(x)                                                                   \
   __m256i(__builtin_convertvector(modelled::Words(x), modelled::Shorts))
+#define _mm_loadu_epi8 modelled::load<__m128i>
+#define _mm_maskz_loadu_epi8(mask, from) modelled::load<__m128i>(from, mask)
+#define _mm_storeu_epi8(to, x) modelled::store(to, 0xFFFF, x)
+#define _mm_mask_storeu_epi8 modelled::store
+#define _mm512_cvtepu8_epi32(x) __builtin_convertvector(modelled::Bytes(x), modelled::Words)
+#define _mm512_cvtepi8_epi32(x)                                                                    \
+  __builtin_convertvector(modelled::SignedBytes(x), modelled::Integers)
+#define _mm512_cvtepi32_epi8(x)                                                                    \
+  __m128i(__builtin_convertvector(modelled::Words(x), modelled::Bytes))
+#define _mm512_cvtepi32_ps(x) __builtin_convertvector(modelled::Integers(x), __m512)
+#define _mm512_cvtepi8_epi16 modelled::widen_bytes
+#define _mm512_dpbusd_epi32 modelled::dot_integers<std::uint8_t, std::int8_t>
+#define _mm512_dpwssd_epi32 modelled::dot_integers<std::int16_t, std::int16_t>
+#define _mm512_madd_epi16(a, b) _mm512_dpwssd_epi32(__m512i{}, a, b)
 #define _mm512_cvtph_ps modelled::from_half
 #define _mm512_cvtps_ph(x, rounding) modelled::to_half(x)
 #define _mm512_cvtneps_pbh modelled::to_bfloat16

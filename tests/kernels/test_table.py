@@ -53,3 +53,11 @@ def test_packing_has_an_inverse(microkernel, depth, cols, seed):
     packed = _native.Weights(Machine(2).cpu, microkernel.native.packing, source, 1)
     expected = weights.astype(microkernel.weight_type).astype(np.float32)
     np.testing.assert_array_equal(packed.packed_from(weights).unpack(), expected)
+
+
+@given(depth=sizes(129), cols=sizes(129), seed=seeds)
+def test_packing_of_integers_has_an_inverse(integer_kernel, depth, cols, seed):
+    weights = np.random.default_rng(seed).integers(-128, 128, (2, depth, cols), np.int8)
+    source = Region.standard(0, 0, weights.dtype, weights.shape).native()
+    packed = _native.Weights(Machine(2).cpu, integer_kernel.native.packing, source, 1)
+    np.testing.assert_array_equal(packed.packed_from(weights).unpack(), weights)

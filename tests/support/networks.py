@@ -114,10 +114,10 @@ def relative_error(got, expected):
     return np.linalg.norm(got - expected) / np.linalg.norm(expected)
 
 
-def minilm():
+def minilm(variant="model"):
     from huggingface_hub import hf_hub_download
 
-    return hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    return hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{variant}.onnx")
 
 
 def tokens(batch, length):
@@ -130,3 +130,24 @@ def tokens(batch, length):
         "attention_mask": mask,
         "token_type_ids": rng.integers(0, 2, mask.shape),
     }
+
+
+def quantized(source, path, signed=True):
+    """QDQ with a scale for each channel of the weights, calibrated on a few photos."""
+    from onnxruntime import quantization
+
+    import classify
+
+    class Photos(quantization.CalibrationDataReader):
+        names = iter(["chelsea.png", "astronaut.png", "coffee.png", "rocket.jpg"])
+
+        def get_next(self):
+            name = next(self.names, None)
+            return name and {"image": classify.load_photo(classify.CAT.with_name(name))}
+
+    activations = quantization.QuantType.QInt8 if signed else quantization.QuantType.QUInt8
+    quantization.quant_pre_process(source, path, skip_symbolic_shape=True)
+    quantization.quantize_static(
+        path, path, Photos(), per_channel=True, activation_type=activations
+    )
+    return path

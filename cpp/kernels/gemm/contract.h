@@ -7,6 +7,9 @@
 // A is indirect. K is a sequence of equal segments (the taps of a convolution), and a table holds
 // where each row's segment starts. B is one packed panel, as `Packing` describes.
 //
+// Integer sums are exact. Rows of int16 have had their zero point taken off, and 8-bit rows keep
+// it: the epilogue tells the kernel what that adds.
+//
 // A few rows leave registers spare and wait on memory. Their tile may be a strip of several whole
 // panels, read side by side: a core draws more from several streams than from one.
 #pragma once

@@ -1,5 +1,5 @@
 // The inner loop for NEON, which multiplies by one lane of a register. A is packed so that a load
-// brings one 32-bit word (an FP32, or a pair of FP16) from each of four rows:
+// brings one 32-bit word (an FP32, two 16-bit elements or four bytes) from each of four rows:
 //
 //   A, packed   r0 r1 r2 r3 | r4 r5 r6 r7 | r8 r9 r10 r11 | the same for the next word ...
 //
@@ -66,7 +66,7 @@ template <class Step> struct LaneLoop : Step {
   using B = typename Step::B;
   static constexpr int kRows = 12;
   static constexpr int kVectors = 2;
-  static constexpr Packing kPackB = kPacking<B, kVectors, Step::kDepth>;
+  static constexpr Packing kPackB = kPacking<B, kVectors, Step::kDepth, sizeof(A) == 1>;
   static constexpr auto kPackA = pack_words<A>;
 
   template <int P, int R, int V>

@@ -3,6 +3,8 @@
 //   kName, kRows (MR), kVectors (NR in vectors), kPackB, kPackA, and the type A
 //   accumulate<P, R, V>(sums, tile)   adds the tile's products to R x V registers for each panel
 //   multiply_add(sum, a, b)           its arithmetic instruction, worth kOperations
+//
+// If A is an integer type, the bits of the sums are int32.
 #pragma once
 
 #include <utility>
@@ -38,6 +40,36 @@ private:
   Index ahead_step_;
 };
 
+template <class Loop> inline constexpr bool kOnIntegers = std::integral<typename Loop::A>;
+
+// 8-bit rows still have their zero point, whose share of each sum is known from B alone.
+template <class Loop, int P, int R, int V>
+TW_INLINE void start_sums(Vec (&sums)[P][R][V], const GemmTile& tile) {
+  if constexpr (sizeof(typename Loop::A) == 1) {
+    const auto factor = static_cast<std::uint32_t>(-tile.epilogue->zero_point);
+    TW_UNROLL
+    for (int v = 0; v < P * V; ++v) {
+      Bits columns;
+      __builtin_memcpy(&columns, tile.epilogue->column_sums + tile.col + v * kLanes,
+                       sizeof columns);
+      TW_UNROLL
+      for (int r = 0; r < R; ++r) {
+        sums[v / V][r][v % V] = from_bits(columns * factor);
+      }
+    }
+  }
+}
+
+template <class Loop, int P, int R, int V>
+TW_INLINE void spill_and_finish(const Vec (&sums)[P][R][V], const GemmTile& tile) {
+  Vec spilled[R * P * V];
+  TW_FOR_TILE(r, R, v, P * V) {
+    spilled[r * P * V + v] = sums[v / V][r][v % V];
+  }
+  (kOnIntegers<Loop> ? finish_integers : finish_spilled)(spilled, P * V, R, tile.cols,
+                                                         *tile.epilogue, tile.row, tile.col);
+}
+
 template <class Loop, int R, int V> void multiply_tile(const GemmTile& tile) {
   Vec sums[1][R][V] = {};
   if (tile.resume != nullptr) {
@@ -45,6 +77,8 @@ template <class Loop, int R, int V> void multiply_tile(const GemmTile& tile) {
     TW_FOR_TILE(r, R, v, V) {
       sums[0][r][v] = load(from + (r * V + v) * kLanes);
     }
+  } else {
+    start_sums<Loop>(sums, tile);
   }
   if (tile.suspend == nullptr) {
     prefetch_output<R, V>(*tile.epilogue, tile.row, tile.col);
@@ -55,8 +89,15 @@ template <class Loop, int R, int V> void multiply_tile(const GemmTile& tile) {
     TW_FOR_TILE(r, R, v, V) {
       store(to + (r * V + v) * kLanes, sums[0][r][v]);
     }
-  } else {
+  } else if constexpr (!kOnIntegers<Loop>) {
     finish(sums[0], R, tile.cols, *tile.epilogue, tile.row, tile.col);
+  } else if (tile.epilogue->out.type == DType::int32) {
+    spill_and_finish<Loop>(sums, tile);
+  } else {
+    TW_FOR_TILE(r, R, v, V) {
+      sums[0][r][v] = from_integers(to_bits(sums[0][r][v]));
+    }
+    finish<true>(sums[0], R, tile.cols, *tile.epilogue, tile.row, tile.col);
   }
 }
 
@@ -64,12 +105,9 @@ template <class Loop, int R> void multiply_strip(const GemmTile& tile) {
   constexpr int P = strip_panels(Loop::kRows, R);
   constexpr int V = Loop::kVectors;
   Vec sums[P][R][V] = {};
+  start_sums<Loop>(sums, tile);
   Loop::accumulate(sums, tile);
-  Vec spilled[R * P * V];
-  TW_FOR_TILE(r, R, v, P * V) {
-    spilled[r * P * V + v] = sums[v / V][r][v % V];
-  }
-  finish_spilled(spilled, P * V, R, tile.cols, *tile.epilogue, tile.row, tile.col);
+  spill_and_finish<Loop>(sums, tile);
 }
 
 // Edge tiles get their own instantiations, so that they do no more work than they must.
@@ -94,22 +132,24 @@ template <class Loop> void multiply(const GemmTile& tile) {
 
 template <class Loop> double saturate(Index rounds) {
   constexpr int kChains = kRegisters * 3 / 4;
+  // A product that is an instruction of its own must vary, or it would leave the loop.
+  constexpr bool kSeparateProduct = std::same_as<typename Loop::A, std::int16_t>;
   volatile float opaque = 0; // Keeps the compiler from folding or dropping the loop.
   const Vec x = splat(opaque);
   Vec sums[kChains];
   TW_UNROLL
   for (int i = 0; i < kChains; ++i) {
-    sums[i] = splat(opaque);
+    sums[i] = kOnIntegers<Loop> ? from_bits(to_bits(splat(opaque)) + 1U) : splat(opaque);
   }
   for (Index round = 0; round < rounds; ++round) {
     TW_UNROLL
     for (int i = 0; i < kChains; ++i) {
-      sums[i] = Loop::multiply_add(sums[i], x, x);
+      sums[i] = Loop::multiply_add(sums[i], kSeparateProduct ? sums[i] : x, x);
     }
   }
   TW_UNROLL
   for (int i = 0; i < kChains; ++i) {
-    opaque = first_lane(sums[i]);
+    opaque = first_lane(kOnIntegers<Loop> ? from_integers(to_bits(sums[i])) : sums[i]);
   }
   return static_cast<double>(rounds) * kChains * Loop::kOperations;
 }
@@ -119,7 +159,7 @@ inline constexpr GemmKernel kGemmKernel = {
     .name = Loop::kName,
     .mr = Loop::kRows,
     .a_type = kDTypeOf<typename Loop::A>,
-    .sum_type = DType::float32,
+    .sum_type = kOnIntegers<Loop> ? DType::int32 : DType::float32,
     .b = Loop::kPackB,
     .pack_a = Loop::kPackA,
     .multiply = multiply<Loop>,

@@ -1,4 +1,4 @@
-// The microkernels with FP32 arithmetic that every Armv8 core runs: FMLA by element.
+// The microkernels that every Armv8 core runs: FMLA and SMLAL by element.
 #include "kernels/gemm/lanes.h"
 
 namespace tilework::TW_ISA {
@@ -68,11 +68,42 @@ struct BFloat16WeightsStep : FmlaStep<BFloat16> {
   static constexpr const char* kName = "bf16 weights";
 };
 
+// Integers as 16 bits. One load brings four columns for two input channels.
+template <class Weight> struct SmlalStep {
+  using A = std::int16_t;
+  using B = Weight;
+  static constexpr const char* kName = sizeof(Weight) == 1 ? "int8" : "int16";
+  static constexpr int kDepth = 2;
+  static constexpr int kOperations = 2 * kLanes;
+
+  TW_INLINE static int16x8_t widened(const std::int8_t* b) { return vmovl_s8(vld1_s8(b)); }
+  TW_INLINE static int16x8_t widened(const std::int16_t* b) { return vld1q_s16(b); }
+
+  TW_INLINE static Vec multiply_add(Vec sum, Vec a, Vec b) {
+    return Vec(vmlal_high_s16(int32x4_t(sum), int16x8_t(a), int16x8_t(b)));
+  }
+
+  // All of the first channel goes before the second, so that no sum waits for itself.
+  template <int R, int V>
+  TW_INLINE static void add_products(Vec (&sums)[R][V], const A* a, const B* b) {
+    for_each_constant<2 * R * V>([&](auto i) TW_INLINE_LAMBDA {
+      constexpr int r = i / V % R;
+      constexpr int lane = 2 * (r % kLanes);
+      const int16x8_t rows = vld1q_s16(a + r / kLanes * 2 * kLanes);
+      const int16x8_t pair = widened(b + i % V * 2 * kLanes);
+      const auto sum = int32x4_t(sums[r][i % V]);
+      sums[r][i % V] = Vec(i < R * V ? vmlal_laneq_s16(sum, vget_low_s16(pair), rows, lane)
+                                     : vmlal_high_laneq_s16(sum, pair, rows, lane + 1));
+    });
+  }
+};
+
 } // namespace
 
 extern const GemmKernels kGemmKernels;
 constinit const GemmKernels kGemmKernels =
     kKernelsOf<LaneLoop<Float32Step>, LaneLoop<PairedHalfStep>, LaneLoop<SingleHalfStep>,
-               LaneLoop<BFloat16WeightsStep>>;
+               LaneLoop<BFloat16WeightsStep>, LaneLoop<SmlalStep<std::int16_t>>,
+               LaneLoop<SmlalStep<std::int8_t>>>;
 
 } // namespace tilework::TW_ISA

@@ -33,6 +33,8 @@ def offered(
 
 def winograd_refusal(step: Step, conv: nodes.Conv) -> str | None:
     window = conv.window
+    if step.on_integers:
+        return "it needs floats"
     if window.kernel not in ((3, 3), (5, 5), (7, 7)):
         return "it needs a 3x3, 5x5 or 7x7 filter, not {}x{}".format(*window.kernel)
     if window.stride != (1, 1) or window.dilation != (1, 1) or conv.groups != 1:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Protocol
 
 from tilework import _native
@@ -72,6 +72,10 @@ class Backend(ABC):
 
     fast_math_storage: DType | None = None
     memory: DeviceMemory | None = None
+    multiplies_integers = False
+
+    def takes_quantized(self, step: Step) -> Collection[Value]:
+        return ()
 
     @abstractmethod
     def refusal(self, step: Step) -> str | None: ...

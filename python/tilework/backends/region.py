@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from tilework import _native
 from tilework.graph.dtypes import ALL_TYPES, BFLOAT16, DType
+from tilework.graph.quantization import Quantization
 
 Slot: TypeAlias = Hashable  # A number on the host. A device has handles of its own.
 
@@ -31,6 +32,7 @@ class Region(NamedTuple):
     dtype: DType
     shape: tuple[int, ...]
     strides: tuple[int, ...]
+    quantization: Quantization | None = None
 
     @classmethod
     def standard(
@@ -45,7 +47,14 @@ class Region(NamedTuple):
         return reach + 1 if all(self.shape) else 0
 
     def with_axes(self, shape: Sequence[int], strides: Sequence[int]) -> Region:
-        return Region(self.slot, self.offset_bytes, self.dtype, tuple(shape), tuple(strides))
+        return Region(
+            self.slot,
+            self.offset_bytes,
+            self.dtype,
+            tuple(shape),
+            tuple(strides),
+            self.quantization,
+        )
 
     def transposed(self, perm: Sequence[int]) -> Region:
         return self.with_axes([self.shape[i] for i in perm], [self.strides[i] for i in perm])
@@ -62,10 +71,18 @@ class Region(NamedTuple):
         shape, strides = list(self.shape), list(self.strides)
         offset = self.offset_bytes + start * strides[axis] * self.dtype.itemsize
         shape[axis], strides[axis] = length, strides[axis] * step
-        return Region(self.slot, offset, self.dtype, tuple(shape), tuple(strides))
+        return Region(
+            self.slot, offset, self.dtype, tuple(shape), tuple(strides), self.quantization
+        )
 
     def native(self) -> _native.View:
         assert isinstance(self.slot, int)
-        return _native.View(
+        view = _native.View(
             self.slot, self.offset_bytes, NATIVE_TYPES[self.dtype], self.shape, self.strides
         )
+        if self.quantization is None:
+            return view
+        scale, zero_point = self.quantization.scale, self.quantization.zero_point
+        assert isinstance(scale, float)
+        assert isinstance(zero_point, int)
+        return view.quantized(scale, zero_point)

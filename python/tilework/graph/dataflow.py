@@ -12,6 +12,7 @@ from tilework.graph.dims import Dim, Shape, Sizes
 from tilework.graph.dtypes import FLOAT16, FLOAT32, Array, DType
 from tilework.graph.hints import Hints
 from tilework.graph.nodes import Activation, Conv, MatMul, Op, Reshape, Transpose
+from tilework.graph.quantization import Quantization
 
 Order: TypeAlias = tuple[int, ...]  # A dense tensor's axes in memory, from the outermost in.
 
@@ -36,6 +37,7 @@ class Value:
     storage: DType = field(init=False)
     order: Order = field(init=False)
     memory: Hashable = None  # The device's that holds it, or None for the host's.
+    quantization: Quantization | None = None  # If floats are held as bytes. It is not per channel.
 
     def __post_init__(self) -> None:
         self.storage = self.dtype
@@ -47,7 +49,7 @@ class Value:
 
     def twin(self, memory: Hashable) -> Value:
         """A value that is held the same way, in that memory."""
-        twin = Value(self.shape, self.dtype, self.constant, memory)
+        twin = Value(self.shape, self.dtype, self.constant, memory, self.quantization)
         twin.storage, twin.order = self.storage, self.order
         return twin
 
@@ -62,6 +64,9 @@ class Epilogue:
     """What follows a step's sums: activation(alpha * scale * sum + bias + beta * residual).
 
     Scale and bias are float32 vectors along the channels; the residual broadcasts.
+
+    A matrix step with a `zero_point` multiplies whole numbers: bytes less that scalar, by weights
+    that are int8 or else float32. If its output is int32, that is the bare sums.
     """
 
     alpha: float = 1.0
@@ -70,6 +75,7 @@ class Epilogue:
     beta: float = 1.0
     residual: Value | None = None
     activation: Activation | None = None
+    zero_point: Value | None = None
 
 
 @dataclass(frozen=True)
@@ -121,6 +127,10 @@ class Step:
         return isinstance(self.op, (Conv, MatMul))
 
     @property
+    def on_integers(self) -> bool:
+        return self.epilogue.zero_point is not None
+
+    @property
     def is_view(self) -> bool:
         """Whether the output is the input's memory, read another way."""
         return isinstance(self.op, (Reshape, Transpose))
@@ -132,17 +142,21 @@ class Step:
 
     def operands(self) -> Iterator[Value]:
         yield from self.inputs
-        for term in (self.epilogue.scale, self.epilogue.bias, self.epilogue.residual):
+        terms = self.epilogue
+        for term in (terms.scale, terms.bias, terms.residual, terms.zero_point):
             if term is not None:
                 yield term
 
     def replace_operands(self, replacement: Callable[[Value], Value]) -> None:
         self.inputs = [replacement(value) for value in self.inputs]
         terms = self.epilogue
-        scale, bias, residual = (
-            x and replacement(x) for x in (terms.scale, terms.bias, terms.residual)
+        scale, bias, residual, zero_point = (
+            x and replacement(x)
+            for x in (terms.scale, terms.bias, terms.residual, terms.zero_point)
         )
-        self.epilogue = replace(terms, scale=scale, bias=bias, residual=residual)
+        self.epilogue = replace(
+            terms, scale=scale, bias=bias, residual=residual, zero_point=zero_point
+        )
 
     def helper(self, op: Op, inputs: Sequence[Value], dtype: DType) -> Step:
         """A new step in the service of this one, with its hints. Its shapes are known to agree."""

@@ -18,12 +18,16 @@ FLOAT16: DType = np.dtype(np.float16)
 BFLOAT16: DType = np.dtype(ml_dtypes.bfloat16)  # For storage only: no tensor of a graph has it.
 FLOAT64: DType = np.dtype(np.float64)
 INT64: DType = np.dtype(np.int64)
+INT8: DType = np.dtype(np.int8)
+UINT8: DType = np.dtype(np.uint8)
+INT32: DType = np.dtype(np.int32)
 BOOL: DType = np.dtype(np.bool_)
 
 FLOATS = (FLOAT32, FLOAT16)  # What the tuned kernels take.
 INTEGERS: tuple[DType, ...] = tuple(
     np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)
 )
+BYTES = (UINT8, INT8)
 NUMBERS = (*FLOATS, FLOAT64, *INTEGERS)
 ALL_TYPES = (*NUMBERS, BOOL)
 

@@ -14,7 +14,7 @@ from tilework.errors import ModelError, TileworkError, UnsupportedError, concern
 from tilework.graph import arguments
 from tilework.graph.checks import Checks
 from tilework.graph.dims import Dim, Expression, Shape, names_in, never_negative, symbol
-from tilework.graph.dtypes import FLOATS, INT64, DType, tensor_dtype
+from tilework.graph.dtypes import FLOATS, INT64, DType, real_array, tensor_dtype
 from tilework.graph.hints import Hints, NodeOptions
 from tilework.graph.node import Node
 from tilework.graph.nodes import (
@@ -22,11 +22,14 @@ from tilework.graph.nodes import (
     CheckShape,
     Conv,
     ConvTranspose,
+    FullyConnected,
     Gemm,
+    IntegerProduct,
     MatMul,
     Op,
     ReadSizes,
 )
+from tilework.graph.quantization import Quantization, checked_quantization
 from tilework.graph.tensor import Operand, Tensor
 from tilework.graph.weights import Lazy, frozen_copy, holding
 
@@ -69,7 +72,12 @@ class GraphBase:
         return f"Graph({list(self._inputs)} -> {list(self._outputs)}, {len(self._nodes)} nodes)"
 
     def input(
-        self, name: str, shape: Sequence[Dim | str | None], dtype: DTypeLike = "float32"
+        self,
+        name: str,
+        shape: Sequence[Dim | str | None],
+        dtype: DTypeLike = "float32",
+        *,
+        quantization: Quantization | None = None,
     ) -> Tensor:
         """Declares an input. A string names a dynamic size; None is one without a name."""
 
@@ -84,21 +92,28 @@ class GraphBase:
             self._require_new(arguments.text(name, "the name"), self._tensors)
             dims = tuple(dim(*entry) for entry in enumerate(arguments.items(shape, "shape")))
             tensor = self._new_tensor(name, dims, tensor_dtype(dtype))
+            self._mark(tensor, quantization)
         self._size_names.update(size for dim in dims for size in names_in(dim))
         self._inputs[name] = self._tensors[name] = tensor
         return tensor
 
     def constant(
-        self, value: ArrayLike | Lazy, name: str | None = None, dtype: DTypeLike | None = None
+        self,
+        value: ArrayLike | Lazy,
+        name: str | None = None,
+        dtype: DTypeLike | None = None,
+        *,
+        quantization: Quantization | None = None,
     ) -> Tensor:
-        """Adds weights that several nodes can share. An array is copied, by default as floats."""
+        """Adds weights that several nodes can share. An array is copied, by default as floats
+        unless it is quantised."""
         with concerning("constant" if name is None else f"constant {name!r}"):
             if name is not None:
                 self._require_new(arguments.text(name, "the name"), self._tensors)
-            return self._register(
-                self._operand(value, None if dtype is None else tensor_dtype(dtype)),
-                name or "constant",
-            )
+            if dtype is None and quantization is not None and not isinstance(value, Lazy):
+                dtype = real_array(value, ModelError).dtype
+            tensor = self._operand(value, None if dtype is None else tensor_dtype(dtype))
+            return self._register(self._mark(tensor, quantization), name or "constant")
 
     def output(self, name: str, tensor: Tensor) -> Tensor:
         """Declares an output, and returns the tensor."""
@@ -164,7 +179,12 @@ class GraphBase:
             self._group = None
         added = [self._nodes.popitem()[1] for _ in range(len(self._nodes) - before)][::-1]
         matrix = (
-            n for n in added if isinstance(n._op, (Attention, Conv, ConvTranspose, Gemm, MatMul))
+            n
+            for n in added
+            if isinstance(
+                n._op,
+                (Attention, Conv, ConvTranspose, FullyConnected, Gemm, IntegerProduct, MatMul),
+            )
         )
         if added:
             next(matrix, added[-1])._name = name
@@ -190,6 +210,8 @@ class GraphBase:
                     [tensor.name for tensor in node.outputs],
                 )
             copies.update(zip(node.outputs, added.outputs, strict=True))
+        for tensor, copy in copies.items():
+            self._mark(copy, tensor.quantization)
         return {name: copies[tensor] for name, tensor in other._outputs.items()}
 
     def _connect(
@@ -208,6 +230,8 @@ class GraphBase:
                 given = self._operand(inputs[name])
                 if given.dtype != declared.dtype:
                     raise ModelError(f"expected dtype {declared.dtype}, got {given.dtype}")
+                if given.quantization != declared.quantization and declared.quantization:
+                    raise ModelError(f"expected {declared.quantization}, got {given.quantization}")
                 Checks().rank(given.shape, declared.ndim, "a tensor")
                 shape = tuple(
                     wanted if isinstance(wanted, int) else sizes.setdefault(str(wanted), size)
@@ -315,6 +339,12 @@ class GraphBase:
             if name not in self._size_names:
                 raise ModelError(expected_one_of("dynamic size", name, sorted(self._size_names)))
         return dim
+
+    @staticmethod
+    def _mark(tensor: Tensor, quantization: object) -> Tensor:
+        if quantization is not None:
+            tensor._quantization = checked_quantization(quantization, tensor.shape, tensor.dtype)
+        return tensor
 
     def _new_size(self, stem: str, signed: bool) -> Expression:
         name = self._free_name(stem, self._size_names)

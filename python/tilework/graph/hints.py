@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from tilework.graph import arguments
+from tilework.graph.quantization import Quantization
 
 CONV_METHODS = ("auto", "gemm", "direct", "winograd")
 
@@ -17,6 +18,7 @@ class NodeOptions(TypedDict, total=False):
     target: str | None
     conv_method: str | None
     fast_math: bool | None
+    quantization: Quantization | None  # Of the result, if an operand is quantised.
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from tilework.graph.dims import Shape
 from tilework.graph.dtypes import DType
+from tilework.graph.quantization import Quantization
 from tilework.graph.weights import Lazy
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ class TensorInfo:
     name: str
     shape: Shape
     dtype: DType
+    quantization: Quantization | None = None
 
 
 class Tensor:
@@ -37,6 +39,7 @@ class Tensor:
         self._shape = shape
         self._dtype = dtype
         self._data = data
+        self._quantization: Quantization | None = None
 
     @property
     def name(self) -> str:
@@ -49,6 +52,11 @@ class Tensor:
     @property
     def dtype(self) -> DType:
         return self._dtype
+
+    @property
+    def quantization(self) -> Quantization | None:
+        """If it has one, layers work on the real numbers that its integers stand for."""
+        return self._quantization
 
     @property
     def ndim(self) -> int:

@@ -9,13 +9,16 @@ from tilework.passes.context import Context
 from tilework.passes.fold import fold
 from tilework.passes.fuse_epilogues import fuse_epilogues
 from tilework.passes.fuse_padding import fuse_padding
+from tilework.passes.integer_products import integer_products
 from tilework.passes.layout import choose_layouts
 from tilework.passes.lower import lower
+from tilework.passes.lower_quantization import lower_quantization
 from tilework.passes.place import place
 from tilework.passes.postpone_expand import postpone_expand
 from tilework.passes.precision import choose_storage
 from tilework.passes.recognize import recognize, simplify
 from tilework.passes.select import select_functions
+from tilework.passes.store_quantized import store_quantized
 from tilework.passes.transfer import transfer
 
 PASSES: tuple[Callable[[Dataflow, Context], Dataflow], ...] = (
@@ -23,11 +26,15 @@ PASSES: tuple[Callable[[Dataflow, Context], Dataflow], ...] = (
     lower,
     postpone_expand,
     fold,
+    integer_products,
+    lower_quantization,
+    fold,  # Weights that stay quantised are left alone until here.
     recognize,
     place,
     fuse_padding,
     fuse_epilogues,
     fold,  # Fusing multiplies scales and biases together.
+    store_quantized,
     choose_storage,
     select_functions,
     choose_layouts,

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from tilework.graph.dataflow import Function, Step
+from tilework.graph.dataflow import Function, Step, Value
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import Array, DType
 
@@ -21,6 +21,13 @@ class Capabilities(Protocol):
     @property
     def memory(self) -> Hashable:
         """Where its steps keep their tensors. None is the host's."""
+
+    @property
+    def multiplies_integers(self) -> bool:
+        """Whether it has integer products, and can hold floats as bytes."""
+
+    def takes_quantized(self, step: Step) -> Collection[Value]:
+        """The step's float operands, and output, that it could hold as bytes."""
 
     def refusal(self, step: Step) -> str | None:
         """Why it cannot run the step, if it cannot."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import replace
 
+from tilework.graph import nodes
 from tilework.graph.dataflow import Constant, Dataflow, Epilogue, Step, Value
 from tilework.graph.dims import Sizes, product
 from tilework.graph.dtypes import Array
@@ -13,6 +14,7 @@ from tilework.passes.context import Context
 
 # More steps than this are evaluated at once, which bounds recursion and repeated loading.
 _MOST_PENDING = 8
+_LOWERED_LATER = (nodes.Dequantize, nodes.IntegerProduct, nodes.Quantize)
 
 
 def fold(flow: Dataflow, context: Context) -> Dataflow:
@@ -23,6 +25,7 @@ def fold(flow: Dataflow, context: Context) -> Dataflow:
         if (
             not step.output.is_static
             or step.op.size_names()
+            or isinstance(step.op, _LOWERED_LATER)
             or len(sources) < len(list(step.operands()))
         ):
             steps.append(step)

@@ -12,6 +12,7 @@ import numpy as np
 
 from tilework.graph import nodes
 from tilework.graph.dataflow import Constant, Dataflow, Step, Value
+from tilework.graph.dims import Dim, product
 from tilework.graph.dtypes import FLOAT32
 from tilework.passes.context import Context
 from tilework.passes.emitter import Emitter
@@ -45,6 +46,8 @@ def _absorb(producer: Step, consumer: Step, emit: Emitter) -> bool:
         return False
     if producer.precision is not None and consumer.precision is None:
         return False  # The consumer is to be spared FP16, perhaps because it would overflow.
+    if producer.on_integers and consumer.op == nodes.Cast(FLOAT32):
+        return True
     if x.shape != y.shape or x.dtype != y.dtype:
         return False
     if isinstance(consumer.op, nodes.Activation):
@@ -69,6 +72,14 @@ def _absorb(producer: Step, consumer: Step, emit: Emitter) -> bool:
     elif factors and function in ("multiply", "divide") and not epilogue.residual:
         epilogue.scale = combined(epilogue.scale, 1.0)
         epilogue.bias = epilogue.bias and combined(epilogue.bias, 0.0)
+    elif (
+        function == "multiply"
+        and _awaits_scale(producer)
+        and (vector := _along_channels(producer, other))
+    ):
+        epilogue.scale = emit(
+            nodes.Expand(vector), emit.reshape(other, (product(other.shape),)), dtype=FLOAT32
+        )
     elif function in ("add", "subtract") and not epilogue.residual and _adds(producer, other):
         epilogue.residual = other
         epilogue.beta = 1.0 if function == "add" else -1.0
@@ -77,20 +88,31 @@ def _absorb(producer: Step, consumer: Step, emit: Emitter) -> bool:
     return True
 
 
+def _awaits_scale(producer: Step) -> bool:
+    """Bare integer sums take even a scale that each run computes."""
+    terms = producer.epilogue
+    return producer.on_integers and not (terms.scale or terms.bias or terms.residual)
+
+
+def _along_channels(producer: Step, value: Value) -> tuple[Dim] | None:
+    """How many output channels the step has, if the value varies along them alone."""
+    shape = producer.output.shape
+    axis = -3 if isinstance(producer.op, nodes.Conv) else -1
+    if isinstance(producer.op, nodes.Normalize):
+        axis = producer.op.axis - len(shape)
+    others = (size for i, size in enumerate(value.shape, -len(value.shape)) if i != axis)
+    return (shape[axis],) if all(size == 1 for size in others) else None
+
+
 def _channel_constants(producer: Step, value: Value, divisor: bool) -> Value | None:
     """The value as one number for each of the step's output channels, if it is that.
 
     Extreme numbers stay out: regrouping the arithmetic around them could change the result.
     """
-    shape = producer.output.shape
     if isinstance(producer.op, nodes.Binary) or value.constant is None:
         return None
-    axis = -3 if isinstance(producer.op, nodes.Conv) else -1
-    if isinstance(producer.op, nodes.Normalize):
-        axis = producer.op.axis - len(shape)
-    channels = shape[axis]
-    others = [size for i, size in enumerate(value.shape, -len(value.shape)) if i != axis]
-    if not isinstance(channels, int) or any(size != 1 for size in others):
+    [channels] = _along_channels(producer, value) or [None]
+    if not isinstance(channels, int):
         return None
     numbers = np.broadcast_to(value.constant.load().reshape(-1), channels).astype(FLOAT32)
     magnitudes = np.abs(numbers)

@@ -15,7 +15,7 @@ def fuse_padding(flow: Dataflow, context: Context) -> Dataflow:
     for step in flow.steps:
         if _pads_image_with_zeros(step):
             pads[step.output] = step
-        elif isinstance(step.op, nodes.Conv) and not step.op.window.same:
+        elif isinstance(step.op, nodes.Conv) and not step.op.window.same and not step.on_integers:
             pad = pads.get(step.inputs[0])
             if pad is not None and pad.target == step.target:
                 assert isinstance(pad.op, nodes.Pad)

@@ -66,12 +66,12 @@ def _conv(emit: Emitter, op: nodes.Conv, x: Value, w: Value, *bias: Value) -> li
     return [emit(op, x, w, epilogue=emit.bias(*bias))]
 
 
-def _matmul(emit: Emitter, op: nodes.MatMul, a: Value, b: Value) -> list[Value]:
+def _matmul(emit: Emitter, op: nodes.Op, a: Value, b: Value, *zero_points: Value) -> list[Value]:
     if len(a.shape) == 1:
         a = emit.reshape(a, (1, *a.shape))
     if len(b.shape) == 1:
         b = emit.reshape(b, (*b.shape, 1))
-    return [emit.reshape(emit(op, a, b), emit.source.output.shape)]
+    return [emit.reshape(emit(op, a, b, *zero_points), emit.source.output.shape)]
 
 
 def _fully_connected(
@@ -163,6 +163,7 @@ _RULES: dict[type[nodes.Op], Callable[..., list[Value]]] = {
     nodes.Conv: _conv,
     nodes.ConvTranspose: lower_conv_transpose,
     nodes.MatMul: _matmul,
+    nodes.IntegerProduct: _matmul,
     nodes.FullyConnected: _fully_connected,
     nodes.Gemm: _gemm,
     nodes.BatchNorm: _batch_norm,

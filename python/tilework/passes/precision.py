@@ -44,7 +44,7 @@ def choose_storage(flow: Dataflow, context: Context) -> Dataflow:
         for value in step.operands():
             multiplied = step.is_matrix and value in step.inputs
             offer(value, dtype if multiplied else onward)
-        for term in (step.epilogue.scale, step.epilogue.bias):
+        for term in (step.epilogue.scale, step.epilogue.bias, step.epilogue.zero_point):
             if term is not None:
                 offer(term, None)
 
@@ -56,7 +56,7 @@ def choose_storage(flow: Dataflow, context: Context) -> Dataflow:
             output.storage = step.inputs[0].storage
         elif (
             dtype is not None
-            and output.dtype == FLOAT32
+            and output.storage == FLOAT32
             and accepted.get(output) is dtype
             and (step.is_matrix or narrowed.issuperset(x for x in step.inputs if not x.constant))
         ):

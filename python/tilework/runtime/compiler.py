@@ -80,7 +80,7 @@ def compile_on(
     context = Context(backend, evaluate)
     pruned = graph.inputs.keys() - flows[0].inputs.keys()
     programs = [Program(run_passes(flow, context)) for flow in flows]
-    return Model(Pipeline(programs, list(chosen)), pruned, graph.metadata)
+    return Model(Pipeline(programs, graph.inputs, chosen), pruned, graph.metadata)
 
 
 def _chosen_outputs(graph: Graph, outputs: Sequence[str | Tensor] | None) -> dict[str, Tensor]:

@@ -68,7 +68,9 @@ class Placement:
             owner = self._owner(value)
             slot = self._slots[owner] if owner in self._slots else _arena_slot(owner.memory)
             offset = self._blocks[owner].start if owner in self._blocks else 0
-            self._regions[value] = Region(slot, offset, value.storage, *self.geometry(value))
+            self._regions[value] = Region(
+                slot, offset, value.storage, *self.geometry(value), value.quantization
+            )
         return self._regions[value]
 
     def geometry(self, value: Value) -> tuple[tuple[int, ...], tuple[int, ...]]:

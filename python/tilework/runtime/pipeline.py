@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tilework import _native
 from tilework.errors import InputError
 from tilework.graph.dims import Expression
 from tilework.graph.dtypes import Array
+from tilework.graph.tensor import Tensor, TensorInfo
 from tilework.runtime.inputs import as_plain_array
 from tilework.runtime.program import Program
 
@@ -20,12 +21,20 @@ class StageCall(NamedTuple):
     sizes: list[int]
 
 
+def _described(name: str, tensor: Tensor) -> TensorInfo:
+    return TensorInfo(name, tensor.shape, tensor.dtype, tensor.quantization)
+
+
 class Pipeline:
-    def __init__(self, programs: Sequence[Program], outputs: Sequence[str]) -> None:
+    def __init__(
+        self,
+        programs: Sequence[Program],
+        inputs: Mapping[str, Tensor],
+        outputs: Mapping[str, Tensor],
+    ) -> None:
         self.programs = programs
-        self.inputs = programs[0].inputs
-        made = {info.name: info for program in programs for info in program.outputs}
-        self.outputs = [made[name] for name in outputs]
+        self.inputs = [_described(info.name, inputs[info.name]) for info in programs[0].inputs]
+        self.outputs = [_described(name, tensor) for name, tensor in outputs.items()]
         self._runners = [program.runner() for program in programs]
         # A single stage, which is the rule, runs with no Python in between.
         self.run: Callable[..., tuple[Array, ...]] = (

@@ -122,6 +122,8 @@ def profile(calls: Sequence[StageCall], runs: int) -> Profile:
 def _fused_ops(step: Step) -> str:
     if not step.origins and isinstance(step.op, nodes.Cast):
         return "relayout"
+    if isinstance(step.op, nodes.Cast) and step.inputs[0].quantization:
+        return "requantize" if step.output.quantization else "dequantize"
     epilogue = step.epilogue
     terms = {"scale": epilogue.scale, "bias": epilogue.bias, "residual": epilogue.residual}
     names = [step.op.kind, *(name for name, term in terms.items() if term)]

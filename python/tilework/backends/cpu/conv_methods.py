@@ -18,7 +18,7 @@ from tilework.backends.interface import Function
 from tilework.graph import nodes
 from tilework.graph.dataflow import Step
 from tilework.graph.dims import Sizes
-from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32
+from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8, INT32
 
 # The direct kernel copies all that a window spans, so wide gaps are left to the GEMM method.
 _WIDEST_DIRECT_GAP = 64
@@ -52,6 +52,13 @@ def _direct(
         return [GemmConvolution(step, machine, nominal, k, "direct 1x1") for k in kernels]
     if max(*conv.window.dilation, *conv.window.stride) > _WIDEST_DIRECT_GAP:
         return f"it needs stride and dilation of at most {_WIDEST_DIRECT_GAP}"
+    if step.on_integers:
+        largest = 255 * (128 if step.inputs[1].dtype == INT8 else 255)
+        if (
+            step.output.dtype == INT32
+            or conv.window.taps * nominal[step.inputs[1].shape[1]] * largest > 2**24
+        ):
+            return "its sums would not be exact"
     return [DirectConvolution(step, machine, nominal)]
 
 

@@ -17,7 +17,7 @@ from tilework.backends.region import NATIVE_TYPES, Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout, Step
 from tilework.graph.dims import Sizes
-from tilework.graph.dtypes import BFLOAT16, FLOAT32
+from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8
 
 
 class Convolution(MatrixFunction[nodes.Conv]):
@@ -80,13 +80,18 @@ class DirectConvolution(Convolution):
 
     def __init__(self, step: Step, machine: Machine, nominal: Sizes) -> None:
         super().__init__(step, machine, nominal)
-        self.precision = step.weight_type
-        self._packing = self.cpu.direct_packing(NATIVE_TYPES[self.precision])
+        # FP16 holds centred bytes exactly.
+        self.precision = INT8 if step.on_integers else step.weight_type
+        self._packing = self.cpu.direct_packing(
+            NATIVE_TYPES[FLOAT16 if step.on_integers else self.precision]
+        )
         self._convolve = partial(_native.direct_convolution, self.cpu, groups=self.op.groups)
         depthwise = self.problem.depth == 1 and self.op.groups > 1
         variant = "depthwise " if depthwise else "grouped " if self.op.groups > 1 else ""
         tile = f"{self.cpu.direct_pixels}x{self._packing.nr}"
-        self.kernel = f"direct {variant}fp{8 * self.precision.itemsize} {machine.isa} {tile}"
+        self.kernel = (
+            f"direct {variant}{self.precision.name.replace('float', 'fp')} {machine.isa} {tile}"
+        )
         self.cycles = cost.direct_cycles(self._packing, self.cpu.direct_pixels, self.problem)
 
     def weights(self, source: Region) -> _native.Weights:

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 
 from tilework import _native
 from tilework.backends.cpu.machine import Microkernel
-from tilework.graph.dtypes import BFLOAT16, FLOAT16
+from tilework.graph.dtypes import BFLOAT16, FLOAT16, INT8
 from tilework.graph.nodes import Window
 
 _PIPES = 2
 _MEMORY_BYTES_PER_CYCLE = 4.0
 # Widening weights in the inner loop takes issue slots from the multiplies.
-_WIDENING = {FLOAT16: 1.02, BFLOAT16: 1.1}
+_WIDENING = {FLOAT16: 1.02, BFLOAT16: 1.1, INT8: 1.08}
 _LOOP_OVERHEAD = 0.02  # For each trip, in steps along K.
 _SHORTEST_TAP = 16  # The GEMM driver gathers the windows over fewer channels than this.
 _EPILOGUE_STEPS = 10  # What starting and finishing a tile costs, in steps along K.
@@ -30,8 +30,8 @@ def gemm_cycles(kernel: Microkernel, rows: int, depth: int, cols: int) -> float:
     """Arithmetic, and the trip of the weights from memory, which it hides for the most part."""
     packing = kernel.native.packing
     depth, cols = round_up(depth, packing.kr), round_up(cols, packing.lanes)
-    steps = depth / 2 if kernel.a_type == BFLOAT16 else depth
-    if kernel.a_type != kernel.weight_type:
+    steps = depth * kernel.a_type.itemsize / 4 if kernel.a_type != FLOAT16 else depth
+    if kernel.a_type.itemsize != kernel.weight_type.itemsize:
         steps *= _WIDENING[kernel.weight_type]
     steps += _LOOP_OVERHEAD * depth / packing.kr
     arithmetic = rows * cols / packing.lanes * (steps + _EPILOGUE_STEPS) / _PIPES

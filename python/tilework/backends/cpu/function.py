@@ -41,6 +41,7 @@ class CpuFunction(Function, Generic[_Op]):
             epilogue.beta,
             view(locate(epilogue.residual).broadcast(out.shape)) if epilogue.residual else None,
             native_activation(self.activation()),
+            locate(epilogue.zero_point).native() if epilogue.zero_point else None,
         )
 
     def activation(self) -> nodes.Activation:

@@ -16,7 +16,7 @@ from tilework.backends.region import Region, dense_strides
 from tilework.graph import nodes
 from tilework.graph.dataflow import Step, Value
 from tilework.graph.dims import Sizes
-from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32
+from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8
 
 _Op = TypeVar("_Op", bound=nodes.Op)
 
@@ -73,6 +73,8 @@ class MatrixFunction(CpuFunction[_Op]):
 def microkernels(step: Step, machine: Machine, depth: int) -> list[Microkernel]:
     """Those that keep the step's precision, and those that fast math would permit."""
     stored = step.weight_type
+    if step.on_integers:
+        return [machine.microkernels["int8" if step.inputs[1].dtype == INT8 else "int16"]]
 
     def serves(kernel: Microkernel) -> bool:
         if kernel.weight_type == BFLOAT16:
@@ -94,7 +96,7 @@ def cheapest(
     """The best of the options that the hints permit. Says so if fast math turns out unused."""
     permitted = [f for f in options if step.hints.fast_math or not f.needs_fast_math]
     best = min(permitted, key=lambda function: function.cycles)
-    if step.hints.fast_math and not best.needs_fast_math:
+    if step.hints.fast_math and not step.on_integers and not best.needs_fast_math:
         lacking = (
             "" if machine.multiplies_bfloat16 else f"{machine.isa} has no BF16 arithmetic, so "
         )

@@ -54,6 +54,8 @@ class OpenClBackend(Backend):
     def refusal(self, step: Step) -> str | None:
         if not step.is_view and type(step.op) not in _FUNCTIONS:
             return f"it has no kernel for {step.op.kind}"
+        if step.on_integers:
+            return "it has no integer products"
         types = {x.dtype for x in (*step.inputs, step.output)}
         if FLOAT64 in types or (isinstance(step.op, nodes.Map) and computing_type(step) == FLOAT64):
             return "it has no float64"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 from tilework.errors import concerning
@@ -20,13 +20,32 @@ _R = TypeVar("_R")
 
 
 def layer(method: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Makes a builder method's errors name the node."""
+    """Makes a builder method's errors name the node, and lets it take quantised tensors."""
+    kind, signature = method.__name__, inspect.signature(method)
+
+    def quantized(*args: Any, **kwargs: Any) -> Any:
+        bound, graph = signature.bind(*args, **kwargs), args[0]
+        options = bound.arguments.pop("options", {})
+
+        def run(arguments: dict[str, Any]) -> _R:
+            bound.arguments.update(arguments)
+            return method(*bound.args, **bound.kwargs)
+
+        wanted = options.pop("quantization", None)
+        return _as_one(
+            graph,
+            kind,
+            options,
+            lambda: graph._on_real_values(kind, run, dict(bound.arguments), wanted),
+        )
 
     @functools.wraps(method)
     def named(*args: _P.args, **kwargs: _P.kwargs) -> _R:
         name = kwargs.get("name")
-        with concerning(method.__name__ if name is None else f"{method.__name__} {name!r}"):
-            return method(*args, **kwargs)
+        converts = kind != "dequantize" and any(quantized_among((*args, *kwargs.values())))
+        with concerning(kind if name is None else f"{kind} {name!r}"):
+            call: Callable[_P, _R] = quantized if converts or kwargs.get("quantization") else method
+            return call(*args, **kwargs)
 
     return named
 
@@ -37,16 +56,27 @@ def composite(method: Callable[_P, _R]) -> Callable[_P, _R]:
 
     @functools.wraps(method)
     def grouped(*args: _P.args, **kwargs: _P.kwargs) -> _R:
-        graph: Any = args[0]
         options = {key: value for key, value in kwargs.items() if key not in own}
-        outermost = graph._group is None
-        with graph._as_one(method.__name__, options) as name:
-            result = method(*args, **kwargs)
-        if outermost and isinstance(result, Tensor):
-            graph._rename(result, graph._free_name(name, graph.tensors))
-        return result
+        return _as_one(args[0], method.__name__, options, lambda: method(*args, **kwargs))
 
     return layer(grouped)
+
+
+def _as_one(graph: Any, kind: str, options: object, build: Callable[[], _R]) -> _R:
+    outermost = graph._group is None
+    with graph._as_one(kind, options) as name:
+        result = build()
+    if outermost and isinstance(result, Tensor):
+        graph._rename(result, graph._free_name(name, graph.tensors))
+    return result
+
+
+def quantized_among(arguments: Iterable[object]) -> Iterator[Tensor]:
+    """Lists of operands count, but not nested ones, which are arrays."""
+    for argument in arguments:
+        for item in argument if isinstance(argument, (list, tuple)) else [argument]:
+            if isinstance(item, Tensor) and item.quantization:
+                yield item
 
 
 def given(first: Operand, second: Operand, optional: Operand | None) -> list[Operand]:

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import numpy as np
 from numpy.typing import DTypeLike
 
-from tilework.errors import ModelError, UnsupportedError
+from tilework.errors import ModelError
 from tilework.graph import arguments, nodes
 from tilework.graph.dtypes import (
     BOOL,
-    FLOAT32,
     FLOATS,
     DType,
     tensor_dtype,
@@ -106,42 +104,6 @@ class Elementwise(GraphBase):
     def cast(self, x: Operand, dtype: DTypeLike, **options: Unpack[NodeOptions]) -> Tensor:
         return self._add(nodes.Cast(tensor_dtype(dtype)), [x], options)
 
-    @composite
-    def quantize(
-        self,
-        x: Operand,
-        scale: Operand,
-        zero_point: Operand = 0,
-        dtype: DTypeLike = "uint8",
-        axis: int = 1,
-        **options: Unpack[NodeOptions],
-    ) -> Tensor:
-        """`round(x / scale) + zero_point`, with ties to even, saturated to an integer type.
-
-        A vector of scales or zero points runs along `axis`.
-        """
-        x, to = self._operand(x), tensor_dtype(dtype)
-        if to.kind not in "iu" or to.itemsize > 2:
-            raise UnsupportedError(f"expected an integer dtype of 8 or 16 bits, got {to}")
-        steps = self._as(x, FLOAT32) / self._per_channel(scale, axis, x.ndim)
-        y = self.apply("round", steps) + self._per_channel(zero_point, axis, x.ndim)
-        limits = np.iinfo(to)
-        return self.cast(self.activation(y, "lu_bounded_relu", limits.max, limits.min), to)
-
-    @composite
-    def dequantize(
-        self,
-        x: Operand,
-        scale: Operand,
-        zero_point: Operand = 0,
-        axis: int = 1,
-        **options: Unpack[NodeOptions],
-    ) -> Tensor:
-        """`(x - zero_point) * scale` in float32. A vector of either runs along `axis`."""
-        x = self._operand(x)
-        steps = self._as(x, FLOAT32) - self._per_channel(zero_point, axis, x.ndim)
-        return steps * self._per_channel(scale, axis, x.ndim)
-
     def _as(self, x: Operand, dtype: DType) -> Tensor:
         x = self._operand(x, dtype)
         return x if x.dtype == dtype else self.cast(x, dtype)
@@ -149,14 +111,6 @@ class Elementwise(GraphBase):
     def _along(self, vector: Tensor, axis: int, rank: int) -> Tensor:
         """Shaped so that it broadcasts along that axis."""
         return self._add(nodes.Reshape((*vector.shape, *[1] * (rank - 1 - axis))), [vector], {})
-
-    def _per_channel(self, x: Operand, axis: int, rank: int) -> Tensor:
-        x = self._as(x, FLOAT32)
-        if x.ndim > 1:
-            raise UnsupportedError(f"expected one value, or one for each channel, got {x.shape}")
-        if x.shape in ((), (1,)):
-            return self._add(nodes.Reshape(()), [x], {})
-        return self._along(x, arguments.axis(axis, rank), rank)
 
     def _condition(self, x: Operand) -> Tensor:
         x = self._operand(x, BOOL)

@@ -12,7 +12,7 @@ from tilework.graph.layers.calls import (
     Size2d,
     layer,
 )
-from tilework.graph.layers.movement import Movement
+from tilework.graph.layers.quantization import Quantizing
 from tilework.graph.tensor import Operand, Tensor
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _REDUCTIONS = ("sum", "mean", "product", "maximum", "minimum")
 
 
-class Reduction(Movement):
+class Reduction(Quantizing):
     @layer
     def max_pool2d(
         self,

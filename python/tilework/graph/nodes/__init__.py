@@ -17,6 +17,13 @@ from tilework.graph.nodes.movement import (
     Transpose,
 )
 from tilework.graph.nodes.op import Op
+from tilework.graph.nodes.quantization import (
+    ChooseQuantization,
+    Dequantize,
+    IntegerProduct,
+    Quantize,
+    Reinterpret,
+)
 from tilework.graph.nodes.reduction import Normalize, Pool, Reduce, Scan, Softmax
 from tilework.graph.nodes.sampling import Interpolation, Resample, RoiAlign, Suppression
 from tilework.graph.nodes.window import Window
@@ -28,14 +35,17 @@ __all__ = [
     "Binary",
     "Cast",
     "CheckShape",
+    "ChooseQuantization",
     "Concat",
     "Conv",
     "ConvTranspose",
+    "Dequantize",
     "Expand",
     "FullyConnected",
     "Gather",
     "Gemm",
     "Indexing",
+    "IntegerProduct",
     "Interpolation",
     "Map",
     "MatMul",
@@ -44,9 +54,11 @@ __all__ = [
     "Op",
     "Pad",
     "Pool",
+    "Quantize",
     "Range",
     "ReadSizes",
     "Reduce",
+    "Reinterpret",
     "Resample",
     "Reshape",
     "RoiAlign",

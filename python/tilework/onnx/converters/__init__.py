@@ -9,6 +9,7 @@ from tilework.onnx.converters import (
     matrix,
     movement,
     normalization,
+    quantization,
     reduction,
     sampling,
     windows,
@@ -22,6 +23,7 @@ BY_KIND: dict[str, dict[str, Converter]] = {
     "Reduction": reduction.CONVERTERS,
     "Movement": movement.CONVERTERS,
     "Indices": indexing.CONVERTERS,
+    "Quantisation": quantization.CONVERTERS,
     "Resizing and detection": sampling.CONVERTERS,
 }
 CONVERTERS = {op: converter for table in BY_KIND.values() for op, converter in table.items()}

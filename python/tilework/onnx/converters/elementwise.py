@@ -130,26 +130,6 @@ def _dropout(call: Call) -> list[Tensor]:
     return [x, call.graph.expand(kept, x.shape)]
 
 
-def _quantize(call: Call) -> Tensor:
-    """To integers of 8 or 16 bits, for a tensor or along an axis."""
-    code = call.attributes.get("output_dtype")
-    dtype = call.operand(2).dtype if call.has(2) else element_type(code) if code else "uint8"
-    return call.graph.quantize(*_quantization(call), dtype, call.attributes.get("axis", 1))
-
-
-def _dequantize(call: Call) -> Tensor:
-    """From integers, for a tensor or along an axis."""
-    code = call.attributes.get("output_dtype")
-    y = call.graph.dequantize(*_quantization(call), call.attributes.get("axis", 1))
-    return call.graph._as(y, element_type(code) if code else call.operand(1).dtype)
-
-
-def _quantization(call: Call) -> tuple[Tensor, Tensor, Tensor | int]:
-    if call.attributes.get("block_size"):
-        raise UnsupportedError("quantisation in blocks is not supported")
-    return call.tensor(0), call.tensor(1), call.optional(2) or 0
-
-
 _SAME_NAME = (
     *(
         "Abs",
@@ -181,7 +161,6 @@ CONVERTERS: dict[str, Converter] = {
     "Cast": lambda call: call.graph.cast(call.tensor(), element_type(call.attributes["to"])),
     "CastLike": lambda call: call.graph.cast(call.tensor(), call.operand(1).dtype),
     "Clip": _clip,
-    "DequantizeLinear": _dequantize,
     "Div": plain(Graph.div),
     "Dropout": _dropout,
     "Elu": _activation("elu", "alpha"),
@@ -203,7 +182,6 @@ CONVERTERS: dict[str, Converter] = {
     "Or": _function("bitwise_or"),
     "Pow": _power,
     "PRelu": _prelu,
-    "QuantizeLinear": _quantize,
     "Reciprocal": lambda call: 1 / call.tensor(),
     "Relu": _activation("relu"),
     "Sigmoid": _activation("logistic"),

@@ -8,9 +8,10 @@ from collections.abc import Callable
 from typing import Any
 
 from tilework.errors import ModelError, UnsupportedError
-from tilework.graph import arguments
+from tilework.graph import arguments, nodes
 from tilework.graph.builder import Graph
 from tilework.graph.dtypes import FLOAT32
+from tilework.graph.layers import calls
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Converter, plain
 
@@ -19,7 +20,7 @@ _AUTO_PADS = ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
 _ROW = {"kernel_shape": 1, "strides": 1, "dilations": 1, "output_padding": 0, "output_shape": 1}
 
 
-def _on_images(convert: Callable[[Call], Tensor]) -> Converter:
+def on_images(convert: Callable[[Call], Tensor]) -> Callable[[Call], Tensor]:
     """A signal is an image of one row."""
 
     @functools.wraps(convert)
@@ -43,11 +44,16 @@ def _on_images(convert: Callable[[Call], Tensor]) -> Converter:
     return converter
 
 
-def _conv(call: Call) -> Tensor:
+def conv_op(call: Call) -> nodes.Conv:
+    filters = call.graph._filters(_filters(call))
+    window = nodes.Window.read(filters.shape[2:], **_geometry(call))
+    return nodes.Conv(window, arguments.integer(call.attributes["group"], "group", 1))
+
+
+def conv(call: Call) -> Tensor:
     """1-D and 2-D."""
-    x, filters, geometry = call.tensor(0), _filters(call), _geometry(call)
-    return call.graph.conv2d(
-        x, filters, call.optional(2), groups=call.attributes["group"], **geometry
+    return call.graph._add(
+        conv_op(call), calls.given(call.tensor(0), call.tensor(1), call.optional(2)), {}
     )
 
 
@@ -129,11 +135,11 @@ def _pool_geometry(call: Call) -> dict[str, Any]:
 
 
 CONVERTERS: dict[str, Converter] = {
-    "AveragePool": _on_images(_average_pool),
-    "Conv": _on_images(_conv),
-    "ConvTranspose": _on_images(_conv_transpose),
+    "AveragePool": on_images(_average_pool),
+    "Conv": on_images(conv),
+    "ConvTranspose": on_images(_conv_transpose),
     "GlobalAveragePool": plain(Graph.global_avg_pool),
     "GlobalMaxPool": plain(Graph.global_max_pool),
-    "LpPool": _on_images(_lp_pool),
-    "MaxPool": _on_images(_max_pool),
+    "LpPool": on_images(_lp_pool),
+    "MaxPool": on_images(_max_pool),
 }

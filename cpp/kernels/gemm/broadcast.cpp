@@ -1,5 +1,5 @@
-// The microkernels with FP32 arithmetic, for scalar code, AVX2 and AVX-512.
-#include "kernels/gemm/broadcast.h"
+// The microkernels that every ISA of the broadcast loop has: scalar code, AVX2 and AVX-512.
+#include "kernels/gemm/words.h"
 
 namespace tilework::TW_ISA {
 namespace {
@@ -50,11 +50,31 @@ struct BFloat16WeightsStep : FmaStep<BFloat16, 1> {
   static constexpr const char* kName = "bf16 weights";
 };
 
+// Integers as pairs of 16 bits. vpmaddubsw would take bytes, but its sum of two products saturates.
+struct PairDot {
+  using A = std::int16_t;
+  using B = std::int16_t;
+  static constexpr const char* kName = "int16";
+
+  TW_INLINE static Vec load_weights(const B* b) { return load_bits(b); }
+  TW_INLINE static Vec multiply_add(Vec sum, Vec a, Vec b) {
+    return from_bits(to_bits(sum) + dot_pairs(to_bits(a), to_bits(b)));
+  }
+};
+
+struct WideningPairDot : PairDot {
+  using B = std::int8_t;
+  static constexpr const char* kName = "int8";
+
+  TW_INLINE static Vec load_weights(const B* b) { return from_bits(load_pairs(b)); }
+};
+
 } // namespace
 
 extern const GemmKernels kGemmKernels;
 constinit const GemmKernels kGemmKernels =
     kKernelsOf<BroadcastLoop<Float32Step>, BroadcastLoop<PairedHalfStep>,
-               BroadcastLoop<SingleHalfStep>, BroadcastLoop<BFloat16WeightsStep>>;
+               BroadcastLoop<SingleHalfStep>, BroadcastLoop<BFloat16WeightsStep>, WordLoop<PairDot>,
+               WordLoop<WideningPairDot>>;
 
 } // namespace tilework::TW_ISA

@@ -1,0 +1,32 @@
+"""The engines that run a whole ONNX file. Each sets itself up, and gives the call to be timed."""
+
+from functools import partial
+
+import tilework as tw
+from benchmarks.contest import THREADS
+from classify import CAT, load_photo
+from tests.support.networks import onnxruntime_session
+
+
+def photo():
+    return {"image": load_photo(CAT)}
+
+
+def flops_of(path, feed):
+    return sum(row.gflops * row.seconds for row in tw.compile(path).profile(feed, runs=1)) * 1e9
+
+
+def tilework(path, feed, **options):
+    return partial(tw.compile(path, **{"threads": THREADS, **options}), **feed)
+
+
+def onnxruntime(path, feed):
+    """With the sizes fixed, which lets it optimise the most."""
+    import onnx
+    from onnxruntime.tools.onnx_model_utils import make_input_shape_fixed
+
+    model = onnx.load(path)
+    for name, array in feed.items():
+        make_input_shape_fixed(model.graph, name, array.shape)
+    session = onnxruntime_session(model, THREADS)
+    return lambda: session.run(None, feed)[0]

@@ -1,0 +1,114 @@
+// Gathers the windows of images into the rows that a microkernel reads.
+#include "kernels/runs.h"
+#include "kernels/vector_kernels.h"
+
+namespace tilework::TW_ISA {
+namespace {
+
+template <class From, class To> struct FloatMover {
+  TW_INLINE void move(const From* from, To* to, Index count) const { move_run(from, to, count); }
+
+  TW_INLINE void pad(To* to, Index count) const {
+    for (Index i = 0; i < count; i += kLanes) {
+      store(to + i, Vec{}, count - i);
+    }
+  }
+};
+
+// Moves bytes to another zero point, in loops that the compiler vectorises.
+template <class To> class ByteMover {
+public:
+  // Flipping its top bit makes a signed byte an unsigned one that is 128 larger.
+  TW_INLINE ByteMover(const Source& from, const Destination& to)
+      : flip_(from.type == DType::int8 ? 0x80 : 0),
+        zero_(static_cast<To>(to.quantization.zero_point)),
+        shift_(static_cast<To>(zero_ - from.quantization.zero_point - flip_)) {}
+
+  TW_INLINE void move(const std::uint8_t* from, To* to, Index count) const {
+    if (count >= 64) {
+      move_by<64>(from, to, count);
+    } else if (count >= 16) {
+      move_by<16>(from, to, count);
+    } else {
+      move_by<1>(from, to, count);
+    }
+  }
+
+  TW_INLINE void pad(To* to, Index count) const { __builtin_memset(to, zero_, count * sizeof(To)); }
+
+private:
+  // The last chunk overlaps the one before.
+  template <int Chunk> TW_INLINE void move_by(const std::uint8_t* from, To* to, Index count) const {
+    for (Index done = 0; done < count; done += Chunk) {
+      const Index start = lesser(done, count - Chunk);
+      move_chunk<Chunk>(from + start, to + start, flip_, shift_);
+    }
+  }
+
+  template <int Chunk>
+  TW_INLINE static void move_chunk(const std::uint8_t* __restrict from, To* __restrict to,
+                                   std::uint8_t flip, To shift) {
+#pragma GCC unroll 1
+    for (int i = 0; i < Chunk; ++i) {
+      to[i] = static_cast<To>(static_cast<std::uint8_t>(from[i] ^ flip) + shift);
+    }
+  }
+
+  std::uint8_t flip_;
+  To zero_; // 0 unless To is a byte.
+  To shift_;
+};
+
+template <class From, class To, class Mover>
+void gather_as(const Windows windows, Range pixels, const Destination destination,
+               const Mover mover) {
+  const auto& [source, channels, y, x] = windows;
+  const Index line = x.kernel * channels;
+  const bool taps_adjoin = x.dilation == 1 && source.row_stride == channels;
+  To* row = static_cast<To*>(destination.data);
+  PixelCursor at(windows, pixels.begin);
+  for (Index p = 0; p < pixels.size(); ++p, at.step(windows), row += destination.row_stride) {
+    const Range ys = y.taps_within(at.row, 0, y.input);
+    const Range xs = x.taps_within(at.column, 0, x.input);
+    // Integer weights are zero past K, so nothing that lies there can reach a sum.
+    if (ys.size() * xs.size() != windows.taps()) {
+      mover.pad(row, destination.row_stride);
+    } else if constexpr (sizeof(From) > 1) {
+      mover.pad(row + y.kernel * line, destination.row_stride - y.kernel * line);
+    }
+    for (Index ky = ys.begin; ky < ys.end; ++ky) {
+      const Index first = windows.pixel(at.image, y.origin(at.row) + ky * y.dilation,
+                                        x.origin(at.column) + xs.begin * x.dilation);
+      const From* from = static_cast<const From*>(source.data) + first * source.row_stride;
+      To* to = row + ky * line + xs.begin * channels;
+      if (taps_adjoin) {
+        mover.move(from, to, xs.size() * channels);
+        continue;
+      }
+      for (Index i = 0; i < xs.size(); ++i) {
+        mover.move(from + i * x.dilation * source.row_stride, to + i * channels, channels);
+      }
+    }
+  }
+}
+
+template <class To> void gather_bytes(const Windows& windows, Range pixels, const Destination& to) {
+  gather_as<std::uint8_t, To>(windows, pixels, to, ByteMover<To>(windows.pixels, to));
+}
+
+} // namespace
+
+void gather_windows(const Windows& windows, Range pixels, const Destination& to) {
+  if (is_byte(windows.pixels.type)) {
+    (is_byte(to.type) ? gather_bytes<std::uint8_t> : gather_bytes<std::int16_t>)(windows, pixels,
+                                                                                 to);
+    return;
+  }
+  with_type(windows.pixels.type, [&]<class From>(From) {
+    with_type(to.type, [&]<class To>(To) {
+      gather_as<From, To>(windows, pixels, to, FloatMover<From, To>{});
+    });
+  });
+}
+
+} // namespace tilework::TW_ISA

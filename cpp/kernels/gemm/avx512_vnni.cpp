@@ -1,0 +1,35 @@
+// INT8 on AVX-512: vpdpbusd adds the products of four unsigned bytes and four signed ones to each
+// 32-bit lane, and vpdpwssd those of two pairs of 16 bits. Neither saturates.
+#include "kernels/gemm/words.h"
+
+namespace tilework::TW_ISA {
+namespace {
+
+struct ByteDot {
+  using A = std::uint8_t;
+  using B = std::int8_t;
+  static constexpr const char* kName = "int8";
+
+  TW_INLINE static Vec load_weights(const B* b) { return load_bits(b); }
+  TW_INLINE static Vec multiply_add(Vec sum, Vec a, Vec b) {
+    return Vec(_mm512_dpbusd_epi32(__m512i(sum), __m512i(a), __m512i(b)));
+  }
+};
+
+struct PairDot {
+  using A = std::int16_t;
+  using B = std::int16_t;
+  static constexpr const char* kName = "int16";
+
+  TW_INLINE static Vec load_weights(const B* b) { return load_bits(b); }
+  TW_INLINE static Vec multiply_add(Vec sum, Vec a, Vec b) {
+    return Vec(_mm512_dpwssd_epi32(__m512i(sum), __m512i(a), __m512i(b)));
+  }
+};
+
+} // namespace
+
+extern const GemmKernels kGemmKernels;
+constinit const GemmKernels kGemmKernels = kKernelsOf<WordLoop<ByteDot>, WordLoop<PairDot>>;
+
+} // namespace tilework::TW_ISA

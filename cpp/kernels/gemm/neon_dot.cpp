@@ -1,0 +1,34 @@
+// INT8 with SDOT by element: it adds the products of four bytes of one row and of each column.
+#include "kernels/gemm/lanes.h"
+
+namespace tilework::TW_ISA {
+namespace {
+
+struct SdotStep {
+  using A = std::int8_t;
+  using B = std::int8_t;
+  static constexpr const char* kName = "int8";
+  static constexpr int kDepth = 4;
+  static constexpr int kOperations = 8 * kLanes;
+
+  TW_INLINE static Vec multiply_add(Vec sum, Vec a, Vec b) {
+    return Vec(vdotq_s32(int32x4_t(sum), int8x16_t(a), int8x16_t(b)));
+  }
+
+  template <int R, int V>
+  TW_INLINE static void add_products(Vec (&sums)[R][V], const A* a, const B* b) {
+    for_each_constant<R * V>([&](auto i) TW_INLINE_LAMBDA {
+      constexpr int r = i / V;
+      const int8x16_t rows = vld1q_s8(a + r / kLanes * kDepth * kLanes);
+      const int8x16_t columns = vld1q_s8(b + i % V * kDepth * kLanes);
+      sums[r][i % V] = Vec(vdotq_laneq_s32(int32x4_t(sums[r][i % V]), columns, rows, r % kLanes));
+    });
+  }
+};
+
+} // namespace
+
+extern const GemmKernels kGemmKernels;
+constinit const GemmKernels kGemmKernels = kKernelsOf<LaneLoop<SdotStep>>;
+
+} // namespace tilework::TW_ISA

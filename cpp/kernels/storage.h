@@ -1,0 +1,57 @@
+// Between what `load` and `store` move and the values that it stands for. Floats stand for
+// themselves.
+#pragma once
+
+#include <concepts>
+
+#include "kernels/contract.h"
+#include "simd/vec.h"
+
+namespace tilework::TW_ISA {
+
+template <class T> struct Decoder {
+  TW_INLINE explicit Decoder(const Source& /*matrix*/) {}
+  TW_INLINE Vec operator()(Vec stored) const { return stored; }
+};
+
+template <std::integral T> struct Decoder<T> {
+  TW_INLINE explicit Decoder(const Source& matrix)
+      : zero(splat(static_cast<float>(matrix.quantization.zero_point))),
+        scale(splat(matrix.quantization.scale)) {}
+  TW_INLINE Vec operator()(Vec stored) const { return (stored - zero) * scale; }
+
+  Vec zero;
+  Vec scale;
+};
+
+template <class T> struct Encoder {
+  TW_INLINE explicit Encoder(const Destination& /*matrix*/) {}
+  TW_INLINE Vec operator()(Vec x) const { return x; }
+};
+
+// It serves either signedness. The zero point is added after rounding, lest it move the ties.
+template <std::integral T> struct Encoder<T> {
+  TW_INLINE explicit Encoder(const Destination& matrix)
+      : inverse(splat(matrix.quantization.inverse)),
+        zero(Bits{} + static_cast<std::uint32_t>(matrix.quantization.zero_point)),
+        low(splat(kRounder - static_cast<float>(matrix.quantization.zero_point +
+                                                (matrix.type == DType::int8 ? 128 : 0)))),
+        high(low + 255.0F) {}
+
+  // Afterwards it also clamps, at no cost.
+  TW_INLINE void confine(float least, float most) {
+    const Vec floor = rounded(splat(least));
+    high = rounded(splat(most));
+    low = floor;
+  }
+
+  TW_INLINE Vec rounded(Vec x) const { return clamp(fma(x, inverse, splat(kRounder)), low, high); }
+  TW_INLINE Vec operator()(Vec x) const { return from_bits(to_bits(rounded(x)) + zero); }
+
+  Vec inverse;
+  Bits zero;
+  Vec low;
+  Vec high;
+};
+
+} // namespace tilework::TW_ISA

@@ -1,0 +1,90 @@
+"""Between floats and quantised integers. Scales and zero points are float32, and broadcast."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tilework.graph.checks import Checks
+from tilework.graph.dims import Shape
+from tilework.graph.dtypes import BYTES, FLOAT32, INT32, INTEGERS, DType
+from tilework.graph.nodes.convolution import Conv
+from tilework.graph.nodes.matrix import MatMul
+from tilework.graph.nodes.movement import Reshape
+from tilework.graph.nodes.op import Op
+
+
+class _Conversion(Op):
+    """Ports are the tensor, the scale and the zero point."""
+
+    own_ports = (1, 2)
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        x, scale, zero_point = inputs
+        check.stretches(scale, x, "a scale")
+        check.stretches(zero_point, x, "a zero point")
+        return [x]
+
+
+@dataclass(frozen=True)
+class Quantize(_Conversion):
+    """round(x / scale) + zero_point, with ties to even, saturated."""
+
+    to: DType
+    kind = "quantize"
+    dtypes = (FLOAT32,)
+
+    def dtype(self, inputs: DType) -> DType:
+        return self.to
+
+
+@dataclass(frozen=True)
+class Dequantize(_Conversion):
+    """(x - zero_point) * scale."""
+
+    kind = "dequantize"
+    dtypes = INTEGERS
+
+    def dtype(self, inputs: DType) -> DType:
+        return FLOAT32
+
+
+@dataclass(frozen=True)
+class ChooseQuantization(Op):
+    """The scale and the zero point with which uint8 spans all of a tensor, and 0."""
+
+    kind = "choose_quantization"
+    dtypes = (FLOAT32,)
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        return [(2,)]
+
+
+@dataclass(frozen=True)
+class IntegerProduct(Op):
+    """The exact int32 product of two tensors of bytes, less their zero points, which follow them as
+    ports. That of the first is a scalar."""
+
+    product: Conv | MatMul
+    dtypes = BYTES
+    own_ports = (1, 2, 3)
+
+    @property
+    def kind(self) -> str:
+        return f"integer_{self.product.kind}"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        a, b, a_zero, b_zero = inputs
+        check.rank(a_zero, 0, "a zero point")
+        check.stretches(b_zero, b, "a zero point")
+        return self.product.shapes([a, b], check)
+
+    def dtype(self, inputs: DType) -> DType:
+        return INT32
+
+
+@dataclass(frozen=True)
+class Reinterpret(Reshape):
+    """The same bytes as integers or as the floats that they stand for. Only a pass makes these."""
+
+    kind = "reinterpret"

@@ -1,0 +1,104 @@
+"""Converters of the quantised operators. The QLinear ones become QDQ, which compiling fuses."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from tilework.errors import ModelError, UnsupportedError
+from tilework.graph import nodes
+from tilework.graph.dtypes import BYTES, FLOAT32, INT32, UINT8
+from tilework.graph.tensor import Tensor
+from tilework.onnx.call import Call, Converter
+from tilework.onnx.converters import windows
+from tilework.onnx.reader import element_type
+
+
+def _quantize(call: Call) -> Tensor:
+    """To integers of 8 or 16 bits, for a tensor or along an axis."""
+    code = call.attributes.get("output_dtype")
+    dtype = call.operand(2).dtype if call.has(2) else element_type(code) if code else "uint8"
+    return call.graph.quantize(*_quantization(call), dtype, call.attributes.get("axis", 1))
+
+
+def _dequantize(call: Call) -> Tensor:
+    """From integers, for a tensor or along an axis."""
+    code = call.attributes.get("output_dtype")
+    y = call.graph.dequantize(*_quantization(call), call.attributes.get("axis", 1))
+    return call.graph._as(y, element_type(code) if code else call.operand(1).dtype)
+
+
+def _quantization(call: Call) -> tuple[Tensor, Tensor, Tensor | int]:
+    if call.attributes.get("block_size"):
+        raise UnsupportedError("quantisation in blocks is not supported")
+    return call.tensor(0), call.tensor(1), call.optional(2) or 0
+
+
+def _quantize_dynamically(call: Call) -> list[Tensor]:
+    graph, x = call.graph, call.tensor()
+    terms = graph.split(graph._add(nodes.ChooseQuantization(), [x], {}), 2)
+    scale, zero_point = (graph.reshape(term, ()) for term in terms)
+    return [graph.quantize(x, scale, zero_point), scale, graph.cast(zero_point, UINT8)]
+
+
+def _real(call: Call, port: int, axis: int) -> Tensor:
+    """The operand at that port, by the scale and the zero point that follow it."""
+    return call.graph.dequantize(
+        call.tensor(port), call.tensor(port + 1), call.tensor(port + 2), axis
+    )
+
+
+def _stored(call: Call, y: Tensor, axis: int) -> Tensor:
+    return call.graph.quantize(y, call.tensor(6), call.tensor(7), call.operand(7).dtype, axis)
+
+
+def _quantized_matmul(call: Call) -> Tensor:
+    return _stored(call, _real(call, 0, -2) @ _real(call, 3, -1), -2)
+
+
+def _quantized_conv(call: Call) -> Tensor:
+    """1-D and 2-D."""
+    graph, bias = call.graph, call.optional(8)
+    if bias is not None:
+        unit = graph._as(call.tensor(1), FLOAT32) * graph._as(call.tensor(4), FLOAT32)
+        bias = graph.dequantize(bias, unit, 0, 0)
+    on_floats = replace(call, inputs=[_real(call, 0, 1), _real(call, 3, 0), bias])
+    return _stored(call, windows.on_images(windows.conv)(on_floats), 1)
+
+
+def _integer_product(
+    call: Call, op: nodes.Conv | nodes.MatMul, a: Tensor, a_zero: Tensor | int, b_axis: int
+) -> Tensor:
+    graph, b = call.graph, call.tensor(1)
+    if b.dtype not in BYTES:
+        raise ModelError(f"expected int8 or uint8 weights, got {b.dtype}")
+    zero_points = (
+        graph._per_channel(a_zero, 0, a.ndim),
+        graph._per_channel(call.optional(3) or 0, b_axis, b.ndim),
+    )
+    return graph._add(nodes.IntegerProduct(op), [a, b, *zero_points], {})
+
+
+def _integer_matmul(call: Call) -> Tensor:
+    graph, a, zero = call.graph, call.tensor(), call.optional(2)
+    if zero is None or zero.shape in ((), (1,)):
+        return _integer_product(call, nodes.MatMul(), a, zero or 0, -1)
+    # A zero point for each row takes its multiple of the sums of the columns.
+    ones = graph.expand(graph.constant(1, dtype=UINT8), (1, a.shape[-1]))
+    product, column_sums = (_integer_product(call, nodes.MatMul(), x, 0, -1) for x in (a, ones))
+    return product - graph.cast(graph._per_channel(zero, -2, a.ndim), INT32) * column_sums
+
+
+def _integer_conv(call: Call) -> Tensor:
+    """1-D and 2-D."""
+    return _integer_product(call, windows.conv_op(call), call.tensor(), call.optional(2) or 0, 0)
+
+
+CONVERTERS: dict[str, Converter] = {
+    "ConvInteger": windows.on_images(_integer_conv),
+    "DequantizeLinear": _dequantize,
+    "DynamicQuantizeLinear": _quantize_dynamically,
+    "MatMulInteger": _integer_matmul,
+    "QLinearConv": _quantized_conv,
+    "QLinearMatMul": _quantized_matmul,
+    "QuantizeLinear": _quantize,
+}

@@ -1,0 +1,204 @@
+"""Integer products and quantised storage, against exact arithmetic."""
+
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+import tilework as tw
+from tests.support import reference
+from tests.support.harness import at_page_end, matrix_rows, model_of, run, seeds, sizes
+from tilework.graph import nodes
+
+byte_types = st.sampled_from(["uint8", "int8"])
+
+
+def any_bytes(rng, dtype, *shape):
+    limits = np.iinfo(dtype)
+    return rng.integers(limits.min, limits.max, shape, dtype, endpoint=True)
+
+
+def weights_for(kernel, rng, *shape):
+    """Centred weights fit int8 only if their zero point is the middle of their type."""
+    dtype = rng.choice(["uint8", "int8"])
+    zero_point = 128 * (dtype == "uint8")
+    if kernel.weight_type.itemsize == 2:
+        zero_point += int(rng.choice([-128, -1, 127]))
+    return any_bytes(rng, dtype, *shape), zero_point
+
+
+def integer_product(g, op, a, b, a_zero, b_zero):
+    b = b if isinstance(b, tw.Tensor) else g.constant(b, dtype=b.dtype)
+    return g._add(nodes.IntegerProduct(op), [a, b, a_zero, b_zero], {})
+
+
+@given(
+    m=sizes(37), k=sizes(257), n=sizes(129), dtype=byte_types, constant=st.booleans(), seed=seeds
+)
+@example(m=1, k=67, n=801, dtype="uint8", constant=True, seed=0)
+@example(m=14, k=9001, n=17, dtype="int8", constant=False, seed=0)
+@example(m=3, k=0, n=5, dtype="int8", constant=True, seed=0)
+def test_sums_are_exact(integer_kernel, m, k, n, dtype, constant, seed):
+    rng = np.random.default_rng(seed)
+    a, a_zero = any_bytes(rng, dtype, 2, m, k), np.array(any_bytes(rng, dtype), np.float32)
+    b, b_zero = weights_for(integer_kernel, rng, *(2,) * (seed % 2), k, n)
+
+    def build(g, x, fed, zero):
+        return integer_product(g, nodes.MatMul(), x, b if constant else fed, zero, b_zero)
+
+    model = model_of(build, a, b, a_zero)
+    assert matrix_rows(model)[0].kernel == f"gemm {integer_kernel}"
+    expected = (a.astype(np.int32) - int(a_zero)) @ (b.astype(np.int32) - b_zero)
+    np.testing.assert_array_equal(model(*map(at_page_end, (a, b, a_zero))), expected, strict=True)
+
+
+@pytest.mark.parametrize("rows", [1, 64])
+@pytest.mark.parametrize(
+    ("a", "b", "expected"), [(255, 127, 64770), (255, -128, -65280), (0, -128, 0)]
+)
+def test_nothing_saturates(isa, rows, a, b, expected):
+    x, w = np.full((rows, 2), a, np.uint8), np.full((2, 1), b, np.int8)
+    assert set(run(lambda g, x: integer_product(g, nodes.MatMul(), x, w, 0, 0), x).flat) == {
+        expected
+    }
+
+
+def requantized(real, how, dtype):
+    limits = np.iinfo(dtype)
+    return np.clip(real / np.float32(how.scale) + how.zero_point, limits.min, limits.max)
+
+
+def assert_nearest(got, real, how, dtype):
+    """Only a value that all but ties may round the other way."""
+    assert (got.shape, got.dtype) == (real.shape, dtype)
+    assert np.abs(got - requantized(real, how, dtype)).max() < 0.501
+
+
+def quantized_input(g, name, rng, dtype, *shape):
+    how = tw.Quantization(rng.uniform(0.01, 0.05), any_bytes(rng, dtype))
+    integers = any_bytes(rng, dtype, *shape)
+    real = (integers.astype(float) - how.zero_point) * how.scale
+    return g.input(name, shape, dtype, quantization=how), at_page_end(integers), real
+
+
+@given(
+    depth=sizes(33),
+    outputs=sizes(33),
+    groups=st.sampled_from([1, 1, 2, "depthwise"]),
+    kernel=st.sampled_from([(1, 1), (3, 3), (2, 5)]),
+    stride=st.integers(1, 2),
+    activation=st.sampled_from(["identity", "relu", "bounded_relu", "hard_swish"]),
+    method=st.sampled_from(["gemm", "direct"]),
+    dtype=byte_types,
+    seed=seeds,
+)
+def test_convolution(
+    integer_kernel, depth, outputs, groups, kernel, stride, activation, method, dtype, seed
+):
+    rng, g = np.random.default_rng(seed), tw.Graph()
+    if groups == "depthwise":
+        depth, outputs, groups = 1, 1, outputs
+    x, integers, real = quantized_input(g, "x", rng, dtype, 2, depth * groups, 6, 9)
+    w, w_zero = weights_for(integer_kernel, rng, outputs * groups, depth, *kernel)
+    scales = (rng.uniform(0.2, 1, len(w)) / 100 / w[0].size ** 0.5).astype(np.float32)
+    bias, out = (
+        rng.integers(-9999, 9999, len(w), np.int32),
+        tw.Quantization(0.04, any_bytes(rng, dtype)),
+    )
+    filters = g.constant(w, quantization=tw.Quantization(scales, w_zero))
+    with g.hints(conv_method=method):
+        y = g.conv2d(x, filters, bias, stride, ((1, 0), (2, 1)), groups=groups)
+    g.output("y", g.quantize(g.activation(y, activation), out.scale, out.zero_point, dtype))
+
+    model = tw.compile(g)
+    [row] = [row for row in model.explain() if row.nodes and row.kernel != "view"]
+    assert (row.precision[:3], row.storage) == ("int", dtype)
+    sums = reference.conv2d(
+        real, w.astype(float) - w_zero, (stride,) * 2, ((1, 0), (2, 1)), groups=groups
+    )
+    expected = (sums + (bias * x.quantization.scale)[:, None, None]) * scales[:, None, None]
+    assert_nearest(model(integers), reference.ACTIVATIONS[activation](expected), out, dtype)
+
+
+@given(m=sizes(19), k=sizes(65), n=sizes(129), dtype=byte_types, seed=seeds)
+def test_fully_connected_with_a_residual_and_a_multiplier_above_one(
+    integer_kernel, m, k, n, dtype, seed
+):
+    rng, g = np.random.default_rng(seed), tw.Graph()
+    (x, r), integers, (real, residual) = zip(
+        *(quantized_input(g, name, rng, dtype, m, size) for name, size in (("x", k), ("r", n))),
+        strict=True,
+    )
+    w, w_zero = weights_for(integer_kernel, rng, n, k)
+    y = g.fully_connected(x, g.constant(w, quantization=tw.Quantization(0.125, w_zero)))
+    out = tw.Quantization(rng.choice([0.001, 5]), any_bytes(rng, dtype))
+    g.output("y", g.add(y, r, quantization=out))
+    expected = real @ (w.astype(float) - w_zero).T / 8 + residual
+    got = tw.compile(g)(*integers)
+    assert np.abs(got - requantized(expected, out, dtype)).max() < 0.6
+
+
+LAYERS = {
+    "add": (lambda g, a, b, **o: g.add(a, b, **o), np.add),
+    "concat": (
+        lambda g, a, b, **o: g.concat([a, b], 1, **o),
+        lambda a, b: np.concatenate([a, b], 1),
+    ),
+    "pad": (
+        lambda g, a, b, **o: g.pad(a, [(0, 0), (1, 2), (0, 0), (3, 0)], **o),
+        lambda a, b: np.pad(a, [(0, 0), (1, 2), (0, 0), (3, 0)]),
+    ),
+    "avg_pool2d": (
+        lambda g, a, b, **o: g.avg_pool2d(a, (1, 2), 1, (0, 1), **o),
+        lambda a, b: sum(np.pad(a, [(0, 0)] * 3 + [(i, 1 - i)]) for i in (0, 1)) / 2,
+    ),
+    "reduce_mean": (
+        lambda g, a, b, **o: g.global_avg_pool(a, **o),
+        lambda a, b: a.mean((2, 3), keepdims=True),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LAYERS)
+@given(channels=sizes(37), width=sizes(37), dtype=byte_types, seed=seeds)
+def test_layers_stay_in_bytes(isa, name, channels, width, dtype, seed):
+    rng, g = np.random.default_rng(seed), tw.Graph()
+    tensors, integers, reals = zip(
+        *(quantized_input(g, x, rng, dtype, 2, channels, 3, width) for x in "ab"), strict=True
+    )
+    out = tw.Quantization(0.03, any_bytes(rng, dtype))
+    g.output("y", LAYERS[name][0](g, *tensors, quantization=out))
+    model = tw.compile(g)
+    assert {row.storage for row in model.explain()} == {dtype}
+    assert [row.op for row in model.explain() if row.nodes and row.kernel != "view"] == [name]
+    assert_nearest(model(*integers), LAYERS[name][1](*reals), out, dtype)
+
+
+@pytest.mark.parametrize("width", range(2, 8))
+def test_a_narrow_max_pool_of_negative_bytes_is_exact(isa, width):
+    x = np.random.default_rng(width).integers(-128, 0, (1, 3, 2, width), np.int8)
+    g = tw.Graph()
+    g.output(
+        "y", g.max_pool2d(g.input("x", x.shape, "int8", quantization=tw.Quantization(0.3, 7)), 2)
+    )
+    expected = x[..., : width // 2 * 2].reshape(1, 3, 2, -1, 2).max((2, 4))[:, :, None]
+    np.testing.assert_array_equal(tw.compile(g)(x), expected, strict=True)
+
+
+@pytest.mark.parametrize("zero_point", [0, 1, -128, 127])
+def test_quantizing_divides_and_rounds_before_it_adds_the_zero_point(isa, zero_point):
+    scale = np.float32(0.3)
+    x = np.r_[np.arange(-600, 601) / 2 * scale, np.inf, -np.inf, 1e30].astype(np.float32)
+    expected = np.clip(np.rint(x / scale) + zero_point, -128, 127)
+    np.testing.assert_array_equal(
+        run(lambda g, x: g.quantize(x, scale, zero_point, "int8"), x), expected
+    )
+
+
+@given(size=st.sampled_from([1, 7, 65, 70001]), shift=st.sampled_from([-9, 0, 9]), seed=seeds)
+def test_a_chosen_quantization_spans_the_values_and_zero(isa, size, shift, seed):
+    x = np.random.default_rng(seed).standard_normal(size, np.float32) + shift
+    scale, zero_point = run(lambda g, x: g._add(nodes.ChooseQuantization(), [x], {}), x)
+    low = x.min(initial=0)
+    assert scale == (x.max(initial=0) - low) / np.float32(255)
+    assert zero_point == np.rint(-low / scale)

@@ -1,0 +1,96 @@
+"""Quantised ONNX models, against the specification's arithmetic and ONNX Runtime."""
+
+import numpy as np
+import pytest
+from onnx.reference import ReferenceEvaluator
+
+import classify
+import tilework as tw
+from tests.support import networks
+from tests.support.harness import matrix_rows, normal
+from tests.support.networks import model_from, onnxruntime_session, relative_error
+
+RNG = np.random.default_rng(0)
+X = normal(RNG, 2, 4, 6)
+WEIGHTS = {
+    "w": RNG.integers(-128, 128, (6, 6), np.int8),
+    "k": RNG.integers(0, 256, (4, 2, 3), np.uint8),
+    "floats": normal(RNG, 6, 6),
+    "scales": RNG.uniform(0.002, 0.01, 6).astype(np.float32),
+    "rows": np.uint8([1, 200, 30, 77]),
+}
+PROLOGUE = """g (float[n, 4, 6] x) => (float[] y) <float s = {0.02}, float fine = {0.004},
+    uint8 z = {121}, int8 middle = {0}, int32[4] b = {100, -900, 0, 5000}> {
+    q = QuantizeLinear(x, s, z) d = DequantizeLinear(q, s, z)"""
+BODIES = {
+    "int8": [
+        "v = DequantizeLinear<axis = 1>(w, scales) y = MatMul(d, v)",
+        "i = QuantizeLinear(floats, s, middle) v = DequantizeLinear<axis = 0>(i, scales)"
+        " t = Transpose(v) y = MatMul(d, t)",
+        "i, u, o = DynamicQuantizeLinear(x) p = MatMulInteger(i, w, o) f = Cast<to = 1>(p)"
+        " m = Mul(u, scales) h = Mul(f, m) y = Add(h, scales)",
+    ],
+    "int16": [
+        "t = Transpose<perm = [0, 2, 1]>(d) y = MatMul(d, t)",
+        "p = ConvInteger<group = 2, pads = [1, 2]>(q, k, z, z) y = Cast<to = 1>(p)",
+    ],
+    # Scales along the sum cannot wait for the epilogue.
+    "float32": ["v = DequantizeLinear<axis = 0>(w, scales) y = MatMul(d, v)"],
+}
+
+
+@pytest.mark.parametrize("target", ["cpu", pytest.param("opencl", marks=pytest.mark.opencl)])
+@pytest.mark.parametrize(("precision", "body"), [(p, body) for p in BODIES for body in BODIES[p]])
+def test_products(target, precision, body):
+    source = model_from(f"{PROLOGUE} {body} }}", 21, **WEIGHTS)
+    model = tw.compile(source, target=target)
+    assert relative_error(model(X), ReferenceEvaluator(source).run(None, {"x": X})[0]) < 1e-6
+    if target == "cpu":
+        assert [row.precision for row in matrix_rows(model)] == [precision]
+
+
+def test_a_zero_point_for_each_row():
+    source = model_from(f"{PROLOGUE} y = MatMulInteger(q, w, rows) }}", **WEIGHTS)
+    y, q = tw.compile(source, outputs=["y", "q"])(X)
+    expected = (q.astype(np.int32) - WEIGHTS["rows"][:, None]) @ WEIGHTS["w"]
+    np.testing.assert_array_equal(y, expected, strict=True)
+
+
+def test_a_quantized_convolution_of_signals_is_one_step():
+    body = "p = QLinearConv<group = 2, pads = [1, 1]>(q, s, z, k, fine, z, s, z, b)"
+    source = model_from(f"{PROLOGUE} {body} y = Cast<to = 1>(p) }}", **WEIGHTS)
+    model = tw.compile(source)
+    assert matrix_rows(model)[0].precision.startswith("int")
+    assert np.abs(model(X) - onnxruntime_session(source).run(None, {"x": X})[0]).max() <= 1
+
+
+@pytest.mark.networks
+@pytest.mark.parametrize("signed", [True, False], ids=["int8", "uint8"])
+def test_resnet50(tmp_path, signed):
+    exact = networks.export(networks.resnet50(), tmp_path / "exact.onnx")
+    path, feed = (
+        networks.quantized(exact, tmp_path / "qdq.onnx", signed),
+        {"image": classify.load_photo(classify.CAT)},
+    )
+    model, [theirs] = tw.compile(path), onnxruntime_session(path).run(None, feed)
+    assert model(**feed).argmax() == theirs.argmax()
+    assert relative_error(model(**feed), tw.compile(exact)(**feed)) < 0.06
+    assert {row.precision for row in matrix_rows(model)} == {"int8"}
+    assert [row.op for row in model.explain() if row.storage == "float32"] == ["dequantize"]
+
+
+@pytest.mark.networks
+def test_minilm_errs_no_more_than_with_onnxruntime():
+    path = networks.minilm("model_quantized")
+    model, session, exact = (
+        tw.compile(path),
+        onnxruntime_session(path),
+        tw.compile(networks.minilm()),
+    )
+    feeds = [networks.tokens(1, length) for length in range(113, 129)]
+    expected = np.hstack([exact(**feed) for feed in feeds])
+    ours = relative_error(np.hstack([model(**feed) for feed in feeds]), expected)
+    theirs = relative_error(np.hstack([session.run(None, feed)[0] for feed in feeds]), expected)
+    print(f"errors against FP32: {ours:.4f}, and with ONNX Runtime {theirs:.4f}")
+    assert ours < 1.1 * theirs
+    assert [row.precision for row in matrix_rows(model)] == ["int8"] * 36
