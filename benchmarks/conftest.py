@@ -36,6 +36,19 @@ def mobilenet_onnx(tmp_path_factory):
     return networks.export(networks.mobilenet_v2(), tmp_path_factory.mktemp("onnx") / "v2.onnx")
 
 
+@pytest.fixture(scope="session")
+def minilm_onnx():
+    return networks.minilm()
+
+
+@pytest.fixture(scope="session")
+def vit_onnx(tmp_path_factory):
+    from transformers import ViTForImageClassification
+
+    network = ViTForImageClassification.from_pretrained("google/vit-base-patch16-224")
+    return networks.export(network, tmp_path_factory.mktemp("onnx") / "vit.onnx")
+
+
 @pytest.fixture
 def contest(benchmark):
     """Times `ours` and `peers`, checks their outputs, and adds rows to the named table.
@@ -75,6 +88,7 @@ def contest(benchmark):
                 "gflops": flops / we.seconds / 1e9,
                 "peak": max(peaks),
                 "error": float(errors[0]),
+                "their error": float(errors[started.index(group[name])]),
             }
             RESULTS[f"{table}, against {title} ({machine.isa}, {THREADS} threads)"].append(row)
             benchmark.extra_info[title] = row
@@ -85,11 +99,11 @@ def contest(benchmark):
 
 
 def pytest_terminal_summary(terminalreporter):
-    console = Console(width=130)
+    console = Console(width=140)
     for note in NOTES:
         terminalreporter.line(note)
     for title, rows in RESULTS.items():
-        columns = ["case", "ours, ms", "peer", "peer, ms", "ratio", "GFLOP/s", "of peak", "error"]
+        columns = ["case", "ours, ms", "peer", "peer, ms", "ratio", "GFLOP/s", "of peak", "errors"]
         ratios = [row["theirs"] / row["ours"] for row in rows]
         table = Table(*columns, box=box.MARKDOWN)
         for row, ratio in zip(rows, ratios, strict=True):
@@ -101,7 +115,7 @@ def pytest_terminal_summary(terminalreporter):
                 f"{ratio:.2f}",
                 f"{row['gflops']:.0f}",
                 f"{row['gflops'] / row['peak']:.0%} of {row['peak']:.0f}" if "peak" in row else "",
-                f"{row['error']:.1e}" if "error" in row else "",
+                f"{row['error']:.1e}, {row['their error']:.1e}" if "error" in row else "",
             )
         with console.capture() as capture:
             console.print(table)

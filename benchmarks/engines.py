@@ -1,5 +1,6 @@
 """The engines that run a whole ONNX file. Each sets itself up, and gives the call to be timed."""
 
+import sys
 from functools import partial
 
 import tilework as tw
@@ -30,3 +31,20 @@ def onnxruntime(path, feed):
         make_input_shape_fixed(model.graph, name, array.shape)
     session = onnxruntime_session(model, THREADS)
     return lambda: session.run(None, feed)[0]
+
+
+def openvino(path, feed, precision="f32"):
+    """With the sizes fixed, and told its precision: it would pick BF16 by itself."""
+    sys.modules["openvino_telemetry"] = None  # It then reports nothing.
+    import openvino as ov
+
+    core = ov.Core()
+    model = core.read_model(path)
+    model.reshape({name: array.shape for name, array in feed.items()})
+    options = {
+        "INFERENCE_PRECISION_HINT": precision,
+        "INFERENCE_NUM_THREADS": THREADS,
+        "PERFORMANCE_HINT": "LATENCY",
+    }
+    request = core.compile_model(model, "CPU", options).create_infer_request()
+    return lambda: request.infer(feed, share_inputs=True, share_outputs=True)[0]

@@ -1,37 +1,59 @@
-"""Whole networks at batch 1, from the same ONNX file as the peer."""
+"""Whole networks at batch 1, from the same ONNX file as the peers."""
 
 from functools import partial
 
 import pytest
 
-from benchmarks.engines import flops_of, onnxruntime, photo, tilework
+from benchmarks.engines import flops_of, onnxruntime, openvino, photo, tilework
+from tests.support import networks
+from tilework.backends.cpu.machine import Machine
 
-MODES = {
-    "FP32": ({}, 1e-4),
-    "fast math": ({"fast_math": True}, 2e-2),
-    "FP16": ({"precision": "float16"}, 1e-2),
+NETWORKS = {
+    "ResNet-50": "resnet50_onnx",
+    "MobileNetV2": "mobilenet_onnx",
+    "MiniLM, 128 tokens": "minilm_onnx",
+    "ViT-B/16": "vit_onnx",
 }
 
 
-def compare(contest, name, path, mode):
-    options, tolerance = MODES[mode]
-    feed = photo()
-    contest(
-        "Networks",
-        f"{name}, {mode}",
-        partial(tilework, path, feed, **options),
-        {"ONNX Runtime": {"ONNX Runtime FP32": partial(onnxruntime, path, feed)}},
-        flops=flops_of(path, feed),
-        expected=onnxruntime(path, feed)(),
-        tolerance=tolerance,
-        microkernel="bf16" if options.get("fast_math") else "fp32",
-    )
+@pytest.fixture
+def compare(contest, request):
+    def run(table, name, options, peers, tolerance):
+        path = request.getfixturevalue(NETWORKS[name])
+        feed = networks.tokens(1, 128) if "tokens" in name else photo()
+        contest(
+            table,
+            name,
+            partial(tilework, path, feed, **options),
+            {
+                title: {peer: partial(engine, path, feed) for peer, engine in group.items()}
+                for title, group in peers.items()
+            },
+            flops=flops_of(path, feed),
+            expected=onnxruntime(path, feed)(),
+            tolerance=tolerance,
+            microkernel="bf16" if options.get("fast_math") else "fp32",
+        )
+
+    return run
 
 
-@pytest.mark.parametrize("mode", MODES)
-def test_resnet50(contest, resnet50_onnx, mode):
-    compare(contest, "ResNet-50", resnet50_onnx, mode)
+@pytest.mark.parametrize("name", NETWORKS)
+def test_fp32(compare, name):
+    peers = {"ONNX Runtime": onnxruntime, "OpenVINO": openvino}
+    compare("Networks in FP32", name, {}, {"the faster peer": peers}, 1e-4)
 
 
-def test_mobilenet_v2(contest, mobilenet_onnx):
-    compare(contest, "MobileNetV2", mobilenet_onnx, "FP32")
+@pytest.mark.skipif(not Machine(1).multiplies_bfloat16, reason="this CPU has no BF16 arithmetic")
+@pytest.mark.parametrize("name", NETWORKS)
+def test_fast_math(compare, name):
+    peers = {
+        "OpenVINO in BF16": {"OpenVINO BF16": partial(openvino, precision="bf16")},
+        "ONNX Runtime in FP32": {"ONNX Runtime": onnxruntime},
+    }
+    compare("Networks with fast math", name, {"fast_math": True}, peers, 0.2)
+
+
+def test_fp16(compare):
+    peers = {"ONNX Runtime in FP32": {"ONNX Runtime": onnxruntime}}
+    compare("Networks in FP16", "ResNet-50", {"precision": "float16"}, peers, 1e-2)

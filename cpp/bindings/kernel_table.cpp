@@ -4,6 +4,7 @@
 #include <pybind11/native_enum.h>
 
 #include "bindings/bindings.h"
+#include "bindings/gil.h"
 #include "runtime/operator.h"
 
 namespace tilework {
@@ -14,7 +15,7 @@ constexpr auto kBorrowed = py::return_value_policy::reference;
 
 double peak_gflops(const GemmKernel& kernel, const Cpu& cpu) {
   constexpr Index kRounds = 1'000'000;
-  const py::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   const double operations = kernel.saturate(1) * kRounds * cpu.threads;
   const auto start = std::chrono::steady_clock::now();
   run_in_parallel(cpu.threads, cpu.threads, [&](Tasks& tasks) {

@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "bindings/bindings.h"
+#include "bindings/gil.h"
 #include "core/check.h"
 #include "opencl/commands.h"
 
@@ -54,8 +55,11 @@ void bind_opencl(py::module_& module) {
 
   // A run holds a stream's mutex while it takes the GIL to look for signals, so nothing may wait
   // for the mutex with the GIL.
-  const py::call_guard<py::gil_scoped_release> unlocked;
-  py::class_<Slot, SlotPtr>(module, "Slot").def(py::init<>());
+  const py::call_guard<WithoutGil> unlocked;
+  py::class_<Slot, SlotPtr>(module, "Slot")
+      .def(py::init<>())
+      .def_property_readonly(
+          "address", [](const Slot& slot) { return std::bit_cast<std::intptr_t>(slot.buffer()); });
   py::class_<Launch, Operator, LaunchPtr> launch(module, "Launch");
   py::class_<Stream, StreamPtr>(module, "Stream")
       .def(py::init([](const std::string& library, std::intptr_t queue) {

@@ -3,6 +3,7 @@
 #include <pybind11/native_enum.h>
 
 #include "bindings/bindings.h"
+#include "bindings/gil.h"
 #include "core/check.h"
 
 namespace tilework {
@@ -70,7 +71,7 @@ WeightsPtr packed_from(const Weights& weights, const py::array& array) {
   require((array.flags() & py::array::c_style) != 0, "weights come from a contiguous array");
   const auto* data = static_cast<const std::byte*>(array.data());
   const Index bytes = array.nbytes();
-  const py::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   return weights.packed_from(data, bytes);
 }
 

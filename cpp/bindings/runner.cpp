@@ -1,9 +1,11 @@
 // The run path: from NumPy arrays to a cached plan and back, with no Python in between.
 #include <chrono>
+#include <cmath>
 #include <cstring>
 #include <map>
 
 #include "bindings/bindings.h"
+#include "bindings/gil.h"
 #include "core/check.h"
 #include "runtime/arena_pool.h"
 #include "runtime/plan.h"
@@ -14,6 +16,8 @@ namespace {
 using namespace pybind11::literals;
 using Clock = std::chrono::steady_clock;
 using PlanPtr = std::shared_ptr<Plan>;
+
+struct Timeout : std::exception {};
 
 // The GIL guards it, which also keeps it whole across fork.
 ArenaPool& arenas() {
@@ -117,16 +121,15 @@ public:
   Runner& operator=(const Runner&) = delete;
   ~Runner() { arenas().clear(); }
 
-  py::tuple run(const py::tuple& inputs, const std::optional<py::tuple>& outputs,
-                const Dims& sizes) {
-    return execute(inputs, outputs, sizes, nullptr);
+  py::tuple run(const py::tuple& inputs, const std::optional<py::tuple>& outputs, const Dims& sizes,
+                double timeout) {
+    return execute(inputs, outputs, sizes, timeout, nullptr);
   }
 
-  // The seconds that each operator took.
-  std::vector<double> time(const py::tuple& inputs, const Dims& sizes) {
-    std::vector<double> seconds;
-    execute(inputs, std::nullopt, sizes, &seconds);
-    return seconds;
+  std::vector<Plan::Timing> time(const py::tuple& inputs, const Dims& sizes) {
+    std::vector<Plan::Timing> timings;
+    execute(inputs, std::nullopt, sizes, INFINITY, &timings);
+    return timings;
   }
 
 private:
@@ -164,7 +167,8 @@ private:
   }
 
   py::tuple execute(const py::tuple& inputs, const std::optional<py::tuple>& given_outputs,
-                    const Dims& sizes, std::vector<double>* seconds) {
+                    const Dims& sizes, double timeout, std::vector<Plan::Timing>* timings) {
+    const Clock::time_point start = Clock::now();
     std::vector<py::array> arrays = plain_arrays(inputs);
     const PlanPtr plan = plan_for(arrays, sizes);
     require(std::ranges::equal(arrays, plan->inputs(), fits), "the inputs are the plan's");
@@ -186,16 +190,16 @@ private:
     }
 
     const BorrowedArena arena(plan->arena_bytes());
-    const py::gil_scoped_release unlocked;
+    WithoutGil unlocked;
     constexpr std::chrono::milliseconds kSignalInterval{100};
     Clock::time_point last_signal_check = Clock::now();
-    plan->run(*arena, ports, seconds, [&] {
+    plan->run(*arena, ports, timings, [&] {
       const Clock::time_point now = Clock::now();
+      if (std::chrono::duration<double>(now - start).count() > timeout) {
+        throw Timeout();
+      }
       if (now - last_signal_check > kSignalInterval) {
-        const py::gil_scoped_acquire locked;
-        if (PyErr_CheckSignals() != 0) {
-          throw py::error_already_set();
-        }
+        unlocked.check_signals();
         last_signal_check = now;
       }
     });
@@ -223,11 +227,17 @@ void bind_runner(py::module_& module) {
       std::rethrow_exception(std::move(thrown));
     } catch (const InputError& error) {
       py::set_error(py::module_::import("tilework.errors").attr("InputError"), error.what());
+    } catch (const Timeout&) {
+      py::set_error(py::module_::import("tilework.errors").attr("RunTimeoutError"),
+                    "the run took longer than its timeout");
     }
   });
   py::class_<Buffer, std::shared_ptr<Buffer>>(module, "Buffer")
       .def(py::init(&copy_of), "array"_a)
-      .def_property_readonly("nbytes", &Buffer::size);
+      .def_property_readonly("nbytes", &Buffer::size)
+      .def("tobytes", [](const Buffer& buffer) {
+        return py::bytes(reinterpret_cast<const char*>(buffer.data()), buffer.size());
+      });
   py::class_<Plan::Port>(module, "Port").def(py::init<DType, Dims>(), "type"_a, "shape"_a);
   py::class_<Plan, PlanPtr>(module, "Plan")
       .def(py::init<std::vector<std::shared_ptr<Operator>>, Index, std::vector<Plan::Port>,
@@ -237,7 +247,8 @@ void bind_runner(py::module_& module) {
   py::class_<Runner>(module, "Runner")
       .def(py::init<std::vector<DType>, py::function, py::function>(), "input_types"_a, "convert"_a,
            "make_plan"_a)
-      .def("run", &Runner::run, "inputs"_a, "outputs"_a = py::none(), "sizes"_a = py::tuple())
+      .def("run", &Runner::run, "inputs"_a, "outputs"_a = py::none(), "sizes"_a = py::tuple(),
+           "timeout"_a = INFINITY)
       .def("time", &Runner::time, "inputs"_a, "sizes"_a = py::tuple());
 }
 

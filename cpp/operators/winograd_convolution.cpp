@@ -1,8 +1,13 @@
 // Winograd convolution. A thread transforms a block of input tiles into its scratch. Then, for one
 // panel of output channels at a time, it runs a small GEMM for each position of the tile and
 // transforms the products back through the epilogue. No transformed image ever leaves the cache.
+//
+// A small image has too few such tasks for many threads. Then each of the three stages is a job of
+// its own over the shared workspace, where every position of every panel is a task.
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <utility>
 
 #include "core/check.h"
 #include "operators/operators.h"
@@ -10,6 +15,8 @@
 
 namespace tilework {
 namespace {
+
+constexpr int kMostPositions = 64;
 
 Windows tiles_of(Windows windows, const WinogradKernel& tile) {
   for (WindowAxis* axis : {&windows.y, &windows.x}) {
@@ -34,8 +41,8 @@ public:
         row_stride_(round_up(depth_, kCacheLine / size_of(kernel.a_type))),
         threads_(threads_for(cpu, static_cast<double>(weights_->bytes()) *
                                       static_cast<double>(tile_count_ + 4) / 128)),
-        blocks_(choose_blocks()), block_tiles_(ceil_div(tile_count_, blocks_)),
-        sweep_(cpu, kernel, 1, depth_, block_tiles_),
+        blocks_(choose_blocks()), staged_(blocks_ * weights_->panels() < threads_),
+        block_tiles_(ceil_div(tile_count_, blocks_)), sweep_(cpu, kernel, 1, depth_, block_tiles_),
         input_stride_(staggered(checked_product(block_tiles_, row_stride_), kernel.a_type)),
         product_stride_(staggered(block_tiles_* kernel.b.nr, DType::float32)) {
     const Index positions = tiles_.taps();
@@ -49,39 +56,92 @@ public:
     output.declare(footprint_);
     weights_->declare(footprint_);
     Regions& scratch = footprint_.scratch;
+    Regions& stages = staged_ ? footprint_.workspace : scratch;
+    input_bytes_ = checked_product(positions, input_stride_, size_of(kernel.a_type));
+    product_bytes_ = positions * product_stride_ * Index{sizeof(float)};
     zeros_at_ = scratch.add(tiles_.channels * size_of(x.type));
-    inputs_at_ = scratch.add(checked_product(positions, input_stride_, size_of(kernel.a_type)));
+    inputs_at_ = stages.add(checked_product(staged_ ? blocks_ : 1, input_bytes_));
     packed_at_ = scratch.add(checked_product(positions, sweep_.packed_rows_bytes()));
     table_at_ = scratch.add(positions * block_tiles_ * Index{sizeof(void*)});
-    products_at_ = scratch.add(positions * product_stride_ * Index{sizeof(float)});
+    products_at_ =
+        stages.add(checked_product(staged_ ? blocks_ * weights_->panels() : 1, product_bytes_));
     sums_at_ = scratch.add(sweep_.sums_bytes());
   }
 
   void run(const Memory& memory) const override {
     const std::byte* packed = weights_->prepare(memory);
     const Epilogue epilogue = output_.epilogue(memory, strides_);
+    staged_ ? run_in_stages(memory, packed, epilogue) : run_in_cache(memory, packed, epilogue);
+  }
+
+private:
+  void run_in_cache(const Memory& memory, const std::byte* packed, const Epilogue& epilogue) const {
     const Index panels = weights_->panels();
     run_in_parallel(threads_, blocks_ * panels, [&](Tasks& tasks) {
       std::byte* scratch = memory.scratch(tasks);
+      std::byte* inputs = scratch + inputs_at_;
+      std::byte* products = scratch + products_at_;
+      std::array<RowTable, kMostPositions> rows{};
       Index ready = -1;
-      RowTable rows{};
       while (const auto task = tasks.claim()) {
-        const Index panel = *task % panels;
-        const Range tiles = share(tile_count_, blocks_, *task / panels);
-        if (ready != *task / panels) {
-          ready = *task / panels;
-          rows = transform_tiles(memory[x_], tiles, scratch);
+        const Range tiles = block(*task / panels);
+        if (std::exchange(ready, *task / panels) != *task / panels) {
+          transform_inputs(memory[x_], tiles, inputs, scratch);
+          for (Index position = 0; position < tiles_.taps(); ++position) {
+            rows[position] = rows_at(position, tiles.size(), inputs, scratch);
+          }
         }
-        multiply(rows, tiles.size(), packed, panel, scratch);
-        tile_->transform_output(tiles_, tiles,
-                                {scratch + products_at_, DType::float32, kernel_->b.nr},
-                                product_stride_, output_.view.extent(1), output_.view.extent(2),
-                                epilogue, panel * kernel_->b.nr, weights_->panel_cols(panel));
+        for (Index position = 0; position < tiles_.taps(); ++position) {
+          multiply(rows[position], tiles.size(), packed, position, *task % panels, products,
+                   scratch);
+        }
+        transform_products(tiles, products, *task % panels, epilogue);
       }
     });
   }
 
-private:
+  void run_in_stages(const Memory& memory, const std::byte* packed,
+                     const Epilogue& epilogue) const {
+    const Index panels = weights_->panels();
+    const auto inputs = [&](Index number) {
+      return memory.workspace + inputs_at_ + number * input_bytes_;
+    };
+    const auto products = [&](Index number, Index panel) {
+      return memory.workspace + products_at_ + (number * panels + panel) * product_bytes_;
+    };
+    // Each block has `parts` tasks.
+    const auto stage = [&](Index parts, auto work) {
+      run_in_parallel(threads_, blocks_ * parts, [&](Tasks& tasks) {
+        while (const auto task = tasks.claim()) {
+          work(*task / parts, block(*task / parts), *task % parts, memory.scratch(tasks));
+        }
+      });
+    };
+    const auto one_of = [](Range tiles, Index row) {
+      return Range{tiles.begin + row, lesser(tiles.begin + row + 1, tiles.end)};
+    };
+
+    stage(block_tiles_, [&](Index number, Range tiles, Index row, std::byte* scratch) {
+      transform_inputs(memory[x_], one_of(tiles, row),
+                       inputs(number) + row * row_stride_ * size_of(kernel_->a_type), scratch);
+    });
+    stage(panels * tiles_.taps(), [&](Index number, Range tiles, Index part, std::byte* scratch) {
+      const Index position = part % tiles_.taps();
+      const Index panel = part / tiles_.taps();
+      multiply(rows_at(position, tiles.size(), inputs(number), scratch), tiles.size(), packed,
+               position, panel, products(number, panel), scratch);
+    });
+    stage(panels * block_tiles_, [&](Index number, Range tiles, Index part, std::byte*) {
+      const Index row = part % block_tiles_;
+      const Index panel = part / block_tiles_;
+      transform_products(one_of(tiles, row),
+                         products(number, panel) + row * kernel_->b.nr * sizeof(float), panel,
+                         epilogue);
+    });
+  }
+
+  Range block(Index number) const { return share(tile_count_, blocks_, number); }
+
   // Each block reads all the weights again, so it has enough rows to hide that, and beyond those
   // as many as leave its transformed inputs in L2.
   Index choose_blocks() const {
@@ -98,43 +158,43 @@ private:
     return share_blocks ? blocks : lesser(round_up(blocks, threads_), ceil_div(tile_count_, mr));
   }
 
-  // Gives the rows of position 0. Each further position's follow in the same table.
-  RowTable transform_tiles(const void* x, Range tiles, std::byte* scratch) const {
-    const Destination inputs{scratch + inputs_at_, kernel_->a_type, row_stride_};
+  void transform_inputs(const void* x, Range tiles, std::byte* inputs, std::byte* scratch) const {
     std::memset(scratch + zeros_at_, 0, tiles_.channels * size_of(x_.type));
-    tile_->transform_input(at_address(tiles_, x), tiles, scratch + zeros_at_, inputs, input_stride_,
-                           depth_);
-    RowTable rows{};
-    for (Index position = tiles_.taps() - 1; position >= 0; --position) {
-      auto* table = reinterpret_cast<const void**>(scratch + table_at_) + position * block_tiles_;
-      for (Index row = 0; row < tiles.size(); ++row) {
-        table[row] = offset(inputs, row, position * input_stride_).data;
-      }
-      rows = sweep_.prepare(table, block_tiles_, tiles.size(),
-                            scratch + packed_at_ + position * sweep_.packed_rows_bytes());
-    }
-    return rows;
+    tile_->transform_input(at_address(tiles_, x), tiles, scratch + zeros_at_,
+                           {inputs, kernel_->a_type, row_stride_}, input_stride_, depth_);
   }
 
-  void multiply(RowTable rows, Index count, const std::byte* packed, Index panel,
-                std::byte* scratch) const {
+  RowTable rows_at(Index position, Index count, const std::byte* inputs, std::byte* scratch) const {
+    auto* table = reinterpret_cast<const void**>(scratch + table_at_) + position * block_tiles_;
+    for (Index row = 0; row < count; ++row) {
+      table[row] = advance(inputs, kernel_->a_type, position * input_stride_ + row * row_stride_);
+    }
+    return sweep_.prepare(table, block_tiles_, count,
+                          scratch + packed_at_ + position * sweep_.packed_rows_bytes());
+  }
+
+  void multiply(const RowTable& rows, Index count, const std::byte* packed, Index position,
+                Index panel, std::byte* products, std::byte* scratch) const {
     const Weights& weights = *weights_;
     const Index n = tile_->size();
-    const Index width = weights.panel_width(panel);
-    const Index next_panel = panel + 1 < weights.panels() ? panel + 1 : 0;
+    const Index next = position + 1 < n * n
+                           ? weights.panel_offset(position + 1, panel)
+                           : weights.panel_offset(0, (panel + 1) % weights.panels());
     Epilogue scaled;
-    scaled.out = {scratch + products_at_, DType::float32, kernel_->b.nr};
-    for (Index i = 0, position = 0; i < n; ++i) {
-      for (Index j = 0; j < n; ++j, ++position, rows.rows += block_tiles_) {
-        const Index next = position + 1 < n * n ? weights.panel_offset(position + 1, panel)
-                                                : weights.panel_offset(0, next_panel);
-        scaled.alpha = tile_->scales[i] * tile_->scales[j];
-        sweep_.multiply(rows, {0, count},
-                        {packed + weights.panel_offset(position, panel), 0, 0, width},
-                        packed + next, scaled, scratch + sums_at_);
-        scaled.out = offset(scaled.out, 0, product_stride_);
-      }
-    }
+    scaled.alpha = tile_->scales[position / n] * tile_->scales[position % n];
+    scaled.out = {products + position * product_stride_ * sizeof(float), DType::float32,
+                  kernel_->b.nr};
+    sweep_.multiply(
+        rows, {0, count},
+        {packed + weights.panel_offset(position, panel), 0, 0, weights.panel_width(panel)},
+        packed + next, scaled, scratch + sums_at_);
+  }
+
+  void transform_products(Range tiles, const std::byte* products, Index panel,
+                          const Epilogue& epilogue) const {
+    tile_->transform_output(tiles_, tiles, {products, DType::float32, kernel_->b.nr},
+                            product_stride_, output_.view.extent(1), output_.view.extent(2),
+                            epilogue, panel * kernel_->b.nr, weights_->panel_cols(panel));
   }
 
   const GemmKernel* kernel_;
@@ -149,15 +209,18 @@ private:
   Index row_stride_;
   int threads_;
   Index blocks_;
+  bool staged_;
   Index block_tiles_;
   PanelSweep sweep_;
   Index input_stride_; // Between the matrices of two positions.
   Index product_stride_;
+  Index input_bytes_ = 0;   // Of one block.
+  Index product_bytes_ = 0; // Of one block and panel.
+  Index inputs_at_ = 0;     // These two are in the workspace if the stages are apart.
+  Index products_at_ = 0;
   Index zeros_at_ = 0; // Offsets in a thread's scratch.
-  Index inputs_at_ = 0;
   Index packed_at_ = 0;
   Index table_at_ = 0;
-  Index products_at_ = 0;
   Index sums_at_ = 0;
 };
 

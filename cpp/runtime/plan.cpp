@@ -63,7 +63,7 @@ Plan::Plan(std::vector<std::shared_ptr<Operator>> operators, Index tensor_bytes,
   arena_bytes_ = arena.bytes();
 }
 
-void Plan::run(const Buffer& arena, std::span<std::byte* const> ports, std::vector<double>* seconds,
+void Plan::run(const Buffer& arena, std::span<std::byte* const> ports, std::vector<Timing>* timings,
                FunctionRef<void()> after_step) const {
   std::vector<std::unique_lock<std::mutex>> locks;
   locks.reserve(mutexes_.size());
@@ -78,7 +78,13 @@ void Plan::run(const Buffer& arena, std::span<std::byte* const> ports, std::vect
   for (const auto& step : operators_) {
     {
       const KernelFloatMode mode;
-      seconds != nullptr ? seconds->push_back(step->time(memory)) : step->run(memory);
+      if (timings == nullptr) {
+        step->run(memory);
+      } else {
+        take_most_tasks();
+        const double seconds = step->time(memory);
+        timings->emplace_back(seconds, take_most_tasks());
+      }
     }
     after_step();
   }

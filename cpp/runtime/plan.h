@@ -20,6 +20,8 @@ public:
     Index bytes() const;
   };
 
+  using Timing = std::pair<double, Index>; // Seconds, and the tasks that threads could share.
+
   // Throws unless every operator stays within its slots and writes only the arena and outputs.
   Plan(std::vector<std::shared_ptr<Operator>> operators, Index tensor_bytes,
        std::vector<Port> inputs, std::vector<Port> outputs,
@@ -30,9 +32,9 @@ public:
   Index operator_count() const { return std::ssize(operators_); }
   Index arena_bytes() const { return arena_bytes_; }
 
-  // `ports` holds the inputs' addresses, then the outputs'. `seconds`, unless null, gets each
-  // operator's time. `after_step` cancels the run by throwing.
-  void run(const Buffer& arena, std::span<std::byte* const> ports, std::vector<double>* seconds,
+  // `ports` holds the inputs' addresses, then the outputs'. `timings`, unless null, gets each
+  // operator's. `after_step` cancels the run by throwing.
+  void run(const Buffer& arena, std::span<std::byte* const> ports, std::vector<Timing>* timings,
            FunctionRef<void()> after_step) const;
 
 private:

@@ -10,6 +10,7 @@
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include <pthread.h>
@@ -169,9 +170,14 @@ Pool* Pool::current = [] {
   return new Pool;
 }();
 
+thread_local Index most_tasks = 0;
+
 } // namespace
 
+Index take_most_tasks() { return std::exchange(most_tasks, 0); }
+
 void run_in_parallel(int threads, Index count, FunctionRef<void(Tasks&)> work) {
+  most_tasks = greater(most_tasks, count);
   threads = static_cast<int>(greater(lesser(threads, count), 1));
   thread_local std::vector<TaskShare> shares;
   thread_local std::vector<Post> posts;

@@ -52,4 +52,7 @@ private:
 // are done. `work` claims tasks until there are none, and must not throw.
 void run_in_parallel(int threads, Index count, FunctionRef<void(Tasks&)> work);
 
+// The most tasks of any job that this thread has started since it last asked.
+Index take_most_tasks();
+
 } // namespace tilework

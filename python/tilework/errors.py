@@ -27,6 +27,10 @@ class DeviceError(TileworkError):
     """A target is absent, badly configured or out of memory."""
 
 
+class RunTimeoutError(TileworkError, TimeoutError):
+    """A run was stopped at its timeout. The model is still usable."""
+
+
 @contextmanager
 def concerning(subject: str) -> Iterator[None]:
     """Names the subject at the start of any error raised inside."""
@@ -37,6 +41,11 @@ def concerning(subject: str) -> Iterator[None]:
         raise
     except MemoryError as error:
         raise DeviceError(f"{subject}: not enough memory") from error
+
+
+def printable(text: str) -> str:
+    """With its control characters escaped, so that a name from a file cannot drive a terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def expected_one_of(what: str, got: object, choices: Iterable[str]) -> str:

@@ -10,6 +10,7 @@ import pytest
 
 import tilework as tw
 from tests.runtime.test_small_network import small_network
+from tests.support.harness import model_of, normal
 from tilework import _native
 from tilework.backends import threads
 
@@ -79,3 +80,26 @@ def test_the_environment_sets_the_default(monkeypatch):
     monkeypatch.setenv("TILEWORK_THREADS", "many")
     with pytest.raises(tw.DeviceError, match=r"TILEWORK_THREADS.*'many'"):
         threads.default_threads()
+
+
+@pytest.mark.parametrize(("channels", "size"), [(64, 56), (256, 14), (512, 7)])
+@pytest.mark.parametrize(
+    ("kernel", "method"), [(1, "direct"), (3, "gemm"), (3, "winograd"), (3, "depthwise")]
+)
+def test_heavy_layers_have_tasks_for_64_cores(isa, channels, size, kernel, method):
+    rng, groups = np.random.default_rng(0), channels if method == "depthwise" else 1
+    x, w = (
+        normal(rng, 1, channels, size, size),
+        normal(rng, channels, channels // groups, kernel, kernel),
+    )
+
+    def build(g, x):
+        return g.conv2d(
+            x, w, padding="same", groups=groups, conv_method=method if groups == 1 else "auto"
+        )
+
+    model = model_of(build, x, threads=64)
+    np.testing.assert_array_equal(model(x), model_of(build, x, threads=1)(x))
+    if groups == 1:
+        [row] = [row for row in model.profile({"x0": x}, 1) if row.nodes]
+        assert row.tasks >= 64

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import importlib
 import re
-from collections.abc import Callable
+from typing import Protocol, cast
 
 from tilework import _native
 from tilework.backends.cpu import CpuBackend
@@ -11,15 +12,32 @@ from tilework.backends.interface import Backend
 from tilework.errors import DeviceError, ModelError, expected_one_of
 from tilework.graph import arguments
 
-
-def _opencl(index: int, threads: int | None) -> Backend:
-    from tilework.backends.opencl.factory import OpenClBackend
-
-    return OpenClBackend(index, threads)
+# Each is a folder here with a `factory` module, which loads when its target is first asked for.
+_DEVICE_BACKENDS = ("opencl",)
 
 
-# Each takes the number of a device, and the host's threads.
-_DEVICE_BACKENDS: dict[str, Callable[[int, int | None], Backend]] = {"opencl": _opencl}
+class _Factory(Protocol):
+    def open_backend(self, index: int, threads: int | None, /) -> Backend:
+        """Takes the number of a device, and the host's threads."""
+
+    def device_names(self) -> list[str]:
+        """Raises if there are none, and says what to install."""
+
+
+def _factory(kind: str) -> _Factory:
+    return cast(_Factory, importlib.import_module(f"{__name__}.{kind}.factory"))
+
+
+def devices() -> tuple[dict[str, str], dict[str, str]]:
+    """The name of each target's device, and why any kind of target is absent."""
+    found: dict[str, str] = {}
+    absent: dict[str, str] = {}
+    for kind in _DEVICE_BACKENDS:
+        try:
+            found |= {f"{kind}:{i}": name for i, name in enumerate(_factory(kind).device_names())}
+        except DeviceError as error:
+            absent[kind] = str(error)
+    return found, absent
 
 
 def parse_target(target: object) -> tuple[str, int]:
@@ -37,15 +55,17 @@ class Backends:
     def __init__(self, threads: int | None) -> None:
         if threads is not None and arguments.integer(threads, "threads", 1) > _native.MAX_THREADS:
             raise ModelError(f"expected at most {_native.MAX_THREADS} threads, got {threads}")
-        self._threads = threads and int(threads)
+        self.threads = threads and int(threads)
         self._opened: dict[tuple[str, int], Backend] = {}
 
     def __call__(self, target: str) -> Backend:
         kind, index = key = parse_target(target)
         if key not in self._opened:
-            threads = self._threads
+            threads = self.threads
             opened = (
-                CpuBackend(threads) if kind == "cpu" else _DEVICE_BACKENDS[kind](index, threads)
+                CpuBackend(threads)
+                if kind == "cpu"
+                else _factory(kind).open_backend(index, threads)
             )
             self._opened.setdefault(key, opened)
         return self._opened[key]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Protocol
 
 from tilework import _native
@@ -39,6 +39,10 @@ class Function(ABC):
         """Packs constant weights. Gives the bytes of each packed object, which steps may share."""
         return {}
 
+    def unpackers(self) -> dict[Value, Callable[[], Array]]:
+        """For each constant that it has packed, how to get it back: as exactly as it is held."""
+        return {}
+
     def reads(self) -> Sequence[Value]:
         """The operands that it reads from a run's memory: all but those that it has packed."""
         return list(self.step.operands())
@@ -65,6 +69,14 @@ class DeviceMemory(ABC):
     @abstractmethod
     def hold(self, array: Array) -> Slot:
         """A copy of a constant."""
+
+    @abstractmethod
+    def read(self, slot: Slot, dtype: DType, count: int) -> Array:
+        """The first elements of what `hold` made."""
+
+    @abstractmethod
+    def check_usable(self) -> None:
+        """Raises if this process cannot reach the device."""
 
 
 class Backend(ABC):

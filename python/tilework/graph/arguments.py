@@ -12,6 +12,7 @@ from tilework.errors import ModelError, expected_one_of
 
 LARGEST_SIZE = 2**40
 MAX_RANK = 32
+MAX_NODES = 500_000
 
 
 def integer(value: object, what: str, least: int = -LARGEST_SIZE) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import ml_dtypes
 import numpy as np
@@ -55,8 +55,9 @@ def real_array(value: object, error_type: type[TileworkError]) -> Array:
     if type(value).__module__.startswith("pyopencl"):
         raise error_type("expected an array on the host; only `ops.gemm` takes pyopencl arrays")
     try:
-        array = np.asarray(value)
-    except (TypeError, ValueError, RuntimeError) as error:
+        shares = hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray)
+        array = np.from_dlpack(cast(Any, value)) if shares else np.asarray(value)
+    except (TypeError, ValueError, RuntimeError, BufferError) as error:
         raise error_type(f"expected an array, got {type(value).__name__}: {error}") from error
     if not is_float(array.dtype) and array.dtype.kind not in "iub":
         got = f"dtype {array.dtype}" if isinstance(value, np.ndarray) else type(value).__name__

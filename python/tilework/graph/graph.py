@@ -11,21 +11,15 @@ from typing import TYPE_CHECKING, cast
 from numpy.typing import ArrayLike, DTypeLike
 
 from tilework.errors import ModelError, TileworkError, UnsupportedError, concerning, expected_one_of
-from tilework.graph import arguments
+from tilework.graph import arguments, drawing
 from tilework.graph.checks import Checks
 from tilework.graph.dims import Dim, Expression, Shape, names_in, never_negative, symbol
 from tilework.graph.dtypes import FLOATS, INT64, DType, real_array, tensor_dtype
 from tilework.graph.hints import Hints, NodeOptions
 from tilework.graph.node import Node
 from tilework.graph.nodes import (
-    Attention,
+    PRODUCTS,
     CheckShape,
-    Conv,
-    ConvTranspose,
-    FullyConnected,
-    Gemm,
-    IntegerProduct,
-    MatMul,
     Op,
     ReadSizes,
 )
@@ -70,6 +64,10 @@ class GraphBase:
 
     def __repr__(self) -> str:
         return f"Graph({list(self._inputs)} -> {list(self._outputs)}, {len(self._nodes)} nodes)"
+
+    def to_dot(self) -> str:
+        """The graph in Graphviz's language."""
+        return drawing.to_dot(self)
 
     def input(
         self,
@@ -178,14 +176,7 @@ class GraphBase:
         finally:
             self._group = None
         added = [self._nodes.popitem()[1] for _ in range(len(self._nodes) - before)][::-1]
-        matrix = (
-            n
-            for n in added
-            if isinstance(
-                n._op,
-                (Attention, Conv, ConvTranspose, FullyConnected, Gemm, IntegerProduct, MatMul),
-            )
-        )
+        matrix = (node for node in added if isinstance(node._op, PRODUCTS))
         if added:
             next(matrix, added[-1])._name = name
         self._nodes.update((node.name, node) for node in added)
@@ -287,6 +278,10 @@ class GraphBase:
     ) -> Node:
         """Changes nothing unless the node is valid."""
         check = Checks()
+        check.require(
+            len(self._nodes) < arguments.MAX_NODES,
+            f"a graph has at most {arguments.MAX_NODES} nodes",
+        )
         shapes = op.shapes([x.shape for x in inputs], check)
         dtype = self._shared_dtype(op, inputs)
         outputs = tuple(self._new_tensor("", shape, op.dtype(dtype)) for shape in shapes)

@@ -62,6 +62,9 @@ class Tensor:
     def ndim(self) -> int:
         return len(self._shape)
 
+    def _info(self, name: str) -> TensorInfo:
+        return TensorInfo(name, self.shape, self.dtype, self.quantization)
+
     def __repr__(self) -> str:
         return f"Tensor({self.name!r}, {self.shape}, {self.dtype.name!r})"
 

@@ -10,6 +10,7 @@ from itertools import islice
 import onnx
 
 from tilework.errors import ModelError, UnsupportedError, concerning
+from tilework.graph.arguments import MAX_NODES
 from tilework.graph.builder import Graph
 from tilework.graph.dims import Dim
 from tilework.graph.tensor import Tensor
@@ -21,7 +22,8 @@ from tilework.onnx.folders import FOLDERS
 from tilework.onnx.known import Known
 from tilework.onnx.reader import element_type, read_tensor
 
-_DEEPEST = 48  # Of functions and branches.
+_DEEPEST = 48
+_TOO_DEEP = f"functions and branches nest more than {_DEEPEST} deep"
 
 
 def import_model(model: onnx.ModelProto) -> Graph:
@@ -30,6 +32,8 @@ def import_model(model: onnx.ModelProto) -> Graph:
     importer.require_supported(
         [*model.graph.node, *(n for f in model.functions for n in f.node)], scope
     )
+    if (count := importer.count_nodes(model.graph.node)) > MAX_NODES:
+        raise ModelError(f"expected at most {MAX_NODES} nodes, got {count} with functions expanded")
     graph.metadata.update((entry.key, entry.value) for entry in model.metadata_props)
     weights = {initializer.name for initializer in model.graph.initializer}
     for info in model.graph.input:
@@ -80,7 +84,7 @@ class _Scope:
 
     def inner(self, values: ChainMap[str, Operand | str]) -> _Scope:
         if self.depth == _DEEPEST:
-            raise ModelError(f"functions and branches nest more than {_DEEPEST} deep")
+            raise ModelError(_TOO_DEEP)
         return replace(self, values=values, depth=self.depth + 1)
 
 
@@ -88,6 +92,7 @@ class _Importer:
     def __init__(self, model: onnx.ModelProto) -> None:
         self.graph = Graph()
         self._functions = {(f.domain, f.name, f.overload): f for f in model.functions}
+        self._node_counts: dict[tuple[str, str, str], int] = {}
         self._names: dict[Operand, str] = {}
         self._tensors: dict[Known, Tensor] = {}
         self._extents: set[Dim] = set()
@@ -101,6 +106,21 @@ class _Importer:
         if missing:
             listed = ", ".join(f"{op} ({count})" for op, count in sorted(missing.items()))
             raise UnsupportedError(f"the model uses unsupported ONNX operators: {listed}")
+
+    def count_nodes(self, nodes: Iterable[onnx.NodeProto], depth: int = 0) -> int:
+        """With local functions expanded, and both branches of each If."""
+        if depth > _DEEPEST:
+            raise ModelError(_TOO_DEEP)
+        count = 0
+        for node in nodes:
+            if (key := (node.domain, node.op_type, node.overload)) in self._functions:
+                if key not in self._node_counts:
+                    self._node_counts[key] = self.count_nodes(self._functions[key].node, depth + 1)
+                count += self._node_counts[key]
+            count += 1 + sum(
+                self.count_nodes(a.g.node, depth + 1) for a in node.attribute if a.type == a.GRAPH
+            )
+        return count
 
     def add_graph(self, source: onnx.GraphProto, scope: _Scope) -> None:
         if source.sparse_initializer:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from tilework.graph.dataflow import Dataflow
 from tilework.passes.context import Context
@@ -21,7 +21,10 @@ from tilework.passes.select import select_functions
 from tilework.passes.store_quantized import store_quantized
 from tilework.passes.transfer import transfer
 
-PASSES: tuple[Callable[[Dataflow, Context], Dataflow], ...] = (
+Pass = Callable[[Dataflow, Context], Dataflow]
+
+# What these leave suits any CPU, and is what a pickled model holds.
+PORTABLE: list[Pass] = [
     simplify,
     lower,
     postpone_expand,
@@ -35,17 +38,19 @@ PASSES: tuple[Callable[[Dataflow, Context], Dataflow], ...] = (
     fuse_epilogues,
     fold,  # Fusing multiplies scales and biases together.
     store_quantized,
+]
+FOR_THIS_MACHINE: list[Pass] = [
     choose_storage,
     select_functions,
     choose_layouts,
     transfer,
-)
+]
 
 
-def run_passes(flow: Dataflow, context: Context) -> Dataflow:
-    for rewrite in PASSES:
+def run_passes(passes: Sequence[Pass], flow: Dataflow, context: Context) -> Dataflow:
+    for rewrite in passes:
         flow = rewrite(flow, context)
     return flow
 
 
-__all__ = ["Context", "run_passes"]
+__all__ = ["FOR_THIS_MACHINE", "PORTABLE", "Context", "run_passes"]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import DTypeLike
 
@@ -18,12 +19,14 @@ from tilework.graph.hints import Hints
 from tilework.graph.stages import stages_for
 from tilework.graph.tensor import Tensor
 from tilework.onnx import from_onnx
-from tilework.passes import Context, run_passes
+from tilework.passes import FOR_THIS_MACHINE, PORTABLE, Context, run_passes
 from tilework.passes.layout import choose_layouts
 from tilework.passes.select import select_functions
-from tilework.runtime.model import Model
+from tilework.runtime.model import Model, Signature
 from tilework.runtime.pipeline import Pipeline
+from tilework.runtime.portable import Sources, freeze, thaw
 from tilework.runtime.program import Program
+from tilework.version import VERSION
 
 if TYPE_CHECKING:
     from tilework.onnx import OnnxSource
@@ -72,15 +75,48 @@ def compile_on(
     chosen = _chosen_outputs(graph, outputs)
     flows = extract(stages_for(graph, chosen, prune_inputs=outputs is not None), defaults, narrow)
 
+    flows = [run_passes(PORTABLE, flow, _context(backend)) for flow in flows]
+    inputs = {name: x._info(name) for name, x in graph.inputs.items() if name in flows[0].inputs}
+    results = {name: y._info(name) for name, y in chosen.items()}
+    signature = Signature(
+        inputs, results, frozenset(graph.inputs.keys() - inputs.keys()), dict(graph.metadata)
+    )
+    return _finished(backend, flows, signature)
+
+
+def _finished(backend: Backends, flows: Sequence[Dataflow], signature: Signature) -> Model:
+    (frozen, constants), sources = freeze(flows), Sources()
+    programs = [
+        Program(run_passes(FOR_THIS_MACHINE, flow, _context(backend)), sources) for flow in flows
+    ]
+    weights = [sources.best[constant][1] for constant in constants]
+    pickled = partial(_pickled, frozen, weights, signature, backend.threads)
+    return Model(Pipeline(programs, list(signature.outputs)), signature, pickled)
+
+
+def _pickled(
+    frozen: bytes, weights: Sequence[Callable[[], Array]], signature: Signature, threads: int | None
+) -> tuple[object, ...]:
+    return _unpickled, (VERSION, frozen, [load() for load in weights], signature, threads)
+
+
+def _unpickled(version: str, *state: Any) -> Model:
+    if version != VERSION:
+        raise ModelError(
+            f"the model was pickled by Tilework {version}, and this is {VERSION}; compile it again"
+        )
+    frozen, weights, signature, threads = state
+    return _finished(Backends(threads), thaw(frozen, weights), signature)
+
+
+def _context(backend: Backends) -> Context:
     def evaluate(step: Step, arrays: Sequence[Array]) -> Array:
+        context = _context(backend)
         alone = choose_layouts(select_functions(_isolated(step), context), context)
         with concerning(step.label):
             return Program(alone).runner().run(tuple(arrays))[0]
 
-    context = Context(backend, evaluate)
-    pruned = graph.inputs.keys() - flows[0].inputs.keys()
-    programs = [Program(run_passes(flow, context)) for flow in flows]
-    return Model(Pipeline(programs, graph.inputs, chosen), pruned, graph.metadata)
+    return Context(backend, evaluate)
 
 
 def _chosen_outputs(graph: Graph, outputs: Sequence[str | Tensor] | None) -> dict[str, Tensor]:

@@ -10,6 +10,11 @@ from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import Array, converted, is_float, real_array
 from tilework.graph.tensor import TensorInfo
 
+_FIXED_BATCH = (
+    "; the model's batch size is fixed. Run one such batch at a time, or export it again with a "
+    "dynamic one: torch.onnx.export(..., dynamic_shapes=({0: 'batch'},))"
+)
+
 
 def as_plain_array(value: object, declared: TensorInfo) -> Array:
     """Any layout converts, and so do floats among themselves and integers that fit. Raw pixels or
@@ -41,7 +46,11 @@ def sizes_in(declared: Sequence[TensorInfo], shapes: Sequence[tuple[int, ...]]) 
         for dim, size in zip(info.shape, shape, strict=True):
             if isinstance(dim, int):
                 if dim != size:
-                    raise InputError(mismatch)
+                    only_batch = all(
+                        n == m or not isinstance(n, int)
+                        for n, m in zip(info.shape[1:], shape[1:], strict=True)
+                    )
+                    raise InputError(mismatch + _FIXED_BATCH * (only_batch and len(shape) > 1))
                 continue
             teller = tellers.setdefault(str(dim), info.name)
             if (known := values.setdefault(str(dim), size)) != size:

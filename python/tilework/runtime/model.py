@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+import math
+import numbers
+from collections.abc import Callable, Mapping
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
@@ -16,17 +18,26 @@ from tilework.runtime import reports
 from tilework.runtime.pipeline import Pipeline
 
 
+class Signature(NamedTuple):
+    inputs: dict[str, TensorInfo]
+    outputs: dict[str, TensorInfo]
+    pruned_inputs: frozenset[str]
+    metadata: dict[str, str]
+
+
 class Model:
-    """A compiled network. Many threads may run it at once."""
+    """A compiled network. Many threads may run it at once, and it can be pickled."""
 
     def __init__(
-        self, pipeline: Pipeline, pruned_inputs: Collection[str], metadata: Mapping[str, str]
+        self, pipeline: Pipeline, signature: Signature, pickled: Callable[[], tuple[Any, ...]]
     ) -> None:
-        self._pipeline = pipeline
-        self._inputs = {info.name: info for info in pipeline.inputs}
-        self._outputs = {info.name: info for info in pipeline.outputs}
-        self._pruned_inputs = frozenset(pruned_inputs)
-        self._metadata = dict(metadata)
+        self._pipeline, self._pickled = pipeline, pickled
+        self._inputs, self._outputs, self._pruned_inputs, self._metadata = signature
+        self._devices = [device for program in pipeline.programs for device in program.devices]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self._check_devices()
+        return self._pickled()
 
     @property
     def inputs(self) -> Mapping[str, TensorInfo]:
@@ -43,9 +54,17 @@ class Model:
     def __repr__(self) -> str:
         return f"Model({list(self._inputs)} -> {list(self._outputs)})"
 
-    def run(self, inputs: Mapping[str, ArrayLike]) -> dict[str, Array]:
-        """Takes and gives arrays by name. The outputs are new, and the caller's."""
-        return dict(zip(self._outputs, self._run(self._in_order(inputs)), strict=True))
+    def run(
+        self, inputs: Mapping[str, ArrayLike], timeout: float | None = None
+    ) -> dict[str, Array]:
+        """Takes and gives arrays by name. The outputs are new, and the caller's.
+
+        After `timeout` seconds, the run stops at the end of its step with a `RunTimeoutError`.
+        """
+        if timeout is not None and not (isinstance(timeout, numbers.Real) and float(timeout) >= 0):
+            raise InputError(f"expected a number of seconds for timeout, got {timeout!r}")
+        results = self._run(self._in_order(inputs), None, math.inf if timeout is None else timeout)
+        return dict(zip(self._outputs, results, strict=True))
 
     def __call__(self, /, *by_position: ArrayLike, **by_name: ArrayLike) -> Any:
         """Gives the output, or a tuple of them in their declared order."""
@@ -69,6 +88,7 @@ class Model:
     def profile(self, inputs: Mapping[str, ArrayLike], runs: int = 10) -> reports.Profile:
         """Each step's median time over `runs` runs, its GFLOP/s and its share of the whole."""
         with concerning("profile"):
+            self._check_devices()
             count = arguments.integer(runs, "runs", 1)
             return reports.profile(list(self._pipeline.calls(self._in_order(inputs), {})), count)
 
@@ -86,10 +106,19 @@ class Model:
                 raise InputError(f"input {name!r} is missing; expected {info.dtype} {info.shape}")
         return tuple([inputs[name] for name in self._inputs])
 
+    def _check_devices(self) -> None:
+        for device in self._devices:
+            device.check_usable()
+
     def _run(
-        self, inputs: tuple[object, ...], outputs: tuple[Array, ...] | None = None
+        self,
+        inputs: tuple[object, ...],
+        outputs: tuple[Array, ...] | None = None,
+        timeout: float = math.inf,
     ) -> tuple[Array, ...]:
+        if self._devices:
+            self._check_devices()
         try:
-            return self._pipeline.run(inputs, outputs)
+            return self._pipeline.run(inputs, outputs, (), timeout)
         except MemoryError as error:
             raise DeviceError("not enough memory to run the model on these inputs") from error

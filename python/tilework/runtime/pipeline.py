@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from tilework import _native
 from tilework.errors import InputError
 from tilework.graph.dims import Expression
 from tilework.graph.dtypes import Array
-from tilework.graph.tensor import Tensor, TensorInfo
 from tilework.runtime.inputs import as_plain_array
 from tilework.runtime.program import Program
 
@@ -21,36 +22,28 @@ class StageCall(NamedTuple):
     sizes: list[int]
 
 
-def _described(name: str, tensor: Tensor) -> TensorInfo:
-    return TensorInfo(name, tensor.shape, tensor.dtype, tensor.quantization)
-
-
 class Pipeline:
-    def __init__(
-        self,
-        programs: Sequence[Program],
-        inputs: Mapping[str, Tensor],
-        outputs: Mapping[str, Tensor],
-    ) -> None:
-        self.programs = programs
-        self.inputs = [_described(info.name, inputs[info.name]) for info in programs[0].inputs]
-        self.outputs = [_described(name, tensor) for name, tensor in outputs.items()]
+    def __init__(self, programs: Sequence[Program], outputs: Sequence[str]) -> None:
+        self.programs, self._outputs = programs, outputs
         self._runners = [program.runner() for program in programs]
         # A single stage, which is the rule, runs with no Python in between.
         self.run: Callable[..., tuple[Array, ...]] = (
             self._runners[0].run if len(programs) == 1 else self._run_in_stages
         )
 
-    def calls(self, inputs: Sequence[object], results: dict[str, Array]) -> Iterator[StageCall]:
+    def calls(
+        self, inputs: Sequence[object], results: dict[str, Array], timeout: float = math.inf
+    ) -> Iterator[StageCall]:
         """Gives each stage's call after making it, and leaves its outputs in `results`."""
-        given = zip(inputs, self.inputs, strict=True)
+        deadline = time.monotonic() + timeout
+        given = zip(inputs, self.programs[0].inputs, strict=True)
         arrays = {info.name: as_plain_array(value, info) for value, info in given}
         sizes = dict(self.programs[0].bind([array.shape for array in arrays.values()]).values)
         for program, runner in zip(self.programs, self._runners, strict=True):
             known = results | arrays
             taken = tuple(known[info.name] for info in program.inputs)
             call = StageCall(program, runner, taken, [sizes[name] for name in program.given])
-            made = runner.run(call.inputs, None, call.sizes)
+            made = runner.run(call.inputs, None, call.sizes, deadline - time.monotonic())
             results.update(zip((info.name for info in program.outputs), made, strict=True))
             for key, dims in program.reads.items():
                 for dim, value in zip(dims, results[key].reshape(-1).tolist(), strict=True):
@@ -61,9 +54,9 @@ class Pipeline:
             yield call
 
     def _run_in_stages(
-        self, inputs: tuple[object, ...], outputs: object = None
+        self, inputs: tuple[object, ...], outputs: object, sizes: object, timeout: float
     ) -> tuple[Array, ...]:
         results: dict[str, Array] = {}
-        for _ in self.calls(inputs, results):
+        for _ in self.calls(inputs, results, timeout):
             pass
-        return tuple(results[info.name] for info in self.outputs)
+        return tuple(results[name] for name in self._outputs)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -17,10 +17,11 @@ from tilework.errors import InputError, concerning
 from tilework.graph.arguments import LARGEST_SIZE
 from tilework.graph.dataflow import Dataflow, Step, Value, memory_owners
 from tilework.graph.dims import Sizes
-from tilework.graph.dtypes import Array
+from tilework.graph.dtypes import FLOAT64, Array
 from tilework.graph.tensor import TensorInfo
 from tilework.runtime.inputs import as_plain_array, checked_sizes, sizes_in
 from tilework.runtime.memory import HOST_ARENA, Placement
+from tilework.runtime.portable import Sources
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class Schedule:
 
 
 class Program:
-    def __init__(self, flow: Dataflow) -> None:
+    def __init__(self, flow: Dataflow, sources: Sources | None = None) -> None:
+        """It tells `sources` how to get back each constant that it takes."""
         self.inputs = [TensorInfo(name, x.shape, x.dtype) for name, x in flow.inputs.items()]
         self.outputs = [TensorInfo(name, y.shape, y.dtype) for name, y in flow.outputs.items()]
         self.steps = flow.steps
@@ -48,7 +50,10 @@ class Program:
         self._slots: dict[Value, Slot] = {v: i for i, v in enumerate(ports, HOST_ARENA + 1)}
         self._first_constant = HOST_ARENA + 1 + len(ports)
         self._constants: list[_native.Buffer] = []
-        self._load_weights()
+        self._load_weights(Sources() if sources is None else sources)
+        self.devices = {
+            s.output.memory for s in flow.steps if isinstance(s.output.memory, DeviceMemory)
+        }
 
         last_use: dict[Value, Step] = {}
         for step, function in self.functions.items():
@@ -112,20 +117,40 @@ class Program:
         storage = function.step.output.storage
         return [x for x in candidates if x.storage == storage and owners.count(self._owner(x)) == 1]
 
-    def _load_weights(self) -> None:
+    def _load_weights(self, sources: Sources) -> None:
         """Afterwards nothing refers to the graph's arrays or accessors."""
         for step, function in self.functions.items():
             with concerning(step.label):
                 self.weights[step] = function.pack()
+                for value, unpack in function.unpackers().items():
+                    sources.offer(value, unpack, function.precision)
                 for value in map(self._owner, function.reads()):
                     if value.constant is not None:
                         if value not in self._slots:
                             self._slots[value] = self._hold(value, value.constant.load())
+                            sources.offer(value, self._reader(value), FLOAT64)
                         elements = math.prod(Sizes({}).shape(value.shape))
                         self.weights[step][value] = elements * value.dtype.itemsize
         for step in self.steps:
             for value in step.operands():
                 value.constant = None
+
+    def _reader(self, value: Value) -> Callable[[], Array]:
+        slot, order, dtype, memory = self._slots[value], value.order, value.dtype, value.memory
+        shape, constants, first = (
+            Sizes({}).shape(value.shape[axis] for axis in order),
+            self._constants,
+            self._first_constant,
+        )
+
+        def read() -> Array:
+            if isinstance(memory, DeviceMemory):
+                flat = memory.read(slot, dtype, math.prod(shape))
+            else:
+                flat = np.frombuffer(constants[cast(int, slot) - first].tobytes(), dtype)
+            return flat.reshape(shape).transpose(np.argsort(order))
+
+        return read
 
     def _hold(self, value: Value, array: Array) -> Slot:
         array = np.ascontiguousarray(array.transpose(value.order))

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import io
+import itertools
+import json
 import math
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
+from tilework.errors import printable
 from tilework.graph import nodes
 from tilework.graph.dataflow import Step
 from tilework.runtime.pipeline import StageCall
@@ -35,6 +38,7 @@ class TimeRow:
     seconds: float
     gflops: float  # By the operation's definition, so Winograd can pass the hardware's peak.
     share: float
+    tasks: int  # The pieces that the CPU's threads could share.
 
 
 class Explanation(tuple[StepRow, ...]):
@@ -51,7 +55,7 @@ class Explanation(tuple[StepRow, ...]):
             for r in self
         ]
         columns = ["nodes", "op", "target", "kernel", "precision", "stored as", "note"]
-        return _table(columns, [], rows, f"{self.weight_bytes / 2**20:.1f} MiB of weights")
+        return table(columns, [], rows, f"{self.weight_bytes / 2**20:.1f} MiB of weights")
 
 
 class Profile(tuple[TimeRow, ...]):
@@ -60,6 +64,17 @@ class Profile(tuple[TimeRow, ...]):
     @property
     def seconds(self) -> float:
         return sum(row.seconds for row in self)
+
+    def to_chrome_trace(self) -> str:
+        """JSON for chrome://tracing and Perfetto, with the steps laid end to end."""
+        timed = [row for row in self if row.seconds]
+        starts = itertools.accumulate((row.seconds for row in timed), initial=0.0)
+        events = [
+            {"name": ", ".join(row.nodes) or row.op, "cat": row.op, "ph": "X", "pid": 1, "tid": 1}
+            | {"ts": start * 1e6, "dur": row.seconds * 1e6, "args": asdict(row)}
+            for row, start in zip(timed, starts, strict=False)
+        ]
+        return json.dumps({"traceEvents": events})
 
     def __repr__(self) -> str:
         rows = [
@@ -74,7 +89,7 @@ class Profile(tuple[TimeRow, ...]):
             for r in self
         ]
         footer = f"{self.seconds * 1e3:.3f} ms in all"
-        return _table(["nodes", "op", "kernel"], ["ms", "GFLOP/s", "share"], rows, footer)
+        return table(["nodes", "op", "kernel"], ["ms", "GFLOP/s", "share"], rows, footer)
 
 
 def explain(programs: Sequence[Program]) -> Explanation:
@@ -101,12 +116,14 @@ def explain(programs: Sequence[Program]) -> Explanation:
 
 def profile(calls: Sequence[StageCall], runs: int) -> Profile:
     seconds: defaultdict[Step, float] = defaultdict(float)
+    tasks: defaultdict[Step, int] = defaultdict(int)
     steps = []
     for program, runner, arrays, given in calls:
         schedule = program.schedule([array.shape for array in arrays], given)
         each_run = [runner.time(arrays, given) for _ in range(runs)]
         for step, times in zip(schedule.operator_steps, zip(*each_run, strict=True), strict=True):
-            seconds[step] += statistics.median(times)
+            seconds[step] += statistics.median(time for time, _ in times)
+            tasks[step] = max(tasks[step], times[0][1])
         steps += [(step, schedule.sizes) for step in program.steps]
     total = sum(seconds.values())
     rows = []
@@ -115,7 +132,7 @@ def profile(calls: Sequence[StageCall], runs: int) -> Profile:
         flops = step.op.flops(inputs, math.prod(sizes.shape(step.output.shape)))
         time = seconds[step]
         speed, share = (flops / time / 1e9, time / total) if time else (0.0, 0.0)
-        rows.append(TimeRow(row.nodes, row.op, row.kernel, time, speed, share))
+        rows.append(TimeRow(row.nodes, row.op, row.kernel, time, speed, share, tasks[step]))
     return Profile(rows)
 
 
@@ -130,17 +147,17 @@ def _fused_ops(step: Step) -> str:
     return " + ".join([*names, epilogue.activation.kind] if epilogue.activation else names)
 
 
-def _table(words: list[str], numbers: list[str], rows: list[list[str]], footer: str) -> str:
+def table(words: list[str], numbers: list[str], rows: list[list[str]], footer: str) -> str:
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
     columns = [*map(Column, words), *(Column(name, justify="right") for name in numbers)]
-    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    grid = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
         # Names come from model files: neither markup nor control characters may take effect.
-        table.add_row(*(Text(cell if cell.isprintable() else ascii(cell)) for cell in row))
+        grid.add_row(*(Text(printable(cell)) for cell in row))
     text = io.StringIO()
-    Console(file=text, width=10_000, color_system=None, force_jupyter=False).print(table)
+    Console(file=text, width=10_000, color_system=None, force_jupyter=False).print(grid)
     return "\n".join([*map(str.rstrip, text.getvalue().splitlines()), footer])

@@ -12,6 +12,7 @@ from tilework.backends.cpu.function import native_window
 from tilework.backends.cpu.machine import Machine, Microkernel
 from tilework.backends.cpu.matrix import MatrixFunction
 from tilework.backends.interface import Locate
+from tilework.backends.kept_weights import KeepsWeights
 from tilework.backends.layouts import CHANNELS_LAST
 from tilework.backends.region import NATIVE_TYPES, Region
 from tilework.graph import nodes
@@ -43,6 +44,9 @@ class Convolution(MatrixFunction[nodes.Conv]):
     def packing_key(self) -> Hashable:
         return self.op.groups
 
+    def matrices(self, source: Region) -> Region:
+        return source.transposed((2, 3, 1, 0))
+
     def operator(self, locate: Locate, weights: _native.Weights, sizes: Sizes) -> _native.Operator:
         x = locate(self.step.inputs[0])
         window, output = native_window(self.op.window, x), self.output(locate, CHANNELS_LAST)
@@ -65,14 +69,15 @@ class GemmConvolution(Convolution):
         self.needs_fast_math = kernel.weight_type == BFLOAT16
         self.cycles = cost.gemm_convolution_cycles(kernel, self.problem)
 
-    def weights(self, source: Region) -> _native.Weights:
-        filters = source.transposed((2, 3, 1, 0))
-        width = self.problem.group_outputs
-        by_group = filters.with_axes(
+    def matrices(self, source: Region) -> Region:
+        filters, width = super().matrices(source), self.problem.group_outputs
+        return filters.with_axes(
             (self.op.groups, *filters.shape[:3], width),
             (width * source.strides[0], *filters.strides),
         )
-        return _native.Weights(self.cpu, self._microkernel.packing, by_group.native(), 3)
+
+    def packer(self, matrices: _native.View) -> _native.Weights:
+        return _native.Weights(self.cpu, self._microkernel.packing, matrices, 3)
 
 
 class DirectConvolution(Convolution):
@@ -94,11 +99,11 @@ class DirectConvolution(Convolution):
         )
         self.cycles = cost.direct_cycles(self._packing, self.cpu.direct_pixels, self.problem)
 
-    def weights(self, source: Region) -> _native.Weights:
-        return _native.Weights(self.cpu, self._packing, source.transposed((2, 3, 1, 0)).native(), 3)
+    def packer(self, matrices: _native.View) -> _native.Weights:
+        return _native.Weights(self.cpu, self._packing, matrices, 3)
 
 
-class WinogradConvolution(Convolution):
+class WinogradConvolution(KeepsWeights, Convolution):
     def __init__(
         self,
         step: Step,
@@ -116,6 +121,5 @@ class WinogradConvolution(Convolution):
         self.needs_fast_math = tile.taps > 3 or kernel.weight_type != FLOAT32
         self.cycles = cost.winograd_cycles(kernel, tile, self.problem)
 
-    def weights(self, source: Region) -> _native.Weights:
-        taps = source.transposed((2, 3, 1, 0)).native()
-        return _native.Weights(self.cpu, self._microkernel.packing, taps, 1, self._tile)
+    def packer(self, matrices: _native.View) -> _native.Weights:
+        return _native.Weights(self.cpu, self._microkernel.packing, matrices, 1, self._tile)

@@ -40,10 +40,11 @@ class MatMul(MatrixFunction[nodes.MatMul]):
     def packing_key(self) -> Hashable:
         return self.op
 
-    def weights(self, source: Region) -> _native.Weights:
-        if self.op.transpose_b:
-            source = source.with_last_axes_swapped()
-        return _native.Weights(self.cpu, self._microkernel.packing, source.native(), 1)
+    def matrices(self, source: Region) -> Region:
+        return source.with_last_axes_swapped() if self.op.transpose_b else source
+
+    def packer(self, matrices: _native.View) -> _native.Weights:
+        return _native.Weights(self.cpu, self._microkernel.packing, matrices, 1)
 
     def operator(self, locate: Locate, weights: _native.Weights, sizes: Sizes) -> _native.Operator:
         a, out = locate(self.step.inputs[0]), locate(self.step.output)

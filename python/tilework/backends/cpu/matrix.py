@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from tilework import _native
 from tilework.backends.cpu.function import CpuFunction
 from tilework.backends.cpu.machine import Machine, Microkernel
 from tilework.backends.interface import Locate
-from tilework.backends.region import Region, dense_strides
+from tilework.backends.region import Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Step, Value
 from tilework.graph.dims import Sizes
-from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8
+from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8, Array
 
 _Op = TypeVar("_Op", bound=nodes.Op)
 
@@ -30,8 +31,14 @@ class MatrixFunction(CpuFunction[_Op]):
     _packed: _native.Weights | None = None
 
     @abstractmethod
+    def matrices(self, source: Region) -> Region:
+        """The weights with the axes that are packed: batches, then those of K, then N."""
+
+    @abstractmethod
+    def packer(self, matrices: _native.View) -> _native.Weights: ...
+
     def weights(self, source: Region) -> _native.Weights:
-        """How to pack the weights that lie in `source`."""
+        return self.packer(self.matrices(source).native())
 
     @abstractmethod
     def operator(
@@ -42,8 +49,7 @@ class MatrixFunction(CpuFunction[_Op]):
         value = self.step.inputs[1]
         if value.constant is None:
             return {}
-        shape = Sizes({}).shape(value.shape)
-        source = Region(0, 0, value.dtype, shape, dense_strides(shape, value.order))
+        source = self._dense_weights()
         key = (self.kernel, self.packing_key())
         if key not in value.constant.packings:
             array = np.require(value.constant.load(), requirements=["C", "A"])
@@ -52,6 +58,21 @@ class MatrixFunction(CpuFunction[_Op]):
         assert isinstance(packed, _native.Weights)
         self._packed = packed
         return {packed: packed.nbytes}
+
+    def unpackers(self) -> dict[Value, Callable[[], Array]]:
+        return {self.step.inputs[1]: self._unpacked} if self._packed else {}
+
+    def _unpacked(self) -> Array:
+        assert self._packed is not None
+        source = self._dense_weights()
+        array, view = np.empty(source.shape, source.dtype), self.matrices(source)
+        strides = [stride * array.itemsize for stride in view.strides]
+        as_strided(array, view.shape, strides)[...] = self._packed.unpack().reshape(view.shape)
+        return array
+
+    def _dense_weights(self) -> Region:
+        value = self.step.inputs[1]
+        return Region.standard(0, 0, value.dtype, Sizes({}).shape(value.shape))
 
     @abstractmethod
     def packing_key(self) -> Hashable:

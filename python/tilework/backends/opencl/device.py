@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -36,10 +37,29 @@ class Device:
         self.vector_bytes = 64 if self.kind == "cpu" else 16
 
 
-def open_device(index: int) -> Device:
-    found = _devices()
-    if not found:
+@functools.cache
+def _first_process() -> int:
+    return os.getpid()
+
+
+def refuse_after_fork() -> None:
+    """Call it before any use of a driver, whose threads and locks a forked child lacks."""
+    if os.getpid() != _first_process():
+        raise DeviceError(
+            "OpenCL cannot be used after fork; start workers with multiprocessing's 'spawn', or "
+            "fork before the first use of OpenCL"
+        )
+
+
+def usable_devices() -> list[cl.Device]:
+    refuse_after_fork()
+    if not (found := _devices()):
         raise DeviceError(_NO_DRIVER)
+    return found
+
+
+def open_device(index: int) -> Device:
+    found = usable_devices()
     if index >= len(found):
         listed = ", ".join(f"'opencl:{i}' ({device.name})" for i, device in enumerate(found))
         raise DeviceError(f"there is no target 'opencl:{index}'; expected one of {listed}")

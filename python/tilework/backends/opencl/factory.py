@@ -10,7 +10,7 @@ from tilework.backends.opencl import pointwise, reduction, typed
 from tilework.backends.opencl.attention import Attention
 from tilework.backends.opencl.choice import Chooser
 from tilework.backends.opencl.conv_methods import choose_convolution
-from tilework.backends.opencl.device import open_device
+from tilework.backends.opencl.device import open_device, usable_devices
 from tilework.backends.opencl.function import Target
 from tilework.backends.opencl.matmul import choose_matmul
 from tilework.backends.opencl.sampling import Resample
@@ -70,3 +70,10 @@ class OpenClBackend(Backend):
 
     def function(self, step: Step, nominal: Sizes) -> Function:
         return _FUNCTIONS[type(step.op)](step, self._target, nominal)
+
+
+open_backend = OpenClBackend
+
+
+def device_names() -> list[str]:
+    return [f"{d.name.strip()}, driver {d.driver_version.strip()}" for d in usable_devices()]

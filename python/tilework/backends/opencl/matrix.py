@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from tilework.backends.interface import Locate
 from tilework.backends.opencl.function import OpenClFunction
 from tilework.backends.opencl.gemm import Method
-from tilework.backends.opencl.packing import packed_once
+from tilework.backends.opencl.packing import packed_once, unpacked
 from tilework.backends.opencl.problem import Problem
 from tilework.backends.opencl.stream import Recording
 from tilework.backends.region import Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Step, Value
 from tilework.graph.dims import Sizes
-from tilework.graph.dtypes import BFLOAT16
+from tilework.graph.dtypes import BFLOAT16, Array
 
 _Op = TypeVar("_Op", bound=nodes.Op)
 
@@ -43,6 +44,13 @@ class MatrixFunction(OpenClFunction[_Op]):
         key = type(self), self.packing_key()
         packed = self._packed = packed_once(self.stream, constant, key, self.prepare)
         return {packed.slot: packed.span * packed.dtype.itemsize}
+
+    def unpackers(self) -> dict[Value, Callable[[], Array]]:
+        packed, value = self._packed, self.step.inputs[1]
+        if packed is None:
+            return {}
+        shape = Sizes({}).shape(value.shape)
+        return {value: partial(unpacked, self.stream, packed, self.prepare, shape, value.dtype)}
 
     def reads(self) -> Sequence[Value]:
         operands = list(self.step.operands())

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import cast
+
+import numpy as np
 
 from tilework.backends.opencl.programs import Defines
 from tilework.backends.opencl.stream import Recording, Stream
@@ -18,7 +21,7 @@ from tilework.backends.opencl.structs import (
 )
 from tilework.backends.region import Region
 from tilework.graph.dataflow import Constant
-from tilework.graph.dtypes import DType
+from tilework.graph.dtypes import Array, DType
 
 
 @dataclass(frozen=True)
@@ -93,9 +96,38 @@ def packed_once(
     """Constant weights as `prepare` leaves them. All who ask with the same key share the result."""
     key = stream.device, key
     if key not in weights.packings:
-        recording = Recording(stream)
-        packed = prepare(recording, stream.upload(weights.load()))
-        recording.replay()
-        stream.finish()
-        weights.packings[key] = packed
+        weights.packings[key] = _prepared(stream, prepare, weights.load())
     return cast(Region, weights.packings[key])
+
+
+def unpacked(
+    stream: Stream,
+    packed: Region,
+    prepare: Callable[[Recording, Region], Region],
+    shape: tuple[int, ...],
+    dtype: DType,
+) -> Array:
+    """Undoes any `prepare` that only moves elements. It learns where each went by packing their
+    numbers, a byte at a time, which every type holds exactly. Padding gets the number 0."""
+
+    def read(region: Region) -> Array:
+        return stream.read(region.slot, region.dtype, region.span)
+
+    numbers = np.arange(1, math.prod(shape) + 1, dtype=np.uint32).reshape(shape)
+    origins = np.zeros(packed.span, np.uint32)
+    for shift in range(0, numbers.size.bit_length(), 8):
+        digits = (numbers >> shift & 255).astype(dtype)
+        origins |= read(_prepared(stream, prepare, digits)).astype(np.uint32) << shift
+    weights = np.zeros(numbers.size + 1, dtype)
+    weights[origins] = read(packed)
+    return weights[1:].reshape(shape)
+
+
+def _prepared(
+    stream: Stream, prepare: Callable[[Recording, Region], Region], weights: Array
+) -> Region:
+    recording = Recording(stream)
+    packed = prepare(recording, stream.upload(weights))
+    recording.replay()
+    stream.finish()
+    return packed

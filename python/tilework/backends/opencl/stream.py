@@ -6,16 +6,16 @@ import math
 import struct
 import threading
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 import pyopencl as cl
 
 from tilework import _native
 from tilework.backends.interface import DeviceMemory
-from tilework.backends.opencl.device import Device, driver_errors
+from tilework.backends.opencl.device import Device, driver_errors, refuse_after_fork
 from tilework.backends.opencl.programs import Defines
-from tilework.backends.region import Region
+from tilework.backends.region import Region, Slot
 from tilework.errors import DeviceError, UnsupportedError
 from tilework.graph.dtypes import Array, DType
 
@@ -49,6 +49,22 @@ class Stream(DeviceMemory):
 
     def hold(self, array: Array) -> _native.Slot:
         return self.slot(self.buffer(array.nbytes, array))
+
+    def read(self, slot: Slot, dtype: DType, count: int) -> Array:
+        assert isinstance(slot, _native.Slot)
+        self.check_usable()
+        array = np.empty(count, dtype)
+        if count:
+            with driver_errors(f"reading from {self.device.name}"):
+                cl.enqueue_copy(
+                    self.queue,
+                    array.view(np.uint8),
+                    cast(cl.Buffer, cl.Buffer.from_int_ptr(slot.address)),
+                )
+        return array
+
+    def check_usable(self) -> None:
+        refuse_after_fork()
 
     def upload(self, array: Array) -> Region:
         return Region.standard(self.hold(array), 0, array.dtype, array.shape)

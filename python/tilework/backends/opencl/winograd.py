@@ -11,6 +11,7 @@ import numpy as np
 from numpy.polynomial import polynomial
 
 from tilework.backends.interface import Locate
+from tilework.backends.kept_weights import KeepsWeights
 from tilework.backends.opencl import structs
 from tilework.backends.opencl.convolution import Convolution
 from tilework.backends.opencl.function import Target
@@ -54,7 +55,7 @@ def cook_toom(outputs: int, taps: int) -> Transforms:
     return Transforms(evaluation(taps) / np.c_[[*scales, 1]], inputs, evaluation(outputs).T)
 
 
-class WinogradConvolution(Convolution, ProductFunction[nodes.Conv]):
+class WinogradConvolution(KeepsWeights, Convolution, ProductFunction[nodes.Conv]):
     def __init__(self, step: Step, target: Target, nominal: Sizes, tile: int) -> None:
         super().__init__(step, target, nominal)
         taps = self.op.window.kernel[0]

@@ -28,7 +28,10 @@ from tilework.graph.nodes.reduction import Normalize, Pool, Reduce, Scan, Softma
 from tilework.graph.nodes.sampling import Interpolation, Resample, RoiAlign, Suppression
 from tilework.graph.nodes.window import Window
 
+PRODUCTS = (Attention, Conv, ConvTranspose, FullyConnected, Gemm, IntegerProduct, MatMul)
+
 __all__ = [
+    "PRODUCTS",
     "Activation",
     "Attention",
     "BatchNorm",

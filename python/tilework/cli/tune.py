@@ -1,18 +1,18 @@
-"""The `tilework` command."""
+"""`tilework tune`."""
 
 from __future__ import annotations
 
 import argparse
 import re
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from tilework.backends import parse_target
-from tilework.errors import InputError, TileworkError, expected_one_of
+from tilework.cli.options import SIZE, Commands, add_command, add_sizes, dynamic_sizes
+from tilework.errors import InputError
 from tilework.graph.builder import Graph
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32
@@ -22,28 +22,10 @@ from tilework.runtime.compiler import compile
 if TYPE_CHECKING:
     from tilework.backends.opencl.problem import Problem
 
-_SIZE = "([1-9][0-9]{0,8})"
 
-
-def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
-    try:
-        options.command(options)
-    except (TileworkError, MemoryError) as error:
-        print(f"tilework: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    return 0
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("tilework", description="Fast neural network inference.")
-    commands = parser.add_subparsers(required=True, metavar="command")
-
+def add_commands(commands: Commands) -> None:
     about = "find the fastest GEMM kernels for an OpenCL device, and keep them"
-    tune = commands.add_parser("tune", help=about, description=about, allow_abbrev=False)
-    tune.set_defaults(command=_tune)
+    tune = add_command(commands, "tune", about, _tune)
     tune.add_argument("model", nargs="?", help="an ONNX file whose matrix products are tuned")
     tune.add_argument(
         "--gemm",
@@ -53,31 +35,17 @@ def _parser() -> argparse.ArgumentParser:
         metavar="MxNxK",
         help="a product of MxK by KxN; may be repeated (default, without a model: 1024x1024x1024)",
     )
-    tune.add_argument(
-        "--size",
-        action="append",
-        default=[],
-        type=_named_size,
-        metavar="NAME=N",
-        help="the size of one of the model's dynamic dimensions; may be repeated",
-    )
+    add_sizes(tune)
     tune.add_argument("--mode", choices=["rapid", "normal", "exhaustive"], default="normal")
     tune.add_argument("--target", default="opencl", help="opencl (the default) or opencl:N")
     tune.add_argument("--fast-math", action="store_true", help="as the model will be compiled")
     tune.add_argument("--precision", choices=["float32", "float16"], help="likewise")
-    return parser
 
 
 def _gemm_size(text: str) -> tuple[int, ...]:
-    if not (match := re.fullmatch("x".join([_SIZE] * 3), text)):
+    if not (match := re.fullmatch("x".join([SIZE] * 3), text)):
         raise argparse.ArgumentTypeError(f"expected MxNxK, such as 512x512x64, got {text!r}")
     return tuple(map(int, match.groups()))
-
-
-def _named_size(text: str) -> tuple[str, int]:
-    if not (match := re.fullmatch(f"(.+)={_SIZE}", text)):
-        raise argparse.ArgumentTypeError(f"expected NAME=N, such as batch=8, got {text!r}")
-    return match[1], int(match[2])
 
 
 def _tune(options: argparse.Namespace) -> None:
@@ -122,13 +90,8 @@ def _gemm_problems(options: argparse.Namespace) -> Iterator[Problem]:
 def _model_problems(options: argparse.Namespace) -> Iterator[Problem]:
     from tilework.backends.opencl.matrix import ProductFunction
 
-    sizes = dict(options.size)
     graph = from_onnx(options.model) if options.model else Graph()
-    dynamic = {str(n): 0 for x in graph.inputs.values() for n in x.shape if not isinstance(n, int)}
-    for name in sizes.keys() - dynamic.keys():
-        raise InputError(expected_one_of("dynamic dimension", name, dynamic))
-    if missing := [f"--size {name}=N" for name in dynamic if name not in sizes]:
-        raise InputError(f"the model has dynamic dimensions; expected {' '.join(missing)}")
+    sizes = dynamic_sizes(graph.inputs.values(), options, default=None)
     if options.model:
         hints = {"target": options.target, "fast_math": options.fast_math}
         # Only the first stage's sizes are known without running it.

@@ -1,0 +1,102 @@
+"""How time follows threads and batches, what a call costs, and what starting costs."""
+
+import statistics
+import subprocess
+import sys
+import timeit
+from functools import partial
+
+import numpy as np
+import pytest
+
+import tilework as tw
+from benchmarks import test_fully_connected as fully_connected
+from benchmarks.contest import NOTES, THREADS, Stopwatch
+from benchmarks.engines import flops_of, photo, tilework
+from tilework.backends.cpu.machine import ISAS
+
+
+def ten_times(engine):
+    call = engine()
+    return lambda: np.concatenate([call() for _ in range(10)])
+
+
+@pytest.mark.parametrize("threads", [1, 4 * THREADS])
+def test_threads(contest, resnet50_onnx, threads):
+    ours = partial(tilework, resnet50_onnx, photo())
+    peers = {"other numbers of threads": {f"{threads} of ours": partial(ours, threads=threads)}}
+    flops = flops_of(resnet50_onnx, photo())
+    contest("Threads", "ResNet-50", ours, peers, flops=flops, expected=ours()(), tolerance=1e-9)
+
+
+def test_batch(contest, resnet50_onnx):
+    batch = {"image": photo()["image"].repeat(10, 0)}
+    ours = partial(tilework, resnet50_onnx, batch)
+    singles = partial(ten_times, partial(tilework, resnet50_onnx, photo()))
+    peers = {"ten calls": {"ten calls": singles}}
+    flops = flops_of(resnet50_onnx, batch)
+    contest("Batch of 10", "ResNet-50", ours, peers, flops=flops, expected=ours()(), tolerance=1e-6)
+
+
+@pytest.mark.skipif("avx2" not in ISAS, reason="it is no x86")
+def test_gemm_capped_to_avx2(contest, monkeypatch):
+    monkeypatch.setenv("TILEWORK_ISA", "avx2")
+    shape = (2048, 2048, 2048)
+    ours, peers = (
+        partial(fully_connected.tilework, shape),
+        {"NumPy": partial(fully_connected.numpy, shape, "C")},
+    )
+    contest(
+        "GEMM",
+        str(shape),
+        ours,
+        {"uncapped NumPy": peers},
+        tolerance=1e-5,
+        **fully_connected.reference(shape),
+    )
+
+
+def test_a_call(benchmark):
+    g, x = tw.Graph(), np.ones(4, np.float32)
+    g.output("y", g.relu(g.input("x", x.shape)))
+    model, seconds = tw.compile(g), []
+
+    def calls():
+        seconds.append(timeit.timeit(partial(model, x), number=10_000) / 10_000)
+        Stopwatch.now += seconds[-1]
+
+    benchmark.pedantic(calls, rounds=11)
+    NOTES.append(f"A call of a one-node model: {statistics.median(seconds) * 1e6:.1f} us")
+
+
+# VmHWM, unlike getrusage, does not inherit the parent's peak.
+START = """
+import re, sys, numpy
+x = numpy.zeros((1, 3, 224, 224), numpy.float32)
+{}
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
+FIRST_RESULT = {
+    "Tilework": f"import tilework; tilework.compile(sys.argv[1], threads={THREADS})(x)",
+    "ONNX Runtime": f"""import onnxruntime as ort
+options = ort.SessionOptions(); options.intra_op_num_threads = {THREADS}
+ort.InferenceSession(sys.argv[1], options).run(None, dict(image=x))""",
+}
+
+
+def test_from_a_new_process(benchmark, resnet50_onnx):
+    measured = {name: [] for name in FIRST_RESULT}
+
+    def one_round():
+        for name, code in FIRST_RESULT.items():
+            start = timeit.default_timer()
+            peak = subprocess.check_output(
+                [sys.executable, "-c", START.format(code), resnet50_onnx]
+            )
+            measured[name].append((timeit.default_timer() - start, int(peak) / 1024))
+        Stopwatch.now += measured["Tilework"][-1][0]
+
+    benchmark.pedantic(one_round, rounds=11)
+    for name, rounds in measured.items():
+        seconds, megabytes = np.median(rounds, axis=0)
+        NOTES.append(f"To ResNet-50's first result, {name}: {seconds:.2f} s, {megabytes:.0f} MiB")

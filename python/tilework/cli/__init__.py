@@ -1,0 +1,29 @@
+"""The `tilework` command."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from tilework.cli import info, models, tune
+from tilework.errors import TileworkError, printable
+from tilework.version import VERSION
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser("tilework", description="Fast neural network inference.")
+    parser.add_argument("--version", action="version", version=VERSION)
+    commands = parser.add_subparsers(required=True, metavar="command")
+    for module in (info, models, tune):
+        module.add_commands(commands)
+    options = parser.parse_args(arguments)
+    try:
+        options.command(options)
+    except (TileworkError, OSError, MemoryError) as error:
+        message = "\n".join(map(printable, str(error).split("\n"))) or "not enough memory"
+        print(f"tilework: {message}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,199 @@
+"""The commands that take a model: run, bench, explain and check."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tilework.cli.arrays import named_file, read_inputs, write_outputs
+from tilework.cli.options import Commands, add_command, add_json, add_sizes, dynamic_sizes, positive
+from tilework.errors import InputError, concerning, printable
+from tilework.graph.dims import Sizes
+from tilework.graph.dtypes import Array, is_float
+from tilework.onnx import from_onnx
+from tilework.runtime.accuracy import check
+from tilework.runtime.compiler import compile
+from tilework.runtime.inputs import as_plain_array
+from tilework.runtime.model import Model
+
+_BENCH_SECONDS = 2.0
+_FEWEST_RUNS = 5
+
+
+def add_commands(commands: Commands) -> None:
+    run = add_command(commands, "run", "run a model on arrays in files", _run)
+    _add_model(run, inputs="*")
+    run.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default=Path("outputs.npz"),
+        metavar="FILE",
+        help="default: outputs.npz",
+    )
+
+    bench = add_command(commands, "bench", "time a model, on given inputs or random ones", _bench)
+    _add_model(bench, inputs="*")
+    add_sizes(bench)
+    bench.add_argument(
+        "--runs", type=positive, metavar="N", help="default: as many as fill two seconds"
+    )
+    bench.add_argument("--profile", action="store_true", help="time each step too")
+    bench.add_argument(
+        "--trace", type=Path, metavar="FILE", help="write the steps as a Chrome trace"
+    )
+    add_json(bench)
+
+    explain = add_command(
+        commands, "explain", "list the kernel and precision of each step", _explain
+    )
+    _add_model(explain, inputs=None)
+    form = explain.add_mutually_exclusive_group()
+    form.add_argument("--dot", action="store_true", help="print the graph for Graphviz instead")
+    add_json(form)
+
+    about = "rank the layers by the error that fast math, or --precision, gives them on real inputs"
+    accuracy = add_command(commands, "check", about, _check)
+    _add_model(accuracy, inputs="+")
+    add_json(accuracy)
+
+
+def _add_model(parser: argparse.ArgumentParser, inputs: str | None) -> None:
+    parser.add_argument("model", help="an ONNX file")
+    if inputs:
+        about = (
+            "a .npz file of inputs by name, a .npy file for each input in turn, or NAME=FILE.npy"
+        )
+        parser.add_argument("inputs", nargs=inputs, help=about)
+    parser.add_argument("--target", default="cpu", help="cpu (the default), opencl or opencl:N")
+    parser.add_argument("--fast-math", action="store_true", help="let products round to BF16")
+    parser.add_argument(
+        "--precision", choices=["float32", "float16"], help="how tensors are stored"
+    )
+    parser.add_argument("--threads", type=positive, metavar="N", help="default: all usable cores")
+
+
+def _mode(options: argparse.Namespace) -> dict[str, Any]:
+    return {
+        name: getattr(options, name) for name in ("target", "fast_math", "precision", "threads")
+    }
+
+
+def _run(options: argparse.Namespace) -> None:
+    model = compile(options.model, **_mode(options))
+    inputs = read_inputs(options.inputs, model.inputs)
+    _keep_sources(options.output, options, model)
+    outputs = model.run(inputs)
+    write_outputs(options.output, outputs)
+    print(f"Wrote {_described(outputs)} to {printable(str(options.output))}")
+
+
+def _bench(options: argparse.Namespace) -> None:
+    start = time.perf_counter()
+    model = compile(options.model, **_mode(options))
+    compile_seconds = time.perf_counter() - start
+    if options.inputs and options.size:
+        raise InputError("expected either input files or --size, which is for random inputs")
+    inputs = read_inputs(options.inputs, model.inputs) or _random_inputs(model, options)
+    if options.trace:
+        _keep_sources(options.trace, options, model)
+    with concerning(f"with {_described(inputs)}"):
+        first = _timed(model, inputs)
+    inputs = {name: as_plain_array(inputs[name], info) for name, info in model.inputs.items()}
+
+    seconds: list[float] = []
+    end = time.perf_counter() + (0 if options.runs else _BENCH_SECONDS)
+    while len(seconds) < (options.runs or _FEWEST_RUNS) or time.perf_counter() < end:
+        seconds.append(_timed(model, inputs))
+    least, median, p90 = map(float, np.percentile(seconds, [0, 50, 90]) * 1e3)
+    profile = (
+        model.profile(inputs, min(len(seconds), 10)) if options.profile or options.trace else None
+    )
+    if profile is not None and options.trace:
+        options.trace.write_text(profile.to_chrome_trace())
+
+    if options.json:
+        report = _mode(options) | {
+            "inputs": {name: array.shape for name, array in inputs.items()},
+            "runs": len(seconds),
+            "median_ms": median,
+            "min_ms": least,
+            "p90_ms": p90,
+            "first_ms": first * 1e3,
+            "compile_ms": compile_seconds * 1e3,
+        }
+        print(
+            json.dumps(
+                report | ({"profile": [*map(asdict, profile or ())]} if options.profile else {})
+            )
+        )
+        return
+    if options.profile:
+        print(profile)
+    print(f"Inputs: {_described(inputs)}")
+    print(f"Compiled in {compile_seconds:.2f} s; the first call took {first * 1e3:.3f} ms")
+    print(f"{len(seconds)} runs: median {median:.3f} ms, least {least:.3f}, 90% within {p90:.3f}")
+
+
+def _explain(options: argparse.Namespace) -> None:
+    if options.dot:
+        print(from_onnx(options.model).to_dot())
+        return
+    steps = compile(options.model, **_mode(options)).explain()
+    print(json.dumps([*map(asdict, steps)]) if options.json else steps)
+
+
+def _check(options: argparse.Namespace) -> None:
+    graph = from_onnx(options.model)
+    mode: dict[str, Any] = _mode(options) | {"fast_math": options.fast_math or None}
+    report = check(graph, read_inputs(options.inputs, graph.inputs), **mode)
+    if not options.json:
+        print(report)
+        return
+
+    def finite(error: float) -> float | None:  # JSON has no infinity.
+        return error if math.isfinite(error) else None
+
+    layers = [asdict(row) | {"error": finite(row.error)} for row in report]
+    print(
+        json.dumps({"layers": layers, "outputs": {n: finite(e) for n, e in report.outputs.items()}})
+    )
+
+
+def _random_inputs(model: Model, options: argparse.Namespace) -> dict[str, Array]:
+    """Integers are zeros, which any table has a row for."""
+    sizes, rng = (
+        Sizes(dynamic_sizes(model.inputs.values(), options, default=1)),
+        np.random.default_rng(0),
+    )
+    inputs = {}
+    for name, x in model.inputs.items():
+        shape = sizes.shape(x.shape)
+        try:
+            inputs[name] = (rng.random if is_float(x.dtype) else np.zeros)(shape).astype(x.dtype)
+        except ValueError as error:
+            raise InputError(f"input {name!r}: the shape {shape} is too large") from error
+    return inputs
+
+
+def _timed(model: Model, inputs: dict[str, Array]) -> float:
+    start = time.perf_counter()
+    model.run(inputs)
+    return time.perf_counter() - start
+
+
+def _keep_sources(written: Path, options: argparse.Namespace, model: Model) -> None:
+    sources = [options.model, *(named_file(text, model.inputs)[1] for text in options.inputs)]
+    if written.exists() and any(map(written.samefile, sources)):
+        raise InputError(f"writing {str(written)!r} would overwrite the model or an input")
+
+
+def _described(arrays: dict[str, Array]) -> str:
+    return ", ".join(f"{name!r} {np.asarray(x).dtype} {np.shape(x)}" for name, x in arrays.items())

@@ -1,0 +1,62 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from collections.abc import Callable, Iterable
+from typing import TypeAlias
+
+from tilework.errors import InputError, expected_one_of
+from tilework.graph.tensor import Tensor, TensorInfo
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+SIZE = "([1-9][0-9]{0,8})"
+
+
+def add_command(
+    commands: Commands, name: str, about: str, command: Callable[[argparse.Namespace], None]
+) -> argparse.ArgumentParser:
+    parser = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+    parser.set_defaults(command=command)
+    return parser
+
+
+def add_json(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON instead")
+
+
+def add_sizes(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--size",
+        action="append",
+        default=[],
+        type=_named_size,
+        metavar="NAME=N",
+        help="the size of one of the model's dynamic dimensions; may be repeated",
+    )
+
+
+def dynamic_sizes(
+    inputs: Iterable[Tensor | TensorInfo], options: argparse.Namespace, default: int | None
+) -> dict[str, int]:
+    """Without a default, `--size` must give them all."""
+    given: dict[str, int] = dict(options.size)
+    dynamic = dict.fromkeys(str(n) for x in inputs for n in x.shape if not isinstance(n, int))
+    for name in given.keys() - dynamic.keys():
+        raise InputError(expected_one_of("dynamic dimension", name, dynamic))
+    if default is None and (missing := [f"--size {n}=N" for n in dynamic if n not in given]):
+        raise InputError(f"the model has dynamic dimensions; expected {' '.join(missing)}")
+    return {name: given.get(name, default or 0) for name in dynamic}
+
+
+def positive(text: str) -> int:
+    if not re.fullmatch(SIZE, text):
+        raise argparse.ArgumentTypeError(f"expected a positive whole number, got {text!r}")
+    return int(text)
+
+
+def _named_size(text: str) -> tuple[str, int]:
+    if not (match := re.fullmatch(f"(.+)={SIZE}", text)):
+        raise argparse.ArgumentTypeError(f"expected NAME=N, such as batch=8, got {text!r}")
+    return match[1], int(match[2])

@@ -1,0 +1,126 @@
+"""Finds the layers that a faster mode harms."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from tilework.graph.builder import Graph
+from tilework.graph.dtypes import Array
+from tilework.graph.hints import Hints
+from tilework.graph.node import Node
+from tilework.graph.nodes import PRODUCTS, Attention
+from tilework.onnx import from_onnx
+from tilework.runtime import reports
+from tilework.runtime.compiler import compile
+
+if TYPE_CHECKING:
+    from tilework.onnx import OnnxSource
+
+_LOWERED = ("attention", "conv2d", "matmul")  # What products are as steps.
+
+
+@dataclass(frozen=True)
+class ErrorRow:
+    node: str
+    op: str
+    kernel: str
+    precision: str
+    error: float  # Relative L2, against FP32 on the same operands.
+
+
+class Accuracy(tuple[ErrorRow, ...]):
+    """The layers from the worst, and in `outputs` the error of each of the model's."""
+
+    outputs: Mapping[str, float]
+
+    def __repr__(self) -> str:
+        rows = [[r.node, r.op, r.kernel, r.precision, f"{r.error:.1e}"] for r in self]
+        footer = "\n".join(f"output {name!r}: {error:.1e}" for name, error in self.outputs.items())
+        return reports.table(["node", "op", "kernel", "precision"], ["own error"], rows, footer)
+
+
+def check(
+    graph: Graph | OnnxSource,
+    inputs: Mapping[str, ArrayLike],
+    *,
+    fast_math: bool | None = None,
+    precision: DTypeLike | None = None,
+    target: str = "cpu",
+    threads: int | None = None,
+) -> Accuracy:
+    """Runs real inputs in a faster mode and in FP32, and ranks the products by their own error.
+
+    The mode is as for `compile`, and is fast math unless a `precision` is given. A layer's own
+    error leaves out what it inherits: FP32 gets the very operands that the faster mode had.
+    """
+    graph = graph if isinstance(graph, Graph) else from_onnx(graph)
+    fast = precision is None if fast_math is None else fast_math
+    mode: dict[str, Any] = dict(fast_math=fast, precision=precision, target=target, threads=threads)
+    model = compile(graph, **mode)
+    results, exact = model.run(inputs), compile(_without_hints(graph), threads=threads).run(inputs)
+    steps = {
+        name: row
+        for row in model.explain()
+        if row.kernel != "view"
+        for name in row.nodes
+        if row.op.startswith(_LOWERED)
+    }
+    layers = [
+        node
+        for node in graph.nodes.values()
+        if node.name in steps and isinstance(node._op, PRODUCTS)
+    ]
+
+    watched = {x.name: x for node in layers for x in (*node.inputs, *node.outputs)}
+    seen = compile(graph, outputs=list(watched.values()), **mode).run(inputs) if layers else {}
+    rows = []
+    for node in layers:
+        step, operands = steps[node.name], [seen[x.name] for x in node.inputs]
+        with np.errstate(over="ignore"):  # Watched tensors are not narrowed, as the model's are.
+            got = seen[node.outputs[0].name]
+            got = got.astype(step.storage) if "float" in step.storage else got
+        error = _relative_error(got, _exactly(node, operands, threads))
+        rows.append(ErrorRow(node.name, node.op, step.kernel, step.precision, error))
+
+    report = Accuracy(sorted(rows, key=lambda row: -row.error))
+    report.outputs = {name: _relative_error(results[name], exact[name]) for name in results}
+    return report
+
+
+def _without_hints(graph: Graph) -> Graph:
+    copy = Graph()
+    inputs = {
+        name: copy.input(name, x.shape, x.dtype, quantization=x.quantization)
+        for name, x in graph.inputs.items()
+    }
+    for name, tensor in copy.include(graph, inputs).items():
+        copy.output(name, tensor)
+    for node in copy.nodes.values():
+        node._explicit = node._inherited = Hints()
+    return copy
+
+
+def _exactly(node: Node, operands: list[Array], threads: int | None) -> Array:
+    alone, op = Graph(), node._op
+    if isinstance(op, Attention) and op.size_names():  # Its keys begin with those of the past.
+        op = replace(op, causal_offset=operands[1].shape[-2] - operands[0].shape[-2])
+    tensors = [alone.input(str(port), x.shape, x.dtype) for port, x in enumerate(operands)]
+    wide = [alone.cast(x, "float32") if x.dtype.kind == "f" else x for x in tensors]
+    alone.output("y", alone._add(op, wide, {}))
+    result: Array = compile(alone, threads=threads, conv_method="gemm")(*operands)
+    return result
+
+
+def _relative_error(got: Array, exact: Array) -> float:
+    """Infinite where only one of them is finite."""
+    got, exact = got.astype(np.float64), exact.astype(np.float64)
+    finite = np.isfinite(exact)
+    if got.shape != exact.shape or not np.array_equal(np.isfinite(got), finite):
+        return np.inf
+    difference, size = np.linalg.norm(got[finite] - exact[finite]), np.linalg.norm(exact[finite])
+    return float(difference / size) if size else float(difference)
