@@ -12,7 +12,7 @@ KERNELS := $(shell find kernels -type f)
 CPP_TESTS := $(shell find tests -name '*.h')
 INSTALL := $(PIP) --no-build-isolation -Cbuild-dir=$(BUILD) -Ccmake.define.TILEWORK_WERROR=$(if $(CI),ON,OFF) --editable
 
-.PHONY: build demo test test-networks test-oclgrind test-arm test-x86 bench lint format docs clean
+.PHONY: build demo test test-networks test-oclgrind test-arm test-x86 test-sanitizers test-install bench lint format docs clean
 
 build: $(VENV)/.built
 
@@ -35,6 +35,13 @@ test-arm: $(VENV)/.test build
 
 test-x86: $(VENV)/.test build
 	$(BIN)/python tools/emulate.py x86_64 $(ARGS)
+
+test-sanitizers: $(VENV)/.test build
+	$(BIN)/python tools/sanitize.py address $(ARGS)
+	$(BIN)/python tools/sanitize.py thread $(ARGS)
+
+test-install: $(VENV)/.test
+	$(BIN)/python tools/check_install.py $(ARGS)
 
 bench: $(VENV)/.bench build
 	$(BIN)/python -m pytest benchmarks $(ARGS)

@@ -1,10 +1,12 @@
 """How time follows threads and batches, what a call costs, and what starting costs."""
 
+import compileall
 import statistics
 import subprocess
 import sys
 import timeit
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -85,6 +87,7 @@ ort.InferenceSession(sys.argv[1], options).run(None, dict(image=x))""",
 
 
 def test_from_a_new_process(benchmark, resnet50_onnx):
+    compileall.compile_dir(Path(tw.__file__).parent, quiet=1)  # As pip does when it installs.
     measured = {name: [] for name in FIRST_RESULT}
 
     def one_round():

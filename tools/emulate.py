@@ -15,23 +15,19 @@ import argparse
 import os
 import platform
 import shlex
-import shutil
 import subprocess
 import sys
-import sysconfig
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-import pybind11
+from builds import FEW_CPU_TESTS, PYTHON, ROOT, build_for_this_python, build_package, run
 
 from tilework.backends.cpu.machine import ISAS
 
-ROOT = Path(__file__).resolve().parent.parent
 TESTS = ["tests/kernels", "tests/passes", "tests/runtime/test_small_network.py"]
-FEW_CPU_TESTS = ["--hypothesis-profile=few", "-m", "not opencl"]
 WHEELS = ["hypothesis", "ml_dtypes", "numpy", "pytest", "rich"]
 DEBIAN_NAMES = {"aarch64": "arm64", "x86_64": "amd64"}
 
@@ -54,10 +50,6 @@ CPUS = {
     ],
     "x86_64": [Cpu("Haswell", "scalar,avx2", "avx2"), Cpu("Nehalem", "scalar", "scalar")],
 }
-
-
-def run(*command: str | Path) -> None:
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
 
 def foreign_python(arch: str) -> Path:
@@ -99,17 +91,6 @@ def foreign_python(arch: str) -> Path:
     )
     launcher.chmod(0o755)
     return launcher
-
-
-def build_package(build: Path, settings: dict[str, object]) -> Path:
-    """Gives the folder that holds the package."""
-    settings |= {"CMAKE_BUILD_TYPE": "Release", "pybind11_DIR": pybind11.get_cmake_dir()}
-    run("cmake", "-GNinja", "-S", ROOT, "-B", build, *(f"-D{k}={v}" for k, v in settings.items()))
-    subprocess.run(["cmake", "--build", build, "--", "--quiet"], check=True)
-    shutil.rmtree(build / "site", ignore_errors=True)
-    shutil.copytree(ROOT / "python", build / "site")
-    run("cmake", "--install", build, "--prefix", build / "site")
-    return build / "site"
 
 
 def cross_build(arch: str, compiler: str) -> Path:
@@ -158,14 +139,9 @@ def jobs_for(arch: str) -> Iterator[Job]:
             yield Job(title, cpu, [f"qemu-{arch}", sys.executable])
     if arch == platform.machine() == "x86_64" and not ISAS["avx512_bf16"].supported:
         model = ROOT / "tests/emulation/avx512.cmake"
-        site = build_package(
-            ROOT / "build/avx512",
-            {"CMAKE_PROJECT_INCLUDE": model, "Python_EXECUTABLE": sys.executable},
-        )
-        # With -S, the installed package does not hide this build.
-        path = os.pathsep.join([str(site), sysconfig.get_path("platlib")])
+        path = build_for_this_python("avx512", {"CMAKE_PROJECT_INCLUDE": model})
         cpu = Cpu("", ",".join(ISAS), "avx512,avx512_vnni,avx512_bf16")
-        yield Job("x86_64 with modelled AVX-512", cpu, [sys.executable, "-S"], path)
+        yield Job("x86_64 with modelled AVX-512", cpu, PYTHON, path)
 
 
 def main() -> None:

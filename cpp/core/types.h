@@ -102,6 +102,7 @@ struct Range {
   Index end;
 
   TW_INLINE constexpr Index size() const { return end - begin; }
+  TW_INLINE constexpr bool contains(Index i) const { return begin <= i && i < end; }
 };
 
 // One of `parts` consecutive ranges of [0, total) whose sizes differ by at most one.

@@ -195,6 +195,23 @@ struct DirectRow {
   Index col;
 };
 
+// One row of output pixels for one panel of a depthwise convolution, which reads the image where it
+// lies. Its windows are 3 or 5 wide, 1 or 2 apart and not dilated along the row.
+struct DepthwiseRow {
+  const Windows* windows; // Their pixels may be quantised.
+  Index image;
+  Index y;
+  Range columns;
+  const float* weights; // [tap][panel width]
+  Index col;
+  Index cols;
+  const Epilogue* epilogue;
+
+  TW_INLINE static bool serves(const WindowAxis& x) {
+    return (x.kernel == 3 || x.kernel == 5) && x.stride <= 2 && x.dilation == 1;
+  }
+};
+
 // Winograd's F(m x m, r x r). A tile of m x m outputs reads n x n inputs, where n = m + r - 1, and
 // takes one product for each of those n * n positions. `tiles` slides an n x n window by m.
 struct WinogradKernel {
@@ -256,7 +273,8 @@ struct VectorKernels {
   void (*pool)(PoolKind kind, const Windows& windows, Range pixels, const Destination& to);
 
   void (*direct)(const DirectRow& row);
-  int direct_pixels; // The pixels in a tile of `direct`.
+  void (*depthwise)(const DepthwiseRow& row);
+  int direct_pixels; // The pixels in a tile of those two.
   Packing direct_float32;
   Packing direct_float16;
 

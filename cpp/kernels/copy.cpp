@@ -43,10 +43,43 @@ TW_INLINE void transpose_pairs(const T* from, Index step, T* to, Index row_strid
   }
 }
 
+// Planes of up to four columns, such as RGB, into dense rows. Each store runs over into the rows of
+// the next, so this stops short of the end, and gives how many rows it has written.
+template <class From, class To>
+Index interleave_planes(const From* from, Index step, To* to, Index rows, Index cols) {
+  Index row = 0;
+  if constexpr (kLanes >= 4) {
+    std::uint32_t lanes[kLanes];
+    for (int lane = 0; lane < kLanes; ++lane) {
+      lanes[lane] = static_cast<std::uint32_t>(lane / cols * 4 + lane % cols) % kLanes;
+    }
+    const Bits kept = __builtin_bit_cast(Bits, lanes);
+    for (; row + 2 * kLanes <= rows; row += kLanes) {
+      Vec planes[4];
+      TW_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        planes[i] = i < cols ? load(from + i * step + row) : Vec{};
+      }
+      interleave(planes);
+      TW_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        store(to + (row + i * kLanes / 4) * cols, permute(planes[i], kept));
+      }
+    }
+  }
+  return row;
+}
+
 template <class From, class To>
 void transpose_matrix(const From* from, Index step, To* to, Index row_stride, Index rows,
                       Index cols) {
-  // Short dense rows, such as RGB pixels, are stored whole: the next row overwrites the excess.
+  if (cols <= 4 && row_stride == cols) {
+    const Index done = interleave_planes(from, step, to, rows, cols);
+    from += done;
+    to += done * cols;
+    rows -= done;
+  }
+  // Short dense rows are stored whole: the next row overwrites the excess.
   const bool spills_over = cols < kLanes && row_stride == cols;
   for (Index row = 0; row < rows; row += kLanes, from += kLanes, to += kLanes * row_stride) {
     Index col = 0;

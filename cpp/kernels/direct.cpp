@@ -56,7 +56,7 @@ TW_INLINE void add_taps(Vec (&sums)[P][V], int first, const Reader& read, const 
   }
   TW_UNROLL
   for (int i = 0; i < (P - 1) * Stride + Taps; ++i, input += input_step) {
-    const Vec x = read(input);
+    const Vec x = in_register(read(input));
     TW_FOR_TILE(tap, Taps, u, U) {
       if (const int p = (i - tap) / Stride; i >= tap && (i - tap) % Stride == 0 && p < P) {
         sums[p][first + u] = fma(x, w[tap][u], sums[p][first + u]);
@@ -130,7 +130,7 @@ template <LaneInput Mode> void convolve_window(const DirectRow& row) {
 void direct(const DirectRow& row) {
   switch (row.lane_input) {
   case LaneInput::own:
-    return convolve_window<LaneInput::own>(row);
+    return convolve_panel<LaneInput::own, 1, 1>(row);
   case LaneInput::shared:
     return convolve_window<LaneInput::shared>(row);
   case LaneInput::per_vector:

@@ -43,9 +43,16 @@ TW_INLINE void add_scaled(Vec (&sums)[R][V], Index rows, Vec beta, const T* from
 
 template <int R, int V, class T>
 TW_INLINE void store_rows(const Vec (&sums)[R][V], Index rows, T* to, Index stride) {
-  TW_FOR_TILE(r, R, v, V) {
+  TW_UNROLL
+  for (int r = 0; r < R; ++r, to += stride) {
     if (r < rows) {
-      store(to + r * stride + v * kLanes, sums[r][v]);
+      TW_UNROLL
+      for (int v = 0; v + 1 < V; v += 2) {
+        store_pair(to + v * kLanes, sums[r][v], sums[r][v + 1]);
+      }
+      if constexpr (V % 2 != 0) {
+        store(to + (V - 1) * kLanes, sums[r][V - 1]);
+      }
     }
   }
 }

@@ -59,15 +59,49 @@ private:
   To shift_;
 };
 
+// Neighbouring windows that lie wholly in the image, as `lines` runs of `line` elements each.
+template <class From, class To, class Mover>
+void move_windows(const Mover mover, const From* from, Index step, Index line_stride, Index lines,
+                  Index line, To* to, Index row_stride, Index count) {
+  for (Index p = 0; p < count && sizeof(From) > 1; ++p) {
+    mover.pad(to + p * row_stride + lines * line, row_stride - lines * line);
+  }
+  for (Index i = 0; i < lines; ++i, from += line_stride, to += line) {
+    for (Index p = 0; p < count; ++p) {
+      mover.move(from + p * step, to + p * row_stride, line);
+    }
+  }
+}
+
 template <class From, class To, class Mover>
 void gather_as(const Windows windows, Range pixels, const Destination destination,
                const Mover mover) {
   const auto& [source, channels, y, x] = windows;
   const Index line = x.kernel * channels;
   const bool taps_adjoin = x.dilation == 1 && source.row_stride == channels;
+  const Index line_stride = y.dilation * x.input * source.row_stride;
+  // Under windows in this range of columns and rows there is no padding.
+  const auto interior = [](const WindowAxis& axis) {
+    const Index last = axis.input + axis.pad_before - axis.span(1);
+    return Range{ceil_div(axis.pad_before, axis.stride), last < 0 ? 0 : last / axis.stride + 1};
+  };
+  const Range whole_rows = interior(y);
+  const Range whole_columns = interior(x);
   To* row = static_cast<To*>(destination.data);
   PixelCursor at(windows, pixels.begin);
   for (Index p = 0; p < pixels.size(); ++p, at.step(windows), row += destination.row_stride) {
+    if (taps_adjoin && whole_rows.contains(at.row) && whole_columns.contains(at.column)) {
+      const Index count =
+          lesser(lesser(whole_columns.end, x.output) - at.column, pixels.size() - p);
+      const Index first = windows.pixel(at.image, y.origin(at.row), x.origin(at.column));
+      const From* from = static_cast<const From*>(source.data) + first * source.row_stride;
+      move_windows(mover, from, x.stride * channels, line_stride, y.kernel, line, row,
+                   destination.row_stride, count);
+      p += count - 1;
+      at.column += count - 1;
+      row += (count - 1) * destination.row_stride;
+      continue;
+    }
     const Range ys = y.taps_within(at.row, 0, y.input);
     const Range xs = x.taps_within(at.column, 0, x.input);
     // Integer weights are zero past K, so nothing that lies there can reach a sum.

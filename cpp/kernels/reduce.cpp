@@ -17,21 +17,20 @@ struct Maximum {
   TW_INLINE Vec operator()(Vec a, Vec b) const { return maximum(a, b); }
 };
 
+// It may lose a NaN, which softmax meets again in its exponentials.
+struct Largest {
+  static constexpr float kNeutral = -kInfinity;
+  TW_INLINE Vec operator()(Vec a, Vec b) const { return at_least(a, b); }
+};
+
 struct Minimum {
   static constexpr float kNeutral = kInfinity;
   TW_INLINE Vec operator()(Vec a, Vec b) const { return minimum(a, b); }
 };
 
-// Combines value(i) over a range: four chains to hide latency, and halves for long ranges, so that
-// the rounding error of a sum grows with the logarithm of its length.
-template <class Combine, class Value> Vec fold(Range range, const Value& value) {
-  constexpr Index kLongest = 256;
+// Combines value(i) over a range, in four chains to hide latency.
+template <class Combine, class Value> TW_INLINE Vec fold_short(Range range, const Value& value) {
   const Combine combine;
-  if (range.size() > kLongest) {
-    const Index middle = range.begin + range.size() / 2;
-    return combine(fold<Combine>({range.begin, middle}, value),
-                   fold<Combine>({middle, range.end}, value));
-  }
   const Vec neutral = splat(Combine::kNeutral);
   Vec chains[] = {neutral, neutral, neutral, neutral};
   Index i = range.begin;
@@ -47,11 +46,25 @@ template <class Combine, class Value> Vec fold(Range range, const Value& value) 
   return combine(combine(chains[0], chains[1]), combine(chains[2], chains[3]));
 }
 
+constexpr Index kLongestFold = 256;
+
+// In halves, so that the rounding error of a sum grows with the logarithm of its length.
+template <class Combine, class Value> Vec fold(Range range, const Value value) {
+  if (range.size() <= kLongestFold) {
+    return fold_short<Combine>(range, value);
+  }
+  const Index middle = range.begin + range.size() / 2;
+  return Combine{}(fold<Combine>({range.begin, middle}, value),
+                   fold<Combine>({middle, range.end}, value));
+}
+
 // Combines a row of `count` values into every lane; value(i, n) gives n of them from i on.
 template <class Combine, class Value> TW_INLINE Vec fold_row(Index count, Value value) {
   const Index rest = count % kLanes;
-  Vec lanes = fold<Combine>({0, count / kLanes},
-                            [=](Index v) TW_INLINE_LAMBDA { return value(v * kLanes, kLanes); });
+  const Range vectors{0, count / kLanes};
+  const auto whole = [=](Index v) TW_INLINE_LAMBDA { return value(v * kLanes, kLanes); };
+  Vec lanes = vectors.size() <= kLongestFold ? fold_short<Combine>(vectors, whole)
+                                             : fold<Combine>(vectors, whole);
   if (rest != 0) {
     lanes = Combine{}(lanes, keep_first(value(count - rest, rest), rest, splat(Combine::kNeutral)));
   }
@@ -132,22 +145,26 @@ void extend_bounds(const float* values, Index count, float* bounds) {
       across_lanes(maximum(maximum(high[0], high[1]), maximum(high[2], high[3])), Maximum{}));
 }
 
+// A row is one long chain of dependencies, so the next one's maximum is found meanwhile.
 void softmax(const Source& x, const Destination& to, Index rows, Index cols, float* scratch) {
-  for (Index r = 0; r < rows; ++r) {
-    Vec total{};
-    with_type(x.type, [&]<class T>(T) {
-      const T* row = static_cast<const T*>(x.data) + r * x.row_stride;
-      const Vec top = fold_row<Maximum>(cols, [=](Index i, Index n) { return load(row + i, n); });
-      total = fold_row<Sum>(cols, [=](Index i, Index n) TW_INLINE_LAMBDA {
+  with_type(x.type, [&]<class T>(T) {
+    const auto largest = [cols](const T* row) TW_INLINE_LAMBDA {
+      return fold_row<Largest>(cols, [=](Index i, Index n) { return load(row + i, n); });
+    };
+    const T* row = static_cast<const T*>(x.data);
+    Vec top = largest(row);
+    for (Index r = 0; r < rows; ++r, row += x.row_stride) {
+      const Vec total = fold_row<Sum>(cols, [=](Index i, Index n) TW_INLINE_LAMBDA {
         const Vec weight = exp(load(row + i, n) - top);
         store(scratch + i, weight);
         return weight;
       });
-    });
-    const Vec scale = 1.0F / total;
-    write_vectors(offset(to, r, 0), 1, cols,
-                  [=](Index, Index v) { return load(scratch + v * kLanes) * scale; });
-  }
+      const Vec scale = 1.0F / total;
+      top = r + 1 < rows ? largest(row + x.row_stride) : top;
+      write_vectors(offset(to, r, 0), 1, cols,
+                    [=](Index, Index v) { return load(scratch + v * kLanes) * scale; });
+    }
+  });
 }
 
 // The variance is taken about the mean, in a second pass, so a large mean costs it no digits.

@@ -18,6 +18,7 @@ constinit const VectorKernels kVectorKernels = {
     .extend_bounds = extend_bounds,
     .pool = pool,
     .direct = direct,
+    .depthwise = depthwise,
     .direct_pixels = kDirectPixels,
     .direct_float32 = kPacking<float, kDirectVectors>,
     .direct_float16 = kPacking<Half, kDirectVectors>,

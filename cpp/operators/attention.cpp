@@ -156,8 +156,9 @@ private:
     epilogue.out = {scores, DType::float32, score_stride_};
     scoring_.multiply(scratch, rows.size(), keys, head[kKeys], visible(rows.end - 1), epilogue);
 
-    for (Index r = 0; r < rows.size(); ++r) {
-      weigh(scores + r * score_stride_, visible(rows.begin + r), r, scratch);
+    const Index alike = rules_.causal_offset ? 1 : rows.size();
+    for (Index r = 0; r < rows.size(); r += alike) {
+      weigh(scores, {r, r + alike}, visible(rows.begin + r), scratch);
     }
     epilogue = {};
     epilogue.out = {advance(memory[to_], to_.type, head[kOut]), to_.type, to_.stride(-2)};
@@ -165,22 +166,29 @@ private:
     mixing_.multiply(scratch, rows.size(), values, head[kKeys], to_.extent(-1), epilogue);
   }
 
-  // Turns a row of scores into a row of the second product's A.
-  void weigh(const float* scores, Index count, Index row, std::byte* scratch) const {
-    const Destination weights = offset(mixing_.a(scratch), row, 0);
+  // Turns rows of `count` scores into rows of the second product's A.
+  void weigh(const float* scores, Range rows, Index count, std::byte* scratch) const {
     if (count > 0) {
-      cpu_.kernels->softmax({scores}, weights, 1, count,
+      cpu_.kernels->softmax({scores + rows.begin * score_stride_, DType::float32, score_stride_},
+                            offset(mixing_.a(scratch), rows.begin, 0), rows.size(), count,
                             reinterpret_cast<float*>(scratch + spare_at_));
     }
-    // A row that fails is NaN throughout.
+    for (Index r = rows.begin; r < rows.end; ++r) {
+      const bool zeroed = count > 0 && is_guarded(scores + r * score_stride_, count,
+                                                  offset(mixing_.a(scratch), r, 0));
+      mixing_.end_row(scratch, r, zeroed ? 0 : count);
+    }
+  }
+
+  // A row that fails is NaN throughout.
+  bool is_guarded(const float* scores, Index count, const Destination& weights) const {
     float first = 0;
-    if (count > 0 && rules_.guard != AttentionGuard::none) {
+    if (rules_.guard != AttentionGuard::none) {
       cpu_.kernels->copy({weights.data, weights.type}, {&first}, 1, 1);
     }
     const auto masked = [](float score) { return score == -INFINITY; };
-    const bool zeroed = std::isnan(first) && (rules_.guard == AttentionGuard::nan ||
-                                              std::all_of(scores, scores + count, masked));
-    mixing_.end_row(scratch, row, zeroed ? 0 : count);
+    return std::isnan(first) &&
+           (rules_.guard == AttentionGuard::nan || std::all_of(scores, scores + count, masked));
   }
 
   AttentionRules rules_;

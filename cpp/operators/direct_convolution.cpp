@@ -1,5 +1,6 @@
 // Direct convolution. A task copies a patch of the input into scratch, as FP32 and with its padding
 // written out, and slides the filters over it. The kernel so meets no border and no other type.
+// The common depthwise windows have a kernel that needs no copy.
 // Bytes become whole numbers round their zero point, whose sums are exact up to 2^24.
 #include <algorithm>
 #include <cstring>
@@ -35,10 +36,13 @@ public:
     weights_->declare(footprint_);
 
     lane_input_ = classify_lanes();
+    in_place_ = lane_input_ == LaneInput::own && DepthwiseRow::serves(windows_.x);
     choose_patch();
     // Any vector read at a channel of the last pixel stays within the slack.
     patch_at_ = footprint_.scratch.add(
-        checked_product(windows_.y.span(patch_rows_), line_stride_, kFloat) + kCacheLine);
+        in_place_
+            ? 0
+            : checked_product(windows_.y.span(patch_rows_), line_stride_, kFloat) + kCacheLine);
     lanes_at_ = footprint_.scratch.add(packing.nr * Index{sizeof(std::uint32_t)});
     filters_at_ = footprint_.scratch.add(
         packing.type == DType::float32 ? 0 : weights_->depth() * packing.nr * kFloat);
@@ -47,8 +51,8 @@ public:
   void run(const Memory& memory) const override {
     const std::byte* packed = weights_->prepare(memory);
     const Epilogue epilogue = output_.epilogue(memory, strides_);
-    Source pixels = at_address(windows_, memory[x_]).pixels;
-    pixels.quantization.zero_point = output_.input_zero_point(memory);
+    Windows windows = at_address(windows_, memory[x_]);
+    windows.pixels.quantization.zero_point = output_.input_zero_point(memory);
     const auto cut = [](Index& number, Index total, Index size) {
       const Index parts = ceil_div(total, size);
       const Index begin = number % parts * size;
@@ -62,8 +66,12 @@ public:
         patch.columns = cut(*task, windows_.x.output, patch_columns_);
         patch.rows = cut(*task, windows_.y.output, patch_rows_);
         patch.image = *task;
-        copy_patch(pixels, patch, memory.scratch(tasks));
-        convolve(patch, packed, epilogue, memory.scratch(tasks));
+        if (in_place_) {
+          convolve_in_place(windows, patch, packed, epilogue, memory.scratch(tasks));
+        } else {
+          copy_patch(windows.pixels, patch, memory.scratch(tasks));
+          convolve(patch, packed, epilogue, memory.scratch(tasks));
+        }
       }
     });
   }
@@ -174,6 +182,34 @@ private:
     }
   }
 
+  // One panel's, in FP32.
+  const float* filters(const std::byte* packed, Index panel, std::byte* scratch) const {
+    const std::byte* stored = packed + weights_->panel_offset(0, panel);
+    const DType type = weights_->packing().type;
+    if (type != DType::float32) {
+      cpu_.kernels->copy({stored, type}, {scratch + filters_at_, DType::float32}, 1,
+                         weights_->depth() * weights_->panel_width(panel));
+    }
+    return reinterpret_cast<const float*>(type == DType::float32 ? stored : scratch + filters_at_);
+  }
+
+  void convolve_in_place(const Windows& windows, const Patch& patch, const std::byte* packed,
+                         const Epilogue& epilogue, std::byte* scratch) const {
+    DepthwiseRow row{};
+    row.windows = &windows;
+    row.image = patch.image;
+    row.columns = patch.columns;
+    row.epilogue = &epilogue;
+    for (Index panel = patch.panels.begin; panel < patch.panels.end; ++panel) {
+      row.col = panel * weights_->packing().nr;
+      row.cols = weights_->panel_cols(panel);
+      row.weights = filters(packed, panel, scratch);
+      for (row.y = patch.rows.begin; row.y < patch.rows.end; ++row.y) {
+        cpu_.kernels->depthwise(row);
+      }
+    }
+  }
+
   void convolve(const Patch& patch, const std::byte* packed, const Epilogue& epilogue,
                 std::byte* scratch) const {
     const Packing& packing = weights_->packing();
@@ -191,15 +227,7 @@ private:
       row.col = panel * packing.nr;
       row.cols = weights_->panel_cols(panel);
       map_lanes(row.col, row.cols, channels_under(patch.panels).begin, lanes);
-
-      const std::byte* filters = packed + weights_->panel_offset(0, panel);
-      if (packing.type != DType::float32) {
-        cpu_.kernels->copy({filters, packing.type}, {scratch + filters_at_, DType::float32}, 1,
-                           weights_->depth() * weights_->panel_width(panel));
-        filters = scratch + filters_at_;
-      }
-      row.weights = reinterpret_cast<const float*>(filters);
-
+      row.weights = filters(packed, panel, scratch);
       row.input = reinterpret_cast<const float*>(scratch + patch_at_);
       for (Index y = patch.rows.begin; y < patch.rows.end; ++y) {
         row.row = (patch.image * windows_.y.output + y) * windows_.x.output + patch.columns.begin;
@@ -230,6 +258,7 @@ private:
   Index group_depth_ = 0;
   Index group_outputs_ = 0;
   LaneInput lane_input_ = LaneInput::own;
+  bool in_place_ = false;
   int threads_ = 1;
   Index patch_rows_ = 0;
   Index patch_columns_ = 0;

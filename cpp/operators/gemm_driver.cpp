@@ -50,15 +50,27 @@ GemmDriver::GemmDriver(const Cpu& cpu, const GemmKernel& kernel, const Windows& 
   sums_at_ = footprint.scratch.add(sweep_.sums_bytes());
 }
 
+bool GemmDriver::weights_stay() const { return weights_->panel_offset(1, 0) <= cpu_.l2_bytes / 4; }
+
+// The first byte of A that the windows from `row` on have not been over yet.
+const std::byte* GemmDriver::fresh_input(const void* a, Index row) const {
+  const auto& [source, channels, y, x] = windows_;
+  const PixelCursor at(windows_, lesser(row, rows_ - 1));
+  const Index pixel =
+      windows_.pixel(at.image, std::clamp<Index>(y.origin(at.row) + y.span(1) - 1, 0, y.input),
+                     std::clamp<Index>(x.origin(at.column), 0, x.input));
+  return static_cast<const std::byte*>(advance(a, source.type, pixel * source.row_stride));
+}
+
 Index GemmDriver::choose_row_blocks() const {
   // Each block reads all the weights again, so blocks are tall where weights are too large to stay
   // in L2. Otherwise they are short, and A, the output and the residual stream through in order.
   constexpr Index kShortTiles = 12;
   constexpr Index kTallestTiles = 48;
-  const bool weights_stay = weights_->panel_offset(1, 0) <= cpu_.l2_bytes / 4;
   const Index row_bytes = (gathers_ ? padded_depth_ : windows_.channels) * size_of(kernel_->a_type);
   const Index fitting = cpu_.l2_bytes / 2 / greater(row_bytes, 1) / kernel_->mr;
-  const Index tiles = weights_stay ? kShortTiles : std::clamp(fitting, kShortTiles, kTallestTiles);
+  const Index tiles =
+      weights_stay() ? kShortTiles : std::clamp(fitting, kShortTiles, kTallestTiles);
   Index blocks = ceil_div(rows_, tiles * kernel_->mr);
 
   // Threads finish together only if each has several tasks.
@@ -72,21 +84,29 @@ Index GemmDriver::choose_row_blocks() const {
 
 void GemmDriver::point_at_windows(const Windows& windows, Range rows, const void* zeros,
                                   const void** table) const {
-  const auto& [source, channels, y, x] = windows;
+  const auto [source, channels, y, x] = windows;
+  const auto* image = static_cast<const std::byte*>(source.data);
   const Index pixel_bytes = source.row_stride * size_of(source.type);
+  const Index step = x.stride * pixel_bytes;
+  // Along a row of the image, each tap's pointers are evenly spaced.
   PixelCursor at(windows, rows.begin);
-  for (Index r = 0; r < rows.size(); ++r, at.step(windows)) {
-    const void** entry = table + r;
+  for (Index done = 0; done < rows.size();) {
+    const Index count = lesser(rows.size() - done, x.output - at.column);
+    const void** entry = table + done;
     for (Index ky = 0; ky < y.kernel; ++ky) {
       const Index row = y.origin(at.row) + ky * y.dilation;
+      const Index width = row >= 0 && row < y.input ? x.input : 0;
       for (Index kx = 0; kx < x.kernel; ++kx, entry += block_rows_) {
-        const Index column = x.origin(at.column) + kx * x.dilation;
-        const bool inside = row >= 0 && row < y.input && column >= 0 && column < x.input;
-        *entry = inside ? static_cast<const std::byte*>(source.data) +
-                              windows.pixel(at.image, row, column) * pixel_bytes
-                        : zeros;
+        Index column = x.origin(at.column) + kx * x.dilation;
+        Index place = windows.pixel(at.image, row, column) * pixel_bytes;
+        for (Index i = 0; i < count; ++i, column += x.stride, place += step) {
+          entry[i] = column >= 0 && column < width ? image + place : zeros;
+        }
       }
     }
+    done += count;
+    at.column += count - 1;
+    at.step(windows);
   }
 }
 
@@ -134,6 +154,7 @@ void GemmDriver::run(const Memory& memory, int zero_point,
     Batch batch{};
     Range rows{};
     RowTable a{};
+    const std::byte* next_rows = nullptr;
     while (const auto task = tasks.claim()) {
       const Index block = *task / strips;
       if (block != ready) {
@@ -143,6 +164,8 @@ void GemmDriver::run(const Memory& memory, int zero_point,
         batch.epilogue.column_sums = weights.column_sums(packed, batch.weights);
         batch.epilogue.zero_point = zero_point_in_rows(zero_point);
         a = prepare_rows(batch.a, zero_point, rows, scratch);
+        // Weights that are in the cache already leave the kernel's prefetches to A.
+        next_rows = weights_stay() && rows.end < rows_ ? fresh_input(batch.a, rows.end) : nullptr;
       }
       const Index strip = *task % strips;
       const auto address = [&](Index s) {
@@ -151,8 +174,10 @@ void GemmDriver::run(const Memory& memory, int zero_point,
       const Index col = strip * strip_cols;
       const Panels panels{address(strip), weights.panel_offset(0, 1), col,
                           lesser(strip_cols, weights.cols() - col)};
-      sweep_.multiply(a, rows, panels, address(strip + 1 < strips ? strip + 1 : 0), batch.epilogue,
-                      scratch + sums_at_);
+      const std::byte* next = strip + 1 < strips ? address(strip + 1)
+                              : next_rows        ? next_rows
+                                                 : address(0);
+      sweep_.multiply(a, rows, panels, next, batch.epilogue, scratch + sums_at_);
     }
   });
 }

@@ -26,6 +26,8 @@ public:
   void run(const Memory& memory, int zero_point, FunctionRef<Batch(Index)> batch_at) const;
 
 private:
+  bool weights_stay() const; // In L2, from one block to the next.
+  const std::byte* fresh_input(const void* a, Index row) const;
   Index choose_row_blocks() const;
   int zero_point_in_rows(int zero_point) const;
   RowTable prepare_rows(const void* a, int zero_point, Range rows, std::byte* scratch) const;

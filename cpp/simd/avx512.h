@@ -67,6 +67,9 @@ TW_INLINE void store(Half* to, Vec x) {
 TW_INLINE void store(BFloat16* to, Vec x) {
   _mm256_storeu_epi16(to, __m256i(_mm512_cvtneps_pbh(x)));
 }
+TW_INLINE void store_pair(BFloat16* to, Vec first, Vec second) {
+  _mm512_storeu_ps(to, Vec(_mm512_cvtne2ps_pbh(second, first)));
+}
 #endif
 
 // Copies the first `count` elements of one vector's worth, and touches no memory past them.

@@ -16,6 +16,14 @@ TW_INLINE Vec from_bits(Bits x) { return __builtin_bit_cast(Vec, x); }
 TW_INLINE Vec abs(Vec x) { return from_bits(to_bits(x) & 0x7FFFFFFFU); }
 TW_INLINE Vec clamp(Vec x, Vec low, Vec high) { return at_most(at_least(x, low), high); }
 
+// Keeps the compiler from loading a value again for each use: wide loads are the scarcer resource.
+TW_INLINE Vec in_register(Vec x) {
+#ifdef __AVX512F__
+  asm("" : "+v"(x));
+#endif
+  return x;
+}
+
 // NaN if either side is.
 TW_INLINE Vec maximum(Vec a, Vec b) { return b != b ? b : at_least(a, b); }
 TW_INLINE Vec minimum(Vec a, Vec b) { return b != b ? b : at_most(a, b); }
@@ -84,6 +92,12 @@ template <class T> TW_INLINE void store(T* to, Vec x, Index count) {
   } else {
     copy_short<kLanes / 2>(to, lanes, count);
   }
+}
+
+// Two neighbouring vectors, which an ISA may narrow at once.
+template <class T> TW_INLINE void store_pair(T* to, Vec first, Vec second) {
+  store(to, first);
+  store(to + kLanes, second);
 }
 
 TW_INLINE float first_lane(Vec x) {

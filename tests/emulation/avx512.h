@@ -151,6 +151,11 @@ static inline __m512i widen_bytes(__m256i x) {
 #define _mm512_cvtph_ps modelled::from_half
 #define _mm512_cvtps_ph(x, rounding) modelled::to_half(x)
 #define _mm512_cvtneps_pbh modelled::to_bfloat16
+#define _mm512_cvtne2ps_pbh(high, low)                                                             \
+  __builtin_shufflevector(modelled::Shorts(modelled::to_bfloat16(low)),                            \
+                          modelled::Shorts(modelled::to_bfloat16(high)), 0, 1, 2, 3, 4, 5, 6, 7,   \
+                          8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25,    \
+                          26, 27, 28, 29, 30, 31)
 #define _mm512_dpbf16_ps(sum, a, b) modelled::dot(sum, modelled::Words(a), modelled::Words(b))
 
 #ifdef MODEL_BF16

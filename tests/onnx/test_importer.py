@@ -130,25 +130,6 @@ def test_faulty_files(tmp_path):
             tw.compile(source)
 
 
-def test_damaged_bytes_give_only_our_errors():
-    whole = bytearray(
-        model_from(
-            "g (float[1,2,4,4] x) => (float[] y) { c = Conv<strides=[1,2]>(x, w) y = Flatten(c) }",
-            w=np.ones((1, 2, 1, 1), "f4"),
-        ).SerializeToString()
-    )
-    refused = 0
-    for position in range(len(whole)):
-        for change in (1, 0x7F):
-            damaged = whole.copy()
-            damaged[position] ^= change
-            try:
-                tw.compile(bytes(damaged))
-            except tw.TileworkError:
-                refused += 1
-    assert refused > len(whole)
-
-
 def test_an_optional_output_matters_only_if_it_is_read():
     text = "g (float[1, 1, 4, 4] x) => (float[] {}) {{ y, i = MaxPool<kernel_shape = [2, 2]>(x) }}"
     agree(model_from(text.format("y")), normal(RNG, 1, 1, 4, 4))

@@ -77,6 +77,28 @@ FORMS = {
 }
 
 
+class Foreign:
+    """A tensor that NumPy can reach only through DLPack."""
+
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+def test_tensors_come_through_dlpack():
+    import torch
+
+    model = model_of(lambda g, x: g.fully_connected(x, torch.from_numpy(W)), A)
+    for x in (Foreign(A), torch.from_numpy(A.T.copy()).T, torch.from_numpy(A).double()):
+        np.testing.assert_array_equal(model(x), model(A))
+    with pytest.raises(tw.InputError, match="detach"):
+        model(torch.from_numpy(A).requires_grad_())
+
+
+def test_a_fixed_batch_says_how_to_export_again():
+    with pytest.raises(tw.InputError, match=r"batch size is fixed.*dynamic_shapes"):
+        model_of(lambda g, x: g.relu(x), A)(A[:2])
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_arrays_in_any_form_act_as_a_plain_copy(form):
     x, w = FORMS[form](A), FORMS[form](W)

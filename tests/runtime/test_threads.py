@@ -1,44 +1,14 @@
-"""The thread pool: concurrent runs, fork, and the default number of threads."""
+"""How many threads run by default, and that there is work for many."""
 
 import os
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import tilework as tw
-from tests.runtime.test_small_network import small_network
 from tests.support.harness import model_of, normal
 from tilework import _native
 from tilework.backends import threads
-
-
-def test_many_threads_share_a_model():
-    g, image, _ = small_network()
-    images = [image[:, :, : 8 + i] for i in range(8)] * 6
-    alone = list(map(tw.compile(g, threads=1), images))
-    with ThreadPoolExecutor(6) as pool:
-        together = list(pool.map(tw.compile(g, threads=3), images))
-    np.testing.assert_array_equal(together, alone)
-
-
-FORK = """
-import os, sys, numpy as np, tilework as tw
-g = tw.Graph()
-g.output("y", g.input("x", (256, 256)) @ np.ones((256, 256)))
-model, x = tw.compile(g, threads=3), np.ones((256, 256), "f4")
-model(x)
-child = os.fork()
-right = (model(x) == 256).all()
-del model
-sys.exit(not right or (child and os.waitpid(child, 0)[1] != 0))
-"""
-
-
-def test_fork():
-    subprocess.run([sys.executable, "-W", "ignore", "-c", FORK], check=True, timeout=60)
 
 
 @pytest.mark.parametrize(

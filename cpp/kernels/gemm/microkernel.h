@@ -144,7 +144,7 @@ template <class Loop> double saturate(Index rounds) {
   for (Index round = 0; round < rounds; ++round) {
     TW_UNROLL
     for (int i = 0; i < kChains; ++i) {
-      sums[i] = Loop::multiply_add(sums[i], kSeparateProduct ? sums[i] : x, x);
+      sums[i] = in_register(Loop::multiply_add(sums[i], kSeparateProduct ? sums[i] : x, x));
     }
   }
   TW_UNROLL

@@ -17,7 +17,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="command")
     for module in (info, models, tune):
         module.add_commands(commands)
-    options = parser.parse_args(arguments)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments and (command := commands.choices.get(arguments[0])):
+        options = command.parse_intermixed_args(arguments[1:])  # Options may stand between files.
+    else:
+        options = parser.parse_args(arguments)
     try:
         options.command(options)
     except (TileworkError, OSError, MemoryError) as error:

@@ -21,4 +21,4 @@ def from_onnx(source: OnnxSource) -> Graph:
     from tilework.onnx.importer import import_model
     from tilework.onnx.reader import read_model
 
-    return import_model(read_model(source))
+    return import_model(*read_model(source))

@@ -57,6 +57,8 @@ def checked_schema(node: onnx.NodeProto, opset: int) -> onnx.defs.OpSchema:
         onnx.checker.check_node(node, context)
     except onnx.checker.ValidationError as error:
         raise ModelError(str(error).splitlines()[0]) from error
+    except UnicodeDecodeError as error:  # Of the checker's own message.
+        raise ModelError("it is faulty, and has a name that is not UTF-8") from error
     return onnx.defs.get_schema(node.op_type, opset)
 
 

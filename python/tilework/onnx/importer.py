@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import ChainMap, Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
@@ -13,6 +13,7 @@ from tilework.errors import ModelError, UnsupportedError, concerning
 from tilework.graph.arguments import MAX_NODES
 from tilework.graph.builder import Graph
 from tilework.graph.dims import Dim
+from tilework.graph.dtypes import Array
 from tilework.graph.tensor import Tensor
 from tilework.onnx import definitions
 from tilework.onnx.call import Call, Operand
@@ -26,7 +27,7 @@ _DEEPEST = 48
 _TOO_DEEP = f"functions and branches nest more than {_DEEPEST} deep"
 
 
-def import_model(model: onnx.ModelProto) -> Graph:
+def import_model(model: onnx.ModelProto, lifted: Mapping[int, Array]) -> Graph:
     importer = _Importer(model)
     graph, scope = importer.graph, _Scope(definitions.standard_opset(model.opset_import))
     importer.require_supported(
@@ -39,12 +40,19 @@ def import_model(model: onnx.ModelProto) -> Graph:
     for info in model.graph.input:
         if info.name not in weights:
             importer.define(info.name, _add_input(graph, info), scope)
-    importer.add_graph(model.graph, scope)
+    importer.add_graph(model.graph, scope, lifted)
     for name in dict.fromkeys(info.name for info in model.graph.output):
         with concerning(f"output {name!r}"):
             tensor = importer.as_tensor(scope.value(name))
         graph.output(name, tensor)
     return graph
+
+
+def _require_text(*names: object) -> None:
+    """Protobuf gives bytes for a string that it cannot decode."""
+    for name in names:
+        if not isinstance(name, str):
+            raise ModelError(f"the name {name!r} is not UTF-8")
 
 
 def _add_input(graph: Graph, info: onnx.ValueInfoProto) -> Tensor:
@@ -97,7 +105,9 @@ class _Importer:
         self._tensors: dict[Known, Tensor] = {}
         self._extents: set[Dim] = set()
 
-    def require_supported(self, nodes: Iterable[onnx.NodeProto], scope: _Scope) -> None:
+    def require_supported(self, nodes: Sequence[onnx.NodeProto], scope: _Scope) -> None:
+        for node in nodes:
+            _require_text(node.op_type, node.domain, node.name, *node.output)
         missing = Counter(
             node.op_type if node.domain in STANDARD_DOMAINS else f"{node.domain}.{node.op_type}"
             for node in nodes
@@ -122,14 +132,17 @@ class _Importer:
             )
         return count
 
-    def add_graph(self, source: onnx.GraphProto, scope: _Scope) -> None:
+    def add_graph(
+        self, source: onnx.GraphProto, scope: _Scope, lifted: Mapping[int, Array]
+    ) -> None:
         if source.sparse_initializer:
             raise UnsupportedError("sparse initializers are not supported")
-        for initializer in source.initializer:
-            self.define(initializer.name, Known.of(read_tensor(initializer)), scope)
+        for position, tensor in enumerate(source.initializer):
+            self.define(tensor.name, Known.of(read_tensor(tensor, lifted.get(position))), scope)
         self._add_nodes(source.node, scope)
 
     def define(self, name: str, value: Operand, scope: _Scope) -> None:
+        _require_text(name)
         if name in scope.values.maps[0]:
             raise ModelError(f"the tensor {name!r} is made twice")
         scope.values[name] = value
@@ -253,5 +266,5 @@ class _Importer:
         if condition.size != 1 or not isinstance(branch, onnx.GraphProto):
             raise ModelError("expected one condition and two branches")
         scope = outer.inner(outer.values.new_child())
-        self.add_graph(branch, scope)
+        self.add_graph(branch, scope, {})
         return [scope.value(info.name) for info in branch.output]

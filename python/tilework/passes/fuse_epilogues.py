@@ -23,19 +23,22 @@ def fuse_epilogues(flow: Dataflow, context: Context) -> Dataflow:
     steps: list[Step] = []
     position: dict[Step, int] = {}  # A step that moves is listed again; its last place counts.
     producers: dict[Value, Step] = {}
+    origins: dict[Step, list[str]] = {}
     for step in flow.steps:
         candidates = [producers[x] for x in step.inputs if x in producers and uses[x] == 1]
         # Matrix steps first, then the latest, whose result is the likeliest to be in cache.
         for producer in sorted(candidates, key=lambda s: (not s.is_matrix, -position[s])):
             if _absorb(producer, step, Emitter(producer, steps)):
                 producer.outputs = step.outputs
-                producer.origins = tuple(dict.fromkeys(producer.origins + step.origins))
+                origins.setdefault(producer, list(producer.origins)).extend(step.origins)
                 step = producer
                 break
         position[step] = len(steps)
         steps.append(step)
         if step.is_matrix or isinstance(step.op, (nodes.Binary, nodes.Normalize)):
             producers[step.output] = step
+    for step, names in origins.items():
+        step.origins = tuple(dict.fromkeys(names))
     return replace(flow, steps=[s for i, s in enumerate(steps) if position.get(s, i) == i])
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Hashable, Mapping
+from itertools import islice
 
 from tilework.backends.interface import DeviceMemory
 from tilework.backends.region import Region, Slot, dense_strides
@@ -13,6 +14,7 @@ from tilework.graph.dtypes import DType
 
 HOST_ARENA = 0
 _CACHE_LINE = 64
+_MOST_TRIED = 64  # Free blocks, which keeps planning linear in the steps.
 
 
 class Arena:
@@ -21,31 +23,30 @@ class Arena:
     def __init__(self, alignment: int = _CACHE_LINE) -> None:
         self._alignment = alignment
         self.size = 0
-        self._free: list[range] = []  # From the oldest.
+        # Each free block by where it starts, from the oldest, and by where it stops.
+        self._starting: dict[int, range] = {}
+        self._stopping: dict[int, range] = {}
 
     def take(self, size: int) -> range:
         size = -(-size // self._alignment) * self._alignment
-        for i in reversed(range(len(self._free))):
-            block = self._free[i]
-            if len(block) >= size:
-                self._free[i : i + 1] = [block[size:]] if len(block) > size else []
-                return block[:size]
-        start = self.size
-        for block in self._free:
-            if block.stop == self.size:
-                self._free.remove(block)
-                start = block.start
-                break
-        self.size = start + size
-        return range(start, self.size)
+        newest = islice(reversed(self._starting.values()), _MOST_TRIED)
+        block = next((free for free in newest if len(free) >= size), None)
+        block = self._remove(block or self._stopping.get(self.size)) or range(self.size, self.size)
+        self.give_back(block[size:])
+        self.size = max(self.size, block.start + size)
+        return range(block.start, block.start + size)
 
     def give_back(self, block: range) -> None:
-        if not block:
-            return
-        joined = [b for b in self._free if b.stop == block.start or b.start == block.stop]
-        self._free = [b for b in self._free if b not in joined]
-        joined.append(block)
-        self._free.append(range(min(b.start for b in joined), max(b.stop for b in joined)))
+        if block:
+            before = self._remove(self._stopping.get(block.start)) or block
+            after = self._remove(self._starting.get(block.stop)) or block
+            joined = range(before.start, after.stop)
+            self._starting[joined.start] = self._stopping[joined.stop] = joined
+
+    def _remove(self, block: range | None) -> range | None:
+        if block:
+            del self._starting[block.start], self._stopping[block.stop]
+        return block
 
 
 class Placement:

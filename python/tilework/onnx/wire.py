@@ -1,0 +1,89 @@
+"""Reads a file's large weights straight into arrays. Protobuf would copy each of them three times."""
+
+from __future__ import annotations
+
+import io
+import math
+
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
+
+from tilework.graph.dtypes import Array
+
+_PATH = (
+    onnx.ModelProto.GRAPH_FIELD_NUMBER,
+    onnx.GraphProto.INITIALIZER_FIELD_NUMBER,
+    onnx.TensorProto.RAW_DATA_FIELD_NUMBER,
+)
+_VARINT, _SIZED = 0, 2  # Protobuf's wire types.
+_FIXED_BYTES = {1: 8, 5: 4}
+_LONGEST_FIELD = 2**31 - 1
+_SMALLEST_LIFTED = 4096
+
+
+def lift_weights(file: io.BufferedIOBase) -> tuple[onnx.ModelProto, dict[int, Array]]:
+    """The model, and by their position the raw data of the initializers that it is left without."""
+    reader = _Reader(file)
+    return onnx.load_model_from_string(reader.message(math.inf, _PATH)), reader.lifted
+
+
+class _Reader:
+    def __init__(self, file: io.BufferedIOBase) -> None:
+        self.lifted: dict[int, Array] = {}
+        self._file, self._at, self._tensor = file, 0, -1
+
+    def message(self, end: float, path: tuple[int, ...]) -> bytes:
+        kept: list[bytes] = []
+        self._tensor += len(path) == 1
+        while self._at < end and (first := self._file.read(1)):
+            self._at += 1
+            number, kind = divmod(key := self._varint(first[0]), 8)
+            if kind == _VARINT:
+                kept += _encoded(key), _encoded(self._varint(self._bytes(1)[0]))
+            elif kind in _FIXED_BYTES:
+                kept += _encoded(key), self._bytes(_FIXED_BYTES[kind])
+            elif kind == _SIZED:
+                size = self._varint(self._bytes(1)[0])
+                if size > min(end - self._at, _LONGEST_FIELD):
+                    raise DecodeError
+                value = self._on_path(size, path[1:]) if number == path[0] else self._bytes(size)
+                kept += _encoded(key), _encoded(len(value)), value
+            else:
+                raise DecodeError
+        if end not in (self._at, math.inf):
+            raise DecodeError
+        return b"".join(kept)
+
+    def _on_path(self, size: int, path: tuple[int, ...]) -> bytes:
+        if path:
+            return self.message(self._at + size, path)
+        if size < _SMALLEST_LIFTED:
+            self.lifted.pop(self._tensor, None)  # Of a field that is repeated, the last counts.
+            return self._bytes(size)
+        data = self.lifted[self._tensor] = np.empty(size, np.uint8)
+        self._advance(self._file.readinto(data.data), size)
+        return b""
+
+    def _bytes(self, size: int) -> bytes:
+        data = self._file.read(size)
+        self._advance(len(data), size)
+        return data
+
+    def _advance(self, got: int, size: int) -> None:
+        if got != size:
+            raise DecodeError
+        self._at += size
+
+    def _varint(self, byte: int) -> int:
+        value = 0
+        for shift in range(0, 70, 7):
+            value |= (byte & 127) << shift
+            if byte < 128:
+                return value
+            byte = self._bytes(1)[0]
+        raise DecodeError
+
+
+def _encoded(value: int) -> bytes:
+    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + _encoded(value >> 7)

@@ -1,0 +1,149 @@
+"""Files that are damaged, hostile or too large."""
+
+import contextlib
+import io
+
+import ml_dtypes
+import numpy as np
+import onnx
+import pytest
+
+import tilework as tw
+from tests.support.harness import normal
+from tests.support.networks import model_from
+from tilework.graph.arguments import MAX_NODES
+from tilework.onnx.wire import lift_weights
+
+RNG = np.random.default_rng(0)
+
+
+def small_model():
+    text = """g (float[n, 3, 8, 8] x) => (float[n, 5] y)
+        <int64[2] rows = {0, -1}, int64[5] picks = {4, 0, 2, 1, 3}, int64[1] axes = {1}> {
+        a = Conv<pads = [1, 1, 1, 1], strides = [1, 1], dilations = [1, 1], group = 1>(x, w, bias)
+        b = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(a)
+        c = Transpose<perm = [0, 2, 3, 1]>(b)
+        d = Concat<axis = 1>(c, c)
+        e = ReduceMean<keepdims = 1>(d, axes)
+        f = Reshape(e, rows)
+        h = Gemm<transB = 1, alpha = 0.5>(f, dense)
+        i = Gather<axis = 1>(h, picks)
+        y = Softmax<axis = -1>(i) }"""
+    weights = {"w": normal(RNG, 2, 3, 3, 3), "bias": normal(RNG, 2), "dense": normal(RNG, 5, 8)}
+    return model_from(text, 18, **weights)
+
+
+def fields_of(message):
+    """Everything that can be set, as (container, name or position)."""
+    for field, value in message.ListFields():
+        places = (
+            [(value, i) for i in range(len(value))]
+            if field.is_repeated
+            else [(message, field.name)]
+        )
+        if field.message_type is None:
+            yield from places
+        else:
+            for inner in value if field.is_repeated else [value]:
+                yield from fields_of(inner)
+
+
+def with_a_field_changed(model, rng):
+    places = list(fields_of(model))
+    values = [c[key] if isinstance(key, int) else getattr(c, key) for c, key in places]
+    position = rng.integers(len(places))
+    (container, key), old = places[position], values[position]
+    options = [value for value in values if type(value) is type(old)]
+    if isinstance(old, int):
+        options = [0, -1, 1, 2, old + 1, -old, 7, 33, 2**31 - 1, -(2**31), 2**40, 2**62, -(2**63)]
+    new = options[rng.integers(len(options))]
+    with contextlib.suppress(ValueError):  # Protobuf refuses what a field cannot hold.
+        container.__setitem__(key, new) if isinstance(key, int) else setattr(container, key, new)
+    return model.SerializeToString()
+
+
+def with_bytes_changed(model, rng):
+    data = bytearray(model.SerializeToString())
+    at = rng.integers(len(data))
+    data[at : at + rng.choice([1, 1, 1, 1, 0, 5])] = rng.bytes(1)
+    return data
+
+
+def test_a_thousand_mutations_give_results_or_our_errors():
+    x, whole, results = normal(RNG, 2, 3, 8, 8), small_model().SerializeToString(), 0
+    for seed in range(1000):
+        mutate = with_a_field_changed if seed % 3 else with_bytes_changed
+        data = mutate(onnx.load_model_from_string(whole), np.random.default_rng(seed))
+        with contextlib.suppress(tw.TileworkError):
+            tw.compile(data)(x)
+            results += 1
+    assert 100 < results < 900
+
+
+def test_lifting_weights_loses_nothing():
+    weights = {"small": normal(RNG, 3), "large": normal(RNG, 40, 50), "whole": np.arange(600)}
+    source = model_from("g (float[2] x) => (float[2] y) { y = Relu(x) }", **weights)
+    data = source.SerializeToString()
+    model, lifted = lift_weights(io.BytesIO(data))
+    assert list(lifted) == [1, 2]
+    for position, raw in lifted.items():
+        model.graph.initializer[position].raw_data = raw.tobytes()
+    assert model == source
+    for length in range(1, len(data) - 30, 97):
+        with pytest.raises(tw.ModelError, match=r"truncated|no outputs"):
+            tw.from_onnx(data[:length])
+
+
+@pytest.mark.parametrize("dtype", [ml_dtypes.int4, ml_dtypes.bfloat16, np.float16, np.bool_])
+def test_large_weights_of_narrow_types(dtype):
+    w = RNG.integers(0, 7, 9001).astype(dtype)
+    text = "g (float[1] x) => (float[9001] y) { wide = Cast<to = 1>(w) y = Add(x, wide) }"
+    got = tw.compile(model_from(text, 21, w=w).SerializeToString())([0.0])
+    np.testing.assert_array_equal(got, w.astype(np.float32))
+
+
+def dense():
+    text = "g (float[n, 64] x) => (float[n, 64] y) { y = MatMul(x, w) }"
+    return model_from(text, w=normal(RNG, 64, 64))
+
+
+@pytest.mark.parametrize("dims", [(64, 65), (64, 63), (2**62, 2**62), (2**32, 2**32, 0)])
+def test_weights_of_the_wrong_size(dims):
+    model = dense()
+    model.graph.initializer[0].dims[:] = dims
+    with pytest.raises(tw.ModelError, match="'w' is damaged"):
+        tw.from_onnx(model.SerializeToString())
+
+
+def test_a_git_lfs_pointer(tmp_path):
+    (tmp_path / "m.onnx").write_text("version https://git-lfs.github.com/spec/v1\nsize 9\n")
+    with pytest.raises(tw.ModelError, match="git lfs pull"):
+        tw.from_onnx(tmp_path / "m.onnx")
+
+
+@pytest.mark.parametrize("location", ["../secret", "inner/../../secret", "{root}/secret", "link"])
+def test_external_data_stays_in_the_models_folder(tmp_path, location):
+    model, folder = dense(), tmp_path / "model"
+    (folder / "inner").mkdir(parents=True)
+    [tensor] = model.graph.initializer
+    (tmp_path / "secret").write_bytes(tensor.raw_data)
+    (folder / "link").symlink_to(tmp_path / "secret")
+    tensor.ClearField("raw_data")
+    tensor.data_location = tensor.EXTERNAL
+    tensor.external_data.add(key="location", value=location.format(root=tmp_path))
+    (folder / "m.onnx").write_bytes(model.SerializeToString())
+    with pytest.raises(tw.ModelError, match=r"outside|absolute|link"):
+        tw.from_onnx(folder / "m.onnx")
+
+
+@pytest.mark.parametrize(
+    ("levels", "calls", "message"), [(30, 2, f"{MAX_NODES} nodes"), (99, 1, "nest")]
+)
+def test_functions_that_expand_past_the_limits(levels, calls, message):
+    header = '<domain: "acme", opset_import: ["" : 17, "acme" : 1]>'
+    body = "y = acme.f{0}(x)" if calls == 1 else "h = acme.f{0}(x) y = acme.f{0}(h)"
+    functions = [f"{header} f{i} (x) => (y) {{ {body.format(i + 1)} }}" for i in range(levels)]
+    last = f"{header} f{levels} (x) => (y) {{ y = Relu(x) }}"
+    text = "g (float[2] x) => (float[2] y) { y = acme.f0(x) }"
+    with pytest.raises(tw.ModelError, match=message):
+        tw.from_onnx(model_from(" ".join([text, *functions, last])))

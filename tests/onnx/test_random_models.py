@@ -1,0 +1,125 @@
+"""Random ONNX models against ONNX's reference evaluator, with the passes on and off."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from onnx import TensorProto, helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
+
+import tilework as tw
+from tests.support.harness import normal, seeds
+from tilework import passes
+from tilework.runtime import compiler
+
+# Without the others, no back end could run a graph.
+OPTIONAL = {"simplify", "postpone_expand", "recognize", "fuse_padding", "fuse_epilogues"}
+
+
+class Grower:
+    """Adds nodes to random tensors, and evaluates each with the reference."""
+
+    def __init__(self, seed):
+        self.rng = np.random.default_rng(seed)
+        self.values = {"x": normal(self.rng, 2, self.pick([3, 8, 17]), 5, 6)}
+        self.nodes, self.weights, self.tensors = [], [], ["x"]
+
+    def pick(self, options):
+        return options[self.rng.integers(len(options))]
+
+    def add(self, op, *operands, **attributes):
+        names = []
+        for operand in operands:
+            names.append(operand if isinstance(operand, str) else f"w{len(self.values)}")
+            if not isinstance(operand, str):
+                self.values[names[-1]] = np.asarray(operand)
+                self.weights.append(numpy_helper.from_array(np.asarray(operand), names[-1]))
+        name = f"t{len(self.values)}"
+        self.nodes.append(helper.make_node(op, names, [name], **attributes))
+        evaluator = ReferenceEvaluator(self.nodes[-1], opsets={"": 20})
+        self.values[name] = evaluator.run(None, {n: self.values[n] for n in names})[0]
+        self.tensors.append(name)
+        return name
+
+    def grow(self):
+        x = self.pick(self.tensors[-1:] * 20 + self.tensors)
+        moves = [self.unary, self.binary, self.binary, self.move, self.reduce, self.project]
+        moves += [self.spelled_out, self.attend, self.convolve, self.convolve]
+        if self.values[x].size < 3000:
+            self.pick(moves)(x, self.values[x].shape)
+
+    def unary(self, x, shape):
+        self.add(self.pick(["Relu", "Tanh", "Sigmoid", "Neg", "Abs", "Erf", "LeakyRelu"]), x)
+
+    def binary(self, x, shape):
+        alike = [name for name in self.tensors if self.values[name].shape == shape]
+        constant = normal(self.rng, *(self.pick([n, 1, 1]) for n in shape))
+        other = self.pick([self.pick(alike), constant, constant])
+        if self.pick([True, False, False]):
+            other = self.add("Expand", other, shape)
+        self.add(self.pick(["Add", "Sub", "Mul", "Max"]), *self.pick([(x, other), (other, x)]))
+
+    def move(self, x, shape):
+        axis = int(self.rng.integers(4))
+        self.pick(
+            [
+                lambda: self.add("Transpose", x, perm=self.rng.permutation(4).tolist()),
+                lambda: self.add("Reshape", x, self.rng.permutation(shape)),
+                lambda: self.add("Concat", x, x, axis=axis),
+                lambda: self.add("Slice", x, [-1], [-99], [axis], [self.pick([-1, -2])]),
+                lambda: self.add("Gather", x, self.rng.integers(shape[axis], size=3), axis=axis),
+            ]
+        )()
+
+    def reduce(self, x, shape):
+        axis = int(self.rng.integers(4))
+        if self.pick([True, False]):
+            self.add(self.pick(["Softmax", "LogSoftmax"]), self.add("Tanh", x), axis=axis)
+        else:
+            self.add(self.pick(["ReduceMean", "ReduceMax"]), x, [axis])
+
+    def project(self, x, shape):
+        self.add("MatMul", x, normal(self.rng, shape[-1], self.pick([shape[-1], 7])) / shape[-1])
+
+    def spelled_out(self, x, shape):
+        if self.pick([True, False]):
+            self.add("Mul", x, self.add("Sigmoid", x))
+            return
+        centred = self.add("Sub", x, self.add("ReduceMean", x, [-1]))
+        variance = self.add("ReduceMean", self.add("Pow", centred, np.float32(2)), [-1])
+        self.add("Div", centred, self.add("Sqrt", self.add("Add", variance, np.float32(0.1))))
+
+    def attend(self, x, shape):
+        q = self.add("Tanh", x)
+        scores = self.add("MatMul", q, self.add("Transpose", q, perm=[0, 1, 3, 2]))
+        self.add("MatMul", self.add("Softmax", self.add("Mul", scores, np.float32(0.3))), x)
+
+    def convolve(self, x, shape):
+        channels, size = shape[1], self.pick([1, 3])
+        groups, outputs = self.pick([(1, channels), (1, 8), (channels, channels)])
+        w = normal(self.rng, outputs, channels // groups, size, size)
+        padded = self.add("Pad", x, [0, 0, size // 2, size // 2] * 2)
+        strides = [self.pick([1, 1, 2])] * 2
+        self.add("Conv", padded, w / w[0].size ** 0.5, w[:, 0, 0, 0], group=groups, strides=strides)
+
+    def model(self, outputs):
+        def info(name):
+            return helper.make_tensor_value_info(name, TensorProto.FLOAT, self.values[name].shape)
+
+        graph = helper.make_graph(self.nodes, "g", [info("x")], [*map(info, outputs)], self.weights)
+        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)])
+
+
+@pytest.mark.parametrize("skipped", [set(), OPTIONAL], ids=["passes on", "passes off"])
+@given(seed=seeds)
+def test_random_model(monkeypatch, skipped, seed):
+    kept = [rewrite for rewrite in passes.PORTABLE if rewrite.__name__ not in skipped]
+    assert len(kept) == len(passes.PORTABLE) - len(skipped)
+    monkeypatch.setattr(compiler, "PORTABLE", kept)
+    grower = Grower(seed)
+    for _ in range(12):
+        grower.grow()
+    outputs = dict.fromkeys([grower.tensors[-1], *(grower.pick(grower.tensors[1:]) for _ in "ab")])
+    results = tw.compile(grower.model(outputs)).run({"x": grower.values["x"]})
+    scale = max(np.abs(grower.values[name]).max() for name in grower.tensors)
+    for name, got in results.items():
+        np.testing.assert_allclose(got, grower.values[name], rtol=0, atol=3e-5 * scale, strict=True)

@@ -1,0 +1,104 @@
+"""Signals, fork and exit, each in a process of its own."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+TARGETS = ["cpu", pytest.param("opencl", marks=pytest.mark.opencl)]
+SETUP = """
+import os, signal, sys, threading, time
+import numpy as np, tilework as tw
+g = tw.Graph()
+y, w = g.input("x", ("n", 256)), g.constant(np.eye(256))
+for _ in range(100):
+    y = y @ w
+g.output("y", y)
+model, small = tw.compile(g, target=sys.argv[1], threads=3), np.ones((40, 256), "f4")
+
+def right():
+    return (model(small) == 1).all()
+
+def run_forever():
+    while True:
+        model(small)
+
+assert right()
+"""
+
+
+def succeeds(script, target="cpu", **options):
+    command = [sys.executable, "-W", "ignore", "-c", SETUP + script, target]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+    assert result.returncode == 0, result.stderr
+
+
+def test_fork_while_another_thread_runs():
+    succeeds("""
+threading.Thread(target=run_forever, daemon=True).start()
+for _ in range(10):
+    if (child := os.fork()) == 0:
+        assert right()
+        del model
+        sys.exit()
+    assert os.waitpid(child, 0)[1] == 0 and right()
+""")
+
+
+@pytest.mark.opencl
+def test_fork_on_opencl_is_a_clear_error():
+    script = """
+if (child := os.fork()) == 0:
+    for use in (right, lambda: tw.compile(g, target="opencl"), lambda: tw.ops.gemm(small, small.T, target="opencl")):
+        try:
+            use()
+            os._exit(1)
+        except tw.DeviceError as error:
+            assert "spawn" in str(error)
+    os._exit(0)
+assert os.waitpid(child, 0)[1] == 0 and right()
+"""
+    succeeds(script, "opencl")
+
+
+def test_ctrl_c_stops_a_run_and_leaves_the_model_usable():
+    # The run writes its output in its last step, so an interrupted one leaves it as it was.
+    succeeds("""
+tall, out = np.ones((60_000, 256), "f4"), np.zeros((60_000, 256), "f4")
+threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    model._run((tall,), (out,))
+except KeyboardInterrupt:
+    sys.exit(int(out.any() or not right()))
+sys.exit(2)
+""")
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_exit_in_mid_run(target):
+    script = """
+for _ in range(4):
+    threading.Thread(target=run_forever, daemon=True).start()
+time.sleep(0.1)
+"""
+    succeeds(script, target)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_home_that_cannot_be_written(target):
+    """Permissions do not bind root, but nobody can make a folder in /dev/null."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("XDG_", "TILEWORK_TUNING"))}
+    succeeds("", target, env=kept | {"HOME": "/dev/null/home"})
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_idle_workers_go_to_sleep():
+    succeeds("""
+from pathlib import Path
+others = [t for t in Path("/proc/self/task").iterdir() if int(t.name) != os.getpid()]
+assert len(others) >= 2
+while not all("sleeping" in (task / "status").read_text() for task in others):
+    time.sleep(0.01)
+""")
