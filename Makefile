@@ -20,8 +20,8 @@ demo: $(VENV)/.examples build
 	$(BIN)/python examples/classify.py $(if $(PHOTO),"$$PHOTO")
 
 test: $(VENV)/.test build
-	$(PYTEST) -m 'not opencl and not networks' $(ARGS)
-	$(PYTEST) -m 'opencl and not networks' --hypothesis-profile=few $(ARGS)
+	$(PYTEST) -m 'not (opencl or gles or networks)' $(ARGS)
+	$(PYTEST) -m '(opencl or gles) and not networks' --hypothesis-profile=few $(ARGS)
 
 test-networks: $(VENV)/.test build
 	$(PYTEST) -m networks $(ARGS)

@@ -54,7 +54,7 @@ def contest(benchmark):
     """Times `ours` and `peers`, checks their outputs, and adds rows to the named table.
 
     `peers` maps a title to engines, of which the fastest is compared. `microkernel` names the
-    arithmetic whose peak is measured between the rounds.
+    arithmetic whose peak is measured between the rounds; it is None off the CPU.
     """
     started = []
 
@@ -86,7 +86,7 @@ def contest(benchmark):
                 "peer": name,
                 "theirs": group[name].seconds,
                 "gflops": flops / we.seconds / 1e9,
-                "peak": max(peaks),
+                "peak": microkernel and max(peaks),
                 "error": float(errors[0]),
                 "their error": float(errors[started.index(group[name])]),
             }
@@ -114,8 +114,10 @@ def pytest_terminal_summary(terminalreporter):
                 f"{row['theirs'] * 1e3:.3f}",
                 f"{ratio:.2f}",
                 f"{row['gflops']:.0f}",
-                f"{row['gflops'] / row['peak']:.0%} of {row['peak']:.0f}" if "peak" in row else "",
-                f"{row['error']:.1e}, {row['their error']:.1e}" if "error" in row else "",
+                f"{row['gflops'] / row['peak']:.0%} of {row['peak']:.0f}"
+                if row.get("peak")
+                else "",
+                ", ".join(f"{row[key]:.1e}" for key in ("error", "their error") if key in row),
             )
         with console.capture() as capture:
             console.print(table)

@@ -6,9 +6,11 @@ from hypothesis import HealthCheck, settings
 
 import tilework as tw
 from tests.support import harness
+from tilework import backends
 from tilework.backends.cpu import matrix
 from tilework.backends.cpu.machine import ISAS, Machine
 
+DEVICES = ("opencl", "gles")
 SUPPORTED = [name for name, isa in ISAS.items() if isa.supported]
 
 settings.register_profile(
@@ -41,6 +43,9 @@ def pytest_generate_tests(metafunc):
     if "backend" in metafunc.fixturenames:
         opencl = pytest.param("opencl", marks=pytest.mark.opencl)
         metafunc.parametrize("backend", [*isas, opencl], indirect=True)
+    if "convolver" in metafunc.fixturenames:
+        devices = [pytest.param(name, marks=getattr(pytest.mark, name)) for name in DEVICES]
+        metafunc.parametrize("convolver", [*isas, *devices], indirect=True)
     rows = [(isa, kernel.name) for isa in isas for kernel in ISAS[isa].gemm_kernels]
     for fixture, on_integers in (("microkernel", False), ("integer_kernel", True)):
         if fixture in metafunc.fixturenames:
@@ -49,8 +54,14 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("opencl") and (fault := opencl_fault()):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(fault)
+    for marker, find_fault in (("opencl", opencl_fault), ("gles", gles_fault)):
+        if item.get_closest_marker(marker) and (fault := find_fault()):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(fault)
+
+
+@functools.cache
+def gles_fault():
+    return backends.devices()[1].get("gles")
 
 
 @functools.cache
@@ -77,11 +88,21 @@ def tuning_file(tmp_path, monkeypatch):
 @pytest.fixture
 def backend(request, monkeypatch):
     """Each ISA that this CPU runs, and OpenCL."""
-    if request.param == "opencl":
-        monkeypatch.setitem(harness.COMPILE_OPTIONS, "target", "opencl")
+    return choose(request.param, monkeypatch)
+
+
+@pytest.fixture
+def convolver(request, monkeypatch):
+    """Those, and OpenGL ES."""
+    return choose(request.param, monkeypatch)
+
+
+def choose(backend, monkeypatch):
+    if backend in DEVICES:
+        monkeypatch.setitem(harness.COMPILE_OPTIONS, "target", backend)
     else:
-        monkeypatch.setenv("TILEWORK_ISA", request.param)
-    return request.param
+        monkeypatch.setenv("TILEWORK_ISA", backend)
+    return backend
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from pathlib import Path
 import pybind11
 
 ROOT = Path(__file__).resolve().parent.parent
-FEW_CPU_TESTS = ["--hypothesis-profile=few", "-m", "not opencl"]
+FEW_CPU_TESTS = ["--hypothesis-profile=few", "-m", "not opencl and not gles"]
 PYTHON = [sys.executable, "-S"]  # With -S, the installed package does not hide another build.
 
 

@@ -57,7 +57,7 @@ def main() -> None:
             command = ["venv/bin/tilework", "run", "net.onnx", "image.npy", "--target", target]
             subprocess.run(command, cwd=folder, check=True)
             with np.load(folder / "outputs.npz") as outputs:
-                np.testing.assert_allclose(outputs["logits"], expected, atol=1e-4)
+                np.testing.assert_allclose(outputs["logits"], np.asarray(expected), atol=1e-4)
             print(f"The {kind} install gives the right result on {target}.")
 
 

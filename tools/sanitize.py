@@ -24,7 +24,7 @@ SANITIZERS = {
 SETTINGS = {
     "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",  # Python frees little at exit.
     "UBSAN_OPTIONS": "print_stacktrace=1",
-    "TSAN_OPTIONS": "halt_on_error=1",
+    "TSAN_OPTIONS": "halt_on_error=1:suppressions=tools/thread_suppressions.txt",
     "OPENBLAS_NUM_THREADS": "1",  # Its own threads would be reported.
 }
 

@@ -7,6 +7,22 @@
 
 namespace tilework {
 
+// While Python exits, it ends a thread that asks for the lock by unwinding its stack, and that
+// would abort the process at the first destructor. Such a thread waits here for the end instead.
+// `call` must not throw.
+template <class Call> [[gnu::noinline]] void unless_python_exits(Call call) {
+  struct Parking {
+    bool unwinding = true;
+    ~Parking() {
+      while (unwinding) { // NOLINT(bugprone-infinite-loop)
+        pause();
+      }
+    }
+  } parking;
+  call();
+  parking.unwinding = false;
+}
+
 class WithoutGil {
 public:
   WithoutGil() : state_(PyEval_SaveThread()) {}
@@ -28,19 +44,8 @@ public:
   }
 
 private:
-  // While Python exits, it ends a thread that asks for the lock by unwinding its stack, and that
-  // would abort the process at the first destructor. Such a thread waits for the end instead.
-  [[gnu::noinline]] static void acquire(PyThreadState* state) {
-    struct Parking {
-      bool unwinding = true;
-      ~Parking() {
-        while (unwinding) { // NOLINT(bugprone-infinite-loop)
-          pause();
-        }
-      }
-    } parking;
-    PyEval_RestoreThread(state);
-    parking.unwinding = false;
+  static void acquire(PyThreadState* state) {
+    unless_python_exits([state] { PyEval_RestoreThread(state); });
   }
 
   PyThreadState* state_;

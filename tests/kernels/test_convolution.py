@@ -63,10 +63,10 @@ def test_fp16_1x1_pairs_even_depths(isa, depth, variant):
 
 @pytest.mark.parametrize("family", FAMILIES)
 @given(data=st.data(), dtype=dtypes)
-def test_direct_method(backend, family, data, dtype):
+def test_direct_method(convolver, family, data, dtype):
     kernel, *result = convolve(data.draw(FAMILIES[family]), "direct", dtype)
     assert kernel.startswith("direct")
-    assert backend == "opencl" or kernel.split()[-2] == backend
+    assert convolver == "opencl" or convolver in kernel.split()
     assert_sum(*result)
 
 
@@ -109,7 +109,7 @@ def test_winograd_on_a_tiny_fp16_image(backend):
     output_padding=pairs(st.integers(0, 3)),
     dtype=dtypes,
 )
-def test_transposed(backend, case, output_padding, dtype):
+def test_transposed(convolver, case, output_padding, dtype):
     rng = np.random.default_rng(case.seed)
     image = [1 + case.extra[i] + -(-sum(case.padding[i]) // case.stride[i]) for i in (0, 1)]
     x = normal(rng, case.batch, case.groups * case.depth, *image, dtype=dtype)
@@ -128,18 +128,18 @@ def test_transposed(backend, case, output_padding, dtype):
 
 @pytest.mark.parametrize("method", ["gemm", "direct"])
 class TestKnownFaults:
-    def test_same_padding_puts_the_odd_pixel_last(self, backend, method):
+    def test_same_padding_puts_the_odd_pixel_last(self, convolver, method):
         x, w = np.arange(1, 5, dtype=np.float32).reshape(1, 1, 1, 4), np.ones((1, 1, 1, 2))
         for padding, expected in (("same", [3, 5, 7, 4]), ("same_lower", [1, 3, 5, 7])):
             got = run(lambda g, x, p=padding: g.conv2d(x, w, padding=p), x, conv_method=method)
             assert got.ravel().tolist() == expected
 
-    def test_groups_on_one_pixel(self, backend, method):
+    def test_groups_on_one_pixel(self, convolver, method):
         x = np.array([0, 0, 0, 1], np.float32).reshape(1, 4, 1, 1)
         got = run(lambda g, x: g.conv2d(x, np.ones((16, 2, 1, 1)), groups=2), x, conv_method=method)
         assert got.ravel().tolist() == [0] * 8 + [1] * 8
 
-    def test_dilated_depthwise(self, backend, method):
+    def test_dilated_depthwise(self, convolver, method):
         x, w = np.ones((1, 4, 5, 5), np.float32), np.full((4, 1, 3, 3), 1 / 9)
         got = run(lambda g, x: g.conv2d(x, w, np.ones(4), 1, 2, 2, 4), x, conv_method=method)
         np.testing.assert_allclose(got[0, :, 2, 2], 2, rtol=1e-6)

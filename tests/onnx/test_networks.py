@@ -57,6 +57,20 @@ def test_mobilenet_v2(export, images):
     assert not any(row.op == "pad" for row in model.explain())
 
 
+@pytest.mark.gles
+def test_mobilenet_v2_on_gles(tmp_path, images):
+    graph = tw.from_onnx(networks.export(networks.mobilenet_v2(), tmp_path / "v2.onnx"))
+    expected = tw.compile(graph)(images)
+    for options, tolerance in (({}, 1e-4), ({"precision": "float16"}, 1e-2)):
+        model = tw.compile(graph, target="gles", **options)
+        assert [row.target for row in model.explain() if "conv2d" in row.op] == ["gles"] * 52
+        assert [row.op for row in model.explain() if row.kernel == "transfer"] == [
+            "upload",
+            "download",
+        ]
+        assert relative_error(model(images), expected) < tolerance
+
+
 def test_fp16_resnet50_holds_half_the_weights():
     graph = resnet.resnet50()
     exact = tw.compile(graph, conv_method="gemm").explain().weight_bytes

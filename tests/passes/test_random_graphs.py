@@ -127,7 +127,14 @@ class Grower:
     [({}, 2e-5), ({"fast_math": True}, 5e-2), ({"precision": "float16"}, 1e-2)],
     ids=["fp32", "fast-math", "fp16"],
 )
-@pytest.mark.parametrize("target", ["cpu", pytest.param("opencl", marks=pytest.mark.opencl)])
+@pytest.mark.parametrize(
+    "target",
+    [
+        "cpu",
+        pytest.param("opencl", marks=pytest.mark.opencl),
+        pytest.param("gles", marks=pytest.mark.gles),
+    ],
+)
 @given(seed=seeds)
 def test_random_graph(target, options, tolerance, seed):
     grower = Grower(seed)

@@ -32,10 +32,11 @@ def test_mixed_shapes_give_the_results_of_one_thread(request):
 def long_model(target="cpu", layers=40):
     """It reverses its columns in each layer, and takes as long as its input is tall."""
     g = tw.Graph()
-    x, w = g.input("x", ("n", 128)), g.constant(np.eye(128)[::-1])
+    x = g.reshape(g.input("x", ("n", 128)), (-1, 128, 1, 1))
+    w = g.constant(np.eye(128)[::-1, :, None, None])
     for _ in range(layers):
-        x = x @ w
-    g.output("y", x)
+        x = g.conv2d(x, w)
+    g.output("y", g.flatten(x))
     return tw.compile(g, target=target)
 
 
@@ -49,7 +50,14 @@ def test_plans_are_evicted_while_in_use():
             np.testing.assert_array_equal(run.result(), x)
 
 
-@pytest.mark.parametrize("target", ["cpu", pytest.param("opencl", marks=pytest.mark.opencl)])
+@pytest.mark.parametrize(
+    "target",
+    [
+        "cpu",
+        pytest.param("opencl", marks=pytest.mark.opencl),
+        pytest.param("gles", marks=pytest.mark.gles),
+    ],
+)
 def test_a_timeout_leaves_the_model_usable(target):
     model, x = long_model(target), normal(np.random.default_rng(0), 64, 128)
     with pytest.raises(TimeoutError, match="timeout") as raised:

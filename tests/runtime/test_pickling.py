@@ -16,7 +16,14 @@ MODES = [{}, {"conv_method": "winograd"}, {"fast_math": True}, {"precision": "fl
 
 
 @pytest.mark.parametrize("options", MODES, ids=str)
-@pytest.mark.parametrize("target", ["cpu", pytest.param("opencl", marks=pytest.mark.opencl)])
+@pytest.mark.parametrize(
+    "target",
+    [
+        "cpu",
+        pytest.param("opencl", marks=pytest.mark.opencl),
+        pytest.param("gles", marks=pytest.mark.gles),
+    ],
+)
 def test_a_copy_gives_the_same_bits(target, options):
     g, image, _ = small_network()
     g.metadata["labels"] = "cat"

@@ -6,16 +6,17 @@ import sys
 
 import pytest
 
-TARGETS = ["cpu", pytest.param("opencl", marks=pytest.mark.opencl)]
+DEVICES = [pytest.param(name, marks=getattr(pytest.mark, name)) for name in ("opencl", "gles")]
+TARGETS = ["cpu", *DEVICES]
 SETUP = """
 import os, signal, sys, threading, time
 import numpy as np, tilework as tw
 g = tw.Graph()
-y, w = g.input("x", ("n", 256)), g.constant(np.eye(256))
+y, w = g.input("x", ("n", 256, 1, 1)), g.constant(np.eye(256)[..., None, None])
 for _ in range(100):
-    y = y @ w
+    y = g.conv2d(y, w)
 g.output("y", y)
-model, small = tw.compile(g, target=sys.argv[1], threads=3), np.ones((40, 256), "f4")
+model, small = tw.compile(g, target=sys.argv[1], threads=3), np.ones((8, 256, 1, 1), "f4")
 
 def right():
     return (model(small) == 1).all()
@@ -46,11 +47,12 @@ for _ in range(10):
 """)
 
 
-@pytest.mark.opencl
-def test_fork_on_opencl_is_a_clear_error():
+@pytest.mark.parametrize("target", DEVICES)
+def test_fork_on_a_device_is_a_clear_error(target):
     script = """
 if (child := os.fork()) == 0:
-    for use in (right, lambda: tw.compile(g, target="opencl"), lambda: tw.ops.gemm(small, small.T, target="opencl")):
+    on = {"target": sys.argv[1]}
+    for use in (right, lambda: tw.compile(g, **on), lambda: tw.ops.gemm([[1.0]], [[1.0]], **on)):
         try:
             use()
             os._exit(1)
@@ -59,13 +61,13 @@ if (child := os.fork()) == 0:
     os._exit(0)
 assert os.waitpid(child, 0)[1] == 0 and right()
 """
-    succeeds(script, "opencl")
+    succeeds(script, target)
 
 
 def test_ctrl_c_stops_a_run_and_leaves_the_model_usable():
     # The run writes its output in its last step, so an interrupted one leaves it as it was.
     succeeds("""
-tall, out = np.ones((60_000, 256), "f4"), np.zeros((60_000, 256), "f4")
+tall, out = np.ones((200_000, 256, 1, 1), "f4"), np.zeros((200_000, 256, 1, 1), "f4")
 threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
 signal.signal(signal.SIGINT, signal.default_int_handler)
 try:

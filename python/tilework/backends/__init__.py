@@ -13,7 +13,7 @@ from tilework.errors import DeviceError, ModelError, expected_one_of
 from tilework.graph import arguments
 
 # Each is a folder here with a `factory` module, which loads when its target is first asked for.
-_DEVICE_BACKENDS = ("opencl",)
+_DEVICE_BACKENDS = ("opencl", "gles")
 
 
 class _Factory(Protocol):

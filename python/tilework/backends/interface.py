@@ -85,6 +85,7 @@ class Backend(ABC):
     fast_math_storage: DType | None = None
     memory: DeviceMemory | None = None
     multiplies_integers = False
+    convolves_groups = True
 
     def takes_quantized(self, step: Step) -> Collection[Value]:
         return ()

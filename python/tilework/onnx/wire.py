@@ -1,4 +1,4 @@
-"""Reads a file's large weights straight into arrays. Protobuf would copy each of them three times."""
+"""Reads a file's large weights straight into arrays. Protobuf would copy each three times."""
 
 from __future__ import annotations
 

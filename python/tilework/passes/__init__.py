@@ -18,6 +18,7 @@ from tilework.passes.postpone_expand import postpone_expand
 from tilework.passes.precision import choose_storage
 from tilework.passes.recognize import recognize, simplify
 from tilework.passes.select import select_functions
+from tilework.passes.split_groups import split_groups
 from tilework.passes.store_quantized import store_quantized
 from tilework.passes.transfer import transfer
 
@@ -33,10 +34,11 @@ PORTABLE: list[Pass] = [
     lower_quantization,
     fold,  # Weights that stay quantised are left alone until here.
     recognize,
-    place,
     fuse_padding,
     fuse_epilogues,
+    split_groups,
     fold,  # Fusing multiplies scales and biases together.
+    place,  # A target may take in an epilogue what it lacks as a step.
     store_quantized,
 ]
 FOR_THIS_MACHINE: list[Pass] = [

@@ -26,6 +26,10 @@ class Capabilities(Protocol):
     def multiplies_integers(self) -> bool:
         """Whether it has integer products, and can hold floats as bytes."""
 
+    @property
+    def convolves_groups(self) -> bool:
+        """Whether it takes a grouped convolution whole. Any takes a depthwise one."""
+
     def takes_quantized(self, step: Step) -> Collection[Value]:
         """The step's float operands, and output, that it could hold as bytes."""
 

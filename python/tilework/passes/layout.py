@@ -13,6 +13,7 @@ from tilework.graph.dataflow import Dataflow, Layout, Order, Step, Value, memory
 from tilework.graph.dims import Dim
 from tilework.graph.hints import Hints
 from tilework.passes.context import Context
+from tilework.passes.place import settle
 
 
 def choose_layouts(flow: Dataflow, context: Context) -> Dataflow:
@@ -24,7 +25,8 @@ def choose_layouts(flow: Dataflow, context: Context) -> Dataflow:
         result = value.twin(None)
         result.constant, result.order = None, order
         step = Step(nodes.Cast(value.dtype), [value], [result], (), Hints(target), Hints())
-        step.function = context.backend(target).function(step, nominal)
+        settle(step, context)
+        step.function = context.backend(step.target).function(step, nominal)
         steps.append(step)
         return result
 

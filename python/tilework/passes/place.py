@@ -5,18 +5,20 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tilework.errors import UnsupportedError, concerning
-from tilework.graph.dataflow import Dataflow
+from tilework.graph.dataflow import Dataflow, Step
 from tilework.passes.context import Context
 
 
 def place(flow: Dataflow, context: Context) -> Dataflow:
     for step in flow.steps:
         with concerning(step.label):
-            reason = context.backend(step.target).refusal(step)
-            if reason is None:
-                continue
-            if context.backend("cpu").refusal(step) is not None:
-                raise UnsupportedError(reason)
-            step.notes.append(f"not on {step.target}: {reason}")
-            step.hints = replace(step.hints, target="cpu")
+            settle(step, context)
     return flow
+
+
+def settle(step: Step, context: Context) -> None:
+    if reason := context.backend(step.target).refusal(step):
+        if context.backend("cpu").refusal(step):
+            raise UnsupportedError(reason)
+        step.notes.append(f"not on {step.target}: {reason}")
+        step.hints = replace(step.hints, target="cpu")

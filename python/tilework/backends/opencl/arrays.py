@@ -13,9 +13,10 @@ from pyopencl.array import Array as DeviceArray
 
 from tilework import _native
 from tilework.backends import parse_target
+from tilework.backends.forking import refuse_after_fork
 from tilework.backends.opencl import gemm
 from tilework.backends.opencl.choice import Chooser
-from tilework.backends.opencl.device import device_in, driver_errors, open_device, refuse_after_fork
+from tilework.backends.opencl.device import device_in, driver_errors, open_device
 from tilework.backends.opencl.elementwise import copy
 from tilework.backends.opencl.output import IDENTITY, Output
 from tilework.backends.opencl.packing import packed_once
@@ -154,7 +155,7 @@ def _queue_for(resident: Sequence[DeviceArray], target: str | None) -> cl.Comman
     kind, index = parse_target(target) if target not in (None, "opencl") else ("opencl", 0)
     if kind != "opencl":
         raise InputError(f"expected an OpenCL target for its arrays and kernels, got {target!r}")
-    refuse_after_fork()
+    refuse_after_fork("OpenCL")
     if not resident:
         return _own_queue(index)
     queue = next((x.queue for x in resident if x.queue is not None), None)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import pyopencl as cl
 
+from tilework.backends.forking import refuse_after_fork
 from tilework.backends.opencl.programs import Programs
 from tilework.errors import DeviceError
 
@@ -37,22 +37,8 @@ class Device:
         self.vector_bytes = 64 if self.kind == "cpu" else 16
 
 
-@functools.cache
-def _first_process() -> int:
-    return os.getpid()
-
-
-def refuse_after_fork() -> None:
-    """Call it before any use of a driver, whose threads and locks a forked child lacks."""
-    if os.getpid() != _first_process():
-        raise DeviceError(
-            "OpenCL cannot be used after fork; start workers with multiprocessing's 'spawn', or "
-            "fork before the first use of OpenCL"
-        )
-
-
 def usable_devices() -> list[cl.Device]:
-    refuse_after_fork()
+    refuse_after_fork("OpenCL")
     if not (found := _devices()):
         raise DeviceError(_NO_DRIVER)
     return found

@@ -12,8 +12,9 @@ import numpy as np
 import pyopencl as cl
 
 from tilework import _native
+from tilework.backends.forking import refuse_after_fork
 from tilework.backends.interface import DeviceMemory
-from tilework.backends.opencl.device import Device, driver_errors, refuse_after_fork
+from tilework.backends.opencl.device import Device, driver_errors
 from tilework.backends.opencl.programs import Defines
 from tilework.backends.region import Region, Slot
 from tilework.errors import DeviceError, UnsupportedError
@@ -64,7 +65,7 @@ class Stream(DeviceMemory):
         return array
 
     def check_usable(self) -> None:
-        refuse_after_fork()
+        refuse_after_fork("OpenCL")
 
     def upload(self, array: Array) -> Region:
         return Region.standard(self.hold(array), 0, array.dtype, array.shape)

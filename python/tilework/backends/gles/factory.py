@@ -1,0 +1,85 @@
+"""The factory of OpenGL ES: convolutions, with their epilogues. The rest runs on the CPU."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from tilework import _native
+from tilework.backends.conv_methods import offered
+from tilework.backends.gles.convolution import Convolution, packed_shape
+from tilework.backends.gles.device import usable_devices
+from tilework.backends.gles.memory import Memory
+from tilework.backends.interface import Backend, Function, Locate
+from tilework.errors import DeviceError
+from tilework.graph import nodes
+from tilework.graph.dataflow import Layout, Step
+from tilework.graph.dims import Sizes
+
+_WIDEST_WINDOW = 2**20  # Positions in an image are 32 bits.
+_MOST_TRIPS = 60_000  # Mesa's software driver silently ends a shader's loops after 65,535.
+_LACKING = "gles has only the direct method"
+
+
+class GlesBackend(Backend):
+    memory: Memory
+    convolves_groups = False
+
+    def __init__(self, index: int, threads: int | None) -> None:
+        devices = usable_devices()
+        if index >= len(devices):
+            listed = ", ".join(f"'gles:{i}' ({device.name})" for i, device in enumerate(devices))
+            raise DeviceError(f"there is no target 'gles:{index}'; expected one of {listed}")
+        self.memory = Memory(devices[index])
+
+    def refusal(self, step: Step) -> str | None:
+        if not isinstance(step.op, nodes.Conv):
+            return None if step.is_view else "it has only convolutions"
+        if step.on_integers:
+            return "it has no integer products"
+        if not step.inputs[1].is_static:
+            return "it needs filters of a fixed shape"
+        filters, window = Sizes({}).shape(step.inputs[1].shape), step.op.window
+        if 4 * math.prod(packed_shape(filters, False)) > self.memory.device.limits.buffer_bytes:
+            return "the filters are larger than its buffers"
+        if window.taps * (filters[1] + 3) > _MOST_TRIPS:
+            return f"its sums have at most {_MOST_TRIPS} terms"
+        lengths = window.span(0), window.span(1), *window.stride, *window.dilation
+        if max(*lengths, *window.margins[0], *window.margins[1]) > _WIDEST_WINDOW:
+            return "its windows, strides and padding span at most 2^20 pixels"
+        return None
+
+    def function(self, step: Step, nominal: Sizes) -> Function:
+        if isinstance(step.op, nodes.Transfer):
+            return Transfer(step, self.memory)
+        direct = [Convolution(step, self.memory, nominal)]
+        methods: dict[str, list[Convolution] | str] = {
+            "direct": direct,
+            "gemm": _LACKING,
+            "winograd": _LACKING,
+        }
+        if step.hints.fast_math:
+            step.notes.append("fast math unused: gles has no BF16")
+        return offered(step, methods, lambda offer: offer)[0]
+
+
+class Transfer(Function):
+    kernel = "transfer"
+
+    def __init__(self, step: Step, memory: Memory) -> None:
+        super().__init__(step)
+        self._memory, self.precision = memory, step.output.storage
+
+    def layout(self) -> Layout:
+        return Layout(self.step.inputs[0].order)
+
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        move = self._memory.download if self.step.output.memory is None else self._memory.upload
+        return [move(locate(self.step.inputs[0]), locate(self.step.output))]
+
+
+open_backend = GlesBackend
+
+
+def device_names() -> list[str]:
+    return [device.name for device in usable_devices()]
