@@ -45,6 +45,7 @@ def tilework(capsys):
         assert cli.main(line.split()) == 0
         printed = capsys.readouterr().out
         assert "\x1b" not in printed
+        assert printed.isascii()
         return json.loads(printed) if "--json" in line else printed
 
     return call
@@ -52,14 +53,16 @@ def tilework(capsys):
 
 @pytest.mark.parametrize("inputs", ["a.npy x=b.npy", "b=x=b.npy a.npy", "named.npz", "listed.npz"])
 def test_run(tilework, inputs):
-    assert "'y' float32 (2, 512)" in tilework(f"run m.onnx {inputs} -o out")
+    for target in ("/dev/null", "out", "out"):
+        tilework(f"run m.onnx {inputs} -o {target}")
     with np.load("out") as outputs:
         assert list(outputs) == ["file", "y"]
         np.testing.assert_allclose(outputs["y"], A @ W - B, atol=1e-3)
 
 
 def test_options_may_come_anywhere(tilework):
-    assert "outputs.npz" in tilework("run --threads 1 m.onnx --fast-math a.npy --target cpu a.npy")
+    tilework("run --threads 1 m.onnx --fast-math a.npy --target cpu a.npy")
+    assert Path("outputs.npz").exists()
 
 
 def test_bench(tilework):
@@ -119,7 +122,8 @@ FAULTS = {
     "run m.onnx named.npz -o absent/out.npz": "No such file",
     "bench m.onnx --size batch=2": "unknown dynamic dimension 'batch'",
     "bench m.onnx --target tpu": "unknown target",
-    "bench m.onnx --trace m.onnx": "would overwrite",
+    "run m.onnx named.npz -o a.npy": "would overwrite",
+    "bench m.onnx --runs 1 --trace m.onnx": "would overwrite",
 }
 
 

@@ -191,14 +191,13 @@ private:
 
     const BorrowedArena arena(plan->arena_bytes());
     WithoutGil unlocked;
-    constexpr std::chrono::milliseconds kSignalInterval{100};
     Clock::time_point last_signal_check = Clock::now();
     plan->run(*arena, ports, timings, [&] {
       const Clock::time_point now = Clock::now();
       if (std::chrono::duration<double>(now - start).count() > timeout) {
         throw Timeout();
       }
-      if (now - last_signal_check > kSignalInterval) {
+      if (now - last_signal_check > kStopInterval) {
         unlocked.check_signals();
         last_signal_check = now;
       }

@@ -34,9 +34,9 @@ TW_INLINE constexpr int operand_count(Function function) {
 
 // A run of elements with any step.
 struct Strided {
-  void* data;
-  DType type;
-  Index step;
+  void* data = nullptr;
+  DType type = DType::float32;
+  Index step = 0;
 
   TW_INLINE Strided from(Index position) const {
     return {advance(data, type, position * step), type, step};

@@ -95,7 +95,7 @@ public:
   virtual ~Operator() = default;
 
   virtual void run(const Memory& memory) const = 0;
-  // Runs, and gives the seconds that it took.
+  // Runs to the end, also on a device, and gives the seconds that it took.
   virtual double time(const Memory& memory) const;
 
   const Footprint& footprint() const { return footprint_; }

@@ -75,18 +75,26 @@ void Plan::run(const Buffer& arena, std::span<std::byte* const> ports, std::vect
   std::ranges::transform(constants_, std::ranges::copy(ports, slots + 1).out, &Buffer::data);
   const Memory memory{slots, arena.data() + workspace_at_, arena.data() + scratches_at_,
                       scratch_stride_};
+  // Nothing stops the work that a device has been given, so a long run waits for each step.
+  const bool waits = !mutexes_.empty() && !was_brief_.exchange(false);
+  const auto start = std::chrono::steady_clock::now();
   for (const auto& step : operators_) {
     {
       const KernelFloatMode mode;
-      if (timings == nullptr) {
-        step->run(memory);
-      } else {
+      if (timings != nullptr) {
         take_most_tasks();
         const double seconds = step->time(memory);
         timings->emplace_back(seconds, take_most_tasks());
+      } else if (waits) {
+        step->time(memory);
+      } else {
+        step->run(memory);
       }
     }
     after_step();
+  }
+  if (!mutexes_.empty()) {
+    was_brief_ = std::chrono::steady_clock::now() - start < kStopInterval;
   }
 }
 

@@ -1,6 +1,8 @@
 // The executor: a model's operators for one set of input shapes, replayed without Python.
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <memory>
 #include <set>
 #include <span>
@@ -9,6 +11,9 @@
 #include "runtime/operator.h"
 
 namespace tilework {
+
+// How long a run may go on without a chance to be stopped, unless a single step takes longer.
+inline constexpr std::chrono::milliseconds kStopInterval{100};
 
 // Slots are numbered: the arena, the inputs, the outputs, the constants.
 class Plan {
@@ -48,6 +53,7 @@ private:
   Index scratches_at_ = 0;
   Index scratch_stride_ = 0;
   Index arena_bytes_ = 0;
+  mutable std::atomic<bool> was_brief_ = false;
 };
 
 } // namespace tilework

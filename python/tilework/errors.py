@@ -55,3 +55,12 @@ def expected_one_of(what: str, got: object, choices: Iterable[str]) -> str:
         nearest = difflib.get_close_matches(str(got), names, n=5, cutoff=0.3) or names[:5]
         return f"unknown {what} {got!r}; the nearest are {', '.join(map(repr, nearest))}"
     return f"unknown {what} {got!r}; expected one of {', '.join(map(repr, names)) or 'none'}"
+
+
+@contextmanager
+def memory_for(action: str) -> Iterator[None]:
+    """Also a decorator."""
+    try:
+        yield
+    except MemoryError as error:
+        raise DeviceError(f"not enough memory to {action}") from error

@@ -44,9 +44,10 @@ def test_1x1_pairs_even_depths(dtype, parity, variant, data):
     assert_sum(*result)
 
 
+@pytest.mark.filterwarnings("ignore:invalid value")
 @pytest.mark.parametrize("name", reference.ACTIVATIONS)
 def test_every_activation_is_fused(name):
-    x = np.r_[np.linspace(-9, 9, 397), 1e-4, -1e-4, -1e4, -110, 110, 1e4].astype(np.float32)
+    x = np.r_[np.linspace(-9, 9, 397), 1e-4, -1e-4, -1e4, -110, 110, 1e4, np.nan].astype(np.float32)
     x = {"sqrt": abs(x), "log": abs(x) + 0.01, "exp": x.clip(max=80)}.get(name, x).reshape(
         1, 1, 1, -1
     )

@@ -57,3 +57,17 @@ def test_an_overflow_is_an_infinite_error():
     g.output("y", large @ np.eye(4))
     report = tw.check(g, {"x": np.full((1, 4), 300.0)}, precision="float16")
     assert (report[0].node, report[0].error, report.outputs["y"]) == ("large", np.inf, np.inf)
+
+
+@pytest.mark.parametrize(("factor", "least", "most"), [(1, 1e-5, 1e-3), (3e4, np.inf, np.inf)])
+def test_an_fp16_graph_is_held_to_fp32(factor, least, most):
+    rng, g = np.random.default_rng(0), tw.Graph()
+    x, w = (rng.random((64, 64)).astype(np.float16) for _ in "xw")
+    g.output("y", g.input("x", x.shape, x.dtype) @ (w * np.float16(factor)) @ (w - np.float16(0.5)))
+    assert least <= tw.check(g, {"x": x}, precision="float16").outputs["y"] <= most
+
+
+def test_a_large_sum_that_is_never_stored_does_no_harm():
+    g = tw.Graph()
+    g.output("y", g.activation(g.input("x", (1, 4)) @ np.full((4, 4), 300.0), "relu6") @ np.eye(4))
+    assert tw.check(g, {"x": np.full((1, 4), 300.0)}, precision="float16")[0].error == 0

@@ -63,7 +63,7 @@ def test_a_timeout_leaves_the_model_usable(target):
     with pytest.raises(TimeoutError, match="timeout") as raised:
         model.run({"x": -x}, timeout=0)
     assert isinstance(raised.value, tw.TileworkError)
-    np.testing.assert_array_equal(model.run({"x": x}, timeout=600)["y"], x)
+    np.testing.assert_array_equal(model.run({"x": x}, timeout=10**400)["y"], x)
 
 
 @pytest.mark.parametrize("timeout", [-1, float("nan"), "1"])

@@ -94,6 +94,11 @@ def test_tensors_come_through_dlpack():
         model(torch.from_numpy(A).requires_grad_())
 
 
+def test_bf16_that_fp16_cannot_hold_is_refused():
+    with pytest.raises(tw.InputError, match="too large for float16"):
+        model_of(lambda g, x: g.relu(x), np.ones(1, np.float16))(np.array([1e10], "bfloat16"))
+
+
 def test_a_fixed_batch_says_how_to_export_again():
     with pytest.raises(tw.InputError, match=r"batch size is fixed.*dynamic_shapes"):
         model_of(lambda g, x: g.relu(x), A)(A[:2])
@@ -119,6 +124,7 @@ BAD_CALLS = {
     r"expected shape \('n', 4\), got \(6, 3\)": lambda m: m(B, B),
     "'n' is 6 in input 'a'": lambda m: m(A, B[:2]),
     "input 'a': expected dtype float32, got uint8": lambda m: m(A.astype(np.uint8), B),
+    "float32, got int16": lambda m: m(list(A.astype(np.int16)), B),
     "got dtype complex64": lambda m: m(A.astype(np.complex64), B),
     "got NoneType": lambda m: m(None, B),
     "got str": lambda m: m("cat.png", B),

@@ -77,3 +77,16 @@ def test_a_batch_job_on_a_local_dask_cluster():
     )
     with LocalCluster(n_workers=2, dashboard_address=None) as cluster, Client(cluster) as client:
         np.testing.assert_array_equal(score(client, model, images, batch=4), model(images))
+
+
+@pytest.mark.parametrize("scale", [1e-8, 1, 1e5])
+def test_weights_that_are_held_as_both_fp16_and_bf16(scale):
+    rng = np.random.default_rng(0)
+    x, w = normal(rng, 1, 256), normal(rng, 256, 256) * np.float32(scale)
+
+    def build(g, x):
+        shared = g.constant(w)
+        return g.matmul(x, shared), g.matmul(x, shared, fast_math=True)
+
+    model = model_of(build, x, precision="float16")
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model))(x), model(x))

@@ -104,3 +104,25 @@ assert len(others) >= 2
 while not all("sleeping" in (task / "status").read_text() for task in others):
     time.sleep(0.01)
 """)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_running_out_of_memory_is_our_error():
+    succeeds("""
+import onnx, pickle, resource
+weights = onnx.numpy_helper.from_array(np.ones((256, 2**16), "f4"), "w")
+source = onnx.parser.parse_model('<ir_version: 8, opset_import: ["" : 17]>'
+    'g (float[n, 256] x) => (float[n, m] y) { y = MatMul(x, w) }')
+source.graph.initializer.append(weights)
+data = source.SerializeToString()
+wide = tw.compile(graph := tw.from_onnx(data))
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 2**24, resource.RLIM_INFINITY))
+for call, argument in (tw.from_onnx, data), (tw.compile, graph), (pickle.dumps, wide), (
+        wide, np.ones((999, 256), "f4")):
+    try:
+        call(argument)
+        sys.exit(f"{call} had enough")
+    except tw.DeviceError as error:
+        assert "memory" in str(error)
+""")

@@ -8,7 +8,6 @@ vec4 below(vec4 x, float edge, vec4 under, vec4 otherwise) {
   return mix(otherwise, under, lessThan(x, vec4(edge)));
 }
 
-// The comparisons are written so that NaN passes through, on a device that has it.
 vec4 confined(vec4 x, float least, float most) {
   return below(-x, -most, vec4(most), below(x, least, vec4(least), x));
 }
@@ -77,6 +76,11 @@ vec4 apply_erf(vec4 x) {
     near += term / float(2 * n + 1);
   }
   return below(abs(x), 0.9, near, sign(x) * (1.0 - normal_tails(abs(x) * 1.41421356)));
+}
+
+// NaN passes through. It is told by its bits, since a compiler may assume that there is none.
+vec4 activate(vec4 x) {
+  return mix(ACTIVATION(x), x, greaterThan(floatBitsToUint(x) & 0x7FFFFFFFu, uvec4(0x7F800000u)));
 }
 
 #undef A

@@ -95,7 +95,7 @@ void finish_block() {
       ivec4 at = (first_pixel + p) * residual_strides.x + channels * residual_strides.y;
       y += factors.y * EACH(RESIDUAL_AT, at);
 #endif
-      store_output((first_pixel + p) * output_shape.y + 4 * quad, ACTIVATION(y),
+      store_output((first_pixel + p) * output_shape.y + 4 * quad, activate(y),
                    min(output_shape.y - 4 * quad, 4));
     }
   }

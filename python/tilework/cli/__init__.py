@@ -24,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options = parser.parse_args(arguments)
     try:
         options.command(options)
-    except (TileworkError, OSError, MemoryError) as error:
+    except (TileworkError, OSError, MemoryError, UnicodeEncodeError) as error:
         message = "\n".join(map(printable, str(error).split("\n"))) or "not enough memory"
         print(f"tilework: {message}", file=sys.stderr)
         return 1

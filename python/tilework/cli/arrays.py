@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import zipfile
 import zlib
 from collections.abc import Collection, Mapping, Sequence
@@ -11,7 +12,7 @@ from tokenize import TokenError
 import numpy as np
 
 from tilework.errors import InputError
-from tilework.graph.dtypes import BFLOAT16, FLOAT32, Array
+from tilework.graph.dtypes import Array
 
 _DAMAGE = (ValueError, EOFError, NotImplementedError, TokenError, zipfile.BadZipFile, zlib.error)
 
@@ -43,12 +44,13 @@ def read_inputs(arguments: Sequence[str], names: Collection[str]) -> dict[str, A
     return named | dict(zip(left, unnamed, strict=False))
 
 
-def write_outputs(path: Path, outputs: Mapping[str, Array]) -> None:
-    """`np.savez` would add a suffix to the path, and take an output named "file" for its own."""
-    with zipfile.ZipFile(path, "w") as archive:
+def as_npz(outputs: Mapping[str, Array]) -> bytes:
+    """`np.savez` would take an output named "file" for its own argument."""
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
         for name, array in outputs.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, array.astype(FLOAT32) if array.dtype == BFLOAT16 else array)
+                np.save(member, array)
+    return data.getvalue()
 
 
 def _load(path: Path) -> dict[str, Array]:

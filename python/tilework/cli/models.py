@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 import json
 import math
+import os
+import sys
 import time
 from dataclasses import asdict
 from pathlib import Path
@@ -12,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from tilework.cli.arrays import named_file, read_inputs, write_outputs
+from tilework.cli.arrays import as_npz, named_file, read_inputs
 from tilework.cli.options import Commands, add_command, add_json, add_sizes, dynamic_sizes, positive
 from tilework.errors import InputError, concerning, printable
 from tilework.graph.dims import Sizes
@@ -89,10 +91,9 @@ def _mode(options: argparse.Namespace) -> dict[str, Any]:
 def _run(options: argparse.Namespace) -> None:
     model = compile(options.model, **_mode(options))
     inputs = read_inputs(options.inputs, model.inputs)
-    _keep_sources(options.output, options, model)
     outputs = model.run(inputs)
-    write_outputs(options.output, outputs)
-    print(f"Wrote {_described(outputs)} to {printable(str(options.output))}")
+    _write(options.output, as_npz(outputs), options, model)
+    print(f"Wrote {_described(outputs)} to {printable(str(options.output))}", file=sys.stderr)
 
 
 def _bench(options: argparse.Namespace) -> None:
@@ -102,8 +103,6 @@ def _bench(options: argparse.Namespace) -> None:
     if options.inputs and options.size:
         raise InputError("expected either input files or --size, which is for random inputs")
     inputs = read_inputs(options.inputs, model.inputs) or _random_inputs(model, options)
-    if options.trace:
-        _keep_sources(options.trace, options, model)
     with concerning(f"with {_described(inputs)}"):
         first = _timed(model, inputs)
     inputs = {name: as_plain_array(inputs[name], info) for name, info in model.inputs.items()}
@@ -117,7 +116,7 @@ def _bench(options: argparse.Namespace) -> None:
         model.profile(inputs, min(len(seconds), 10)) if options.profile or options.trace else None
     )
     if profile is not None and options.trace:
-        options.trace.write_text(profile.to_chrome_trace())
+        _write(options.trace, profile.to_chrome_trace().encode(), options, model)
 
     if options.json:
         report = _mode(options) | {
@@ -189,10 +188,23 @@ def _timed(model: Model, inputs: dict[str, Array]) -> float:
     return time.perf_counter() - start
 
 
-def _keep_sources(written: Path, options: argparse.Namespace, model: Model) -> None:
-    sources = [options.model, *(named_file(text, model.inputs)[1] for text in options.inputs)]
-    if written.exists() and any(map(written.samefile, sources)):
-        raise InputError(f"writing {str(written)!r} would overwrite the model or an input")
+def _write(path: Path, data: bytes, options: argparse.Namespace, model: Model) -> None:
+    """Replaces a file whole or not at all, and only one of the same kind that is no input."""
+    if path.exists() and not path.is_file():
+        path.write_bytes(data)  # A pipe or a device.
+        return
+    if path.exists():
+        with path.open("rb") as old:
+            same_kind = data.startswith(old.read(2))
+        inputs = (named_file(text, model.inputs)[1] for text in options.inputs)
+        if not same_kind or any(map(path.samefile, inputs)):
+            raise InputError(f"it would overwrite {str(path)!r}, which is no earlier result")
+    partial = path.resolve().with_name(f".{path.name}.{os.getpid()}")
+    try:
+        partial.write_bytes(data)
+        partial.replace(path.resolve())
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def _described(arrays: dict[str, Array]) -> str:

@@ -55,7 +55,7 @@ def real_array(value: object, error_type: type[TileworkError]) -> Array:
     if type(value).__module__.startswith("pyopencl"):
         raise error_type("expected an array on the host; only `ops.gemm` takes pyopencl arrays")
     try:
-        shares = hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray)
+        shares = hasattr(value, "__dlpack__") and not hasattr(value, "__array__")
         array = np.from_dlpack(cast(Any, value)) if shares else np.asarray(value)
     except (TypeError, ValueError, RuntimeError, BufferError) as error:
         raise error_type(f"expected an array, got {type(value).__name__}: {error}") from error
@@ -69,7 +69,10 @@ def converted(array: Array, dtype: DType, error_type: type[TileworkError]) -> Ar
     """A contiguous copy. A value that the type cannot hold is an error, not an infinity."""
     try:
         with np.errstate(all="ignore", over="raise"):
-            copy = np.array(array, dtype, order="C")
+            # A cast straight from BF16 does not report overflow.
+            copy = np.array(
+                array.astype(FLOAT32) if array.dtype == BFLOAT16 else array, dtype, order="C"
+            )
     except FloatingPointError as error:
         raise error_type(f"a value of the {array.dtype} array is too large for {dtype}") from error
     if not is_float(dtype) and not np.array_equal(copy, array):

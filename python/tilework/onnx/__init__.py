@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, TypeAlias
 
+from tilework.errors import memory_for
 from tilework.graph.builder import Graph
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 OnnxSource: TypeAlias = "str | os.PathLike[str] | bytes | onnx.ModelProto"
 
 
+@memory_for("read the model")
 def from_onnx(source: OnnxSource) -> Graph:
     """Reads a path, the bytes of a file or a ModelProto as an ordinary graph.
 

@@ -15,7 +15,7 @@ from tilework.errors import ModelError, UnsupportedError
 from tilework.graph.dtypes import Array, DType
 from tilework.onnx.wire import lift_weights
 
-_FAULTS = (ValueError, TypeError, KeyError, OSError, onnx.checker.ValidationError)
+_FAULTS = (ValueError, TypeError, KeyError, OSError, RuntimeError, onnx.checker.ValidationError)
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -27,7 +27,7 @@ def read_model(source: object) -> tuple[onnx.ModelProto, dict[int, Array]]:
         if isinstance(source, onnx.ModelProto):
             model = source
         elif isinstance(source, (bytes, bytearray, memoryview)):
-            model, lifted = _parse(io.BufferedReader(io.BytesIO(source)), origin)
+            model, lifted = _parse(io.BufferedReader(io.BytesIO(bytes(source))), origin)
         elif isinstance(source, (str, os.PathLike)):
             origin, path = repr(os.fspath(source)), Path(source)
             with path.open("rb") as file:

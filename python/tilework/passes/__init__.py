@@ -55,4 +55,4 @@ def run_passes(passes: Sequence[Pass], flow: Dataflow, context: Context) -> Data
     return flow
 
 
-__all__ = ["FOR_THIS_MACHINE", "PORTABLE", "Context", "run_passes"]
+__all__ = ["FOR_THIS_MACHINE", "PORTABLE", "Context", "Pass", "run_passes"]

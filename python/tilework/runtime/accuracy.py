@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -9,14 +10,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from tilework.backends import Backends
+from tilework.errors import memory_for
 from tilework.graph.builder import Graph
 from tilework.graph.dtypes import Array
 from tilework.graph.hints import Hints
 from tilework.graph.node import Node
 from tilework.graph.nodes import PRODUCTS, Attention
 from tilework.onnx import from_onnx
+from tilework.passes.widen import widen
 from tilework.runtime import reports
-from tilework.runtime.compiler import compile
+from tilework.runtime.compiler import compile, compile_on
 
 if TYPE_CHECKING:
     from tilework.onnx import OnnxSource
@@ -44,6 +48,7 @@ class Accuracy(tuple[ErrorRow, ...]):
         return reports.table(["node", "op", "kernel", "precision"], ["own error"], rows, footer)
 
 
+@memory_for("hold every layer's operands; check fewer inputs")
 def check(
     graph: Graph | OnnxSource,
     inputs: Mapping[str, ArrayLike],
@@ -62,7 +67,8 @@ def check(
     fast = precision is None if fast_math is None else fast_math
     mode: dict[str, Any] = dict(fast_math=fast, precision=precision, target=target, threads=threads)
     model = compile(graph, **mode)
-    results, exact = model.run(inputs), compile(_without_hints(graph), threads=threads).run(inputs)
+    results = model.run(inputs)
+    exact = compile_on(Backends(threads), graph, Hints(), first_passes=[widen]).run(inputs)
     steps = {
         name: row
         for row in model.explain()
@@ -76,33 +82,24 @@ def check(
         if node.name in steps and isinstance(node._op, PRODUCTS)
     ]
 
-    watched = {x.name: x for node in layers for x in (*node.inputs, *node.outputs)}
-    seen = compile(graph, outputs=list(watched.values()), **mode).run(inputs) if layers else {}
+    # What a step stores is the result of the last node that is fused into it.
+    stored = {steps[name]: node.outputs[0] for name, node in graph.nodes.items() if name in steps}
+    tensors = [*stored.values(), *(x for node in layers for x in (*node.inputs, *node.outputs))]
+    watched = list({x.name: x for x in tensors}.values())
+    seen = compile(graph, outputs=watched, **mode).run(inputs) if layers else {}
     rows = []
     for node in layers:
         step, operands = steps[node.name], [seen[x.name] for x in node.inputs]
-        with np.errstate(over="ignore"):  # Watched tensors are not narrowed, as the model's are.
-            got = seen[node.outputs[0].name]
-            got = got.astype(step.storage) if "float" in step.storage else got
-        error = _relative_error(got, _exactly(node, operands, threads))
+        error = _relative_error(seen[node.outputs[0].name], _exactly(node, operands, threads))
+        if "float" in step.storage:  # Watched tensors are not narrowed, as the model's are.
+            whole = seen[stored[step].name]
+            with np.errstate(over="ignore"):
+                error = math.hypot(error, _relative_error(whole.astype(step.storage), whole))
         rows.append(ErrorRow(node.name, node.op, step.kernel, step.precision, error))
 
     report = Accuracy(sorted(rows, key=lambda row: -row.error))
     report.outputs = {name: _relative_error(results[name], exact[name]) for name in results}
     return report
-
-
-def _without_hints(graph: Graph) -> Graph:
-    copy = Graph()
-    inputs = {
-        name: copy.input(name, x.shape, x.dtype, quantization=x.quantization)
-        for name, x in graph.inputs.items()
-    }
-    for name, tensor in copy.include(graph, inputs).items():
-        copy.output(name, tensor)
-    for node in copy.nodes.values():
-        node._explicit = node._inherited = Hints()
-    return copy
 
 
 def _exactly(node: Node, operands: list[Array], threads: int | None) -> Array:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import DTypeLike
 
 from tilework.backends import Backends
-from tilework.errors import ModelError, UnsupportedError, concerning, expected_one_of
+from tilework.errors import ModelError, UnsupportedError, concerning, expected_one_of, memory_for
 from tilework.graph import arguments
 from tilework.graph.builder import Graph
 from tilework.graph.dataflow import Dataflow, Step, Value
@@ -19,7 +19,7 @@ from tilework.graph.hints import Hints
 from tilework.graph.stages import stages_for
 from tilework.graph.tensor import Tensor
 from tilework.onnx import from_onnx
-from tilework.passes import FOR_THIS_MACHINE, PORTABLE, Context, run_passes
+from tilework.passes import FOR_THIS_MACHINE, PORTABLE, Context, Pass, run_passes
 from tilework.passes.layout import choose_layouts
 from tilework.passes.select import select_functions
 from tilework.runtime.model import Model, Signature
@@ -54,12 +54,14 @@ def compile(
     return compile_on(Backends(threads), graph, hints, precision, outputs)
 
 
+@memory_for("compile the model")
 def compile_on(
     backend: Backends,
     graph: Graph | OnnxSource,
     hints: Hints,
     precision: DTypeLike | None = None,
     outputs: Sequence[str | Tensor] | None = None,
+    first_passes: Sequence[Pass] = (),
 ) -> Model:
     """Models on the same back ends share the devices' queues and arenas."""
     defaults = hints.over(_DEFAULTS)
@@ -75,7 +77,7 @@ def compile_on(
     chosen = _chosen_outputs(graph, outputs)
     flows = extract(stages_for(graph, chosen, prune_inputs=outputs is not None), defaults, narrow)
 
-    flows = [run_passes(PORTABLE, flow, _context(backend)) for flow in flows]
+    flows = [run_passes([*first_passes, *PORTABLE], flow, _context(backend)) for flow in flows]
     inputs = {name: x._info(name) for name, x in graph.inputs.items() if name in flows[0].inputs}
     results = {name: y._info(name) for name, y in chosen.items()}
     signature = Signature(
@@ -89,11 +91,12 @@ def _finished(backend: Backends, flows: Sequence[Dataflow], signature: Signature
     programs = [
         Program(run_passes(FOR_THIS_MACHINE, flow, _context(backend)), sources) for flow in flows
     ]
-    weights = [sources.best[constant][1] for constant in constants]
+    weights = [sources.loader(constant) for constant in constants]
     pickled = partial(_pickled, frozen, weights, signature, backend.threads)
     return Model(Pipeline(programs, list(signature.outputs)), signature, pickled)
 
 
+@memory_for("pickle the model")
 def _pickled(
     frozen: bytes, weights: Sequence[Callable[[], Array]], signature: Signature, threads: int | None
 ) -> tuple[object, ...]:

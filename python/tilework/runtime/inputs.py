@@ -23,9 +23,7 @@ def as_plain_array(value: object, declared: TensorInfo) -> Array:
         array = real_array(value, InputError)
         if is_float(array.dtype) and not is_float(declared.dtype) and array.size:
             raise InputError(f"expected dtype {declared.dtype}, got {array.dtype}")
-        if is_float(declared.dtype) and not (
-            is_float(array.dtype) or isinstance(value, (int, list, tuple))
-        ):
+        if is_float(declared.dtype) and not (is_float(array.dtype) or _holds_literals(value)):
             raise InputError(
                 f"expected dtype {declared.dtype}, got {array.dtype}; if the values are scaled "
                 f"as the model needs, convert them with astype({declared.dtype.name!r})"
@@ -33,6 +31,13 @@ def as_plain_array(value: object, declared: TensorInfo) -> Array:
         if array.dtype == declared.dtype and array.flags.c_contiguous and array.flags.aligned:
             return array
         return converted(array, declared.dtype, InputError)
+
+
+def _holds_literals(value: object) -> bool:
+    """Python's own numbers, as opposed to a list of images."""
+    if isinstance(value, (list, tuple)):
+        return not value or _holds_literals(value[0])
+    return isinstance(value, int)
 
 
 def sizes_in(declared: Sequence[TensorInfo], shapes: Sequence[tuple[int, ...]]) -> dict[str, int]:

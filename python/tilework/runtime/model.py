@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-import numbers
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from tilework.errors import DeviceError, InputError, concerning, expected_one_of
@@ -16,6 +16,8 @@ from tilework.graph.dtypes import Array
 from tilework.graph.tensor import TensorInfo
 from tilework.runtime import reports
 from tilework.runtime.pipeline import Pipeline
+
+_SECONDS = (int, float, np.integer, np.floating)
 
 
 class Signature(NamedTuple):
@@ -61,9 +63,10 @@ class Model:
 
         After `timeout` seconds, the run stops at the end of its step with a `RunTimeoutError`.
         """
-        if timeout is not None and not (isinstance(timeout, numbers.Real) and float(timeout) >= 0):
+        seconds: Any = math.inf if timeout is None else timeout
+        if not (isinstance(seconds, _SECONDS) and seconds >= 0):
             raise InputError(f"expected a number of seconds for timeout, got {timeout!r}")
-        results = self._run(self._in_order(inputs), None, math.inf if timeout is None else timeout)
+        results = self._run(self._in_order(inputs), None, float(min(seconds, 10**9)))
         return dict(zip(self._outputs, results, strict=True))
 
     def __call__(self, /, *by_position: ArrayLike, **by_name: ArrayLike) -> Any:

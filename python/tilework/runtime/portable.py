@@ -8,20 +8,41 @@ from __future__ import annotations
 import io
 import pickle
 from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
 
 from tilework.graph.dataflow import Constant, Dataflow, Value
-from tilework.graph.dtypes import Array, DType
+from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, Array, DType
+
+_Load: TypeAlias = Callable[[], Array]
 
 
 class Sources:
-    """For each constant, the most exact way to get it back."""
+    """For each constant, how to get it back from each precision that it is held in."""
 
     def __init__(self) -> None:
-        self.best: dict[Constant | None, tuple[int, Callable[[], Array]]] = {}
+        self._held: dict[Constant | None, dict[DType, _Load]] = {}
 
-    def offer(self, value: Value, load: Callable[[], Array], precision: DType) -> None:
-        if precision.itemsize > self.best.get(value.constant, (0, load))[0]:
-            self.best[value.constant] = precision.itemsize, load
+    def offer(self, value: Value, load: _Load, precision: DType) -> None:
+        self._held.setdefault(value.constant, {})[precision] = load
+
+    def loader(self, constant: Constant) -> _Load:
+        held = self._held[constant]
+        if held.keys() == {FLOAT16, BFLOAT16}:
+            return lambda: _rounding_to_both(held[FLOAT16](), held[BFLOAT16]())
+        return held[max(held, key=lambda precision: precision.itemsize)]
+
+
+def _rounding_to_both(half: Array, brain: Array) -> Array:
+    """FP16 has more digits and BF16 more range. This is the value nearest the first that
+    rounds to the second."""
+    if half.dtype == FLOAT16:
+        return half  # The constant's own type.
+    middle = np.abs(brain).view(np.int32).astype(np.int64)
+    nearest = np.clip(np.abs(half).view(np.int32), middle - 0x7FFF, middle + 0x7FFF)
+    moved = np.copysign(nearest.astype(np.int32).view(FLOAT32), brain)
+    return np.where((half.astype(BFLOAT16) == brain) | np.isnan(brain), half, moved)
 
 
 class _Freezer(pickle.Pickler):

@@ -154,7 +154,8 @@ def table(words: list[str], numbers: list[str], rows: list[list[str]], footer: s
     from rich.text import Text
 
     columns = [*map(Column, words), *(Column(name, justify="right") for name in numbers)]
-    grid = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    plain = box.Box(str(box.SIMPLE_HEAD).replace("─", "-"))  # Any terminal can encode it.
+    grid = Table(*columns, box=plain, show_edge=False, pad_edge=False)
     for row in rows:
         # Names come from model files: neither markup nor control characters may take effect.
         grid.add_row(*(Text(printable(cell)) for cell in row))
