@@ -1,5 +1,6 @@
 """What a sequence length that was not seen before costs MiniLM, in time and in memory."""
 
+import gc
 import mmap
 import time
 from pathlib import Path
@@ -21,6 +22,7 @@ def test_new_lengths(benchmark):
     longest = networks.tokens(1, 512)
     assert networks.relative_error(model(**longest), session.run(None, longest)[0]) < 1e-4
     del session
+    gc.freeze()  # Or the collector's walks over the peers' modules would count.
     lengths = iter(np.random.default_rng(0).permutation(np.arange(12, 512)))
     extra, memory = [], []
 

@@ -1,6 +1,7 @@
 """Files that are damaged, hostile or too large."""
 
 import contextlib
+import copy
 import io
 
 import ml_dtypes
@@ -84,10 +85,10 @@ def test_lifting_weights_loses_nothing():
     weights = {"small": normal(RNG, 3), "large": normal(RNG, 40, 50), "whole": np.arange(600)}
     source = model_from("g (float[2] x) => (float[2] y) { y = Relu(x) }", **weights)
     data = source.SerializeToString()
-    model, lifted = lift_weights(io.BytesIO(data))
+    model, lifted = lift_weights(io.BytesIO(data), len(data))
     assert list(lifted) == [1, 2]
     for position, raw in lifted.items():
-        model.graph.initializer[position].raw_data = raw.tobytes()
+        model.graph.initializer[position].raw_data = raw._read().tobytes()
     assert model == source
     for length in range(1, len(data) - 30, 97):
         with pytest.raises(tw.ModelError, match=r"truncated|no outputs"):
@@ -113,6 +114,17 @@ def test_weights_of_the_wrong_size(dims):
     model.graph.initializer[0].dims[:] = dims
     with pytest.raises(tw.ModelError, match="'w' is damaged"):
         tw.from_onnx(model.SerializeToString())
+
+
+def test_neither_graph_nor_model_needs_its_file_afterwards(tmp_path):
+    source, x = dense(), np.eye(64, dtype=np.float32)
+    onnx.save(source, path := tmp_path / "m.onnx")
+    graph, model = tw.from_onnx(path), tw.compile(path)
+    path.write_bytes(b"")
+    for survivor in (tw.compile(graph), copy.deepcopy(model)):
+        np.testing.assert_array_equal(
+            survivor(x), onnx.numpy_helper.to_array(source.graph.initializer[0])
+        )
 
 
 def test_a_git_lfs_pointer(tmp_path):

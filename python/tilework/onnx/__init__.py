@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, TypeAlias
 
 from tilework.errors import memory_for
 from tilework.graph.builder import Graph
+from tilework.graph.weights import holding
 
 if TYPE_CHECKING:
     import onnx
@@ -23,4 +26,16 @@ def from_onnx(source: OnnxSource) -> Graph:
     from tilework.onnx.importer import import_model
     from tilework.onnx.reader import read_model
 
-    return import_model(*read_model(source))
+    with ExitStack() as files:
+        model, lifted = read_model(source, files)
+        return import_model(model, {i: holding(data._read()) for i, data in lifted.items()})
+
+
+@contextmanager
+def opened(source: OnnxSource) -> Iterator[Graph]:
+    """A graph for the time being: it loads its weights from the file, one at a time."""
+    from tilework.onnx.importer import import_model
+    from tilework.onnx.reader import read_model
+
+    with ExitStack() as files:
+        yield import_model(*read_model(source, files))

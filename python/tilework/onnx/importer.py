@@ -13,21 +13,21 @@ from tilework.errors import ModelError, UnsupportedError, concerning
 from tilework.graph.arguments import MAX_NODES
 from tilework.graph.builder import Graph
 from tilework.graph.dims import Dim
-from tilework.graph.dtypes import Array
 from tilework.graph.tensor import Tensor
+from tilework.graph.weights import Lazy
 from tilework.onnx import definitions
 from tilework.onnx.call import Call, Operand
 from tilework.onnx.converters import CONVERTERS
 from tilework.onnx.definitions import STANDARD_DOMAINS, Attributes
 from tilework.onnx.folders import FOLDERS
-from tilework.onnx.known import Known
-from tilework.onnx.reader import element_type, read_tensor
+from tilework.onnx.known import Known, Stored
+from tilework.onnx.reader import element_type, read_initializer
 
 _DEEPEST = 48
 _TOO_DEEP = f"functions and branches nest more than {_DEEPEST} deep"
 
 
-def import_model(model: onnx.ModelProto, lifted: Mapping[int, Array]) -> Graph:
+def import_model(model: onnx.ModelProto, lifted: Mapping[int, Lazy]) -> Graph:
     importer = _Importer(model)
     graph, scope = importer.graph, _Scope(definitions.standard_opset(model.opset_import))
     importer.require_supported(
@@ -132,13 +132,14 @@ class _Importer:
             )
         return count
 
-    def add_graph(
-        self, source: onnx.GraphProto, scope: _Scope, lifted: Mapping[int, Array]
-    ) -> None:
+    def add_graph(self, source: onnx.GraphProto, scope: _Scope, lifted: Mapping[int, Lazy]) -> None:
         if source.sparse_initializer:
             raise UnsupportedError("sparse initializers are not supported")
         for position, tensor in enumerate(source.initializer):
-            self.define(tensor.name, Known.of(read_tensor(tensor, lifted.get(position))), scope)
+            data = read_initializer(tensor, lifted.get(position))
+            self.define(
+                tensor.name, Stored(data) if isinstance(data, Lazy) else Known.of(data), scope
+            )
         self._add_nodes(source.node, scope)
 
     def define(self, name: str, value: Operand, scope: _Scope) -> None:

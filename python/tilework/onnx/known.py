@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from tilework.graph.builder import Graph
 from tilework.graph.dims import Dim, Expression
 from tilework.graph.dtypes import INT64, Array, DType
 from tilework.graph.tensor import Tensor
-from tilework.graph.weights import holding
+from tilework.graph.weights import Lazy, holding
 
 _LARGEST_EXACT = 2**24  # Of the whole numbers in float32.
 
@@ -57,3 +58,27 @@ class Known:
         sizes: list[Dim] = list(self.values.flat)
         joined = graph.concat([graph._range(1, size, 0) for size in sizes])
         return graph._as(graph.reshape(joined, self.shape), self.dtype)
+
+
+class Stored(Known):
+    """Weights that stay in their file, unless a converter looks at their values."""
+
+    _data: Lazy
+
+    def __init__(self, data: Lazy) -> None:
+        vars(self).update(_data=data, dtype=data.dtype)
+
+    @functools.cached_property
+    def values(self) -> Array:
+        return self._data._read()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._data.shape
+
+    @property
+    def is_symbolic(self) -> bool:
+        return False
+
+    def add_to(self, graph: Graph) -> Tensor:
+        return graph.constant(self._data)

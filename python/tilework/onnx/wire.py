@@ -1,15 +1,17 @@
-"""Reads a file's large weights straight into arrays. Protobuf would copy each three times."""
+"""Reads a file's large weights when they are needed. Protobuf would copy each three times."""
 
 from __future__ import annotations
 
 import io
-import math
+from functools import partial
 
 import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 
+from tilework.errors import ModelError
 from tilework.graph.dtypes import Array
+from tilework.graph.weights import Lazy
 
 _PATH = (
     onnx.ModelProto.GRAPH_FIELD_NUMBER,
@@ -22,36 +24,36 @@ _LONGEST_FIELD = 2**31 - 1
 _SMALLEST_LIFTED = 4096
 
 
-def lift_weights(file: io.BufferedIOBase) -> tuple[onnx.ModelProto, dict[int, Array]]:
-    """The model, and by their position the raw data of the initializers that it is left without."""
+def lift_weights(file: io.BufferedIOBase, length: int) -> tuple[onnx.ModelProto, dict[int, Lazy]]:
+    """The model, and by their position the raw data of the initializers that it is left without.
+    Those can be loaded while the file is open."""
     reader = _Reader(file)
-    return onnx.load_model_from_string(reader.message(math.inf, _PATH)), reader.lifted
+    return onnx.load_model_from_string(reader.message(length, _PATH)), reader.lifted
 
 
 class _Reader:
     def __init__(self, file: io.BufferedIOBase) -> None:
-        self.lifted: dict[int, Array] = {}
+        self.lifted: dict[int, Lazy] = {}
         self._file, self._at, self._tensor = file, 0, -1
 
-    def message(self, end: float, path: tuple[int, ...]) -> bytes:
+    def message(self, end: int, path: tuple[int, ...]) -> bytes:
         kept: list[bytes] = []
         self._tensor += len(path) == 1
-        while self._at < end and (first := self._file.read(1)):
-            self._at += 1
-            number, kind = divmod(key := self._varint(first[0]), 8)
+        while self._at < end:
+            number, kind = divmod(key := self._varint(), 8)
             if kind == _VARINT:
-                kept += _encoded(key), _encoded(self._varint(self._bytes(1)[0]))
+                kept += _encoded(key), _encoded(self._varint())
             elif kind in _FIXED_BYTES:
                 kept += _encoded(key), self._bytes(_FIXED_BYTES[kind])
             elif kind == _SIZED:
-                size = self._varint(self._bytes(1)[0])
+                size = self._varint()
                 if size > min(end - self._at, _LONGEST_FIELD):
                     raise DecodeError
                 value = self._on_path(size, path[1:]) if number == path[0] else self._bytes(size)
                 kept += _encoded(key), _encoded(len(value)), value
             else:
                 raise DecodeError
-        if end not in (self._at, math.inf):
+        if end != self._at:
             raise DecodeError
         return b"".join(kept)
 
@@ -61,27 +63,31 @@ class _Reader:
         if size < _SMALLEST_LIFTED:
             self.lifted.pop(self._tensor, None)  # Of a field that is repeated, the last counts.
             return self._bytes(size)
-        data = self.lifted[self._tensor] = np.empty(size, np.uint8)
-        self._advance(self._file.readinto(data.data), size)
+        self.lifted[self._tensor] = Lazy((size,), np.uint8, partial(self._load, self._at, size))
+        self._at = self._file.seek(self._at + size)
         return b""
+
+    def _load(self, start: int, size: int) -> Array:
+        data = np.empty(size, np.uint8)
+        self._file.seek(start)
+        if self._file.readinto(data.data) != size:
+            raise ModelError("the file was cut short while it was being read")
+        return data
 
     def _bytes(self, size: int) -> bytes:
         data = self._file.read(size)
-        self._advance(len(data), size)
-        return data
-
-    def _advance(self, got: int, size: int) -> None:
-        if got != size:
+        if len(data) != size:
             raise DecodeError
         self._at += size
+        return data
 
-    def _varint(self, byte: int) -> int:
+    def _varint(self) -> int:
         value = 0
         for shift in range(0, 70, 7):
+            [byte] = self._bytes(1)
             value |= (byte & 127) << shift
             if byte < 128:
                 return value
-            byte = self._bytes(1)[0]
         raise DecodeError
 
 

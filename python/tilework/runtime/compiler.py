@@ -18,7 +18,7 @@ from tilework.graph.extract import extract
 from tilework.graph.hints import Hints
 from tilework.graph.stages import stages_for
 from tilework.graph.tensor import Tensor
-from tilework.onnx import from_onnx
+from tilework.onnx import opened
 from tilework.passes import FOR_THIS_MACHINE, PORTABLE, Context, Pass, run_passes
 from tilework.passes.layout import choose_layouts
 from tilework.passes.select import select_functions
@@ -73,7 +73,8 @@ def compile_on(
     backend(defaults.target or "cpu")
 
     if not isinstance(graph, Graph):
-        graph = from_onnx(graph)
+        with opened(graph) as imported:
+            return compile_on(backend, imported, hints, precision, outputs, first_passes)
     chosen = _chosen_outputs(graph, outputs)
     flows = extract(stages_for(graph, chosen, prune_inputs=outputs is not None), defaults, narrow)
 

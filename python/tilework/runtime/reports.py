@@ -6,10 +6,11 @@ import io
 import itertools
 import json
 import math
-import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+
+import numpy as np
 
 from tilework.errors import printable
 from tilework.graph import nodes
@@ -122,7 +123,7 @@ def profile(calls: Sequence[StageCall], runs: int) -> Profile:
         schedule = program.schedule([array.shape for array in arrays], given)
         each_run = [runner.time(arrays, given) for _ in range(runs)]
         for step, times in zip(schedule.operator_steps, zip(*each_run, strict=True), strict=True):
-            seconds[step] += statistics.median(time for time, _ in times)
+            seconds[step] += float(np.median([time for time, _ in times]))
             tasks[step] = max(tasks[step], times[0][1])
         steps += [(step, schedule.sizes) for step in program.steps]
     total = sum(seconds.values())

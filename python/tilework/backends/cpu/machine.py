@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
+from functools import cached_property
 
 from tilework import _native
 from tilework.backends.region import NUMPY_TYPES
@@ -21,11 +22,11 @@ class Microkernel:
     isa: str
     native: _native.GemmKernel
 
-    @property
+    @cached_property
     def a_type(self) -> DType:
         return NUMPY_TYPES[self.native.a_type]
 
-    @property
+    @cached_property
     def weight_type(self) -> DType:
         return NUMPY_TYPES[self.native.packing.type]
 
