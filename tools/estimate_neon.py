@@ -14,20 +14,19 @@ import sys
 from pathlib import Path
 
 LEAST_SHARE = 0.9
+NEWER = ["neoverse-n2", "neoverse-v1", "neoverse-v2"]
 # The ISA, the full tile's function, its multiply, and the cores that choose this kernel.
 KERNELS = [
-    (
-        "neon",
-        r"Float32Step>, 12, 2>",
-        "fmla",
-        ["neoverse-n1", "neoverse-n2", "neoverse-v1", "neoverse-v2"],
-    ),
-    ("neon", r"PairedHalfStep>, 12, 2>", "fmla", ["neoverse-n1"]),
-    ("neon_fhm", r"FmlalStep>, 12, 2>", "fmlal", ["neoverse-n2", "neoverse-v1", "neoverse-v2"]),
-    ("neon_bf16", r"MatrixStep>, 8, 3>", "bfmmla", ["neoverse-n2", "neoverse-v1", "neoverse-v2"]),
+    ("neon", r"Float32Step>, 12, 2>", "fmla", ["neoverse-n1", *NEWER]),
+    ("neon", r"PairedHalfStep>, 12, 2>", "fmla", ["neoverse-n1", *NEWER]),
+    ("neon_fhm", r"FmlalStep>, 12, 2>", "fmlal", NEWER),
+    ("neon_bf16", r"MatrixStep>, 8, 3>", "bfmmla", NEWER),
     ("neon_dot", r"SdotStep>, 12, 2>", "sdot", ["neoverse-n1"]),
-    ("neon_i8mm", r"MatrixStep>, 8, 3>", "smmla", ["neoverse-n2", "neoverse-v1", "neoverse-v2"]),
+    ("neon_i8mm", r"MatrixStep>, 8, 3>", "smmla", NEWER),
 ]
+# Its conversions run on the multiply pipes too, so its share is only reported. It serves where the
+# FMLAL kernel cannot: on a core without that instruction, or on FP32 inputs.
+WIDENING = "PairedHalfStep"
 FEATURES = "+bf16,+fp16fml,+dotprod,+i8mm"
 
 
@@ -71,7 +70,7 @@ def main() -> None:
             f"{len(loop)} instructions, {spills} spills;",
             ", ".join(f"{core} {share:.0%}" for core, share in shares.items()),
         )
-        passed &= spills == 0 and max(shares.values()) >= LEAST_SHARE
+        passed &= spills == 0 and (WIDENING in function or max(shares.values()) >= LEAST_SHARE)
     sys.exit(not passed)
 
 

@@ -49,7 +49,7 @@ public:
           return strided(memory, view, block.at[i] + row * blocks_.rows().strides[i],
                          blocks_.cols().strides[i]);
         };
-        std::array<Strided, 3> runs{};
+        std::array<Strided, 3> runs;
         for (std::size_t i = 0; i < operands_.size(); ++i) {
           runs[i] = run_of(operands_[i], i + 1);
         }
