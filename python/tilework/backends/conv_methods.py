@@ -31,6 +31,14 @@ def offered(
     return [option for offer in offers if not isinstance(offer, str) for option in offer]
 
 
+def window_refusal(window: nodes.Window) -> str | None:
+    """For a device, where positions in an image are 32 bits."""
+    lengths = window.span(0), window.span(1), *window.stride, *window.dilation
+    if max(*lengths, *window.margins[0], *window.margins[1]) > 2**20:
+        return "its windows, strides and padding span at most 2^20 pixels"
+    return None
+
+
 def winograd_refusal(step: Step, conv: nodes.Conv) -> str | None:
     window = conv.window
     if step.on_integers:

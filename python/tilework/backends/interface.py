@@ -27,6 +27,7 @@ class Function(ABC):
 
     kernel: str  # For reports.
     precision: DType = FLOAT32  # The narrowest type among the operands of its arithmetic.
+    _packed: object = None  # Its second input, once `pack` has taken it.
 
     def __init__(self, step: Step) -> None:
         self.step = step
@@ -45,7 +46,8 @@ class Function(ABC):
 
     def reads(self) -> Sequence[Value]:
         """The operands that it reads from a run's memory: all but those that it has packed."""
-        return list(self.step.operands())
+        operands = list(self.step.operands())
+        return operands[:1] + operands[2:] if self._packed else operands
 
     def may_overwrite(self) -> Sequence[Value]:
         """Operands of which it reads each element just before it writes that of the output."""

@@ -78,10 +78,6 @@ class MatrixFunction(CpuFunction[_Op]):
     def packing_key(self) -> Hashable:
         """What decides the packed form, besides the weights and the kernel."""
 
-    def reads(self) -> Sequence[Value]:
-        operands = list(self.step.operands())
-        return operands[:1] + operands[2:] if self._packed else operands
-
     def may_overwrite(self) -> Sequence[Value]:
         residual = self.step.epilogue.residual
         return [residual] if residual else []

@@ -73,10 +73,6 @@ class Convolution(Function):
     def unpackers(self) -> dict[Value, Callable[[], Array]]:
         return {self.step.inputs[1]: self._unpacked} if self._packed else {}
 
-    def reads(self) -> Sequence[Value]:
-        operands = list(self.step.operands())
-        return operands[:1] + operands[2:] if self._packed else operands
-
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         weights, commands = self._packed, []
         if weights is None:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from tilework import _native
-from tilework.backends.conv_methods import offered
+from tilework.backends.conv_methods import offered, window_refusal
 from tilework.backends.gles.convolution import Convolution, packed_shape
 from tilework.backends.gles.device import usable_devices
 from tilework.backends.gles.memory import Memory
@@ -16,7 +16,6 @@ from tilework.graph import nodes
 from tilework.graph.dataflow import Layout, Step
 from tilework.graph.dims import Sizes
 
-_WIDEST_WINDOW = 2**20  # Positions in an image are 32 bits.
 _MOST_TRIPS = 60_000  # Mesa's software driver silently ends a shader's loops after 65,535.
 _LACKING = "gles has only the direct method"
 
@@ -44,10 +43,7 @@ class GlesBackend(Backend):
             return "the filters are larger than its buffers"
         if window.taps * (filters[1] + 3) > _MOST_TRIPS:
             return f"its sums have at most {_MOST_TRIPS} terms"
-        lengths = window.span(0), window.span(1), *window.stride, *window.dilation
-        if max(*lengths, *window.margins[0], *window.margins[1]) > _WIDEST_WINDOW:
-            return "its windows, strides and padding span at most 2^20 pixels"
-        return None
+        return window_refusal(window)
 
     def function(self, step: Step, nominal: Sizes) -> Function:
         if isinstance(step.op, nodes.Transfer):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from tilework.backends import copies
+from tilework.backends.conv_methods import window_refusal
 from tilework.backends.interface import Backend, Function
 from tilework.backends.opencl import pointwise, reduction, typed
 from tilework.backends.opencl.attention import Attention
@@ -40,8 +41,6 @@ _FUNCTIONS: dict[type[nodes.Op], Callable[[Step, Target, Sizes], Function]] = {
     nodes.Softmax: reduction.Softmax,
     nodes.Transfer: pointwise.Transfer,
 }
-# Positions in an image are 32 bits.
-_WIDEST_WINDOW = 2**20
 
 
 class OpenClBackend(Backend):
@@ -62,10 +61,7 @@ class OpenClBackend(Backend):
         if isinstance(step.op, nodes.Gather) and not step.op.how.indexed:
             return "it gathers along at least one axis"
         if isinstance(step.op, (nodes.Conv, nodes.Pool)):
-            window = step.op.window
-            lengths = window.span(0), window.span(1), *window.stride, *window.dilation
-            if max(*lengths, *window.margins[0], *window.margins[1]) > _WIDEST_WINDOW:
-                return "its windows, strides and padding span at most 2^20 pixels"
+            return window_refusal(step.op.window)
         return None
 
     def function(self, step: Step, nominal: Sizes) -> Function:

@@ -52,10 +52,6 @@ class MatrixFunction(OpenClFunction[_Op]):
         shape = Sizes({}).shape(value.shape)
         return {value: partial(unpacked, self.stream, packed, self.prepare, shape, value.dtype)}
 
-    def reads(self) -> Sequence[Value]:
-        operands = list(self.step.operands())
-        return operands[:1] + operands[2:] if self._packed else operands
-
     def weights(self, recording: Recording, locate: Locate) -> Region:
         return self._packed or self.prepare(recording, locate(self.step.inputs[1]))
 
