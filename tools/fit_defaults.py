@@ -49,7 +49,8 @@ def fitted(config: Config, times: Times, costs: Costs) -> Entry:
 
 
 def slowdown(entries: list[Entry], times: Times, costs: Costs, kernel: str) -> float:
-    """Of what the estimates choose, against the kernel's best, as a geometric mean."""
+    """Of what the estimates choose, against the kernel's best, as a geometric mean. A product that
+    none of the entries admits counts with the kernel's worst."""
     by_config, ratios, weights = {entry.config: entry for entry in entries}, [], []
     for problem, methods in times.items():
         estimates = {
@@ -57,10 +58,10 @@ def slowdown(entries: list[Entry], times: Times, costs: Costs, kernel: str) -> f
             for method in methods
             if method.config in by_config
         }
-        if estimates:
-            best = min(seconds for m, seconds in methods.items() if m.config.name == kernel)
-            ratios.append(methods[min(estimates, key=estimates.__getitem__)] / best)
-            weights.append(weight(best))
+        if own := [seconds for m, seconds in methods.items() if m.config.name == kernel]:
+            got = methods[min(estimates, key=estimates.__getitem__)] if estimates else max(own)
+            ratios.append(got / min(own))
+            weights.append(weight(min(own)))
     return math.exp(np.average(np.log(ratios), weights=weights))
 
 

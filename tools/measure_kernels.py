@@ -73,6 +73,7 @@ def by_tiles() -> Iterator[Config]:
         *[(64, 256, 5), (64, 128, 4), (64, 128, 8), (64, 64, 4), (64, 64, 8)],
     ]:
         yield configs.Wgmma(*wgmma)
+        yield configs.Wgmma(*wgmma, tensor_map=True)
 
 
 def problems(device: Device) -> Iterator[Problem]:

@@ -1,16 +1,20 @@
 // GEMM on Hopper's tensor cores, with wgmma.
 //
-// Work-groups stay resident and take tile after tile. Their warpgroups (of 128 work-items) have
-// roles: the last one only loads, and each of the others sums 64 rows. They meet at a ring of
-// stages, each with a gate for "full" and one for "empty". The loader runs ahead across tiles, so
-// the next tile's operands arrive during the epilogue.
+// Work-groups stay resident and take tile after tile. Their work-items have roles: each warpgroup
+// (of 128) sums 64 rows, and the last LOADERS only load. They meet at a ring of stages, each with a
+// gate for "full" and one for "empty". The loaders run ahead across tiles, so the next tile's
+// operands arrive during the epilogue.
 //
-// At 128 x 256, sums take 128 of the 168 registers that 384 work-items can have.
-#define LOADERS 128
+// A arrives in chunks, which can follow any windows and planes, or by a TENSOR_MAP, which is faster
+// once it has been made.
+//
+// At 128 x 256, sums take 128 of the 168 registers that a work-item can have.
+#define LOADERS (TENSOR_MAP ? 32 : 128)
 
-#include "common/wgmma.cl"
+#include "common/tensor_map.cl"
 
 #define SUMMERS (TILE_M / 64)
+#define GATES_BYTES 128
 #define SWIZZLE_PERIOD (8 * ROW_BYTES)
 
 typedef struct {
@@ -20,20 +24,47 @@ typedef struct {
 INLINE uint stage_of(Ring ring) { return ring.memory + ring.slot * STAGE_BYTES; }
 INLINE uint full_gate(Ring ring) { return ring.memory + STAGES * STAGE_BYTES + ring.slot * 16; }
 INLINE uint empty_gate(Ring ring) { return full_gate(ring) + 8; }
+INLINE uint spare_of(Ring ring) { return ring.memory + STAGES * STAGE_BYTES + GATES_BYTES; }
 
 INLINE Ring advanced(Ring ring) {
   const bool wraps = ring.slot == STAGES - 1;
   return (Ring){ring.memory, wraps ? 0 : ring.slot + 1, ring.parity ^ wraps};
 }
 
-INLINE Ring load_tile(Ring ring, const global A_TYPE* a, const global B_TYPE* b, Product product,
+// Draws a row's share of the tile into L1, which `prefetch` does not reach, by copying a word of
+// each sector to nowhere.
+INLINE void warm(uint nowhere, const global void* row, int size, int columns, Tile tile,
+                 uint loader) {
+  for (int i = loader * 32 / size; i < TILE_N; i += LOADERS * 32 / size) {
+    const size_t word = (size_t)row + min(tile.column + i, columns - 1) * (size_t)size & -4;
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" : : "r"(nowhere), "l"(word) : "memory");
+  }
+}
+
+// The epilogue has registers for few loads at a time, so it would wait on these again and again.
+INLINE void warm_column_terms(uint nowhere, Output output, Tile tile, uint loader) {
+  const Place place = place_of(output, tile.out_batch, tile.row);
+  const int columns = output.terms.columns;
+  if (HAS_SCALE) {
+    warm(nowhere, output.scale + place.channel, sizeof(float), columns, tile, loader);
+  }
+  if (HAS_BIAS) {
+    warm(nowhere, output.bias + place.channel, sizeof(float), columns, tile, loader);
+  }
+  if (HAS_RESIDUAL && DENSE_RESIDUAL && STEP > 1) { // It may be one row for all.
+    warm(nowhere, output.residual + place.residual, sizeof(RESIDUAL_TYPE), columns, tile, loader);
+  }
+}
+
+// With a TENSOR_MAP, `a` is that map.
+INLINE Ring load_tile(Ring ring, const global void* a, const global B_TYPE* b, Product product,
                       Output output, Tile tile) {
   const uint loader = get_local_id(0) % LOADERS;
   Cursor rows[A_COPIES];
   find_rows(rows, product, output, tile, loader);
-  // The first lane of each warp brings a panel of B.
-  const uint panel = loader / 32;
-  const bool brings_panel = loader % 32 == 0 && panel < TILE_N / PANEL;
+  // The first of each quarter of the loaders brings a panel of B.
+  const uint panel = loader / (LOADERS / 4);
+  const bool brings_panel = loader % (LOADERS / 4) == 0 && panel < TILE_N / PANEL;
   b += panel_offset(product, output, tile, panel * PANEL);
 
   for (int step = tile.first_step; step < tile.end_step; ++step, ring = advanced(ring)) {
@@ -43,9 +74,18 @@ INLINE Ring load_tile(Ring ring, const global A_TYPE* a, const global B_TYPE* b,
       copy_in_bulk(stage_of(ring) + A_BYTES + panel * PANEL_BYTES, b + step * (PANEL * K0),
                    PANEL_BYTES, full_gate(ring));
     }
+#if TENSOR_MAP
+    if (loader == 0) {
+      arrive_expecting(full_gate(ring), A_BYTES);
+      copy_a_by_map(stage_of(ring), a, product, tile, step, full_gate(ring));
+    }
+    meet_warp(); // No gate waits for the other lanes, which could otherwise miss a phase.
+#else
     copy_a(stage_of(ring), a, rows, product, step, loader);
     arrive_after_chunks(full_gate(ring));
+#endif
   }
+  warm_column_terms(spare_of(ring), output, tile, loader);
   prefetch_residual(output, tile, loader);
   return ring;
 }
@@ -57,7 +97,9 @@ INLINE Ring sum_tile(Ring ring, Output output, Tile tile) {
   uint previous = 0;
   for (int step = tile.first_step; step < tile.end_step; ++step, ring = advanced(ring)) {
     pass(full_gate(ring), ring.parity);
-    fence_async_proxy();
+    if (!TENSOR_MAP) {
+      fence_async_proxy();
+    }
     start_multiplying(sums, stage_of(ring) + item / 128 * 64 * ROW_BYTES, stage_of(ring) + A_BYTES);
     await_all_but_the_last();
     if (previous != 0 && item % 32 == 0) {
@@ -73,13 +115,20 @@ INLINE Ring sum_tile(Ring ring, Output output, Tile tile) {
   return ring;
 }
 
-kernel WORK_GROUP(128 * SUMMERS + LOADERS, 1) void gemm_wgmma(PRODUCT_PARAMETERS) {
-  local uchar memory[SWIZZLE_PERIOD + STAGES * (STAGE_BYTES + 16)] __attribute__((aligned(16)));
+#if TENSOR_MAP
+#define PARAMETERS PRODUCT_PARAMETERS, TENSOR(maps)
+#else
+#define PARAMETERS PRODUCT_PARAMETERS
+#endif
+
+kernel WORK_GROUP(128 * SUMMERS + LOADERS, 1) void gemm_wgmma(PARAMETERS) {
+  local uchar memory[SWIZZLE_PERIOD + STAGES * STAGE_BYTES + GATES_BYTES + MAP_BYTES]
+      __attribute__((aligned(16)));
   const Output output = OUTPUT_ARGUMENTS;
   Ring ring = {address_of(memory) + SWIZZLE_PERIOD - 1 & -SWIZZLE_PERIOD, 0, 0};
   if (get_local_id(0) < STAGES) {
     const Ring mine = {ring.memory, get_local_id(0)};
-    set_up_gate(full_gate(mine), LOADERS + TILE_N / PANEL);
+    set_up_gate(full_gate(mine), (TENSOR_MAP ? 1 : LOADERS) + TILE_N / PANEL);
     set_up_gate(empty_gate(mine), 4 * SUMMERS);
     fence_async_proxy();
   }
@@ -87,9 +136,15 @@ kernel WORK_GROUP(128 * SUMMERS + LOADERS, 1) void gemm_wgmma(PRODUCT_PARAMETERS
 
   const uint tiles = tile_count(product, output);
   if (get_local_id(0) >= 128 * SUMMERS) {
+    const global void* a = ELEMENTS(A_TYPE, a);
+#if TENSOR_MAP
+    global void* map = ELEMENTS(uchar, maps) + get_group_id(0) * MAP_BYTES;
+    make_map(map, spare_of(ring), a, product, output.terms.rows);
+    a = map;
+#endif
     for (uint t = get_group_id(0); t < tiles; t += get_num_groups(0)) {
       const Tile tile = tile_at(product, output, t);
-      ring = load_tile(ring, ELEMENTS(A_TYPE, a), ELEMENTS(B_TYPE, b), product, output, tile);
+      ring = load_tile(ring, a, ELEMENTS(B_TYPE, b), product, output, tile);
     }
     asm volatile("cp.async.wait_all;" ::: "memory");
   } else {

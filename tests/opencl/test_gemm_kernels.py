@@ -1,6 +1,7 @@
 """Every GEMM kernel against float64, through `ops.gemm` and on exact integers."""
 
 import numpy as np
+import pyopencl.array as cla
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -32,9 +33,12 @@ CONFIGS = [
     ("tiled", "float16", dict(tile_m=64, tile_n=128, m0=8, n0=8, k0=8)),
     ("mma", "float16", dict(tile_m=64, tile_n=128, m0=32, n0=64, stages=3)),
     ("mma", "bfloat16", dict(tile_m=16, tile_n=64, m0=16, n0=32, stages=4)),
-    ("wgmma", "float16", dict(tile_m=128, tile_n=256, stages=4)),
-    ("wgmma", "bfloat16", dict(tile_m=64, tile_n=64, stages=2)),
+    ("wgmma", "float16", dict(tile_m=128, tile_n=256, stages=4, tensor_map=False)),
+    ("wgmma", "bfloat16", dict(tile_m=64, tile_n=64, stages=2, tensor_map=False)),
+    ("wgmma", "float16", dict(tile_m=128, tile_n=256, stages=4, tensor_map=True)),
+    ("wgmma", "bfloat16", dict(tile_m=64, tile_n=64, stages=2, tensor_map=True)),
 ]
+ON_TENSOR_CORES = [entry for entry in CONFIGS if configs.KERNELS[entry[0]].on_tensor_cores]
 each_config = pytest.mark.parametrize(("kernel", "dtype", "config"), CONFIGS, ids=str)
 
 
@@ -74,6 +78,29 @@ def test_vector_stores_windows_and_splits(device, kernel, dtype, config):
     skip_unless_it_runs(device, config)
     problem = Problem(2, 35, 48, 72, dtype, dtype, taps=3 * config.takes_windows)
     assert Trial(Stream(device), problem).is_right(Method(config, dtype, max(config.splits[:3])))
+
+
+@pytest.mark.parametrize(("kernel", "dtype", "config"), ON_TENSOR_CORES, ids=str)
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda x: x[:, :, :70],
+        lambda x: x[:1, :, ::2, 8:],
+        lambda x: x[:, :1],
+        lambda x: x.transpose((0, 2, 1, 3))[:, :3],
+    ],
+    ids=["planes", "outer broadcast", "inner broadcast", "batches within rows"],
+)
+@pytest.mark.parametrize("b_batches", [(), (2, 3)], ids=str)
+def test_tensor_cores_read_views_of_a(device, kernel, dtype, config, view, b_batches):
+    skip_unless_it_runs(device, configs.KERNELS[kernel](**config))
+    rng, queue = np.random.default_rng(0), Stream(device).queue
+    whole = rng.integers(-2, 3, (2, 3, 150, 80)).astype(dtype)
+    a = view(cla.to_device(queue, whole.view(np.uint16)).view(whole.dtype))
+    b = rng.integers(-1, 2, (*b_batches, a.shape[-1], 40)).astype(dtype)
+    on_device = cla.to_device(queue, b.view(np.uint16)).view(b.dtype)
+    got = tw.ops.gemm(a, on_device, kernel=kernel, config=config).view(np.uint16).get()
+    np.testing.assert_array_equal(wide(got.view(dtype)), wide(view(whole)) @ wide(b))
 
 
 def test_all_defaults_of_this_device(device):

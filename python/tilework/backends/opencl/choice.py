@@ -103,7 +103,8 @@ def _works(device: Device, config: Config, dtype: DType) -> bool:
     if not config.on_tensor_cores:
         return True
     height, width, depth = config.tile
-    problem = Problem(2, height + 3, width + 8, 3 * depth + 8, dtype, dtype, taps=3)
+    taps = 3 if config.takes_windows else 0
+    problem = Problem(2, height + 3, width + 8, 3 * depth + 8, dtype, dtype, taps)
     try:
         if Trial(Stream(device), problem).is_right(Method(config, dtype)):
             return True

@@ -13,7 +13,7 @@ from tilework.backends.opencl.packing import Packing
 from tilework.backends.opencl.programs import Defines
 from tilework.errors import ModelError, concerning, expected_one_of
 from tilework.graph import arguments
-from tilework.graph.dtypes import DType
+from tilework.graph.dtypes import FLOAT32, DType
 
 _VECTORS = (2, 3, 4, 8, 16)
 _FLAG = (False, True)
@@ -27,7 +27,6 @@ _PANEL = 64
 class Config(ABC):
     name: ClassVar[str]
     choices: ClassVar[Mapping[str, Sequence[int]]]  # The legal values of each setting.
-    takes_windows: ClassVar[bool] = True
     on_tensor_cores: ClassVar[bool] = False
     splits: ClassVar[Sequence[int]] = (1,)  # How many work-groups may share a sum.
 
@@ -54,6 +53,17 @@ class Config(ABC):
     def reads_vectors_of(self) -> int:
         """The aligned pieces that it takes a row of A in."""
         return 1
+
+    @property
+    def takes_windows(self) -> bool:
+        """The kernel has to find each row of A itself, and B's taps are laid out by packing."""
+        finds_rows = not (self.maps_lhs or self.lhs_packing(FLOAT32))
+        return finds_rows and self.rhs_packing(FLOAT32) is not None
+
+    @property
+    def maps_lhs(self) -> bool:
+        """Whether it reads A by a tensor map, which needs evenly spaced rows."""
+        return False
 
     def lhs_packing(self, dtype: DType) -> Packing | None:
         return None
@@ -94,7 +104,6 @@ class Native(Config):
     group_n: int = 8
 
     name = "native"
-    takes_windows = False
     choices: ClassVar[Mapping[str, Sequence[int]]] = {
         "m0": range(1, 9),
         "n0": _VECTORS,
@@ -126,7 +135,6 @@ class ReshapedOnlyRhs(Native):
     transpose_rhs: bool = False
 
     name = "reshaped_only_rhs"
-    takes_windows = True
     choices: ClassVar[Mapping[str, Sequence[int]]] = {
         **Native.choices,
         "h0": _SIDE_BY_SIDE,
@@ -146,7 +154,6 @@ class Reshaped(ReshapedOnlyRhs):
     transpose_lhs: bool = True
 
     name = "reshaped"
-    takes_windows = False
     choices: ClassVar[Mapping[str, Sequence[int]]] = {
         **ReshapedOnlyRhs.choices,
         "m0": range(2, 9),
@@ -306,16 +313,23 @@ class Mma(_OnTensorCores):
 
 @dataclass(frozen=True)
 class Wgmma(_OnTensorCores):
+    tensor_map: bool = False
+
     name = "wgmma"
     choices: ClassVar[Mapping[str, Sequence[int]]] = {
         "tile_m": _TILE_SIDES,
         "tile_n": _TILE_SIDES,
         "stages": range(2, 9),
+        "tensor_map": _FLAG,
     }
 
     @property
     def group(self) -> tuple[int, ...]:
-        return 2 * self.tile_m + 128, 1
+        return 2 * self.tile_m + (32 if self.tensor_map else 128), 1
+
+    @property
+    def maps_lhs(self) -> bool:
+        return self.tensor_map
 
     def conflict(self) -> str | None:
         return "a tile has at most 128x256 sums" if self.tile_m * self.tile_n > 128 * 256 else None
@@ -323,12 +337,15 @@ class Wgmma(_OnTensorCores):
     def refusal(self, device: Device) -> str | None:
         if device.capability != (9, 0):
             return f"it needs an NVIDIA Hopper GPU (sm_90), not {device.name}"
+        # Earlier ones lack `tensormap.replace`, or take its strides in another unit.
+        if self.tensor_map and int(device.handle.driver_version.split(".")[0]) < 560:
+            return "tensor_map needs NVIDIA's driver 560 or later"
         return super().refusal(device)
 
     def work_groups(self, tiles: int, device: Device) -> int:
         """As many as can stay resident, by local memory and by registers."""
-        by_registers = 65536 // (self.group[0] * (self.tile_n // 2 + 40))
-        resident = min(self.local_limit(device) // (self.local_bytes + 2048), by_registers)
+        by_registers = 65536 // ((2 * self.tile_m + 128) * (self.tile_n // 2 + 40))
+        resident = min(self.local_limit(device) // (self.local_bytes + 2304), by_registers)
         return min(tiles, max(resident, 1) * device.units)
 
 

@@ -15,6 +15,8 @@ from tilework.backends.region import Region
 from tilework.graph import nodes
 from tilework.graph.dtypes import FLOAT32, DType
 
+_MAP_BYTES = 128  # See common/tensor_map.cl.
+
 
 class Method(NamedTuple):
     """How to multiply: the kernel, the type of its B, and the work-groups that share each sum."""
@@ -93,18 +95,19 @@ def multiply(
     }
     if lhs := config.lhs_packing(a.region.dtype):
         defines["LHS_PIECE"] = lhs.piece
+    arguments = product(a, b, windows, depth, method.packing, config.tile[2], splits)
+    arguments += sums.arguments()
     items: tuple[int, ...]
     if isinstance(config, ByTiles):
         tiles = -(-out.rows // config.tile_m) * -(-out.columns // config.tile_n)
         groups = config.work_groups(tiles * out.batches * splits, recording.device)
         items = groups * config.group[0], 1
+        if config.maps_lhs:
+            arguments.append(recording.scratch(FLOAT32, (groups, _MAP_BYTES // FLOAT32.itemsize)))
     else:
         assert isinstance(config, Native)
         items = -(-out.columns // config.n0), -(-out.rows // config.m0), out.batches
-    operands = product(a, b, windows, depth, method.packing, config.tile[2], splits)
-    recording.launch(
-        f"gemm_{config.name}", defines, operands + sums.arguments(), items, config.group
-    )
+    recording.launch(f"gemm_{config.name}", defines, arguments, items, config.group)
     if splits > 1:
         _sum_splits(recording, sums.out, splits, output)
 
@@ -134,7 +137,8 @@ def _prepare_lhs(recording: Recording, method: Method, a: Matrices) -> Matrices:
     dtype = method.dtype if config.on_tensor_cores else region.dtype
     width = config.reads_vectors_of
     dense = a.columns <= 1 or region.strides[-1] == 1
-    if dense and dtype == region.dtype and is_aligned(region, width) and min(region.strides) >= 0:
+    readable = dense and is_aligned(region, width) and min(region.strides) >= 0
+    if readable and dtype == region.dtype and (a.is_evenly_spaced or not config.maps_lhs):
         return a
     rows = Packing(dtype, 1, width, True, width)
     return _as_rows(pack(recording, rows, a), a, rows.padded(a.columns))

@@ -69,6 +69,12 @@ class Matrices(NamedTuple):
     def columns(self) -> int:
         return self.region.shape[-1]
 
+    @property
+    def is_evenly_spaced(self) -> bool:
+        """Whether each row follows the last at one pitch, and clear of it."""
+        pitches = _pitches(self.region, len(self.batch_shape), len(self.region.shape) - 1)
+        return len(pitches) <= 1 and all(pitch >= self.columns for _, pitch in pitches)
+
     def __bytes__(self) -> bytes:
         rank = len(self.region.shape)
         first_row = rank - 1 - self.row_axes

@@ -40,7 +40,8 @@ def tune(
     def timed(method: Method) -> float:
         if method not in seconds:
             seconds[method] = math.inf
-            if not (method.config.conflict() or method.config.refusal(device)):
+            config = method.config
+            if problem.admits(config) and not (config.conflict() or config.refusal(device)):
                 on_trial(method)
                 # A driver may refuse a configuration only as it builds or launches it.
                 with contextlib.suppress(DeviceError):
