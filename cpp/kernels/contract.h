@@ -195,12 +195,12 @@ struct DirectRow {
   Index col;
 };
 
-// One row of output pixels for one panel of a depthwise convolution, which reads the image where it
+// A patch of output pixels for one panel of a depthwise convolution, which reads the image where it
 // lies. Its windows are 3 or 5 wide, 1 or 2 apart and not dilated along the row.
-struct DepthwiseRow {
+struct DepthwiseRows {
   const Windows* windows; // Their pixels may be quantised.
   Index image;
-  Index y;
+  Range rows;
   Range columns;
   const float* weights; // [tap][panel width]
   Index col;
@@ -273,7 +273,7 @@ struct VectorKernels {
   void (*pool)(PoolKind kind, const Windows& windows, Range pixels, const Destination& to);
 
   void (*direct)(const DirectRow& row);
-  void (*depthwise)(const DepthwiseRow& row);
+  void (*depthwise)(const DepthwiseRows& rows);
   int direct_pixels; // The pixels in a tile of those two.
   Packing direct_float32;
   Packing direct_float16;

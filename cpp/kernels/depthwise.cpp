@@ -8,6 +8,8 @@ namespace {
 
 constexpr int P = kDirectPixels;
 
+template <int Taps, int Stride> constexpr int kSpan = (P - 1) * Stride + Taps;
+
 // Adds one row of the filter. Of the inputs under the tile, only those `inside` exist, and `input`
 // is the first of them.
 template <int Taps, int Stride, int V, class T>
@@ -19,7 +21,7 @@ TW_INLINE void add_line(Vec (&sums)[P][V], const Decoder<T>& decode, const T* in
     w[tap][v] = load(weights + tap * tap_stride + v * kLanes);
   }
   TW_UNROLL
-  for (int i = 0; i < (P - 1) * Stride + Taps; ++i) {
+  for (int i = 0; i < kSpan<Taps, Stride>; ++i) {
     if (static_cast<std::size_t>(i - inside.begin) >= static_cast<std::size_t>(inside.size()))
         [[unlikely]] {
       continue;
@@ -39,53 +41,62 @@ TW_INLINE void add_line(Vec (&sums)[P][V], const Decoder<T>& decode, const T* in
 }
 
 // V whole vectors of the panel, from its channel `first` on. A single one may be partial.
-template <int Taps, int Stride, int V> void convolve_row(const DepthwiseRow& row, Index first) {
-  const Windows& windows = *row.windows;
-  const Source pixels = windows.pixels;
-  const Index channels = lesser(row.cols - first, V * kLanes);
-  const Index tap_stride = round_up(row.cols, kLanes);
-  const Index line_stride = windows.y.dilation * windows.x.input * pixels.row_stride;
-  const Range ys = windows.y.taps_within(row.y, 0, windows.y.input);
-  const Index top = windows.pixel(row.image, windows.y.origin(row.y), 0);
-  const Index first_output = (row.image * windows.y.output + row.y) * windows.x.output;
+template <int Taps, int Stride, int V, class T>
+void convolve_rows(const DepthwiseRows& rows, Index first) {
+  const auto [pixels, depth, y, x] = *rows.windows;
+  const Decoder<T> decode(pixels);
+  const Index channels = lesser(rows.cols - first, V * kLanes);
+  const Index tap_stride = V == kDirectVectors ? V * kLanes : round_up(rows.cols, kLanes);
+  const Index line_stride = y.dilation * x.input * pixels.row_stride;
+  const Range columns = rows.columns;
 
-  for (Index column = row.columns.begin; column < row.columns.end; column += P) {
-    const Index left = windows.x.origin(column);
-    const Range inside{greater(-left, 0), greater(windows.x.input - left, 0)};
-    const Index corner = (top + left + inside.begin) * pixels.row_stride + row.col + first;
-    Vec sums[P][V] = {};
-    with_storage(pixels.type, [&]<class T>(T) TW_INLINE_LAMBDA {
-      const Decoder<T> decode(pixels);
-      for (Index ky = ys.begin; ky < ys.end; ++ky) {
-        add_line<Taps, Stride>(sums, decode,
-                               static_cast<const T*>(pixels.data) + (corner + ky * line_stride),
-                               pixels.row_stride, inside, channels,
-                               row.weights + ky * Taps * tap_stride + first, tap_stride);
+  for (Index row = rows.rows.begin; row < rows.rows.end; ++row) {
+    const Range ys = y.taps_within(row, 0, y.input);
+    const Index top = rows.windows->pixel(rows.image, y.origin(row) + ys.begin * y.dilation, 0);
+    const float* filter = rows.weights + ys.begin * Taps * tap_stride + first;
+    Finisher<V, true> finish(*rows.epilogue, (rows.image * y.output + row) * x.output + columns.begin,
+                             rows.col + first, channels);
+    for (Index column = columns.begin; column < columns.end; column += P) {
+      const Index left = x.origin(column);
+      Vec sums[P][V] = {};
+      const auto add_lines = [&](Range inside) TW_INLINE_LAMBDA {
+        Index at = (top + left + inside.begin) * pixels.row_stride + rows.col + first;
+        for (Index line = 0; line < ys.size(); ++line, at += line_stride) {
+          add_line<Taps, Stride>(sums, decode, static_cast<const T*>(pixels.data) + at,
+                                 pixels.row_stride, inside, channels,
+                                 filter + line * Taps * tap_stride, tap_stride);
+        }
+      };
+      if (left >= 0 && left + kSpan<Taps, Stride> <= x.input) {
+        add_lines({0, kSpan<Taps, Stride>}); // The compiler drops the checks.
+      } else {
+        add_lines({greater(-left, 0), greater(x.input - left, 0)});
       }
-    });
-    finish<true>(sums, lesser(P, row.columns.end - column), channels, *row.epilogue,
-                 first_output + column, row.col + first);
+      finish(sums, lesser(P, columns.end - column));
+    }
   }
 }
 
-template <int Taps, int Stride> void convolve_panel(const DepthwiseRow& row) {
-  if (row.cols == kDirectVectors * kLanes) {
-    convolve_row<Taps, Stride, kDirectVectors>(row, 0);
-    return;
-  }
-  for (Index first = 0; first < row.cols; first += kLanes) {
-    convolve_row<Taps, Stride, 1>(row, first);
-  }
+template <int Taps, int Stride> void convolve_panel(const DepthwiseRows& rows) {
+  with_storage(rows.windows->pixels.type, [&]<class T>(T) {
+    if (rows.cols == kDirectVectors * kLanes) {
+      convolve_rows<Taps, Stride, kDirectVectors, T>(rows, 0);
+      return;
+    }
+    for (Index first = 0; first < rows.cols; first += kLanes) {
+      convolve_rows<Taps, Stride, 1, T>(rows, first);
+    }
+  });
 }
 
 } // namespace
 
-void depthwise(const DepthwiseRow& row) {
-  const WindowAxis& x = row.windows->x;
+void depthwise(const DepthwiseRows& rows) {
+  const WindowAxis& x = rows.windows->x;
   if (x.kernel == 3) {
-    (x.stride == 1 ? convolve_panel<3, 1> : convolve_panel<3, 2>)(row);
+    (x.stride == 1 ? convolve_panel<3, 1> : convolve_panel<3, 2>)(rows);
   } else {
-    (x.stride == 1 ? convolve_panel<5, 1> : convolve_panel<5, 2>)(row);
+    (x.stride == 1 ? convolve_panel<5, 1> : convolve_panel<5, 2>)(rows);
   }
 }
 

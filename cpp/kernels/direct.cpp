@@ -75,6 +75,7 @@ template <LaneInput Mode, int Taps, int Stride, int V> void convolve_row(const D
   const Index tap_stride = depth * V * kLanes;
   const Index input_step = (Taps == 1 ? x.stride : 1) * row.pixel_stride;
 
+  Finisher<V, true> finish(*row.epilogue, row.row, row.col, row.cols);
   for (Index pixel = 0; pixel < row.count; pixel += P) {
     Vec sums[P][V] = {};
     for (Index ky = 0; ky < y.kernel; ++ky) {
@@ -93,8 +94,7 @@ template <LaneInput Mode, int Taps, int Stride, int V> void convolve_row(const D
         }
       }
     }
-    finish<true>(sums, lesser(P, row.count - pixel), row.cols, *row.epilogue, row.row + pixel,
-                 row.col);
+    finish(sums, lesser(P, row.count - pixel));
   }
 }
 

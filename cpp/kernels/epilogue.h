@@ -34,9 +34,13 @@ TW_INLINE ColumnTerms column_terms(const Epilogue& epilogue, Index col, Index co
 
 template <int R, int V, class T>
 TW_INLINE void add_scaled(Vec (&sums)[R][V], Index rows, Vec beta, const T* from, Index stride) {
-  TW_FOR_TILE(r, R, v, V) {
+  TW_UNROLL
+  for (int r = 0; r < R; ++r, from += stride) {
     if (r < rows) {
-      sums[r][v] = fma(beta, load(from + r * stride + v * kLanes), sums[r][v]);
+      TW_UNROLL
+      for (int v = 0; v < V; ++v) {
+        sums[r][v] = fma(beta, load(from + v * kLanes), sums[r][v]);
+      }
     }
   }
 }
@@ -57,86 +61,130 @@ TW_INLINE void store_rows(const Vec (&sums)[R][V], Index rows, T* to, Index stri
   }
 }
 
-// By the last lane of each line's worth: if rows are not aligned, the tile before had the first.
-template <int R, int V> TW_INLINE void prefetch_tile(const void* corner, DType type, Index stride) {
-  constexpr int kLineLanes = kCacheLine / sizeof(float);
-  constexpr int kLines = ceil_div(V * kLanes, kLineLanes);
-  const Index element = size_of(type);
-  const Index line_bytes = kLineLanes * element;
-  const std::byte* last = static_cast<const std::byte*>(corner) + line_bytes - 1;
-  TW_FOR_TILE(r, R, line, kLines) {
-    prefetch_to_l1(last + r * (stride * element) + line * line_bytes);
-  }
-}
-
-// Requests the lines that `finish` will touch: their rows lie too far apart for the hardware.
-template <int R, int V>
-TW_INLINE void prefetch_output(const Epilogue& epilogue, Index row, Index col) {
-  const Destination out = offset(epilogue.out, row, col);
-  prefetch_tile<R, V>(out.data, out.type, out.row_stride);
-  if (epilogue.residual.data != nullptr && epilogue.residual.data != epilogue.out.data) {
-    const Source residual = offset(epilogue.residual, row, col);
-    prefetch_tile<R, V>(residual.data, residual.type, residual.row_stride);
-  }
-}
-
-// Finishes the first `rows` x `cols` of a tile that lies at (row, col) of the output.
+// Finishes tiles of V vectors that follow each other down the output, from (row, col) on. It looks
+// at the epilogue once for them all: under a shallow product, that costs as much as the sums.
 //
 // Whole vectors under a clamp, which is most of a network, never leave the registers. The rest
 // goes through L1, where an activation has registers for its constants. Both give the same bits.
 // Kernels that seldom write quantised values leave `Quantizes` off, and are the smaller for it.
-template <bool Quantizes = false, int R, int V>
-TW_INLINE void finish(Vec (&sums)[R][V], Index rows, Index cols, const Epilogue& epilogue,
-                      Index row, Index col) {
-  if (cols != V * kLanes || epilogue.activation.kind != ActivationKind::clamp ||
-      epilogue.residual.step == 0 || !is_vector_float(epilogue.residual.type) ||
-      (!Quantizes && is_byte(epilogue.out.type))) [[unlikely]] {
-    Vec spilled[R * V];
-    TW_FOR_TILE(r, R, v, V) {
-      spilled[r * V + v] = sums[r][v];
+template <int V, bool Quantizes = false> class Finisher {
+public:
+  TW_INLINE Finisher(const Epilogue& epilogue, Index row, Index col, Index cols)
+      : epilogue_(epilogue), row_(row), col_(col), cols_(cols),
+        out_(offset(epilogue.out, row, col)), residual_(epilogue.residual),
+        in_registers_(cols == V * kLanes && epilogue.activation.kind == ActivationKind::clamp &&
+                      residual_.step != 0 && is_vector_float(residual_.type) &&
+                      (Quantizes || !is_byte(out_.type))),
+        scales_(epilogue.alpha != 1 || epilogue.scale != nullptr),
+        has_low_(epilogue.activation.b != -kInfinity),
+        has_high_(epilogue.activation.a != kInfinity) {
+    if (residual_.data != nullptr) {
+      residual_ = offset(residual_, row, col);
     }
-    finish_spilled(spilled, V, rows, cols, epilogue, row, col);
-    return;
+    if (in_registers_) {
+      TW_UNROLL
+      for (int v = 0; v < V; ++v) {
+        terms_[v] = column_terms(epilogue, col + v * kLanes, kLanes);
+      }
+    }
   }
 
-  TW_UNROLL
-  for (int v = 0; v < V; ++v) {
-    const ColumnTerms terms = column_terms(epilogue, col + v * kLanes, kLanes);
-    TW_UNROLL
-    for (int r = 0; r < R; ++r) {
-      sums[r][v] = fma(sums[r][v], terms.scale, terms.bias);
+  // Requests the lines that the next tile will touch: they lie too far apart for the hardware.
+  template <int R> TW_INLINE void prefetch() const {
+    prefetch_rows<R>(out_.data, out_.type, out_.row_stride);
+    if (residual_.data != nullptr && residual_.data != out_.data) {
+      prefetch_rows<R>(residual_.data, residual_.type, residual_.row_stride);
     }
   }
 
-  if (const Source residual = epilogue.residual; residual.data != nullptr) {
-    const Vec beta = splat(epilogue.beta);
-    with_type(residual.type, [&]<class T>(T) TW_INLINE_LAMBDA {
-      const T* from = static_cast<const T*>(residual.data) + row * residual.row_stride + col;
-      add_scaled(sums, rows, beta, from, residual.row_stride);
+  // Finishes the first `rows` of the tile, and moves on by as many.
+  template <int R> TW_INLINE void operator()(Vec (&sums)[R][V], Index rows = R) {
+    if (in_registers_) [[likely]] {
+      add_terms(sums, rows);
+      clamp_and_store(sums, rows);
+    } else {
+      Vec spilled[R * V];
+      TW_FOR_TILE(r, R, v, V) {
+        spilled[r * V + v] = sums[r][v];
+      }
+      finish_spilled(spilled, V, rows, cols_, epilogue_, row_, col_);
+    }
+    row_ += rows;
+    out_ = offset(out_, rows, 0);
+    if (residual_.data != nullptr) {
+      residual_ = offset(residual_, rows, 0);
+    }
+  }
+
+private:
+  // By the last lane of each line's worth: if rows are not aligned, the tile beside had the first.
+  template <int R> TW_INLINE static void prefetch_rows(const void* corner, DType type, Index stride) {
+    constexpr int kLineLanes = kCacheLine / sizeof(float);
+    constexpr int kLines = ceil_div(V * kLanes, kLineLanes);
+    const Index element = size_of(type);
+    const Index line_bytes = kLineLanes * element;
+    const std::byte* last = static_cast<const std::byte*>(corner) + line_bytes - 1;
+    TW_FOR_TILE(r, R, line, kLines) {
+      prefetch_to_l1(last + r * (stride * element) + line * line_bytes);
+    }
+  }
+
+  template <int R> TW_INLINE void add_terms(Vec (&sums)[R][V], Index rows) const {
+    if (scales_) {
+      TW_FOR_TILE(r, R, v, V) {
+        sums[r][v] = fma(sums[r][v], terms_[v].scale, terms_[v].bias);
+      }
+    } else { // Many cores have adders beside their multipliers.
+      TW_FOR_TILE(r, R, v, V) {
+        sums[r][v] += terms_[v].bias;
+      }
+    }
+    if (residual_.data != nullptr) {
+      with_type(residual_.type, [&]<class T>(T) TW_INLINE_LAMBDA {
+        add_scaled(sums, rows, splat(epilogue_.beta), static_cast<const T*>(residual_.data),
+                   residual_.row_stride);
+      });
+    }
+  }
+
+  template <int R> TW_INLINE void clamp_and_store(Vec (&sums)[R][V], Index rows) const {
+    if (Quantizes && is_byte(out_.type)) {
+      Encoder<std::uint8_t> encode(epilogue_.out);
+      encode.confine(epilogue_.activation.b, epilogue_.activation.a);
+      TW_FOR_TILE(r, R, v, V) {
+        sums[r][v] = encode(sums[r][v]);
+      }
+      store_rows(sums, rows, static_cast<std::uint8_t*>(out_.data), out_.row_stride);
+      return;
+    }
+    if (has_low_) {
+      const Vec low = splat(epilogue_.activation.b);
+      TW_FOR_TILE(r, R, v, V) {
+        sums[r][v] = at_least(sums[r][v], low);
+      }
+    }
+    if (has_high_) {
+      const Vec high = splat(epilogue_.activation.a);
+      TW_FOR_TILE(r, R, v, V) {
+        sums[r][v] = at_most(sums[r][v], high);
+      }
+    }
+    with_type(out_.type, [&]<class T>(T) TW_INLINE_LAMBDA {
+      store_rows(sums, rows, static_cast<T*>(out_.data), out_.row_stride);
     });
   }
 
-  const Destination out = epilogue.out;
-  if (Quantizes && is_byte(out.type)) {
-    Encoder<std::uint8_t> encode(out);
-    encode.confine(epilogue.activation.b, epilogue.activation.a);
-    TW_FOR_TILE(r, R, v, V) {
-      sums[r][v] = encode(sums[r][v]);
-    }
-    store_rows(sums, rows, static_cast<std::uint8_t*>(out.data) + row * out.row_stride + col,
-               out.row_stride);
-    return;
-  }
-
-  const Vec low = splat(epilogue.activation.b);
-  const Vec high = splat(epilogue.activation.a);
-  TW_FOR_TILE(r, R, v, V) {
-    sums[r][v] = clamp(sums[r][v], low, high);
-  }
-
-  with_type(out.type, [&]<class T>(T) TW_INLINE_LAMBDA {
-    store_rows(sums, rows, static_cast<T*>(out.data) + row * out.row_stride + col, out.row_stride);
-  });
-}
+  const Epilogue& epilogue_;
+  Index row_;
+  Index col_;
+  Index cols_;
+  Destination out_; // These two start at the next tile.
+  Source residual_;
+  bool in_registers_;
+  bool scales_;
+  bool has_low_;
+  bool has_high_;
+  ColumnTerms terms_[V] = {};
+};
 
 } // namespace tilework::TW_ISA

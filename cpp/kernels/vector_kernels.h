@@ -29,7 +29,7 @@ void pool(PoolKind kind, const Windows& windows, Range pixels, const Destination
 inline constexpr int kDirectVectors = 2;
 inline constexpr int kDirectPixels = kRegisters == 32 ? 8 : 4;
 void direct(const DirectRow& row);
-void depthwise(const DepthwiseRow& row);
+void depthwise(const DepthwiseRows& rows);
 
 extern const WinogradKernel kWinograd[kWinogradKernels];
 extern const TypedKernels kTyped;

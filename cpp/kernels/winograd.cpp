@@ -160,7 +160,8 @@ TW_INLINE void finish_channels(const float* products, Index position_stride,
         sums[x][v] = pixels[x];
       }
     }
-    finish(sums, patch.columns, cols, epilogue, patch.first_pixel + y * patch.image_width, col);
+    Finisher<V> finish(epilogue, patch.first_pixel + y * patch.image_width, col, cols);
+    finish(sums, patch.columns);
   }
 }
 

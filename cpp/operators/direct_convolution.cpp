@@ -36,7 +36,7 @@ public:
     weights_->declare(footprint_);
 
     lane_input_ = classify_lanes();
-    in_place_ = lane_input_ == LaneInput::own && DepthwiseRow::serves(windows_.x);
+    in_place_ = lane_input_ == LaneInput::own && DepthwiseRows::serves(windows_.x);
     choose_patch();
     // Any vector read at a channel of the last pixel stays within the slack.
     patch_at_ = footprint_.scratch.add(
@@ -195,18 +195,15 @@ private:
 
   void convolve_in_place(const Windows& windows, const Patch& patch, const std::byte* packed,
                          const Epilogue& epilogue, std::byte* scratch) const {
-    DepthwiseRow row{};
-    row.windows = &windows;
-    row.image = patch.image;
-    row.columns = patch.columns;
-    row.epilogue = &epilogue;
     for (Index panel = patch.panels.begin; panel < patch.panels.end; ++panel) {
-      row.col = panel * weights_->packing().nr;
-      row.cols = weights_->panel_cols(panel);
-      row.weights = filters(packed, panel, scratch);
-      for (row.y = patch.rows.begin; row.y < patch.rows.end; ++row.y) {
-        cpu_.kernels->depthwise(row);
-      }
+      cpu_.kernels->depthwise({.windows = &windows,
+                               .image = patch.image,
+                               .rows = patch.rows,
+                               .columns = patch.columns,
+                               .weights = filters(packed, panel, scratch),
+                               .col = panel * weights_->packing().nr,
+                               .cols = weights_->panel_cols(panel),
+                               .epilogue = &epilogue});
     }
   }
 

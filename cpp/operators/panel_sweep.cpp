@@ -103,14 +103,15 @@ void PanelSweep::multiply_panel(const RowTable& a, Range rows, const Panels& pan
 
       tile.prefetch = last ? next : following;
       tile.row = rows.begin;
-      for (Index t = 0; t < tiles; ++t) {
+      for (Index t = 0; t < tiles; t += tile.count) {
         tile.rows = lesser(short_tile + (t < tall_tiles ? 1 : 0), rows.end - tile.row);
+        tile.count = t < tall_tiles ? tall_tiles : (rows.end - tile.row) / tile.rows;
         tile.a.rows = a.rows + segment * a.stride + (tile.row - rows.begin);
         tile.resume = first ? nullptr : sums + t * tile_sums;
         tile.suspend = last ? nullptr : sums + t * tile_sums;
         kernel.multiply(tile);
-        tile.prefetch += steps * tile.prefetch_step;
-        tile.row += tile.rows;
+        tile.prefetch += tile.count * steps * tile.prefetch_step;
+        tile.row += tile.count * tile.rows;
       }
       tile.b = following;
     }

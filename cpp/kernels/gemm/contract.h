@@ -1,6 +1,6 @@
 // The contract between the GEMM driver and a microkernel.
 //
-// A microkernel computes one tile of at most MR x NR sums in registers. It adds products in the
+// A microkernel computes tiles of at most MR x NR sums in registers. It adds products in the
 // order of K, starting from zero or from suspended sums, so that a result does not depend on how
 // the driver blocks the matrix. Then it suspends the sums again or runs the epilogue on them.
 //
@@ -37,8 +37,9 @@ struct GemmTile {
   Index panel_stride; // In bytes, for a strip.
   Index rows;
   Index cols; // At most NR, or exactly those of a strip. A strip's sums are never suspended.
+  Index count; // Of equal tiles, each under the last. A strip is alone.
 
-  // Sums between blocks of K: MR x NR of them, in a layout of the kernel's own.
+  // Sums between blocks of K: MR x NR for each tile, in a layout of the kernel's own.
   const void* resume; // Null to start from zero.
   void* suspend;      // Null to finish through the epilogue.
 
@@ -46,7 +47,7 @@ struct GemmTile {
   Index row; // Where the tile lies in the epilogue's matrices.
   Index col;
 
-  // For each KR of K, a single tile requests this address and moves it on by `prefetch_step` bytes.
+  // For each KR of K, a tile requests this address and moves it on by `prefetch_step` bytes.
   // That is how the next block of weights streams in behind the arithmetic.
   const std::byte* prefetch;
   Index prefetch_step;

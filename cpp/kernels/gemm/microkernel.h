@@ -70,34 +70,41 @@ TW_INLINE void spill_and_finish(const Vec (&sums)[P][R][V], const GemmTile& tile
                                                          *tile.epilogue, tile.row, tile.col);
 }
 
-template <class Loop, int R, int V> void multiply_tile(const GemmTile& tile) {
-  Vec sums[1][R][V] = {};
-  if (tile.resume != nullptr) {
-    const auto* from = static_cast<const float*>(tile.resume);
-    TW_FOR_TILE(r, R, v, V) {
-      sums[0][r][v] = load(from + (r * V + v) * kLanes);
+template <class Loop, int R, int V> void multiply_tiles(const GemmTile& first) {
+  constexpr Index kTileSums = Loop::kRows * Loop::kVectors * kLanes;
+  GemmTile tile = first;
+  Finisher<V, kOnIntegers<Loop>> finish(*tile.epilogue, tile.row, tile.col, tile.cols);
+  const Index prefetched = tile.a.segments * (tile.a.depth / Loop::kPackB.kr) * tile.prefetch_step;
+  for (Index t = 0; t < tile.count; ++t, tile.a.rows += R, tile.prefetch += prefetched) {
+    Vec sums[1][R][V] = {};
+    if (tile.resume != nullptr) {
+      const auto* from = static_cast<const float*>(tile.resume) + t * kTileSums;
+      TW_FOR_TILE(r, R, v, V) {
+        sums[0][r][v] = load(from + (r * V + v) * kLanes);
+      }
+    } else {
+      start_sums<Loop>(sums, tile);
     }
-  } else {
-    start_sums<Loop>(sums, tile);
-  }
-  if (tile.suspend == nullptr) {
-    prefetch_output<R, V>(*tile.epilogue, tile.row, tile.col);
-  }
-  Loop::accumulate(sums, tile);
-  if (tile.suspend != nullptr) {
-    auto* to = static_cast<float*>(tile.suspend);
-    TW_FOR_TILE(r, R, v, V) {
-      store(to + (r * V + v) * kLanes, sums[0][r][v]);
+    if (tile.suspend == nullptr) {
+      finish.template prefetch<R>();
     }
-  } else if constexpr (!kOnIntegers<Loop>) {
-    finish(sums[0], R, tile.cols, *tile.epilogue, tile.row, tile.col);
-  } else if (tile.epilogue->out.type == DType::int32) {
-    spill_and_finish<Loop>(sums, tile);
-  } else {
-    TW_FOR_TILE(r, R, v, V) {
-      sums[0][r][v] = from_integers(to_bits(sums[0][r][v]));
+    Loop::accumulate(sums, tile);
+    if (tile.suspend != nullptr) {
+      auto* to = static_cast<float*>(tile.suspend) + t * kTileSums;
+      TW_FOR_TILE(r, R, v, V) {
+        store(to + (r * V + v) * kLanes, sums[0][r][v]);
+      }
+    } else if constexpr (!kOnIntegers<Loop>) {
+      finish(sums[0]);
+    } else if (tile.epilogue->out.type == DType::int32) {
+      spill_and_finish<Loop>(sums, tile);
+      tile.row += R;
+    } else {
+      TW_FOR_TILE(r, R, v, V) {
+        sums[0][r][v] = from_integers(to_bits(sums[0][r][v]));
+      }
+      finish(sums[0]);
     }
-    finish<true>(sums[0], R, tile.cols, *tile.epilogue, tile.row, tile.col);
   }
 }
 
@@ -116,7 +123,7 @@ TW_INLINE void multiply_any(const GemmTile& tile, std::integer_sequence<int, Sha
                             std::integer_sequence<int, Height...> /*strips*/) {
   constexpr int V = Loop::kVectors;
   using Multiply = void (*)(const GemmTile&);
-  static constexpr Multiply kTiles[] = {multiply_tile<Loop, Shape / V + 1, Shape % V + 1>...};
+  static constexpr Multiply kTiles[] = {multiply_tiles<Loop, Shape / V + 1, Shape % V + 1>...};
   static constexpr Multiply kStrips[] = {multiply_strip<Loop, Height + 1>...};
   if (tile.cols > V * kLanes) {
     kStrips[tile.rows - 1](tile);
