@@ -155,36 +155,32 @@ void Weights::write_block(const float* block, Index batch, Index panel, Range de
 // G g G^T, on a few rows of every tap at a time.
 void Weights::transform_block(const std::byte* source, Index panel, Range depth,
                               std::byte* packed) const {
-  constexpr Index kRows = 4; // A multiple of the KR of every float kernel.
+  constexpr Index kSlab = 4 * kWidestPanel; // Its rows are a multiple of any float kernel's KR.
   constexpr Index kMostTaps = 7;
-  using Slab = std::array<float, kRows * kWidestPanel>;
-  std::array<Slab, kMostTaps * kMostTaps> taps;
-  std::array<Slab, kMostTaps> halfway;
-  Slab position;
+  constexpr Index kMostSide = 8;
+  alignas(kCacheLine) std::array<float, kMostTaps * kMostTaps * kSlab> taps;
+  alignas(kCacheLine) std::array<float, kMostTaps * kSlab> halfway;
+  alignas(kCacheLine) std::array<float, kMostSide * kSlab> positions;
   const Index r = tile_->taps;
   const Index n = tile_->size();
-  for (Index k = depth.begin; k < depth.end; k += kRows) {
-    const Range rows{k, lesser(k + kRows, depth.end)};
-    const Index count = round_up(rows.size(), packing_->kr) * panel_width(panel);
-    const auto combine = [&](Index row_of_g, const Slab* terms, Index stride, Slab& sum) {
-      std::fill_n(sum.data(), count, 0.0F);
-      for (Index t = 0; t < r; ++t) {
-        const float weight = tile_->filter_transform[row_of_g * r + t];
-        for (Index e = 0; e < count; ++e) {
-          sum[e] += weight * terms[t * stride][e];
-        }
-      }
-    };
+  std::array<Tap, kMostSide * kMostTaps> g;
+  for (Index i = 0; i < n * r; ++i) {
+    g[i] = {i % r, tile_->filter_transform[i]};
+  }
+  const Index at_once = kWidestPanel / packing_->nr * 4;
+  for (Index k = depth.begin; k < depth.end; k += at_once) {
+    const Range rows{k, lesser(k + at_once, depth.end)};
+    const Index slab = round_up(rows.size(), packing_->kr) * panel_width(panel);
     for (Index tap = 0; tap < r * r; ++tap) {
-      read_block(source, tap, panel, rows, taps[tap].data());
+      read_block(source, tap, panel, rows, &taps[tap * slab]);
     }
     for (Index i = 0; i < n; ++i) {
-      for (Index column = 0; column < r; ++column) {
-        combine(i, &taps[column], r, halfway[column]);
-      }
+      cpu_.kernels->blend(ReduceKind::sum, {taps.data(), DType::float32, r * slab}, &g[i * r], r,
+                          {halfway.data()}, 1, r * slab);
+      cpu_.kernels->blend(ReduceKind::sum, {halfway.data(), DType::float32, slab}, g.data(), r,
+                          {positions.data(), DType::float32, slab}, n, slab);
       for (Index j = 0; j < n; ++j) {
-        combine(j, halfway.data(), 1, position);
-        write_block(position.data(), i * n + j, panel, rows, packed);
+        write_block(&positions[j * slab], i * n + j, panel, rows, packed);
       }
     }
   }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any, TypeAlias, cast
 
 import ml_dtypes
@@ -50,7 +51,7 @@ def is_float(dtype: DType) -> bool:
 
 def real_array(value: object, error_type: type[TileworkError]) -> Array:
     """The value as an array of real numbers, without a copy if it is one."""
-    if isinstance(value, np.ma.MaskedArray):
+    if "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray):  # It is slow to import.
         raise error_type("expected a plain array, got a masked one; fill it first")
     if type(value).__module__.startswith("pyopencl"):
         raise error_type("expected an array on the host; only `ops.gemm` takes pyopencl arrays")

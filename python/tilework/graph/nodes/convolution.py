@@ -12,7 +12,7 @@ from tilework.graph.nodes.op import Op
 from tilework.graph.nodes.window import Pair, Window
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Conv(Op):
     """Filters are (outputs, channels / groups, rows, columns)."""
 
@@ -33,7 +33,7 @@ class Conv(Op):
         return 2 * outputs * math.prod(inputs[1][1:])
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class ConvTranspose(Op):
     """Filters are (channels, outputs / groups, rows, columns). The margins crop the output."""
 

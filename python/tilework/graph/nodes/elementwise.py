@@ -45,7 +45,7 @@ _PYTORCH_NAMES = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Activation(Op):
     function: str
     a: float = 0.0
@@ -84,7 +84,7 @@ class Activation(Op):
         return outputs
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Binary(Op):
     """add, subtract, multiply, divide, maximum or minimum, with broadcasting."""
 
@@ -121,7 +121,7 @@ ARITHMETIC = ("add", "subtract", "multiply", "divide", "maximum", "minimum")
 _COMPARISONS = ("equal", "not_equal", "less", "less_equal")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Map(Op):
     """One of `FUNCTIONS`, with broadcasting. Unlike the two above, it never fuses."""
 
@@ -148,7 +148,7 @@ class Map(Op):
         return outputs
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class BatchNorm(Op):
     """Ports are the input, the mean, the variance, the scale and the bias. Channels are axis 1."""
 
@@ -164,7 +164,7 @@ class BatchNorm(Op):
         return [x]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Cast(Op):
     """A copy into another element type; once lowered, also into another order of axes."""
 

@@ -59,7 +59,7 @@ class Indexing(NamedTuple):
         return tuple(indices[i] if i >= 0 else data[d] for d, i in pairs)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Gather(Op):
     """Ports are the data and the indices."""
 
@@ -72,7 +72,7 @@ class Gather(Op):
         return [self.how.items(inputs[0], inputs[1], check)]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Scatter(Op):
     """Ports are the data, the indices and the updates, which replace ("copy") their elements or
     are combined with them: by add, multiply, maximum or minimum."""
@@ -92,7 +92,7 @@ class Scatter(Op):
         return [data]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class TopK(Op):
     """The positions of the k best along an axis, from the best. NaN counts as the largest."""
 
@@ -113,7 +113,7 @@ class TopK(Op):
         return INT64
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class NonZero(Op):
     """The positions of the true flags, which have been counted: a row for each axis."""
 
@@ -128,7 +128,7 @@ class NonZero(Op):
         return INT64
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Range(Op):
     """Evenly spaced integers. It is also how a dynamic size becomes a value."""
 
@@ -143,7 +143,7 @@ class Range(Op):
         return [(self.length,)]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class ReadSizes(Op):
     """Makes each element of its input a named size. The plan splits here."""
 

@@ -12,7 +12,7 @@ from tilework.graph.nodes.elementwise import Activation
 from tilework.graph.nodes.op import Op
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class MatMul(Op):
     """NumPy's matmul. With `transpose_b`, the last two axes of b are (N, K)."""
 
@@ -30,7 +30,7 @@ class MatMul(Op):
         return 2 * outputs * inputs[0][-1]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Attention(Op):
     """softmax(scale * q @ k^T + mask) @ v over the last two axes. The mask is optional.
 
@@ -61,7 +61,7 @@ class Attention(Op):
         return 2 * outputs // max(columns, 1) * keys * (depth + columns)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Gemm(Op):
     """activation(alpha * a @ b + beta * c), where c is optional and broadcasts."""
 
@@ -96,7 +96,7 @@ class Gemm(Op):
         return [result]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class FullyConnected(Op):
     """Ports are the input, the weights (out, in) or `transposed` (in, out), and perhaps a bias.
 

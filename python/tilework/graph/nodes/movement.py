@@ -18,7 +18,7 @@ class Movement(Op):
     dtypes = ALL_TYPES
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Reshape(Movement):
     """One size may be -1, to stand for what the others leave."""
 
@@ -40,7 +40,7 @@ class Reshape(Movement):
         return [result]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class CheckShape(Reshape):
     """A reshape that may only confirm the input's shape."""
 
@@ -53,7 +53,7 @@ class CheckShape(Reshape):
         return [self.shape]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Transpose(Movement):
     """Axis i of the result is axis perm[i] of the input."""
 
@@ -68,7 +68,7 @@ class Transpose(Movement):
         return [tuple(x[axis] for axis in self.perm)]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Concat(Movement):
     axis: int
     kind = "concat"
@@ -86,7 +86,7 @@ class Concat(Movement):
         return [tuple(result)]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Split(Movement):
     axis: int
     sizes: Shape
@@ -108,7 +108,7 @@ class Span(NamedTuple):
     step: int = 1
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Slice(Movement):
     """One span for each axis. Whoever makes it keeps them within the input."""
 
@@ -119,7 +119,7 @@ class Slice(Movement):
         return [tuple(span.length for span in self.spans)]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Expand(Movement):
     """Broadcasts its input against the shape."""
 
@@ -132,7 +132,7 @@ class Expand(Movement):
         return [check.broadcast(inputs[0], self.shape)]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Pad(Movement):
     """(before, after) for each axis. The second port is the scalar of the constant mode."""
 
@@ -155,7 +155,7 @@ class Pad(Movement):
         return [tuple(size + sum(widths) for size, widths in zip(x, self.widths, strict=True))]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Transfer(Movement):
     """A copy between the host and a device. Only a pass makes these."""
 

@@ -13,7 +13,8 @@ from tilework.graph.dtypes import FLOATS, DType
 
 
 class Op(ABC):
-    """An operation's attributes. Subclasses are frozen dataclasses."""
+    """An operation's attributes. Subclasses are dataclasses that act as frozen ones. They share the
+    methods for that, since generating them for each class would slow the import by a fifth."""
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
     dtypes: ClassVar[Collection[DType]] = FLOATS  # What its inputs may share as their type.
@@ -48,6 +49,20 @@ class Op(ABC):
         names: set[str] = set()
         self._mapped(lambda dim: names.update(dim.names))
         return names
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if vars(self).setdefault(name, value) is not value:
+            raise dataclasses.FrozenInstanceError(f"cannot assign to field {name!r}")
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+        return f"{type(self).__name__}({fields})"
 
     def _mapped(self, change: Callable[[Expression], object]) -> dict[str, Any]:
         def mapped(value: object) -> object:

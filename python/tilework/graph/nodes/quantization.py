@@ -26,7 +26,7 @@ class _Conversion(Op):
         return [x]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Quantize(_Conversion):
     """round(x / scale) + zero_point, with ties to even, saturated."""
 
@@ -38,7 +38,7 @@ class Quantize(_Conversion):
         return self.to
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Dequantize(_Conversion):
     """(x - zero_point) * scale."""
 
@@ -49,7 +49,7 @@ class Dequantize(_Conversion):
         return FLOAT32
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class ChooseQuantization(Op):
     """The scale and the zero point with which uint8 spans all of a tensor, and 0."""
 
@@ -60,7 +60,7 @@ class ChooseQuantization(Op):
         return [(2,)]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class IntegerProduct(Op):
     """The exact int32 product of two tensors of bytes, less their zero points, which follow them as
     ports. That of the first is a scalar."""
@@ -83,7 +83,7 @@ class IntegerProduct(Op):
         return INT32
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Reinterpret(Reshape):
     """The same bytes as integers or as the floats that they stand for. Only a pass makes these."""
 

@@ -13,7 +13,7 @@ from tilework.graph.nodes.op import Op
 from tilework.graph.nodes.window import Window
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Pool(Op):
     """maximum, average, or average_with_padding, which counts the padding as zeros."""
 
@@ -38,7 +38,7 @@ class Pool(Op):
         return outputs * self.window.taps
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Reduce(Op):
     """sum, product, maximum, minimum, or of floats the mean."""
 
@@ -61,7 +61,7 @@ class Reduce(Op):
         return math.prod(inputs[0])
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Softmax(Op):
     axis: int
     kind = "softmax"
@@ -73,7 +73,7 @@ class Softmax(Op):
         return 5 * outputs
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Normalize(Op):
     """Divides by the root of the mean square along an axis; with `centre`, about the mean."""
 
@@ -92,7 +92,7 @@ class Normalize(Op):
         return 6 * outputs
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Scan(Op):
     """Accumulates along an axis by add, multiply, maximum or minimum. It gives the "total", or each
     partial result: "inclusive" of its own term or "exclusive"."""

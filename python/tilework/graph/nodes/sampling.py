@@ -37,7 +37,7 @@ class Interpolation:
         arguments.choice(self.rounding, "rounding", _ROUNDINGS)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Resample(Op):
     """Resizes one axis. Without a `scale`, that follows from the two lengths."""
 
@@ -58,7 +58,7 @@ class Resample(Op):
         return [(*x[: self.axis], self.length, *x[self.axis + 1 :])]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class RoiAlign(Op):
     """Ports are the images, float32 (left, top, right, bottom) of each region, and its image."""
 
@@ -81,7 +81,7 @@ class RoiAlign(Op):
         return [(regions[0], x[1], *self.size)]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Suppression(Op):
     """Non-maximum suppression: for each image and class, the boxes kept and then -1.
 
