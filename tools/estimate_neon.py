@@ -38,7 +38,9 @@ def inner_loop(code: Path, function: str, multiply: str) -> list[str]:
     """The shortest backward branch around the multiplies."""
     listing = output_of("llvm-objdump-19", "-dC", "--no-show-raw-insn", f"--mattr={FEATURES}", code)
     [body] = [
-        b for b in listing.split("\n\n") if re.match(rf"\w+ <void \S+multiply_tiles<.*{function}", b)
+        b
+        for b in listing.split("\n\n")
+        if re.match(rf"\w+ <void \S+multiply_tiles<.*{function}", b)
     ]
     lines = {
         int(at, 16): text for at, text in re.findall(r"^ *(\w+):\s+(.+?)(?: <.*)?$", body, re.M)

@@ -98,6 +98,7 @@ void bind_kernel_table(py::module_& module) {
 
   py::class_<Cpu>(module, "Cpu")
       .def(py::init<const Isa&, int>(), py::arg("isa"), py::arg("threads"))
+      .def_readonly("l2_bytes", &Cpu::l2_bytes)
       .def_property_readonly("direct_pixels",
                              [](const Cpu& cpu) { return cpu.kernels->direct_pixels; })
       .def_property_readonly("winograd_kernels", &winograd_kernels, kBorrowed)

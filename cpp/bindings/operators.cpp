@@ -152,6 +152,14 @@ void bind_operators(py::module_& module) {
              weights, "output"_a);
   module.def("direct_convolution", &make_direct_convolution, "cpu"_a, "window"_a, "groups"_a, "x"_a,
              weights, "output"_a);
+  py::class_<Expansion>(module, "Expansion")
+      .def(py::init([](const GemmKernel& kernel, View x, WeightsPtr packed, Output terms) {
+             return Expansion{& kernel, std::move(x), std::move(packed), std::move(terms)};
+           }),
+           "kernel"_a, "x"_a, weights, "terms"_a);
+  module.def("serves_expansion", &serves_expansion, "cpu"_a, "kernel"_a, "window"_a);
+  module.def("expanded_depthwise", &make_expanded_depthwise, "cpu"_a, "expansion"_a, "window"_a,
+             weights, "output"_a);
   module.def("winograd_convolution", &make_winograd_convolution, "cpu"_a, "kernel"_a, "tile"_a,
              "window"_a, "x"_a, weights, "output"_a);
 }

@@ -54,7 +54,8 @@ void convolve_rows(const DepthwiseRows& rows, Index first) {
     const Range ys = y.taps_within(row, 0, y.input);
     const Index top = rows.windows->pixel(rows.image, y.origin(row) + ys.begin * y.dilation, 0);
     const float* filter = rows.weights + ys.begin * Taps * tap_stride + first;
-    Finisher<V, true> finish(*rows.epilogue, (rows.image * y.output + row) * x.output + columns.begin,
+    Finisher<V, true> finish(*rows.epilogue,
+                             (rows.image * y.output + row) * x.output + columns.begin,
                              rows.col + first, channels);
     for (Index column = columns.begin; column < columns.end; column += P) {
       const Index left = x.origin(column);

@@ -118,7 +118,8 @@ public:
 
 private:
   // By the last lane of each line's worth: if rows are not aligned, the tile beside had the first.
-  template <int R> TW_INLINE static void prefetch_rows(const void* corner, DType type, Index stride) {
+  template <int R>
+  TW_INLINE static void prefetch_rows(const void* corner, DType type, Index stride) {
     constexpr int kLineLanes = kCacheLine / sizeof(float);
     constexpr int kLines = ceil_div(V * kLanes, kLineLanes);
     const Index element = size_of(type);

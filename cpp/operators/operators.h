@@ -53,6 +53,20 @@ OperatorPtr make_gemm_convolution(const Cpu& cpu, const GemmKernel& kernel, cons
 OperatorPtr make_direct_convolution(const Cpu& cpu, const Window& window, Index groups,
                                     const View& x, const WeightsPtr& weights, const Output& output);
 
+// A 1x1 convolution whose result is never whole in memory. `terms` is its output for one pixel.
+struct Expansion {
+  const GemmKernel* kernel;
+  View x;
+  WeightsPtr weights;
+  Output terms;
+};
+
+// Whether a depthwise convolution with this window can follow an expansion on this kernel.
+bool serves_expansion(const Cpu& cpu, const GemmKernel& kernel, const Window& window);
+OperatorPtr make_expanded_depthwise(const Cpu& cpu, const Expansion& expansion,
+                                    const Window& window, const WeightsPtr& filters,
+                                    const Output& output);
+
 // The weights have a matrix for each position of the tile, as `Weights` transforms them.
 OperatorPtr make_winograd_convolution(const Cpu& cpu, const GemmKernel& kernel,
                                       const WinogradKernel& tile, const Window& window,

@@ -71,6 +71,14 @@ int read_zero_point(const Memory& memory, const View& scalar) {
   return value >= -128 && value <= 255 ? static_cast<int>(value) : 0;
 }
 
+Epilogue from_row(Epilogue epilogue, Index row) {
+  if (epilogue.residual.data != nullptr) {
+    epilogue.residual = offset(epilogue.residual, row, 0);
+  }
+  epilogue.out = offset(epilogue.out, row, 0);
+  return epilogue;
+}
+
 Epilogue from_column(Epilogue epilogue, Index col) {
   epilogue.scale = epilogue.scale != nullptr ? epilogue.scale + col : nullptr;
   epilogue.bias = epilogue.bias != nullptr ? epilogue.bias + col : nullptr;

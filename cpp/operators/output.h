@@ -51,7 +51,8 @@ struct Output {
 // Reads a zero point that a run computes. It is held to the range of bytes.
 int read_zero_point(const Memory& memory, const View& scalar);
 
-// The epilogue of the columns from `col` on.
+// The epilogue of the rows from `row` on, or of the columns from `col` on.
+Epilogue from_row(Epilogue epilogue, Index row);
 Epilogue from_column(Epilogue epilogue, Index col);
 
 } // namespace tilework

@@ -36,7 +36,7 @@ struct GemmTile {
   const void* b;
   Index panel_stride; // In bytes, for a strip.
   Index rows;
-  Index cols; // At most NR, or exactly those of a strip. A strip's sums are never suspended.
+  Index cols;  // At most NR, or exactly those of a strip. A strip's sums are never suspended.
   Index count; // Of equal tiles, each under the last. A strip is alone.
 
   // Sums between blocks of K: MR x NR for each tile, in a layout of the kernel's own.

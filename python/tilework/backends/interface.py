@@ -49,6 +49,11 @@ class Function(ABC):
         operands = list(self.step.operands())
         return operands[:1] + operands[2:] if self._packed else operands
 
+    def absorb(self, maker: Function) -> bool:
+        """Takes over the making of its first input, which has no other use, if that pays. Both
+        functions have packed their weights."""
+        return False
+
     def may_overwrite(self) -> Sequence[Value]:
         """Operands of which it reads each element just before it writes that of the output."""
         return ()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import cast
@@ -55,14 +55,16 @@ class Program:
             s.output.memory for s in flow.steps if isinstance(s.output.memory, DeviceMemory)
         }
 
+        self.absorbed = self._absorb_steps()  # Each with the step that does its work.
+        self._running = {s: f for s, f in self.functions.items() if s not in self.absorbed}
         last_use: dict[Value, Step] = {}
-        for step, function in self.functions.items():
+        for step, function in self._running.items():
             last_use.update(dict.fromkeys(map(self._owner, function.reads()), step))
         self._dying: defaultdict[Step, list[Value]] = defaultdict(list)
         for value, step in last_use.items():
             if value not in self._slots:
                 self._dying[step].append(value)
-        self._overwritable = {step: self._may_overwrite(f) for step, f in self.functions.items()}
+        self._overwritable = {step: self._may_overwrite(f) for step, f in self._running.items()}
 
     def runner(self) -> _native.Runner:
         return _native.Runner(
@@ -80,7 +82,7 @@ class Program:
         locate = Placement(self._slots, self._owner, sizes)
         operators: list[_native.Operator] = []
         operator_steps: list[Step] = []
-        for step, function in self.functions.items():
+        for step, function in self._running.items():
             shape, _ = geometry = locate.geometry(step.output)
             if math.prod(filter(None, shape)) > LARGEST_SIZE:
                 raise InputError(f"{step.label}: a result of shape {shape} is too large")
@@ -109,6 +111,18 @@ class Program:
 
     def _owner(self, value: Value) -> Value:
         return self._owners.get(value, value)
+
+    def _absorb_steps(self) -> dict[Step, Step]:
+        uses = Counter(self._owner(x) for f in self.functions.values() for x in f.reads())
+        makers = {step.output: function for step, function in self.functions.items()}
+        absorbed = {}
+        for step, function in self.functions.items():
+            for x in step.inputs[:1]:
+                private = uses[x] == 1 and x not in self._slots
+                if private and x in makers and function.absorb(makers[x]):
+                    absorbed[makers[x].step] = step
+                    makers[x].step.notes.append("computed in pieces by the step that reads it")
+        return absorbed
 
     def _may_overwrite(self, function: Function) -> list[Value]:
         """Operands that the function may write over, and does not also read in another role."""

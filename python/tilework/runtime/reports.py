@@ -28,7 +28,7 @@ class StepRow:
     precision: str  # The narrowest operand type of the arithmetic.
     storage: str  # How the result is held.
     weight_bytes: int
-    note: str  # Why a hint was not followed.
+    note: str  # Why a hint was not followed, or where the work is done.
 
 
 @dataclass(frozen=True)
@@ -118,21 +118,22 @@ def explain(programs: Sequence[Program]) -> Explanation:
 def profile(calls: Sequence[StageCall], runs: int) -> Profile:
     seconds: defaultdict[Step, float] = defaultdict(float)
     tasks: defaultdict[Step, int] = defaultdict(int)
-    steps = []
+    flops: defaultdict[Step, int] = defaultdict(int)
     for program, runner, arrays, given in calls:
         schedule = program.schedule([array.shape for array in arrays], given)
         each_run = [runner.time(arrays, given) for _ in range(runs)]
         for step, times in zip(schedule.operator_steps, zip(*each_run, strict=True), strict=True):
             seconds[step] += float(np.median([time for time, _ in times]))
             tasks[step] = max(tasks[step], times[0][1])
-        steps += [(step, schedule.sizes) for step in program.steps]
+        for step in program.steps:
+            out, *inputs = (schedule.sizes.shape(x.shape) for x in (step.output, *step.inputs))
+            flops[program.absorbed.get(step, step)] += step.op.flops(inputs, math.prod(out))
+    steps = [step for call in calls for step in call.program.steps]
     total = sum(seconds.values())
     rows = []
-    for (step, sizes), row in zip(steps, explain([call.program for call in calls]), strict=True):
-        inputs = [sizes.shape(value.shape) for value in step.inputs]
-        flops = step.op.flops(inputs, math.prod(sizes.shape(step.output.shape)))
+    for step, row in zip(steps, explain([call.program for call in calls]), strict=True):
         time = seconds[step]
-        speed, share = (flops / time / 1e9, time / total) if time else (0.0, 0.0)
+        speed, share = (flops[step] / time / 1e9, time / total) if time else (0.0, 0.0)
         rows.append(TimeRow(row.nodes, row.op, row.kernel, time, speed, share, tasks[step]))
     return Profile(rows)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
 from tilework import _native
@@ -11,12 +11,12 @@ from tilework.backends.cpu import cost
 from tilework.backends.cpu.function import native_window
 from tilework.backends.cpu.machine import Machine, Microkernel
 from tilework.backends.cpu.matrix import MatrixFunction
-from tilework.backends.interface import Locate
+from tilework.backends.interface import Function, Locate
 from tilework.backends.kept_weights import KeepsWeights
 from tilework.backends.layouts import CHANNELS_LAST
 from tilework.backends.region import NATIVE_TYPES, Region
 from tilework.graph import nodes
-from tilework.graph.dataflow import Layout, Step
+from tilework.graph.dataflow import Layout, Step, Value
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8
 
@@ -79,9 +79,34 @@ class GemmConvolution(Convolution):
     def packer(self, matrices: _native.View) -> _native.Weights:
         return _native.Weights(self.cpu, self._microkernel.packing, matrices, 3)
 
+    def feeds(self, window: nodes.Window) -> bool:
+        """Whether it should run within a depthwise convolution with that window."""
+        step, own, kernel = self.step, self.op.window, self._microkernel
+        x, y = step.inputs[0], step.output
+        native = _native.Window(window.kernel, window.stride, window.dilation, (0, 0), (0, 0))
+        return (
+            own.taps == self.op.groups == max(own.stride) == 1
+            and x.shape[2:] == y.shape[2:]
+            and not (step.epilogue.residual or y.quantization)
+            and self._packed is not None
+            and NATIVE_TYPES[x.storage] == kernel.a_type
+            and self.problem.depth % kernel.packing.kr == 0
+            and _native.serves_expansion(self.cpu, kernel, native)
+            and cost.expansion_pays(self.problem, window, kernel.packing.nr, self.cpu.l2_bytes)
+        )
+
+    def expansion(self, locate: Locate) -> _native.Expansion:
+        assert self._packed is not None
+        x = locate(self.step.inputs[0]).transposed(CHANNELS_LAST)
+        pixel = locate.scratch(self.step.output.storage, (self.problem.group_outputs,))
+        terms = self.output(locate, out=pixel)
+        return _native.Expansion(self._microkernel, x.native(), self._packed, terms)
+
 
 class DirectConvolution(Convolution):
     """Slides the filters over the image, with a lane for each output channel of any group."""
+
+    _expanding: GemmConvolution | None = None
 
     def __init__(self, step: Step, machine: Machine, nominal: Sizes) -> None:
         super().__init__(step, machine, nominal)
@@ -101,6 +126,27 @@ class DirectConvolution(Convolution):
 
     def packer(self, matrices: _native.View) -> _native.Weights:
         return _native.Weights(self.cpu, self._packing, matrices, 3)
+
+    def absorb(self, maker: Function) -> bool:
+        if (
+            self.problem.depth == self.problem.group_outputs == 1
+            and self.precision == FLOAT32
+            and isinstance(maker, GemmConvolution)
+            and maker.feeds(self.op.window)
+        ):
+            self._expanding = maker
+        return self._expanding is not None
+
+    def reads(self) -> Sequence[Value]:
+        own = super().reads()
+        return [*self._expanding.reads(), *own[1:]] if self._expanding else own
+
+    def operator(self, locate: Locate, weights: _native.Weights, sizes: Sizes) -> _native.Operator:
+        if not self._expanding:
+            return super().operator(locate, weights, sizes)
+        window = native_window(self.op.window, locate(self._expanding.step.inputs[0]))
+        expansion, output = self._expanding.expansion(locate), self.output(locate, CHANNELS_LAST)
+        return _native.expanded_depthwise(self.cpu, expansion, window, weights, output)
 
 
 class WinogradConvolution(KeepsWeights, Convolution):

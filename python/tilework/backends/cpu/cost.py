@@ -20,6 +20,7 @@ _WIDENING = {FLOAT16: 1.02, BFLOAT16: 1.1, INT8: 1.08}
 _LOOP_OVERHEAD = 0.02  # For each trip, in steps along K.
 _SHORTEST_TAP = 16  # The GEMM driver gathers the windows over fewer channels than this.
 _EPILOGUE_STEPS = 10  # What starting and finishing a tile costs, in steps along K.
+_TRIP_STEPS = 8  # The same for writing a tile beyond L2 and reading it back.
 
 
 def round_up(size: int, multiple: int) -> int:
@@ -86,6 +87,15 @@ def direct_cycles(packing: _native.Packing, tile_pixels: int, conv: ConvProblem)
     weights = vectors * packing.lanes * window.taps * conv.depth * 4 / _MEMORY_BYTES_PER_CYCLE
     per_vector = window.taps * conv.depth * per_product + 3 * window.kernel[0] + 4
     return pixels * vectors * per_vector + copy + weights
+
+
+def expansion_pays(expand: ConvProblem, depthwise: Window, panel: int, l2_bytes: int) -> bool:
+    """Whether to run a 1x1 layer within the depthwise one after it. That saves its result a trip
+    through memory, but the rows that neighbouring bands share are computed twice."""
+    rows = l2_bytes // 2 // (4 * (expand.depth + panel) * expand.width)
+    shared = max(depthwise.span(0) - depthwise.stride[0], 0)
+    repeated = 0 if rows >= expand.height else shared / max(rows - shared, 1)
+    return expand.group_outputs >= 2 * expand.depth and repeated * expand.depth <= _TRIP_STEPS
 
 
 def winograd_cycles(kernel: Microkernel, tile: _native.WinogradKernel, conv: ConvProblem) -> float:

@@ -25,10 +25,12 @@ class CpuFunction(Function, Generic[_Op]):
         self.cpu = machine.cpu
         self.kernel = f"{self.name} {machine.isa}"
 
-    def output(self, locate: Locate, perm: Order | None = None) -> _native.Output:
+    def output(
+        self, locate: Locate, perm: Order | None = None, out: Region | None = None
+    ) -> _native.Output:
         """The step's output and epilogue, with the axes that the kernel has."""
         epilogue = self.step.epilogue
-        out = locate(self.step.output)
+        out = out or locate(self.step.output)
 
         def view(region: Region) -> _native.View:
             return (region.transposed(perm) if perm else region).native()
