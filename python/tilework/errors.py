@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -52,6 +51,8 @@ def expected_one_of(what: str, got: object, choices: Iterable[str]) -> str:
     """A message for a name that is not among the choices. Long lists show the nearest."""
     names = list(choices)
     if len(names) > 24:
+        import difflib
+
         nearest = difflib.get_close_matches(str(got), names, n=5, cutoff=0.3) or names[:5]
         return f"unknown {what} {got!r}; the nearest are {', '.join(map(repr, nearest))}"
     return f"unknown {what} {got!r}; expected one of {', '.join(map(repr, names)) or 'none'}"

@@ -72,6 +72,7 @@ class _Reader:
         self._file.seek(start)
         if self._file.readinto(data.data) != size:
             raise ModelError("the file was cut short while it was being read")
+        data.flags.writeable = False  # So that it can be kept without a copy.
         return data
 
     def _bytes(self, size: int) -> bytes:
