@@ -76,13 +76,16 @@ START = """
 import re, sys, numpy
 x = numpy.zeros((1, 3, 224, 224), numpy.float32)
 {}
-print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], flush=True)
 """
 FIRST_RESULT = {
-    "Tilework": f"import tilework; tilework.compile(sys.argv[1], threads={THREADS})(x)",
+    "Tilework": f"""import tilework
+model = tilework.compile(sys.argv[1], threads={THREADS})
+model(x)""",
     "ONNX Runtime": f"""import onnxruntime as ort
 options = ort.SessionOptions(); options.intra_op_num_threads = {THREADS}
-ort.InferenceSession(sys.argv[1], options).run(None, dict(image=x))""",
+model = ort.InferenceSession(sys.argv[1], options)
+model.run(None, dict(image=x))""",
 }
 
 
@@ -92,14 +95,18 @@ def test_from_a_new_process(benchmark, resnet50_onnx):
 
     def one_round():
         for name, code in FIRST_RESULT.items():
+            command = [sys.executable, "-c", START.format(code), resnet50_onnx]
             start = timeit.default_timer()
-            peak = subprocess.check_output(
-                [sys.executable, "-c", START.format(code), resnet50_onnx]
-            )
-            measured[name].append((timeit.default_timer() - start, int(peak) / 1024))
+            with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+                peak = int(process.stdout.readline()) / 1024
+                to_result = timeit.default_timer() - start
+            measured[name].append((to_result, timeit.default_timer() - start, peak))
         Stopwatch.now += measured["Tilework"][-1][0]
 
-    benchmark.pedantic(one_round, rounds=11)
+    benchmark.pedantic(one_round, rounds=25)
     for name, rounds in measured.items():
-        seconds, megabytes = np.median(rounds, axis=0)
-        NOTES.append(f"To ResNet-50's first result, {name}: {seconds:.2f} s, {megabytes:.0f} MiB")
+        to_result, to_exit, megabytes = np.median(rounds, axis=0)
+        NOTES.append(
+            f"To ResNet-50's first result, {name}: {to_result:.2f} s, {megabytes:.0f} MiB "
+            f"({to_exit:.2f} s to the exit)"
+        )
