@@ -154,7 +154,7 @@ void bind_operators(py::module_& module) {
              weights, "output"_a);
   py::class_<Expansion>(module, "Expansion")
       .def(py::init([](const GemmKernel& kernel, View x, WeightsPtr packed, Output terms) {
-             return Expansion{& kernel, std::move(x), std::move(packed), std::move(terms)};
+             return Expansion{&kernel, std::move(x), std::move(packed), std::move(terms)};
            }),
            "kernel"_a, "x"_a, weights, "terms"_a);
   module.def("serves_expansion", &serves_expansion, "cpu"_a, "kernel"_a, "window"_a);

@@ -29,7 +29,7 @@ Index choose_block_rows(const Cpu& cpu, const GemmKernel& kernel, Index queries,
   constexpr Index kMostTiles = 8;
   constexpr Index kTasksPerThread = 4;
   const Index fitting = cpu.l2_bytes / 4 / (greater(keys, 1) * Index{sizeof(float)}) / kernel.mr;
-  const Index tallest = std::clamp<Index>(fitting, 1, kMostTiles)* kernel.mr;
+  const Index tallest = std::clamp<Index>(fitting, 1, kMostTiles) * kernel.mr;
   const Index blocks =
       greater(ceil_div(queries, tallest), ceil_div((cpu.threads - 1) * kTasksPerThread, heads));
   return round_up(ceil_div(queries, blocks), kernel.mr);
@@ -47,7 +47,7 @@ public:
         table_at_(footprint.scratch.add(rows * Index{sizeof(void*)})),
         packed_at_(footprint.scratch.add(sweep_.packed_rows_bytes())),
         sums_at_(footprint.scratch.add(sweep_.sums_bytes())) {
-    require(&weights_->packing() == & kernel.b, "keys and values are packed for this kernel");
+    require(&weights_->packing() == &kernel.b, "keys and values are packed for this kernel");
   }
 
   const Weights& weights() const { return *weights_; }

@@ -25,11 +25,12 @@ public:
             windows_.x.input)),
         sweep_(cpu, *expansion.kernel, 1, windows_.channels, band_pixels_) {
     const auto& [kernel, x, weights, terms] = expansion_;
+    const Packing& packing = weights->packing();
     const Index channels = output.view.extent(3);
-    require(serves_expansion(cpu, * kernel, window) && x.type == kernel->a_type &&
-                windows_.channels % kernel->b.kr == 0,
+    const bool served = serves_expansion(cpu, *kernel, window);
+    require(served && x.type == kernel->a_type && windows_.channels % packing.kr == 0,
             "both kernels read their input where it lies");
-    require(&weights->packing() == & kernel->b && weights->batches() == 1 &&
+    require(&kernel->b == &packing && weights->batches() == 1 &&
                 weights->depth() == windows_.channels && weights->cols() == channels,
             "the weights suit the kernel and the channels");
     require(&filters_->packing() == &cpu.kernels->direct_float32 && filters_->batches() == 1 &&
@@ -172,8 +173,8 @@ private:
 bool serves_expansion(const Cpu& cpu, const GemmKernel& kernel, const Window& window) {
   const WindowAxis x{
       .kernel = window.kernel[1], .stride = window.stride[1], .dilation = window.dilation[1]};
-  return DepthwiseRows::serves(x) && kernel.sum_type ==
-         DType::float32&& kernel.b.nr % cpu.kernels->direct_float32.nr == 0;
+  const bool whole_panels = kernel.b.nr % cpu.kernels->direct_float32.nr == 0;
+  return whole_panels && DepthwiseRows::serves(x) && kernel.sum_type == DType::float32;
 }
 
 OperatorPtr make_expanded_depthwise(const Cpu& cpu, const Expansion& expansion,

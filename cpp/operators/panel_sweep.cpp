@@ -12,7 +12,7 @@ PanelSweep::PanelSweep(const Cpu& cpu, const GemmKernel& kernel, Index segments,
   constexpr Index kFewTiles = 3;
   constexpr Index kL1Block = 8 << 10;
   const Index row_bytes = kernel.b.nr * size_of(kernel.b.type);
-  const bool few_rows = rows > kernel.mr && rows <= kFewTiles* kernel.mr;
+  const bool few_rows = rows > kernel.mr && rows <= kFewTiles * kernel.mr;
   const bool long_panel = checked_product(segments, depth, row_bytes) > 4 * kL1Block;
   const Index block_bytes = few_rows && long_panel ? kL1Block : cpu.l2_bytes / 4;
   block_depth_ = round_up(block_bytes / row_bytes, kernel.b.kr);
@@ -71,7 +71,7 @@ void PanelSweep::multiply_panel(const RowTable& a, Range rows, const Panels& pan
   const GemmKernel& kernel = *kernel_;
   const Index kr = kernel.b.kr;
   const Index step_bytes = round_up(panel.cols, kernel.b.lanes) * kr * size_of(kernel.b.type);
-  const Index tile_sums = Index{kernel.mr}* kernel.b.nr * size_of(kernel.sum_type);
+  const Index tile_sums = Index{kernel.mr} * kernel.b.nr * size_of(kernel.sum_type);
 
   // Tiles differ by at most a row, since a very short one could not keep the multipliers busy.
   // Packed tiles keep the height that they were packed with.

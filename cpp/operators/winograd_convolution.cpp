@@ -44,9 +44,9 @@ public:
         blocks_(choose_blocks()), staged_(blocks_ * weights_->panels() < threads_),
         block_tiles_(ceil_div(tile_count_, blocks_)), sweep_(cpu, kernel, 1, depth_, block_tiles_),
         input_stride_(staggered(checked_product(block_tiles_, row_stride_), kernel.a_type)),
-        product_stride_(staggered(block_tiles_* kernel.b.nr, DType::float32)) {
+        product_stride_(staggered(block_tiles_ * kernel.b.nr, DType::float32)) {
     const Index positions = tiles_.taps();
-    require(&weights_->packing() == & kernel.b&& kernel.a_type != DType::float16 &&
+    require(&weights_->packing() == &kernel.b && kernel.a_type != DType::float16 &&
                 is_vector_float(kernel.a_type),
             "the weights are packed for this kernel, and it reads FP32 or BF16");
     require(weights_->batches() == positions && weights_->depth() == tiles_.channels &&

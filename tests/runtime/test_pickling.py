@@ -59,6 +59,17 @@ def test_quantised_shared_and_lazy_weights_and_stages(isa):
         np.testing.assert_array_equal(got, expected)
 
 
+@pytest.mark.parametrize("read_only_view", [False, True])
+def test_an_accessor_may_fill_its_buffer_again_after_winograd_has_read_it(read_only_view):
+    rng = np.random.default_rng(0)
+    x, buffer = normal(rng, 1, 16, 8, 8), normal(rng, 16, 16, 3, 3)
+    given = np.broadcast_to(buffer, buffer.shape) if read_only_view else buffer
+    filters = tw.Lazy(buffer.shape, "float32", lambda: given)
+    model = model_of(lambda g, x: g.conv2d(x, filters), x, conv_method="winograd")
+    buffer[...] = 0
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model))(x), model(x))
+
+
 def test_another_release_refuses_it(monkeypatch):
     pickled = pickle.dumps(tw.compile(small_network()[0]))
     monkeypatch.setattr(compiler, "VERSION", "99.0")
