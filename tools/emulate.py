@@ -41,6 +41,8 @@ class Cpu:
 
 
 ALL_NEON = "neon,neon_dot,neon_fhm,neon_i8mm,neon_bf16"
+# A pinned OpenBLAS ignores the CPU, and NumPy's import would fault on one without AVX.
+SCALAR_X86 = "Haswell,-f16c" if "OPENBLAS_CORETYPE" in os.environ else "Nehalem"
 CPUS = {
     "aarch64": [
         Cpu("max", f"scalar,{ALL_NEON}", "neon_fhm,neon_i8mm,neon_bf16"),
@@ -48,7 +50,7 @@ CPUS = {
         Cpu("cortex-a53", "scalar,neon", "scalar,neon"),
         Cpu("neoverse-n1", "scalar,neon,neon_dot", "neon_dot"),
     ],
-    "x86_64": [Cpu("Haswell", "scalar,avx2", "avx2"), Cpu("Nehalem", "scalar", "scalar")],
+    "x86_64": [Cpu("Haswell", "scalar,avx2", "avx2"), Cpu(SCALAR_X86, "scalar", "scalar")],
 }
 
 
@@ -125,7 +127,8 @@ class Job:
             text=True,
         )
         failed = result.returncode != 0
-        report = result.stdout + result.stderr if failed else result.stdout.splitlines()[-1]
+        failure = f"failed with status {result.returncode}\n{result.stdout}{result.stderr}"
+        report = failure if failed else result.stdout.splitlines()[-1]
         print(f"{self.title}: {report}", flush=True)
         return not failed
 
