@@ -22,6 +22,7 @@ settings.register_profile(
     max_examples=40,
 )
 settings.register_profile("few", settings.get_profile("seeded"), max_examples=6)
+settings.register_profile("fewest", settings.get_profile("seeded"), max_examples=3)
 settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=300)
 settings.load_profile("seeded")
 

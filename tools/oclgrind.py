@@ -38,7 +38,7 @@ def main() -> None:
     if "Oclgrind" not in (name := open_device(0).name):
         sys.exit(f"the tests would run on {name}")
     pytest = [sys.executable, "-m", "pytest", "--numprocesses=logical", "--dist=worksteal"]
-    options = ["-m", "opencl", "--capture=sys", "--hypothesis-profile=few", *sys.argv[1:]]
+    options = ["-m", "opencl", "--capture=sys", "--hypothesis-profile=fewest", *sys.argv[1:]]
     tests = subprocess.run([*pytest, *options, *TESTS], stderr=subprocess.PIPE, text=True)
     reports = re.sub(r"\d+ warnings? generated\.", "", tests.stderr)  # That is its compiler.
     sys.exit(reports.strip() or tests.returncode)

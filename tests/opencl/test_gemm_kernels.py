@@ -48,7 +48,7 @@ def skip_unless_it_runs(device, config):
 
 
 @each_config
-@settings(max_examples=25)
+@settings(max_examples=4 * settings().max_examples)
 @given(
     batches=st.integers(1, 2),
     m=sizes(211),
