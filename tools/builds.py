@@ -32,6 +32,10 @@ def build_package(build: Path, settings: dict[str, object]) -> Path:
 
 
 def build_for_this_python(name: str, settings: dict[str, object]) -> str:
-    """Gives the PYTHONPATH under which `PYTHON` finds it."""
-    site = build_package(ROOT / "build" / name, settings | {"Python_EXECUTABLE": sys.executable})
+    """Gives the PYTHONPATH under which `PYTHON` finds it.
+
+    Without optimisation the kernels build several times faster, and no access is hidden.
+    """
+    own = {"CMAKE_BUILD_TYPE": "None", "Python_EXECUTABLE": sys.executable}
+    site = build_package(ROOT / "build" / name, settings | own)
     return os.pathsep.join([str(site), sysconfig.get_path("platlib")])

@@ -34,13 +34,8 @@ def main() -> None:
     parser.add_argument("sanitizer", choices=list(SANITIZERS))
     options, for_pytest = parser.parse_known_args()
     checks, library, tests = SANITIZERS[options.sanitizer]
-    # Without optimisation the kernels build several times faster, and no access is hidden.
     flags = f"-O0 -fsanitize={checks} -fno-sanitize-recover=all"
-    settings: dict[str, object] = {
-        "CMAKE_BUILD_TYPE": "None",
-        "CMAKE_CXX_COMPILER": "g++",
-        "CMAKE_CXX_FLAGS": flags,
-    }
+    settings: dict[str, object] = {"CMAKE_CXX_COMPILER": "g++", "CMAKE_CXX_FLAGS": flags}
     path = build_for_this_python(options.sanitizer, settings)
     # Python has neither, and the first must find the second to intercept exceptions.
     preloaded = [

@@ -1,14 +1,21 @@
 // The vocabulary that baseline code and every ISA share.
-//
-// Functions here are always inlined. An out-of-line copy compiled for a wide ISA could be the one
-// that the linker keeps for baseline code too.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
+// For functions outside an ISA's namespace. An out-of-line copy compiled for a wide ISA could be
+// the one that the linker keeps for baseline code too.
+#define TW_SHARED [[gnu::always_inline]] inline
+
+// For speed, within an ISA's namespace. Unoptimised, it would only make the build slow.
+#ifdef __OPTIMIZE__
 #define TW_INLINE [[gnu::always_inline]] inline
 #define TW_INLINE_LAMBDA __attribute__((always_inline))
+#else
+#define TW_INLINE inline
+#define TW_INLINE_LAMBDA
+#endif
 #define TW_UNROLL _Pragma("GCC unroll 64")
 
 namespace tilework {
@@ -35,8 +42,8 @@ enum class DType : std::uint8_t {
   uint64,
 };
 
-TW_INLINE constexpr bool is_vector_float(DType type) { return type < DType::boolean; }
-TW_INLINE constexpr bool is_byte(DType type) { return type == DType::int8 || type == DType::uint8; }
+TW_SHARED constexpr bool is_vector_float(DType type) { return type < DType::boolean; }
+TW_SHARED constexpr bool is_byte(DType type) { return type == DType::int8 || type == DType::uint8; }
 
 // An integer q stands for (q - zero_point) * scale.
 struct Quantization {
@@ -60,10 +67,10 @@ template <> inline constexpr DType kDTypeOf<std::int8_t> = DType::int8;
 template <> inline constexpr DType kDTypeOf<std::uint8_t> = DType::uint8;
 template <> inline constexpr DType kDTypeOf<std::int16_t> = DType::int16;
 
-TW_INLINE constexpr Index size_of(DType type) { return Index{1} << (static_cast<int>(type) & 3); }
+TW_SHARED constexpr Index size_of(DType type) { return Index{1} << (static_cast<int>(type) & 3); }
 
 // Calls `body` with a value of the C++ type that stores a vector float.
-template <class Body> TW_INLINE void with_type(DType type, Body&& body) {
+template <class Body> TW_SHARED void with_type(DType type, Body&& body) {
   if (type == DType::float32) {
     body(float{});
   } else if (type == DType::bfloat16) {
@@ -74,7 +81,7 @@ template <class Body> TW_INLINE void with_type(DType type, Body&& body) {
 }
 
 // The same for a float or a quantised type.
-template <class Body> TW_INLINE void with_storage(DType type, Body&& body) {
+template <class Body> TW_SHARED void with_storage(DType type, Body&& body) {
   if (type == DType::uint8) {
     body(std::uint8_t{});
   } else if (type == DType::int8) {
@@ -84,29 +91,29 @@ template <class Body> TW_INLINE void with_storage(DType type, Body&& body) {
   }
 }
 
-TW_INLINE const void* advance(const void* data, DType type, Index elements) {
+TW_SHARED const void* advance(const void* data, DType type, Index elements) {
   return static_cast<const std::byte*>(data) + elements * size_of(type);
 }
 
-TW_INLINE void* advance(void* data, DType type, Index elements) {
+TW_SHARED void* advance(void* data, DType type, Index elements) {
   return static_cast<std::byte*>(data) + elements * size_of(type);
 }
 
-TW_INLINE constexpr Index lesser(Index a, Index b) { return a < b ? a : b; }
-TW_INLINE constexpr Index greater(Index a, Index b) { return a < b ? b : a; }
-TW_INLINE constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
-TW_INLINE constexpr Index round_up(Index a, Index b) { return ceil_div(a, b) * b; }
+TW_SHARED constexpr Index lesser(Index a, Index b) { return a < b ? a : b; }
+TW_SHARED constexpr Index greater(Index a, Index b) { return a < b ? b : a; }
+TW_SHARED constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
+TW_SHARED constexpr Index round_up(Index a, Index b) { return ceil_div(a, b) * b; }
 
 struct Range {
   Index begin;
   Index end;
 
-  TW_INLINE constexpr Index size() const { return end - begin; }
-  TW_INLINE constexpr bool contains(Index i) const { return begin <= i && i < end; }
+  TW_SHARED constexpr Index size() const { return end - begin; }
+  TW_SHARED constexpr bool contains(Index i) const { return begin <= i && i < end; }
 };
 
 // One of `parts` consecutive ranges of [0, total) whose sizes differ by at most one.
-TW_INLINE constexpr Range share(Index total, Index parts, Index part) {
+TW_SHARED constexpr Range share(Index total, Index parts, Index part) {
   const Index size = total / parts;
   const Index larger = total % parts;
   return {part * size + lesser(part, larger), (part + 1) * size + lesser(part + 1, larger)};

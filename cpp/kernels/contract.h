@@ -27,12 +27,12 @@ struct Destination {
   Quantization quantization = {}; // Values round to nearest even, and saturate.
 };
 
-TW_INLINE Source offset(Source matrix, Index row, Index col) {
+TW_SHARED Source offset(Source matrix, Index row, Index col) {
   matrix.data = advance(matrix.data, matrix.type, row * matrix.row_stride + col * matrix.step);
   return matrix;
 }
 
-TW_INLINE Destination offset(Destination matrix, Index row, Index col) {
+TW_SHARED Destination offset(Destination matrix, Index row, Index col) {
   matrix.data = advance(matrix.data, matrix.type, row * matrix.row_stride + col);
   return matrix;
 }
@@ -90,15 +90,15 @@ struct WindowAxis {
   Index pad_after = 0;
 
   // The input position under the first tap; negative in the padding.
-  TW_INLINE Index origin(Index position) const { return position * stride - pad_before; }
+  TW_SHARED Index origin(Index position) const { return position * stride - pad_before; }
 
   // How many inputs lie under `outputs` neighbouring windows.
-  TW_INLINE Index span(Index outputs) const {
+  TW_SHARED Index span(Index outputs) const {
     return (outputs - 1) * stride + (kernel - 1) * dilation + 1;
   }
 
   // The taps of one window that fall on positions in [begin, end).
-  TW_INLINE Range taps_within(Index position, Index begin, Index end) const {
+  TW_SHARED Range taps_within(Index position, Index begin, Index end) const {
     const Index skipped = greater(begin - origin(position), 0);
     const Index reach = greater(end - origin(position), 0);
     const Index last = lesser(dilation == 1 ? reach : ceil_div(reach, dilation), kernel);
@@ -114,8 +114,8 @@ struct Windows {
   WindowAxis y;
   WindowAxis x;
 
-  TW_INLINE Index taps() const { return y.kernel * x.kernel; }
-  TW_INLINE Index pixel(Index image, Index row, Index column) const {
+  TW_SHARED Index taps() const { return y.kernel * x.kernel; }
+  TW_SHARED Index pixel(Index image, Index row, Index column) const {
     return (image * y.input + row) * x.input + column;
   }
 };
@@ -126,11 +126,11 @@ struct PixelCursor {
   Index row;
   Index column;
 
-  TW_INLINE PixelCursor(const Windows& windows, Index pixel)
+  TW_SHARED PixelCursor(const Windows& windows, Index pixel)
       : image(pixel / (windows.x.output * windows.y.output)),
         row(pixel / windows.x.output % windows.y.output), column(pixel % windows.x.output) {}
 
-  TW_INLINE void step(const Windows& windows) {
+  TW_SHARED void step(const Windows& windows) {
     if (++column == windows.x.output) {
       column = 0;
       if (++row == windows.y.output) {
@@ -207,7 +207,7 @@ struct DepthwiseRows {
   Index cols;
   const Epilogue* epilogue;
 
-  TW_INLINE static bool serves(const WindowAxis& x) {
+  TW_SHARED static bool serves(const WindowAxis& x) {
     return (x.kernel == 3 || x.kernel == 5) && x.stride <= 2 && x.dilation == 1;
   }
 };
@@ -233,7 +233,7 @@ struct WinogradKernel {
                            Index position_stride, Index height, Index width,
                            const Epilogue& epilogue, Index col, Index cols);
 
-  TW_INLINE int size() const { return outputs + taps - 1; }
+  TW_SHARED int size() const { return outputs + taps - 1; }
 };
 
 inline constexpr int kWinogradKernels = 4;

@@ -28,7 +28,7 @@ enum class Function : std::uint8_t {
 #undef TW_ENUMERATOR
 };
 
-TW_INLINE constexpr int operand_count(Function function) {
+TW_SHARED constexpr int operand_count(Function function) {
   return function < Function::add ? 1 : function < Function::where ? 2 : 3;
 }
 
@@ -38,7 +38,7 @@ struct Strided {
   DType type = DType::float32;
   Index step = 0;
 
-  TW_INLINE Strided from(Index position) const {
+  TW_SHARED Strided from(Index position) const {
     return {advance(data, type, position * step), type, step};
   }
 };
@@ -55,14 +55,14 @@ struct TypedKernels {
 };
 
 // The type that holds every value of `type`, and that typed kernels compute in.
-TW_INLINE constexpr DType computing_type(DType type) {
+TW_SHARED constexpr DType computing_type(DType type) {
   if (is_vector_float(type)) {
     return DType::float32;
   }
   return type == DType::float64 || type == DType::uint64 ? type : DType::int64;
 }
 
-template <class Body> TW_INLINE void with_computing_type(DType type, Body&& body) {
+template <class Body> TW_SHARED void with_computing_type(DType type, Body&& body) {
   if (type == DType::float32) {
     body(float{});
   } else if (type == DType::float64) {
@@ -80,7 +80,7 @@ struct Boolean {
 };
 
 // For all but the 16-bit floats.
-template <class Body> TW_INLINE void with_plain_type(DType type, Body body) {
+template <class Body> TW_SHARED void with_plain_type(DType type, Body body) {
   switch (type) {
   // NOLINTBEGIN(bugprone-branch-clone): the types differ.
   case DType::boolean:

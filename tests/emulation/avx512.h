@@ -149,6 +149,7 @@ static inline __m512i widen_bytes(__m256i x) {
 #define _mm512_dpwssd_epi32 modelled::dot_integers<std::int16_t, std::int16_t>
 #define _mm512_madd_epi16(a, b) _mm512_dpwssd_epi32(__m512i{}, a, b)
 #define _mm512_cvtph_ps modelled::from_half
+#undef _mm512_cvtps_ph // GCC has it as a macro when it does not optimise.
 #define _mm512_cvtps_ph(x, rounding) modelled::to_half(x)
 #define _mm512_cvtneps_pbh modelled::to_bfloat16
 #define _mm512_cvtne2ps_pbh(high, low)                                                             \

@@ -26,7 +26,7 @@ struct RowTable {
 };
 
 // How many panels make a strip for this many rows.
-TW_INLINE constexpr Index strip_panels(Index mr, Index rows) {
+TW_SHARED constexpr Index strip_panels(Index mr, Index rows) {
   return greater(lesser(mr / rows, 4), 1);
 }
 
