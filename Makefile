@@ -5,6 +5,8 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 PYTEST := $(BIN)/python -m pytest --numprocesses=logical --dist=worksteal
 BUILD := build/host
+# Optimising many kernels that each run once would double the time of the device tests.
+POCL_FLAGS ?= -cl-opt-disable
 export PATH := $(abspath $(BIN)):$(PATH)
 
 CPP := $(shell find cpp -type f)
@@ -21,7 +23,8 @@ demo: $(VENV)/.examples build
 
 test: $(VENV)/.test build
 	$(PYTEST) -m 'not (opencl or gles or networks)' $(ARGS)
-	$(PYTEST) -m '(opencl or gles) and not networks' --hypothesis-profile=few $(ARGS)
+	POCL_EXTRA_BUILD_FLAGS=$(POCL_FLAGS) \
+	  $(PYTEST) -m '(opencl or gles) and not networks' --hypothesis-profile=few $(ARGS)
 
 test-networks: $(VENV)/.test build
 	$(PYTEST) -m networks $(ARGS)

@@ -28,7 +28,7 @@ from builds import FEW_CPU_TESTS, PYTHON, ROOT, build_for_this_python, build_pac
 from tilework.backends.cpu.machine import ISAS
 
 TESTS = ["tests/kernels", "tests/passes", "tests/runtime/test_small_network.py"]
-WHEELS = ["hypothesis", "ml_dtypes", "numpy", "pytest", "rich"]
+WHEELS = ["hypothesis", "ml_dtypes!=0.7.0", "numpy", "pytest", "rich"]
 DEBIAN_NAMES = {"aarch64": "arm64", "x86_64": "amd64"}
 
 
@@ -103,6 +103,7 @@ def cross_build(arch: str, compiler: str) -> Path:
         "CMAKE_CXX_COMPILER": f"{triple}-g++" if compiler == "gcc" else "clang++-19",
         "CMAKE_CXX_COMPILER_TARGET": triple,
         "CMAKE_CXX_FLAGS": shlex.join(["-idirafter", f"{home}/root/usr/include"]),
+        "CMAKE_PROJECT_INCLUDE": ROOT / "tests/emulation/cross.cmake",
         "Python_EXECUTABLE": foreign_python(arch),
         "Python_INCLUDE_DIR": next((home / "root/usr/include").glob("python3.*")),
         "TILEWORK_WERROR": "ON",
@@ -143,7 +144,8 @@ def jobs_for(arch: str) -> Iterator[Job]:
     if arch == platform.machine() == "x86_64" and not ISAS["avx512_bf16"].supported:
         model = ROOT / "tests/emulation/avx512.cmake"
         path = build_for_this_python("avx512", {"CMAKE_PROJECT_INCLUDE": model})
-        cpu = Cpu("", ",".join(ISAS), "avx512,avx512_vnni,avx512_bf16")
+        lacking = [name for name, isa in ISAS.items() if "avx512" in name and not isa.supported]
+        cpu = Cpu("", ",".join(ISAS), ",".join(lacking))
         yield Job("x86_64 with modelled AVX-512", cpu, PYTHON, path)
 
 

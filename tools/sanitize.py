@@ -34,7 +34,7 @@ def main() -> None:
     parser.add_argument("sanitizer", choices=list(SANITIZERS))
     options, for_pytest = parser.parse_known_args()
     checks, library, tests = SANITIZERS[options.sanitizer]
-    flags = f"-O0 -fsanitize={checks} -fno-sanitize-recover=all"
+    flags = f"-fsanitize={checks} -fno-sanitize-recover=all"
     settings: dict[str, object] = {"CMAKE_CXX_COMPILER": "g++", "CMAKE_CXX_FLAGS": flags}
     path = build_for_this_python(options.sanitizer, settings)
     # Python has neither, and the first must find the second to intercept exceptions.
