@@ -307,7 +307,9 @@ class GraphBase:
         flowing = [x for x in shared if not self._is_constant(x)]
         dtype = max((x.dtype for x in flowing or shared), key=lambda d: d.itemsize, default=INT64)
         for x in shared:
-            if x.dtype != dtype and (x in flowing or x.dtype not in FLOATS or dtype not in FLOATS):
+            if x.dtype != dtype and (
+                not self._is_constant(x) or x.dtype not in FLOATS or dtype not in FLOATS
+            ):
                 got = " and ".join(sorted([dtype.name, x.dtype.name], reverse=True))
                 raise ModelError(f"expected inputs of one dtype, got {got}; use `cast`")
         if dtype not in op.dtypes:

@@ -51,6 +51,9 @@ class Call:
     def optional(self, port: int) -> Tensor | None:
         return self.tensor(port) if self.has(port) else None
 
+    def tensor_or(self, port: int, default: float) -> Tensor | float:
+        return self.tensor(port) if self.has(port) else default
+
     def axis(self) -> int:
         """The attribute of that name, in the first input."""
         return arguments.axis(self.attributes["axis"], len(self.operand().shape))

@@ -178,7 +178,7 @@ class _Importer:
             with concerning(f"its inner {node.op_type}" if self.graph._group else whole):
                 results = self._add_node(definitions.bound(node, scope.attributes), name, scope)
                 for output, value in zip(node.output, results, strict=False):
-                    if output and value:
+                    if output and value is not None:
                         self.define(output, value, scope)
                 scope.values.update(dict.fromkeys(node.output[len(results) :], node.op_type))
 
@@ -193,7 +193,7 @@ class _Importer:
         elif node.op_type == "If":
             results = self._branch(node, inputs, scope)
         for inner_value in list(islice(reversed(self._names), len(self._names) - named)):
-            if results and inner_value in results:
+            if any(inner_value is result for result in results or ()):
                 del self._names[inner_value]  # It takes the name of the node's output.
         with self.graph._as_one(name, {"name": name}):
             if results is None:
@@ -203,7 +203,7 @@ class _Importer:
                     reversed(self.graph._nodes.values()), len(self.graph.nodes) - before
                 ):
                     self._extents.update(condition.slack for condition in added._conditions)
-            return [value and self._unnamed(value) for value in results]
+            return [None if value is None else self._unnamed(value) for value in results]
 
     def _unnamed(self, value: Operand) -> Operand:
         """A result that is another node's too needs a tensor for its own name."""
@@ -248,7 +248,7 @@ class _Importer:
         caller: _Scope,
     ) -> list[Operand | None]:
         given: dict[str, Operand | str] = {
-            n: x for n, x in zip(function.input, inputs, strict=False) if x
+            n: x for n, x in zip(function.input, inputs, strict=False) if x is not None
         }
         scope = caller.inner(ChainMap(given))
         scope.opset = definitions.standard_opset(function.opset_import, caller.opset)

@@ -35,7 +35,7 @@ def _activation(function: str, attribute: str | None = None) -> Callable[[Call],
 
 
 def _mean(call: Call) -> Tensor:
-    return functools.reduce(call.graph.add, call.tensors()) / len(call.inputs)
+    return call.graph.div(functools.reduce(call.graph.add, call.tensors()), len(call.inputs))
 
 
 def _negative(call: Call) -> Tensor:
@@ -182,7 +182,7 @@ CONVERTERS: dict[str, Converter] = {
     "Or": _function("bitwise_or"),
     "Pow": _power,
     "PRelu": _prelu,
-    "Reciprocal": lambda call: 1 / call.tensor(),
+    "Reciprocal": lambda call: call.graph.div(1, call.tensor()),
     "Relu": _activation("relu"),
     "Sigmoid": _activation("logistic"),
     "Softplus": _activation("soft_relu"),

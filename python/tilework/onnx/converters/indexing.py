@@ -70,7 +70,7 @@ def _one_hot(call: Call) -> Tensor:
     return graph.where(hot, on, off)
 
 
-def _against_diagonal(call: Call, comparison: str, k: Tensor | int) -> Tensor:
+def _against_diagonal(call: Call, comparison: str, k: Tensor | float) -> Tensor:
     """Compares each element's column with that of diagonal k in its row."""
     graph, (*_, rows, columns) = call.graph, call.operand().shape
     return graph.apply(
@@ -81,7 +81,7 @@ def _against_diagonal(call: Call, comparison: str, k: Tensor | int) -> Tensor:
 def _trilu(call: Call) -> Tensor:
     comparison = "greater_equal" if call.attributes["upper"] else "less_equal"
     return call.graph.where(
-        _against_diagonal(call, comparison, call.optional(1) or 0), call.tensor(), 0
+        _against_diagonal(call, comparison, call.tensor_or(1, 0)), call.tensor(), 0
     )
 
 

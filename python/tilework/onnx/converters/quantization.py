@@ -27,10 +27,10 @@ def _dequantize(call: Call) -> Tensor:
     return call.graph._as(y, element_type(code) if code else call.operand(1).dtype)
 
 
-def _quantization(call: Call) -> tuple[Tensor, Tensor, Tensor | int]:
+def _quantization(call: Call) -> tuple[Tensor, Tensor, Tensor | float]:
     if call.attributes.get("block_size"):
         raise UnsupportedError("quantisation in blocks is not supported")
-    return call.tensor(0), call.tensor(1), call.optional(2) or 0
+    return call.tensor(0), call.tensor(1), call.tensor_or(2, 0)
 
 
 def _quantize_dynamically(call: Call) -> list[Tensor]:
@@ -66,14 +66,14 @@ def _quantized_conv(call: Call) -> Tensor:
 
 
 def _integer_product(
-    call: Call, op: nodes.Conv | nodes.MatMul, a: Tensor, a_zero: Tensor | int, b_axis: int
+    call: Call, op: nodes.Conv | nodes.MatMul, a: Tensor, a_zero: Tensor | float, b_axis: int
 ) -> Tensor:
     graph, b = call.graph, call.tensor(1)
     if b.dtype not in BYTES:
         raise ModelError(f"expected int8 or uint8 weights, got {b.dtype}")
     zero_points = (
         graph._per_channel(a_zero, 0, a.ndim),
-        graph._per_channel(call.optional(3) or 0, b_axis, b.ndim),
+        graph._per_channel(call.tensor_or(3, 0), b_axis, b.ndim),
     )
     return graph._add(nodes.IntegerProduct(op), [a, b, *zero_points], {})
 
@@ -81,7 +81,7 @@ def _integer_product(
 def _integer_matmul(call: Call) -> Tensor:
     graph, a, zero = call.graph, call.tensor(), call.optional(2)
     if zero is None or zero.shape in ((), (1,)):
-        return _integer_product(call, nodes.MatMul(), a, zero or 0, -1)
+        return _integer_product(call, nodes.MatMul(), a, call.tensor_or(2, 0), -1)
     # A zero point for each row takes its multiple of the sums of the columns.
     ones = graph.expand(graph.constant(1, dtype=UINT8), (1, a.shape[-1]))
     product, column_sums = (_integer_product(call, nodes.MatMul(), x, 0, -1) for x in (a, ones))
@@ -90,7 +90,7 @@ def _integer_matmul(call: Call) -> Tensor:
 
 def _integer_conv(call: Call) -> Tensor:
     """1-D and 2-D."""
-    return _integer_product(call, windows.conv_op(call), call.tensor(), call.optional(2) or 0, 0)
+    return _integer_product(call, windows.conv_op(call), call.tensor(), call.tensor_or(2, 0), 0)
 
 
 CONVERTERS: dict[str, Converter] = {

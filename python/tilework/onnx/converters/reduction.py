@@ -77,7 +77,9 @@ def _global_lp_pool(call: Call) -> Tensor:
 def _lp_normalization(call: Call) -> Tensor:
     graph, x = call.graph, _widened(call.graph, call.tensor())
     norm = _norm(graph, x, [call.axis()], call.attributes["p"])
-    return graph._as(x / graph.where(graph.apply("equal", norm, 0), 1, norm), call.operand().dtype)
+    return graph._as(
+        graph.div(x, graph.where(graph.apply("equal", norm, 0), 1, norm)), call.operand().dtype
+    )
 
 
 def _over_rows(along: Callable[[Graph, Tensor, int], Tensor]) -> Converter:

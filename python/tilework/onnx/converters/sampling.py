@@ -97,8 +97,8 @@ def _non_max_suppression(call: Call) -> Tensor:
         call.tensor(0),
         call.tensor(1),
         most,
-        call.optional(3) or 0.0,
-        call.optional(4) or -math.inf,
+        call.tensor_or(3, 0.0),
+        call.tensor_or(4, -math.inf),
         call.attributes["center_point_box"],
     )
 
