@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+_LONGEST_NAME = 200
+_LONGEST_MESSAGE = 2000
+# A string as `repr` quotes it, or else a word.
+_NAME = re.compile(r"""'[^'\\]*(?:\\.[^'\\]*)*'?|"[^"\\]*(?:\\.[^"\\]*)*"?|\w[\w']*""")
+
 
 class TileworkError(Exception):
-    """The base of every error that Tilework raises."""
+    """The base of every error that Tilework raises. Its message is one `printable` line."""
+
+    def __init__(self, message: object = "") -> None:
+        super().__init__(printable(str(message)))
 
 
 class InputError(TileworkError):
@@ -36,15 +45,23 @@ def concerning(subject: str) -> Iterator[None]:
     try:
         yield
     except TileworkError as error:
-        error.args = (f"{subject}: {error}",)
+        error.args = (printable(f"{subject}: {error}"),)
         raise
     except MemoryError as error:
         raise DeviceError(f"{subject}: not enough memory") from error
 
 
 def printable(text: str) -> str:
-    """With its control characters escaped, so that a name from a file cannot drive a terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    """Names come from files, and must neither drive a terminal nor flood it. So control characters
+    are escaped, and a long name loses its middle, as does a text that is still too long."""
+    text = _NAME.sub(lambda name: _cut(name[0], _LONGEST_NAME), text)
+    escaped = (c if c.isprintable() else ascii(c)[1:-1] for c in _cut(text, _LONGEST_MESSAGE))
+    return _cut("".join(escaped), _LONGEST_MESSAGE)
+
+
+def _cut(text: str, longest: int) -> str:
+    kept = (longest - 3) // 2
+    return text if len(text) <= longest else f"{text[:kept]}...{text[-kept:]}"
 
 
 def expected_one_of(what: str, got: object, choices: Iterable[str]) -> str:
@@ -53,7 +70,9 @@ def expected_one_of(what: str, got: object, choices: Iterable[str]) -> str:
     if len(names) > 24:
         import difflib
 
-        nearest = difflib.get_close_matches(str(got), names, n=5, cutoff=0.3) or names[:5]
+        nearest = (
+            difflib.get_close_matches(printable(str(got)), names, n=5, cutoff=0.3) or names[:5]
+        )
         return f"unknown {what} {got!r}; the nearest are {', '.join(map(repr, nearest))}"
     return f"unknown {what} {got!r}; expected one of {', '.join(map(repr, names)) or 'none'}"
 

@@ -24,10 +24,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options = parser.parse_args(arguments)
     try:
         options.command(options)
-    except (TileworkError, OSError, MemoryError, UnicodeEncodeError) as error:
-        message = "\n".join(map(printable, str(error).split("\n"))) or "not enough memory"
-        print(f"tilework: {message}", file=sys.stderr)
+    except Exception as error:
+        print(f"tilework: {printable(_cause(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "not enough memory"
+    foreseen = isinstance(error, (TileworkError, OSError, UnicodeEncodeError))
+    return str(error) if foreseen else f"unexpected {type(error).__name__}: {error}"

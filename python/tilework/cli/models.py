@@ -208,4 +208,5 @@ def _write(path: Path, data: bytes, options: argparse.Namespace, model: Model) -
 
 
 def _described(arrays: dict[str, Array]) -> str:
-    return ", ".join(f"{name!r} {np.asarray(x).dtype} {np.shape(x)}" for name, x in arrays.items())
+    each = (f"{name!r} {np.asarray(x).dtype} {np.shape(x)}" for name, x in arrays.items())
+    return printable(", ".join(each))

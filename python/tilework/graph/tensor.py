@@ -62,6 +62,10 @@ class Tensor:
     def ndim(self) -> int:
         return len(self._shape)
 
+    def _placed(self) -> Tensor:
+        """The tensor that stands for this one in the graph."""
+        return self
+
     def _info(self, name: str) -> TensorInfo:
         return TensorInfo(name, self.shape, self.dtype, self.quantization)
 

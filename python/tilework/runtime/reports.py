@@ -163,4 +163,5 @@ def table(words: list[str], numbers: list[str], rows: list[list[str]], footer: s
         grid.add_row(*(Text(printable(cell)) for cell in row))
     text = io.StringIO()
     Console(file=text, width=10_000, color_system=None, force_jupyter=False).print(grid)
-    return "\n".join([*map(str.rstrip, text.getvalue().splitlines()), footer])
+    lines = *map(str.rstrip, text.getvalue().splitlines()), *map(printable, footer.split("\n"))
+    return "\n".join(lines)
