@@ -3,11 +3,13 @@
 import importlib.metadata
 import json
 import re
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
+from onnx import helper
 
 import tilework as tw
 from tests.support.harness import normal
@@ -20,7 +22,7 @@ HOSTILE = '"]; x [label="\\N &lt; [bold]\x1b[2J\n'
 
 
 @pytest.fixture(autouse=True)
-def files(tmp_path, monkeypatch):
+def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = """g (float[n, 512] a, float[n, 512] b) => (float[n, 512] file, float[n, 512] y)
         { file = MatMul(a, w) y = Sub(file, b) }"""
@@ -58,6 +60,107 @@ def test_run(tilework, inputs):
     with np.load("out") as outputs:
         assert list(outputs) == ["file", "y"]
         np.testing.assert_allclose(outputs["y"], A @ W - B, atol=1e-3)
+
+
+def save_copier(inputs, outputs):
+    """A model that copies each input to an output."""
+    nodes = [helper.make_node("Identity", [x], [y]) for x, y in zip(inputs, outputs, strict=True)]
+    ends = (
+        [helper.make_tensor_value_info(name, onnx.TensorProto.INT64, []) for name in names]
+        for names in (inputs, outputs)
+    )
+    onnx.save(helper.make_model(helper.make_graph(nodes, "g", *ends)), "copier.onnx")
+
+
+def written():
+    with np.load("outputs.npz") as outputs:
+        return {name: outputs[name].item() for name in outputs}
+
+
+@pytest.mark.parametrize(
+    ("inputs", "files"),
+    [
+        ("ids types mask", {"ids.npy": 0, "mask.npy": 2, "types.npy": 1}),
+        ("ids types mask", {"other.npy": 1, "sub/mask.npy": 2, "sub/IDs.npy": 0}),
+        ("ids types mask", {"mask.npz": 2, "ids.npz": 0, "types.npz": 1}),
+        ("ids types mask", {"ids.npy": 1, "mask.npy": 2, "ids=sub/types.npy": 0}),
+        ("in:0 /net/in.1 x", {"x.npy": 2, "_net_in.1.npy": 1, "in_0.npy": 0}),
+        ("x X arr_0", {"X.npy": 1, "other.npy": 0, "arr_0.npy": 2}),
+        ("x y z", {"x_left.npy": 0, "x_right.npy": 1, "x_top.npy": 2}),
+    ],
+)
+def test_a_file_named_as_an_input_goes_to_it(tilework, inputs, files):
+    save_copier(inputs.split(), "pqr")
+    Path("sub").mkdir()
+    for argument, value in files.items():
+        (np.savez if argument.endswith("z") else np.save)(argument.split("=")[-1], value)
+    tilework(f"run copier.onnx {' '.join(files)}")
+    assert written() == {"p": 0, "q": 1, "r": 2}
+
+
+@pytest.mark.parametrize("files", ["mask ids", "test_attention_mask test_input_ids", "mask other"])
+def test_a_file_named_like_another_input_is_refused(files, capsys):
+    save_copier(["input_ids", "attention_mask"], "pq")
+    paths = [f"{stem}.npy" for stem in files.split()]
+    for path in paths:
+        np.save(path, 0)
+    assert cli.main(["run", "copier.onnx", *paths]) == 1
+    assert "is input 'input_ids', but it is named like 'attention_mask'" in capsys.readouterr().err
+    assert cli.main(["run", "copier.onnx", *paths[::-1]]) == 0
+
+
+def test_outputs_get_plain_distinct_names(capsys):
+    plain = ["a_b", "output:0", "present.0.key", "größe", "y", "Y"]
+    others = ["../../up", "/abs", "a/b", "a\\b", "a\0b", "a\0c", "..", ".", "-f", "y.npy", HOSTILE]
+    others += ["n" * 70_000, "n" * 70_001, "€" * 300]
+    names = others + plain
+    save_copier(names, [f"{i}" for i in range(len(names))])
+    Path("copier.onnx").rename("second.onnx")
+    save_copier([f"x{i}" for i in range(len(names))], names)
+    np.savez("numbers.npz", *range(len(names)))
+    assert cli.main(["run", "copier.onnx", "numbers.npz"]) == 0
+    assert (message := capsys.readouterr().err)[:-1].isprintable()
+    assert len(message) < 4000
+
+    assert list(written().values()) == list(range(len(names)))
+    assert list(written())[len(others) :] == plain
+    with zipfile.ZipFile("outputs.npz") as archive:
+        archive.extractall("unpacked")
+        assert sorted(archive.namelist()) == sorted(p.name for p in Path("unpacked").iterdir())
+        assert not any(re.search(r"^[.-]|\.\.|[\\\x00-\x1f]", name) for name in archive.namelist())
+
+    Path("outputs.npz").rename("first.npz")
+    assert cli.main(["run", "second.onnx", "first.npz"]) == 0
+    assert written() == {f"{i}": i for i in range(len(names))}
+
+
+def test_only_an_earlier_result_is_replaced(tilework):
+    run, bench = "run m.onnx named.npz -o ", "bench m.onnx --runs 1 --trace "
+    Path("empty").touch()
+    for line in (run + "result.npz", bench + "trace.json", run + "empty") * 2:
+        tilework(line)
+    np.savez("expected.npz", y=B)
+    Path("settings.json").write_text('{"traceEvents": []}')
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    for name in ("expected.npz", "listed.npz", "settings.json", "m.onnx", "trace.json"):
+        assert cli.main((run + name).split()) == 1
+    for name in ("settings.json", "m.onnx", "result.npz"):
+        assert cli.main((bench + name).split()) == 1
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_an_input_is_not_replaced_even_if_it_is_a_result(tilework, capsys):
+    save_copier(["x"], ["y"])
+    np.save("x.npy", 3)
+    tilework("run copier.onnx x.npy")
+    assert cli.main(["run", "copier.onnx", "x=outputs.npz"]) == 1
+    assert "would overwrite" in capsys.readouterr().err
+
+
+def test_an_unforeseen_fault_is_one_message_too(monkeypatch, capsys):
+    monkeypatch.setattr(cli.models, "compile", lambda *_, **__: {}[HOSTILE])
+    assert cli.main(["explain", "m.onnx"]) == 1
+    assert re.fullmatch("tilework: unexpected KeyError: .*\n", capsys.readouterr().err)
 
 
 def test_options_may_come_anywhere(tilework):
@@ -122,7 +225,7 @@ FAULTS = {
     "run m.onnx named.npz -o absent/out.npz": "No such file",
     "bench m.onnx --size batch=2": "unknown dynamic dimension 'batch'",
     "bench m.onnx --target tpu": "unknown target",
-    "run m.onnx named.npz -o a.npy": "would overwrite",
+    "run m.onnx named.npz -o out.npy": r"name of a \.npz archive",
     "bench m.onnx --runs 1 --trace m.onnx": "would overwrite",
 }
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import json
 import math
-import os
 import sys
 import time
 from dataclasses import asdict
@@ -14,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from tilework.cli.arrays import as_npz, named_file, read_inputs
+from tilework.cli import results
+from tilework.cli.arrays import member_names, named_file, read_inputs
 from tilework.cli.options import Commands, add_command, add_json, add_sizes, dynamic_sizes, positive
 from tilework.errors import InputError, concerning, printable
 from tilework.graph.dims import Sizes
@@ -71,7 +71,7 @@ def _add_model(parser: argparse.ArgumentParser, inputs: str | None) -> None:
     parser.add_argument("model", help="an ONNX file")
     if inputs:
         about = (
-            "a .npz file of inputs by name, a .npy file for each input in turn, or NAME=FILE.npy"
+            "a .npz file of inputs by name, INPUT.npy, INPUT=FILE.npy, or other .npy files in turn"
         )
         parser.add_argument("inputs", nargs=inputs, help=about)
     parser.add_argument("--target", default="cpu", help="cpu (the default), opencl or opencl:N")
@@ -89,10 +89,14 @@ def _mode(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def _run(options: argparse.Namespace) -> None:
+    if options.output.suffix.lower() == ".npy":
+        raise InputError(f"expected the name of a .npz archive for -o, got {str(options.output)!r}")
     model = compile(options.model, **_mode(options))
+    members = member_names(model.outputs)
     inputs = read_inputs(options.inputs, model.inputs)
-    outputs = model.run(inputs)
-    _write(options.output, as_npz(outputs), options, model)
+    outputs = {members[name]: array for name, array in model.run(inputs).items()}
+    files = [named_file(text, model.inputs)[1] for text in options.inputs]
+    results.write(options.output, results.as_npz(outputs), results.is_our_npz, files)
     print(f"Wrote {_described(outputs)} to {printable(str(options.output))}", file=sys.stderr)
 
 
@@ -116,7 +120,7 @@ def _bench(options: argparse.Namespace) -> None:
         model.profile(inputs, min(len(seconds), 10)) if options.profile or options.trace else None
     )
     if profile is not None and options.trace:
-        _write(options.trace, profile.to_chrome_trace().encode(), options, model)
+        results.write(options.trace, results.as_trace(profile), results.is_our_trace, ())
 
     if options.json:
         report = _mode(options) | {
@@ -186,25 +190,6 @@ def _timed(model: Model, inputs: dict[str, Array]) -> float:
     start = time.perf_counter()
     model.run(inputs)
     return time.perf_counter() - start
-
-
-def _write(path: Path, data: bytes, options: argparse.Namespace, model: Model) -> None:
-    """Replaces a file whole or not at all, and only one of the same kind that is no input."""
-    if path.exists() and not path.is_file():
-        path.write_bytes(data)  # A pipe or a device.
-        return
-    if path.exists():
-        with path.open("rb") as old:
-            same_kind = data.startswith(old.read(2))
-        inputs = (named_file(text, model.inputs)[1] for text in options.inputs)
-        if not same_kind or any(map(path.samefile, inputs)):
-            raise InputError(f"it would overwrite {str(path)!r}, which is no earlier result")
-    partial = path.resolve().with_name(f".{path.name}.{os.getpid()}")
-    try:
-        partial.write_bytes(data)
-        partial.replace(path.resolve())
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _described(arrays: dict[str, Array]) -> str:
