@@ -2,8 +2,9 @@
 
 An expression is a polynomial in canonical form, so two that are equal compare equal in all the
 cases that networks produce: `(h + 1) // 2` is the same whether a pool or a convolution made it.
-Skip connections make expressions share their parts many times over, so nothing here may walk one
-as a tree.
+Skip connections make expressions share their parts many times over, and chains of layers nest them
+deeply, so nothing here may walk one as a tree or by recursion. A polynomial that grows too large
+becomes an atom of its own, which bounds the cost of every operation.
 """
 
 from __future__ import annotations
@@ -11,8 +12,9 @@ from __future__ import annotations
 import functools
 import math
 import operator
+import weakref
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -64,31 +66,56 @@ class _Choice:
         return f"({self.if_negative} if {self.test} < 0 else {self.otherwise})"
 
 
-_Atom: TypeAlias = str | _Signed | _Quotient | _Broadcast | _Choice
+@dataclass(frozen=True)
+class _Opaque:
+    """A polynomial that is too large to be multiplied out any further."""
+
+    whole: Expression
+
+    def __str__(self) -> str:
+        return f"({self.whole})"
+
+
+_Atom: TypeAlias = str | _Signed | _Quotient | _Broadcast | _Choice | _Opaque
 _Monomial: TypeAlias = frozenset[tuple[_Atom, int]]  # Atoms and their powers.
+_Terms: TypeAlias = frozenset[tuple[_Monomial, int]]  # Monomials and their coefficients.
 _ONE: _Monomial = frozenset()
 _LONGEST_TEXT = 120
+_MOST_TERMS = 32
+_MOST_FACTORS = 32
+_HUGE = 2**256  # Values stop here, far beyond any size. Repeated squaring would fill the memory.
 
 
 class Expression:
     """A dynamic dimension. It supports `+ - * //`, and a bare name equals that name."""
 
-    __slots__ = ("_hash", "_terms", "_text", "names", "never_negative")
+    __slots__ = (
+        *("__weakref__", "_hash", "_names", "_parts", "_terms", "_text"),
+        *("degree", "never_negative"),
+    )
 
     def __init__(self, terms: Mapping[_Monomial, int]) -> None:
         self._terms = dict(terms)
         self._hash = hash(self.name or frozenset(terms.items()))
         self._text = self.name or _describe(terms)
-        self.names: frozenset[str] = frozenset(
-            name for monomial in terms for atom, _ in monomial for name in _names_of(atom)
+        atoms = {atom for monomial in terms for atom, _ in monomial}
+        self._parts = [x for atom in atoms for x in _parts_of(atom) if isinstance(x, Expression)]
+        self._names = [_names_of(atom) for atom in atoms]
+        # How many named sizes it multiplies together, at most.
+        self.degree: int = min(
+            max(sum(_degree_of(atom) * power for atom, power in m) for m in terms), _HUGE
         )
         # As far as its form shows.
-        self.never_negative: bool = all(
-            c > 0 and all(_atom_never_negative(atom) for atom, _ in m) for m, c in terms.items()
+        self.never_negative: bool = all(c > 0 for c in terms.values()) and all(
+            map(_atom_never_negative, atoms)
         )
 
+    @property
+    def names(self) -> frozenset[str]:
+        return self._names[0] if len(self._names) == 1 else frozenset().union(*self._names)
+
     def __reduce__(self) -> tuple[object, ...]:
-        return _from_terms, (self._terms,)  # Hashes of strings differ between processes.
+        return _unpickled, (self._terms,)  # Hashes of strings differ between processes.
 
     @property
     def name(self) -> str | None:
@@ -110,10 +137,12 @@ class Expression:
         return _from_terms(terms)
 
     def __mul__(self, other: Dim) -> Dim:
+        if isinstance(other, Expression) and len(self._terms) * len(other._terms) > 2 * _MOST_TERMS:
+            return _from_atom(_Opaque(self)) * _from_atom(_Opaque(other))
         terms: Counter[_Monomial] = Counter()
         for left, a in self._terms.items():
             for right, b in _terms_of(other).items():
-                terms[frozenset((Counter(dict(left)) + Counter(dict(right))).items())] += a * b
+                terms[_times(left, right)] += a * b
         return _from_terms(terms)
 
     __radd__ = __add__
@@ -193,26 +222,55 @@ def either(a: Expression, b: Expression) -> Expression:
             limit = atom.if_negative + atom.otherwise - other
             if isinstance(limit, int) and limit > 1:
                 return other
-        sizes |= atom.sizes if isinstance(atom, _Broadcast) else {size}
+        if isinstance(atom, _Broadcast) and len(atom.sizes) < _MOST_TERMS:
+            sizes |= atom.sizes
+        else:
+            sizes.add(size)
     return a if a == b else _from_atom(_Broadcast(frozenset(sizes)))
 
 
-def substitute(
-    dim: Dim, values: Mapping[str, Dim], known: dict[Expression, Dim] | None = None
-) -> Dim:
-    """Replaces each name by its value. `known` collects the results for these values."""
+class Substitution(dict[str, Dim]):
+    """Values for names, which remember what they make of each expression. They may gain names."""
+
+    def __init__(self, values: Mapping[str, Dim]) -> None:
+        super().__init__(values)
+        self.results: dict[Expression, Dim] = {}
+
+
+def substitute(dim: Dim, values: Mapping[str, Dim]) -> Dim:
+    """Replaces each name by its value."""
     if isinstance(dim, int):
         return dim
-    known = {} if known is None else known
-    if dim in known:
-        return known[dim]
+    results = values.results if isinstance(values, Substitution) else {}
+    if dim not in results:
+        for expression in parts_first([dim], results):
+            results[expression] = _substituted(expression, values, results)
+    return results[dim]
 
+
+def parts_first(dims: Iterable[Dim], done: Container[Expression] = ()) -> list[Expression]:
+    """The expressions and all that they are made of, each after its parts, less those done."""
+    ordered: dict[Expression, None] = {}
+    waiting = [dim for dim in dims if isinstance(dim, Expression)]
+    while waiting:
+        if missing := [x for x in waiting[-1]._parts if x not in ordered and x not in done]:
+            waiting += missing
+        else:
+            ordered[waiting.pop()] = None
+    return list(ordered)
+
+
+def _substituted(
+    dim: Expression, values: Mapping[str, Dim], results: Mapping[Expression, Dim]
+) -> Dim:
     def replaced(part: Dim) -> Dim:
-        return substitute(part, values, known)
+        return part if isinstance(part, int) else results[part]
 
     def value(atom: _Atom) -> Dim:
         if isinstance(atom, (str, _Signed)):
             return values[str(atom)]
+        if isinstance(atom, _Opaque):
+            return results[atom.whole]
         if isinstance(atom, _Choice):
             return choose(replaced(atom.test), replaced(atom.if_negative), replaced(atom.otherwise))
         if isinstance(atom, _Quotient):
@@ -225,11 +283,11 @@ def substitute(
                 result = size
         return result
 
-    known[dim] = sum(
+    total = sum(
         coefficient * product(value(atom) for atom, power in monomial for _ in range(power))
         for monomial, coefficient in dim._terms.items()
     )
-    return known[dim]
+    return max(-_HUGE, min(total, _HUGE)) if isinstance(total, int) else total
 
 
 def names_in(dim: Dim) -> frozenset[str]:
@@ -241,10 +299,10 @@ class Sizes:
 
     def __init__(self, values: Mapping[str, int]) -> None:
         self.values = values
-        self._known: dict[Expression, Dim] = {}
+        self._substitution = Substitution(values)
 
     def __getitem__(self, dim: Dim) -> int:
-        size = dim if isinstance(dim, int) else substitute(dim, self.values, self._known)
+        size = dim if isinstance(dim, int) else substitute(dim, self._substitution)
         assert isinstance(size, int)
         return size
 
@@ -256,31 +314,56 @@ def _terms_of(dim: Dim) -> Mapping[_Monomial, int]:
     return dim._terms if isinstance(dim, Expression) else {_ONE: operator.index(dim)}
 
 
+def _times(a: _Monomial, b: _Monomial) -> _Monomial:
+    return frozenset((Counter(dict(a)) + Counter(dict(b))).items()) if a and b else a or b
+
+
 def _from_terms(terms: Mapping[_Monomial, int]) -> Dim:
     kept = {monomial: c for monomial, c in terms.items() if c != 0}
-    return _interned(frozenset(kept.items())) if kept.keys() - {_ONE} else kept.get(_ONE, 0)
+    if not kept.keys() - {_ONE}:
+        return kept.get(_ONE, 0)
+    whole = _interned(frozenset(kept.items()))
+    factors = max(sum(power for _, power in monomial) for monomial in kept)
+    too_large = len(kept) > _MOST_TERMS or factors > _MOST_FACTORS
+    return _from_atom(_Opaque(whole)) if too_large else whole
+
+
+def _unpickled(terms: Mapping[_Monomial, int]) -> Expression:
+    return _interned(frozenset(terms.items()))
 
 
 def _from_atom(atom: _Atom) -> Expression:
     return _interned(frozenset({(frozenset({(atom, 1)}), 1)}))
 
 
-@functools.lru_cache(maxsize=65536)
-def _interned(terms: frozenset[tuple[_Monomial, int]]) -> Expression:
-    """Equal expressions are mostly one object, which ends their comparison at once."""
-    return Expression(dict(terms))
+_living: weakref.WeakValueDictionary[_Terms, Expression] = weakref.WeakValueDictionary()
 
 
-def _parts_of(atom: _Quotient | _Broadcast | _Choice) -> tuple[Dim, ...]:
+@functools.lru_cache(maxsize=4096)  # It keeps intermediate results alive, as they soon recur.
+def _interned(terms: _Terms) -> Expression:
+    """Equal expressions are one object, which ends their comparison at once."""
+    return _living.get(terms) or _living.setdefault(terms, Expression(dict(terms)))
+
+
+def _parts_of(atom: _Atom) -> tuple[Dim, ...]:
+    if isinstance(atom, (str, _Signed)):
+        return ()
     if isinstance(atom, _Choice):
         return atom.test, atom.if_negative, atom.otherwise
+    if isinstance(atom, _Opaque):
+        return (atom.whole,)
     return tuple(atom.sizes) if isinstance(atom, _Broadcast) else (atom.numerator, atom.divisor)
 
 
-def _names_of(atom: _Atom) -> Iterable[str]:
+@functools.lru_cache(maxsize=4096)
+def _names_of(atom: _Atom) -> frozenset[str]:
     if isinstance(atom, (str, _Signed)):
-        return [str(atom)]
-    return [name for part in _parts_of(atom) for name in names_in(part)]
+        return frozenset([str(atom)])
+    return frozenset().union(*map(names_in, _parts_of(atom)))
+
+
+def _degree_of(atom: _Atom) -> int:
+    return max((x.degree for x in _parts_of(atom) if isinstance(x, Expression)), default=1)
 
 
 def _atom_never_negative(atom: _Atom) -> bool:
@@ -289,7 +372,7 @@ def _atom_never_negative(atom: _Atom) -> bool:
         return (never_negative(low) or never_negative(low + test + 1)) and (
             never_negative(high) or never_negative(high - test)
         )
-    if isinstance(atom, _Quotient):
+    if isinstance(atom, (_Quotient, _Opaque)):
         return all(map(never_negative, _parts_of(atom)))
     return not isinstance(atom, _Signed)
 
@@ -353,12 +436,14 @@ def _divide_by_expression(numerator: Dim, divisor: Expression) -> Dim:
     divisor_powers, divisor_coefficient = leading(divisor)
     quotient: Dim = 0
     rest = numerator
-    while rest != 0:
+    for _ in range(_MOST_TERMS):
+        if rest == 0:
+            return quotient
         powers, coefficient = leading(rest)
         left = [a - b for a, b in zip(powers, divisor_powers, strict=True)]
         if min(left) < 0 or coefficient % divisor_coefficient:
-            return _from_atom(_Quotient(numerator, divisor))
+            break
         monomial = frozenset((a, power) for a, power in zip(ranked, left, strict=True) if power)
         term = _from_terms({monomial: coefficient // divisor_coefficient})
         quotient, rest = quotient + term, rest - term * divisor
-    return quotient
+    return _from_atom(_Quotient(numerator, divisor))

@@ -13,7 +13,15 @@ from numpy.typing import ArrayLike, DTypeLike
 from tilework.errors import ModelError, TileworkError, UnsupportedError, concerning, expected_one_of
 from tilework.graph import arguments, drawing
 from tilework.graph.checks import Checks
-from tilework.graph.dims import Dim, Expression, Shape, names_in, never_negative, symbol
+from tilework.graph.dims import (
+    Dim,
+    Expression,
+    Shape,
+    Substitution,
+    names_in,
+    never_negative,
+    symbol,
+)
 from tilework.graph.dtypes import FLOATS, INT64, DType, real_array, tensor_dtype
 from tilework.graph.hints import Hints, NodeOptions
 from tilework.graph.node import Node
@@ -207,13 +215,13 @@ class GraphBase:
 
     def _connect(
         self, other: GraphBase, inputs: Mapping[str, Tensor]
-    ) -> tuple[dict[Tensor, Tensor], dict[str, Dim]]:
+    ) -> tuple[dict[Tensor, Tensor], Substitution]:
         """What stands for the other graph's inputs, and for its named sizes."""
         for name in inputs:
             if name not in other._inputs:
                 raise ModelError(expected_one_of("input", name, other._inputs))
         copies: dict[Tensor, Tensor] = {}
-        sizes: dict[str, Dim] = {}
+        sizes = Substitution({})
         for name, declared in other._inputs.items():
             with concerning(f"input {name!r}"):
                 if name not in inputs:
@@ -332,9 +340,8 @@ class GraphBase:
         if not isinstance(size, (str, Expression)):
             return arguments.integer(size, "a size")
         dim = symbol(size) if isinstance(size, str) else size
-        for name in names_in(dim):
-            if name not in self._size_names:
-                raise ModelError(expected_one_of("dynamic size", name, sorted(self._size_names)))
+        for name in names_in(dim) - self._size_names:
+            raise ModelError(expected_one_of("dynamic size", name, sorted(self._size_names)))
         return dim
 
     @staticmethod

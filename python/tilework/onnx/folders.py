@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from tilework.errors import UnsupportedError
-from tilework.graph.dims import Dim, choose, greatest, least, never_negative, product
+from tilework.graph.dims import Dim, Expression, choose, greatest, least, never_negative, product
 from tilework.graph.dtypes import ALL_TYPES, BOOL, FLOAT32, INT64, Array, DType
 from tilework.onnx import shape_rules
 from tilework.onnx.call import Call, Converter
@@ -25,6 +25,7 @@ from tilework.onnx.reader import element_type
 Folder = Callable[[Call], Known | None]
 
 _SMALL = 256
+_HIGHEST_DEGREE = 8
 
 
 def _small_inputs(call: Call) -> list[Known] | None:
@@ -69,7 +70,11 @@ def _computing(
         if on_sizes is None or any(x is None for x in sizes):
             return None
         each = np.frompyfunc(lambda *elements: on_sizes(call, *elements), len(sizes), 1)
-        return Known.of(np.array(each(*sizes), object), result_type)
+        results = np.array(each(*sizes), object)
+        # Such a product may overflow. A run computes it, and wraps as its type does.
+        if any(isinstance(x, Expression) and x.degree > _HIGHEST_DEGREE for x in results.flat):
+            return None
+        return Known.of(results, result_type)
 
     return fold
 

@@ -12,7 +12,7 @@ from tilework.backends import Backends
 from tilework.errors import ModelError, UnsupportedError, concerning, expected_one_of, memory_for
 from tilework.graph import arguments
 from tilework.graph.builder import Graph
-from tilework.graph.dataflow import Dataflow, Step, Value
+from tilework.graph.dataflow import Constant, Dataflow, Step, Value
 from tilework.graph.dtypes import FLOAT16, FLOATS, Array, tensor_dtype
 from tilework.graph.extract import extract
 from tilework.graph.hints import Hints
@@ -24,7 +24,7 @@ from tilework.passes.layout import choose_layouts
 from tilework.passes.select import select_functions
 from tilework.runtime.model import Model, Signature
 from tilework.runtime.pipeline import Pipeline
-from tilework.runtime.portable import Sources, freeze, thaw
+from tilework.runtime.portable import Frozen, Sources, freeze, thaw
 from tilework.runtime.program import Program
 from tilework.version import VERSION
 
@@ -88,7 +88,7 @@ def compile_on(
 
 
 def _finished(backend: Backends, flows: Sequence[Dataflow], signature: Signature) -> Model:
-    (frozen, constants), sources = freeze(flows), Sources()
+    (frozen, constants), sources = freeze(list(flows), Constant), Sources()
     programs = [
         Program(run_passes(FOR_THIS_MACHINE, flow, _context(backend)), sources) for flow in flows
     ]
@@ -99,7 +99,10 @@ def _finished(backend: Backends, flows: Sequence[Dataflow], signature: Signature
 
 @memory_for("pickle the model")
 def _pickled(
-    frozen: bytes, weights: Sequence[Callable[[], Array]], signature: Signature, threads: int | None
+    frozen: Frozen,
+    weights: Sequence[Callable[[], Array]],
+    signature: Signature,
+    threads: int | None,
 ) -> tuple[object, ...]:
     return _unpickled, (VERSION, frozen, [load() for load in weights], signature, threads)
 
@@ -110,7 +113,8 @@ def _unpickled(version: str, *state: Any) -> Model:
             f"the model was pickled by Tilework {version}, and this is {VERSION}; compile it again"
         )
     frozen, weights, signature, threads = state
-    return _finished(Backends(threads), thaw(frozen, weights), signature)
+    flows = thaw(frozen, [Constant(array.view) for array in weights])
+    return _finished(Backends(threads), flows, signature)
 
 
 def _context(backend: Backends) -> Context:

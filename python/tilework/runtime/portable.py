@@ -8,11 +8,12 @@ from __future__ import annotations
 import io
 import pickle
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from tilework.graph.dataflow import Constant, Dataflow, Value
+from tilework.graph.dataflow import Constant, Value
+from tilework.graph.dims import Expression, parts_first
 from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, Array, DType
 
 _Load: TypeAlias = Callable[[], Array]
@@ -45,32 +46,48 @@ def _rounding_to_both(half: Array, brain: Array) -> Array:
     return np.where((half.astype(BFLOAT16) == brain) | np.isnan(brain), half, moved)
 
 
+class Frozen(NamedTuple):
+    """A copy that nothing can change, and that holds no weights."""
+
+    # Pickle recurses into a size's parts unless it has met them, so they are listed in that order.
+    sizes: list[Expression]
+    data: bytes
+
+
 class _Freezer(pickle.Pickler):
-    numbers: dict[Constant, int]
+    weight_type: type
+    weights: dict[object, int]
+    sizes: dict[Expression, int]
 
     def persistent_id(self, value: object) -> int | None:
-        return (
-            self.numbers.setdefault(value, len(self.numbers)) if type(value) is Constant else None
-        )
+        """Weights count up from 0, and sizes down from -1."""
+        if isinstance(value, Expression):
+            if value not in self.sizes:
+                for size in parts_first([value], self.sizes):
+                    self.sizes[size] = len(self.sizes)
+            return ~self.sizes[value]
+        if isinstance(value, self.weight_type):
+            return self.weights.setdefault(value, len(self.weights))
+        return None
 
 
 class _Thawer(pickle.Unpickler):
-    constants: list[Constant]
+    weights: Sequence[object]
+    sizes: Sequence[Expression]
 
-    def persistent_load(self, number: int) -> Constant:
-        return self.constants[number]
+    def persistent_load(self, number: int) -> object:
+        return self.sizes[~number] if number < 0 else self.weights[number]
 
 
-def freeze(flows: Sequence[Dataflow]) -> tuple[bytes, list[Constant]]:
-    """A copy of the flows that later passes cannot change, and the constants that it leaves out."""
+def freeze(value: object, weight_type: type) -> tuple[Frozen, list[Any]]:
+    """The copy, and the objects of that type, which it leaves out."""
     freezer = _Freezer(stream := io.BytesIO())
-    freezer.numbers = {}
-    freezer.dump(list(flows))
-    return stream.getvalue(), list(freezer.numbers)
+    freezer.weight_type, freezer.weights, freezer.sizes = weight_type, {}, {}
+    freezer.dump(value)
+    return Frozen(list(freezer.sizes), stream.getvalue()), list(freezer.weights)
 
 
-def thaw(frozen: bytes, weights: Sequence[Array]) -> list[Dataflow]:
-    thawer = _Thawer(io.BytesIO(frozen))
-    thawer.constants = [Constant(array.view) for array in weights]
-    flows: list[Dataflow] = thawer.load()
-    return flows
+def thaw(frozen: Frozen, weights: Sequence[object]) -> Any:
+    thawer = _Thawer(io.BytesIO(frozen.data))
+    thawer.weights, thawer.sizes = weights, frozen.sizes
+    return thawer.load()

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _MOST_PARTS = 65536
-_UNBOUNDED = 2**31 - 1  # Exporters write an open end as this or more.
+_UNBOUNDED = arguments.LARGEST_SIZE + 1  # No axis is that long, so such a bound is an open end.
 
 
 class Movement(Elementwise):
@@ -91,9 +91,10 @@ class Movement(Elementwise):
         spans = [nodes.Span(0, size) for size in x.shape]
         for axis, start, end, step in zip(chosen, starts, ends, strides, strict=True):
             bounds = (None if bound is None else self._bound(bound) for bound in (start, end))
-            spans[axis] = _span(
-                x.shape[axis], next(bounds), next(bounds), arguments.integer(step, "a step")
-            )
+            stride = self._bound(step)
+            if not isinstance(stride, int):
+                raise ModelError(f"expected an integer for a step, got {step!r}")
+            spans[axis] = _span(x.shape[axis], next(bounds), next(bounds), stride)
         return self._add(nodes.Slice(tuple(spans)), [x], options)
 
     @layer
