@@ -62,6 +62,7 @@ def compile_on(
     precision: DTypeLike | None = None,
     outputs: Sequence[str | Tensor] | None = None,
     first_passes: Sequence[Pass] = (),
+    last_passes: Sequence[Pass] = (),
 ) -> Model:
     """Models on the same back ends share the devices' queues and arenas."""
     defaults = hints.over(_DEFAULTS)
@@ -74,11 +75,14 @@ def compile_on(
 
     if not isinstance(graph, Graph):
         with opened(graph) as imported:
-            return compile_on(backend, imported, hints, precision, outputs, first_passes)
+            return compile_on(
+                backend, imported, hints, precision, outputs, first_passes, last_passes
+            )
     chosen = _chosen_outputs(graph, outputs)
     flows = extract(stages_for(graph, chosen, prune_inputs=outputs is not None), defaults, narrow)
 
-    flows = [run_passes([*first_passes, *PORTABLE], flow, _context(backend)) for flow in flows]
+    passes = [*first_passes, *PORTABLE, *last_passes]
+    flows = [run_passes(passes, flow, _context(backend)) for flow in flows]
     inputs = {name: x._info(name) for name, x in graph.inputs.items() if name in flows[0].inputs}
     results = {name: y._info(name) for name, y in chosen.items()}
     signature = Signature(
