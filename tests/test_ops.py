@@ -7,6 +7,7 @@ import tilework as tw
 from tests.support import reference
 from tests.support.harness import normal
 from tests.support.networks import relative_error
+from tilework.runtime.program import Program
 
 RNG = np.random.default_rng(0)
 A, B, C = normal(RNG, 5, 70), normal(RNG, 70, 33), normal(RNG, 5, 33)
@@ -51,6 +52,45 @@ def test_a_snapshot_carries_its_fast_math():
     np.testing.assert_array_equal(tw.ops.fully_connected(A[:1], packed, fast_math=False), exact)
 
 
+TARGETS = ["cpu", *(pytest.param(t, marks=getattr(pytest.mark, t)) for t in ("opencl", "gles"))]
+IMAGE, FILTERS = normal(RNG, 1, 4, 6, 6), normal(RNG, 6, 4, 3, 3)
+WITH_NUMBERS = {
+    "gemm": (
+        lambda n, **o: tw.ops.gemm(A, B, C, n, -n, activation=("lu_bounded_relu", n, -n / 2), **o),
+        lambda n: np.clip(n * A @ B - n * C, -n / 2, n),
+    ),
+    "fully_connected": (
+        lambda n, **o: tw.ops.fully_connected(A, B.T, activation=("bounded_relu", n), **o),
+        lambda n: np.clip(A @ B, 0, n),
+    ),
+    "conv2d": (
+        lambda n, **o: tw.ops.conv2d(IMAGE, FILTERS, activation=("linear", n, 2 * n), **o),
+        lambda n: n * reference.conv2d(IMAGE, FILTERS) + 2 * n,
+    ),
+    "conv2d in groups": (
+        lambda n, **o: tw.ops.conv2d(
+            IMAGE, FILTERS[:, :2], groups=2, activation=("linear", n), **o
+        ),
+        lambda n: n * reference.conv2d(IMAGE, FILTERS[:, :2], groups=2),
+    ),
+}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize(("call", "expected"), WITH_NUMBERS.values(), ids=WITH_NUMBERS)
+def test_new_numbers_compile_and_plan_nothing(call, expected, target, monkeypatch):
+    call(0.5, target=target)
+    monkeypatch.delattr(tw.ops, "compile_on")
+    monkeypatch.delattr(Program, "schedule")
+    for n in (0.25, 3.0, 7):
+        assert relative_error(call(n, target=target), expected(n)) < 1e-5
+
+
+def test_beta_0_reads_no_c_after_another_beta():
+    tw.ops.gemm(A, B, C, beta=2)
+    np.testing.assert_array_equal(tw.ops.gemm(A, B, C * np.nan, beta=0), tw.ops.gemm(A, B))
+
+
 def test_out_may_be_strided_or_an_operand():
     expected, c = tw.ops.gemm(A, B, C), C.copy()
     for out in (np.empty_like(C), np.empty_like(C, order="F"), c):
@@ -67,7 +107,8 @@ BAD_CALLS = {
     "read-only": lambda: tw.ops.gemm(A, B, out=np.broadcast_to(C, C.shape)),
     "unknown activation": lambda: tw.ops.gemm(A, B, activation="rleu"),
     r"\(name, a, b\)": lambda: tw.ops.conv2d(A[None, None], A[None, None], activation=()),
-    "as a setting": lambda: tw.ops.gemm(A, B, alpha={}),
+    "a number for alpha": lambda: tw.ops.gemm(A, B, alpha={}),
+    "as a setting": lambda: tw.ops.gemm(A, B, trans_a={}),
 }
 
 

@@ -17,29 +17,51 @@ using Loan = std::pair<SlotPtr, std::intptr_t>;
 
 Handle handle(std::intptr_t address) { return std::bit_cast<Handle>(address); }
 
-void bind_slot(Stream& stream, Slot& slot, std::intptr_t buffer) {
-  const std::scoped_lock lock(stream.mutex);
+// The slot is a new one, or the caller is within a run that holds the stream's mutex.
+void bind_slot(const Stream& stream, Slot& slot, std::intptr_t buffer) {
   slot.bind(stream.api, handle(buffer));
 }
 
-// If asked, gives the last launch's event, which the caller then owns.
-std::intptr_t replay(Stream& stream, const std::vector<LaunchPtr>& launches,
-                     const std::vector<Loan>& loans, bool with_event) {
-  const std::scoped_lock lock(stream.mutex);
-  for (const auto& [slot, buffer] : loans) {
-    require(slot != nullptr, "buffers are lent to slots");
-    slot->bind(stream.api, handle(buffer));
-  }
-  Handle event = nullptr;
+// `host` is the one slot of the launches' memory. `last`, unless null, gets the last one's event.
+void enqueue_all(Stream& stream, const std::vector<LaunchPtr>& launches, std::string host,
+                 Handle* last) {
+  auto* const slot = reinterpret_cast<std::byte*>(host.data());
   for (const LaunchPtr& launch : launches) {
     require(launch != nullptr && launch->mutex() == &stream.mutex, "launches are the stream's");
-    launch->enqueue(with_event && &launch == &launches.back() ? &event : nullptr);
+    for (const Footprint::Access& access : launch->footprint().accesses) {
+      require(access.slot == 0 && access.end_bytes <= std::ssize(host),
+              "a view lies within its slot");
+    }
+    launch->enqueue({&slot, nullptr, nullptr, 0}, &launch == &launches.back() ? last : nullptr);
   }
+}
+
+void replay(Stream& stream, const std::vector<LaunchPtr>& launches) {
+  const std::scoped_lock lock(stream.mutex);
+  enqueue_all(stream, launches, {}, nullptr);
+}
+
+// Gives the last launch's event, which the caller then owns. Other queues may wait for it.
+std::intptr_t replay_on(Stream& stream, const std::vector<LaunchPtr>& launches,
+                        const Operator& reservation, const std::vector<Loan>& loans,
+                        std::string host) {
+  require(reservation.mutex() == &stream.mutex && reservation.footprint().accesses.empty(),
+          "a reservation is the stream's");
+  const std::scoped_lock lock(stream.mutex);
+  reservation.run({});
+  for (const auto& [slot, buffer] : loans) {
+    require(slot != nullptr, "buffers are lent to slots");
+    bind_slot(stream, *slot, buffer);
+  }
+  Handle event = nullptr;
+  enqueue_all(stream, launches, std::move(host), &event);
+  Reference held(event, stream.api.release_event);
   // The driver keeps a buffer until its commands are done.
   for (const auto& [slot, buffer] : loans) {
     slot->bind(stream.api, nullptr);
   }
-  return std::bit_cast<std::intptr_t>(event);
+  check(stream.api.flush(stream.queue.get()), "starting the queue");
+  return std::bit_cast<std::intptr_t>(held.release());
 }
 
 } // namespace
@@ -66,9 +88,13 @@ void bind_opencl(py::module_& module) {
              return std::make_shared<Stream>(Api(library), handle(queue));
            }),
            "library"_a, "queue"_a)
-      .def("bind", &bind_slot, "slot"_a, "buffer"_a, unlocked)
-      .def("replay", &replay, "launches"_a, "loans"_a = std::vector<Loan>(), "with_event"_a = false,
-           unlocked);
+      .def_property_readonly("lock",
+                             [](const StreamPtr& stream) {
+                               return std::shared_ptr<std::mutex>(stream, &stream->mutex);
+                             })
+      .def("bind", &bind_slot, "slot"_a, "buffer"_a)
+      .def("replay", &replay, "launches"_a, unlocked)
+      .def("replay_on", &replay_on, "launches"_a, "reservation"_a, "loans"_a, "host"_a, unlocked);
   launch.def(py::init([](StreamPtr stream, std::intptr_t program, const std::string& name,
                          const std::vector<Launch::Argument>& arguments, std::vector<Size> items,
                          std::vector<Size> group) {
@@ -82,8 +108,8 @@ void bind_opencl(py::module_& module) {
            }),
            "stream"_a.none(false), "buffer"_a, "bytes"_a, "threads"_a);
   py::class_<IndexCheck, Operator, std::shared_ptr<IndexCheck>>(module, "IndexCheck")
-      .def(py::init<std::shared_ptr<Staging>, SlotPtr, std::string>(), "staging"_a.none(false),
-           "fault"_a.none(false), "label"_a);
+      .def(py::init<LaunchPtr, std::shared_ptr<Staging>, SlotPtr, std::string>(),
+           "launch"_a.none(false), "staging"_a.none(false), "fault"_a.none(false), "label"_a);
   py::class_<Transfer, Operator, std::shared_ptr<Transfer>>(module, "Transfer")
       .def(py::init<std::shared_ptr<Staging>, View, SlotPtr, Size, bool>(), "staging"_a.none(false),
            "host"_a, "slot"_a.none(false), "offset_bytes"_a, "to_device"_a);

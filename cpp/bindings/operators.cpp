@@ -94,9 +94,10 @@ void bind_operands(py::module_& module) {
   py::class_<Activation>(module, "Activation")
       .def(py::init<ActivationKind, float, float>(), "kind"_a, "a"_a, "b"_a);
   py::class_<Output>(module, "Output")
-      .def(py::init<View, float, MaybeView, MaybeView, float, MaybeView, Activation, MaybeView>(),
+      .def(py::init<View, float, MaybeView, MaybeView, float, MaybeView, Activation, MaybeView,
+                    MaybeView>(),
            "view"_a, "alpha"_a, "scale"_a, "bias"_a, "beta"_a, "residual"_a, "activation"_a,
-           "zero_point"_a = py::none());
+           "zero_point"_a = py::none(), "numbers"_a = py::none());
   py::class_<Weights, WeightsPtr>(module, "Weights")
       .def(py::init<const Cpu&, const Packing&, View, int, const WinogradKernel*>(), "cpu"_a,
            "packing"_a, "source"_a, "depth_axes"_a, "tile"_a = nullptr)

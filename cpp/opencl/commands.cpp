@@ -1,6 +1,8 @@
 #include "opencl/commands.h"
 
 #include <chrono>
+#include <cstring>
+#include <utility>
 
 #include "core/check.h"
 
@@ -19,6 +21,13 @@ Launch::Launch(StreamPtr stream, Handle program, const std::string& name,
   for (Count index = 0; index < arguments.size(); ++index) {
     if (const auto* bytes = std::get_if<std::string>(&arguments[index])) {
       check(stream_->api.set_argument(kernel_.get(), index, bytes->size(), bytes->data()), action_);
+    } else if (const auto* patched = std::get_if<Patched>(&arguments[index])) {
+      const auto& [value, at, host] = *patched;
+      require(at <= value.size() &&
+                  std::cmp_less_equal(host.end_bytes - host.offset_bytes, value.size() - at),
+              "a patch lies within its argument");
+      footprint_.reads(host);
+      patched_.emplace_back(index, *patched);
     } else {
       bindings_.push_back({index, std::get<SlotPtr>(arguments[index]), 0});
       require(bindings_.back().slot != nullptr, "an argument is a slot or bytes");
@@ -26,7 +35,7 @@ Launch::Launch(StreamPtr stream, Handle program, const std::string& name,
   }
 }
 
-void Launch::enqueue(Handle* event) const {
+void Launch::enqueue(const Memory& memory, Handle* event) const {
   const Api& api = stream_->api;
   for (Binding& binding : bindings_) {
     if (binding.version != binding.slot->version()) {
@@ -36,15 +45,20 @@ void Launch::enqueue(Handle* event) const {
       binding.version = binding.slot->version();
     }
   }
+  for (auto& [index, patched] : patched_) {
+    auto& [value, at, host] = patched;
+    std::memcpy(&value[at], memory[host], host.end_bytes - host.offset_bytes);
+    check(api.set_argument(kernel_.get(), index, value.size(), value.data()), action_);
+  }
   check(api.enqueue_kernel(stream_->queue.get(), kernel_.get(), items_.size(), nullptr,
                            items_.data(), group_.data(), 0, nullptr, event),
         action_);
 }
 
-double Launch::time(const Memory& /*memory*/) const {
+double Launch::time(const Memory& memory) const {
   const Api& api = stream_->api;
   Handle event = nullptr;
-  enqueue(&event);
+  enqueue(memory, &event);
   const Reference held(event, api.release_event);
   check(api.wait_for_events(1, &event), action_);
   const auto nanoseconds = [&](Count which) {
@@ -83,7 +97,8 @@ double Transfer::time(const Memory& memory) const {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-void IndexCheck::run(const Memory& /*memory*/) const {
+void IndexCheck::run(const Memory& memory) const {
+  launch_->run(memory);
   Fault found;
   staging_->download(fault_->buffer(), 0, std::as_writable_bytes(std::span(&found, 1)));
   if (found.extent_plus_one != 0) {

@@ -1,6 +1,7 @@
 // The operators of a plan that go to a device: kernel launches, and copies at its borders.
 #pragma once
 
+#include <tuple>
 #include <variant>
 
 #include "opencl/staging.h"
@@ -11,17 +12,19 @@ namespace tilework::opencl {
 // Owns a kernel object whose arguments are set once, so that a run only enqueues it.
 class Launch final : public Operator {
 public:
-  using Argument = std::variant<SlotPtr, std::string>; // A buffer, or a value's bytes.
+  // A value's bytes, a place among them, and the host's memory that each run copies there.
+  using Patched = std::tuple<std::string, Size, View>;
+  using Argument = std::variant<SlotPtr, std::string, Patched>; // A buffer, or a value.
 
   Launch(StreamPtr stream, Handle program, const std::string& name,
          const std::vector<Argument>& arguments, std::vector<Size> items, std::vector<Size> group);
 
-  void run(const Memory& /*memory*/) const override { enqueue(nullptr); }
+  void run(const Memory& memory) const override { enqueue(memory, nullptr); }
   // By the device's clock, which needs a queue that profiles.
   double time(const Memory& memory) const override;
   std::mutex* mutex() const override { return &stream_->mutex; }
 
-  void enqueue(Handle* event) const;
+  void enqueue(const Memory& memory, Handle* event) const;
 
 private:
   struct Binding {
@@ -35,7 +38,9 @@ private:
   Reference kernel_;
   std::vector<Size> items_;
   std::vector<Size> group_;
-  mutable std::vector<Binding> bindings_; // Guarded by the stream's mutex.
+  // The stream's mutex guards both.
+  mutable std::vector<Binding> bindings_;
+  mutable std::vector<std::pair<Count, Patched>> patched_;
 };
 
 // Copies a dense tensor. It returns when the host's side is done, which CPU steps rely on.
@@ -56,7 +61,8 @@ private:
   bool to_device_;
 };
 
-// Raises for the index out of range that an earlier launch has left in `fault`, and clears that.
+// Runs a launch, raises for any index out of range that it leaves in `fault`, and clears that. It
+// is one operator, so that no run can stop in between and leave the fault to the next.
 class IndexCheck final : public Operator {
 public:
   struct Fault {
@@ -64,13 +70,18 @@ public:
     std::int64_t index = 0;
   };
 
-  IndexCheck(std::shared_ptr<Staging> staging, SlotPtr fault, std::string label)
-      : staging_(std::move(staging)), fault_(std::move(fault)), label_(std::move(label)) {}
+  IndexCheck(std::shared_ptr<Launch> launch, std::shared_ptr<Staging> staging, SlotPtr fault,
+             std::string label)
+      : launch_(std::move(launch)), staging_(std::move(staging)), fault_(std::move(fault)),
+        label_(std::move(label)) {
+    footprint_ = launch_->footprint();
+  }
 
   void run(const Memory& memory) const override;
   std::mutex* mutex() const override { return &staging_->stream().mutex; }
 
 private:
+  std::shared_ptr<Launch> launch_;
   std::shared_ptr<Staging> staging_;
   SlotPtr fault_;
   std::string label_;

@@ -8,10 +8,10 @@ namespace tilework {
 
 Output::Output(View view, float alpha, std::optional<View> scale, std::optional<View> bias,
                float beta, std::optional<View> residual, Activation activation,
-               std::optional<View> zero_point)
+               std::optional<View> zero_point, std::optional<View> numbers)
     : view(std::move(view)), alpha(alpha), scale(std::move(scale)), bias(std::move(bias)),
       beta(beta), residual(std::move(residual)), activation(activation),
-      zero_point(std::move(zero_point)) {
+      zero_point(std::move(zero_point)), numbers(std::move(numbers)) {
   for (const auto* terms : {&this->scale, &this->bias}) {
     require(!*terms || ((*terms)->type == DType::float32 && this->view.rank() > 0 &&
                         (*terms)->shape == Dims{this->view.extent(-1)} && (*terms)->dense_rows()),
@@ -22,12 +22,15 @@ Output::Output(View view, float alpha, std::optional<View> scale, std::optional<
   require(!this->zero_point ||
               (this->zero_point->type == DType::float32 && this->zero_point->elements == 1),
           "a zero point is one float32");
+  require(!this->numbers || (this->numbers->type == DType::float32 &&
+                             this->numbers->is_standard() && this->numbers->elements <= 4),
+          "an epilogue's numbers are at most four float32");
   require(activation.kind <= ActivationKind::gelu, "the activation is known");
 }
 
 void Output::declare(Footprint& footprint, bool integer_sums) const {
   footprint.writes(view, is_byte(view.type) || (integer_sums && view.type == DType::int32));
-  for (const auto* term : {&scale, &bias, &residual, &zero_point}) {
+  for (const auto* term : {&scale, &bias, &residual, &zero_point, &numbers}) {
     if (*term) {
       footprint.reads_floats_or_bytes(**term);
     }
@@ -58,6 +61,13 @@ Epilogue Output::epilogue(const Memory& memory, const Strides& strides, Index ou
   if (residual) {
     epilogue.residual =
         memory.source(*residual, residual_offset, strides.residual_row, strides.residual_step);
+  }
+  if (numbers) {
+    float* const places[] = {&epilogue.alpha, &epilogue.beta, &epilogue.activation.a,
+                             &epilogue.activation.b};
+    for (Index i = 0; i < numbers->elements; ++i) {
+      *places[i] = reinterpret_cast<const float*>(memory[*numbers])[i];
+    }
   }
   return epilogue;
 }

@@ -10,7 +10,8 @@ namespace tilework {
 // `scale` and `bias` run along the last axis, and `residual` is broadcast to the shape of `view`.
 struct Output {
   Output(View view, float alpha, std::optional<View> scale, std::optional<View> bias, float beta,
-         std::optional<View> residual, Activation activation, std::optional<View> zero_point);
+         std::optional<View> residual, Activation activation, std::optional<View> zero_point,
+         std::optional<View> numbers = {});
 
   // With `integer_sums`, the view may be int32.
   void declare(Footprint& footprint, bool integer_sums = false) const;
@@ -46,6 +47,8 @@ struct Output {
   std::optional<View> residual;
   Activation activation;
   std::optional<View> zero_point; // One float32: that of the input of an integer product.
+  // A run's own alpha and beta, and then as many of the activation's parameters as it has.
+  std::optional<View> numbers;
 };
 
 // Reads a zero point that a run computes. It is held to the range of bytes.

@@ -3,18 +3,11 @@
 #include <algorithm>
 
 namespace tilework {
-namespace {
-
-// Idle arenas beyond this many bytes are freed once kPatience runs in a row did without them.
-constexpr Index kKeptBytes = Index{64} << 20;
-constexpr int kPatience = 2;
-
-} // namespace
 
 std::unique_ptr<Buffer> ArenaPool::take(Index bytes) {
   // An arena far too large does not count as fitting: using it would keep it alive.
   const auto fits = [&](const Idle& idle) {
-    return bytes <= idle.arena->size() && idle.arena->size() <= greater(4 * bytes, kKeptBytes);
+    return bytes <= idle.arena->size() && !is_oversized(idle.arena->size(), bytes);
   };
   std::unique_ptr<Buffer> arena;
   if (const auto found = std::ranges::find_if(idle_, fits); found != idle_.end()) {

@@ -9,7 +9,7 @@
 #define COMBINE_add(x, y) (x + y)
 #define COMBINE_subtract(x, y) (x - y)
 #define COMBINE_multiply(x, y) (x * y)
-#define COMBINE_divide(x, y) (x / y)
+#define COMBINE_divide(x, y) QUOTIENT(STEP, x, y)
 #define COMBINE_maximum MAXIMUM
 #define COMBINE_minimum MINIMUM
 

@@ -24,7 +24,7 @@ kernel WORK_GROUP(GROUP, 1) void normalize_rows(TENSOR(from), Teams teams, float
   for (int i = first; i < end; i += pitch) {
     sums += LOAD_ALIGNED(IN_TYPE, STEP, row + i);
   }
-  mean = combine_in_team(ADD, sum_of(sums), teams, shared) / length;
+  mean = QUOTIENT(1, combine_in_team(ADD, sum_of(sums), teams, shared), (float)length);
 #endif
   Piece squares = 0;
   for (int i = first; i < end; i += pitch) {

@@ -1,4 +1,5 @@
 // Maximum or average pooling of channels-last images. A work-item makes STEP channels of a pixel.
+#include "common/division.cl"
 #include "common/window.cl"
 
 typedef FLOAT(STEP) Piece;
@@ -31,7 +32,7 @@ kernel WORK_GROUP(GROUP, 1) void pool(TENSOR(from), TENSOR(to), Window window, D
     }
   }
   if (AVERAGE) {
-    result /= (float)max(count, 1);
+    result = QUOTIENT(STEP, result, (Piece)((float)max(count, 1)));
   }
   STORE_ALIGNED(OUT_TYPE, STEP, ELEMENTS(OUT_TYPE, to) + item * STEP, result);
 }

@@ -1,4 +1,5 @@
 // Reduces (outer, terms, inner) along the terms. A team makes each result.
+#include "common/division.cl"
 #include "common/teams.cl"
 
 // Terms are combined in runs of this many. Each run of a sum starts from what rounding took off the
@@ -26,6 +27,6 @@ kernel WORK_GROUP(GROUP, 1) void reduce(TENSOR(from), TENSOR(to), int results, i
   }
   total = combine_in_team(COMBINATION, total, teams, shared);
   if (result < results && member_index(teams) == 0) {
-    STORE_ALIGNED(OUT_TYPE, 1, ELEMENTS(OUT_TYPE, to) + result, total / divisor);
+    STORE_ALIGNED(OUT_TYPE, 1, ELEMENTS(OUT_TYPE, to) + result, QUOTIENT(1, total, divisor));
   }
 }

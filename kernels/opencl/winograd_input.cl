@@ -1,9 +1,10 @@
 // Transforms the overlapping tiles of channels-last images into (positions, tiles, channels).
 #include "common/winograd.cl"
 
-// `tiles` is the window that covers a tile's inputs, and moves by a tile's outputs.
-kernel WORK_GROUP(GROUP, 1) void winograd_input(TENSOR(from), TENSOR(to), Window tiles,
-                                                Divisor pixel_pieces, int items) {
+// `tiles` is the window that covers a tile's inputs, and moves by a tile's outputs. `spoiled` has a
+// flag for each tile, which is cleared here.
+kernel WORK_GROUP(GROUP, 1) void winograd_input(TENSOR(from), TENSOR(to), TENSOR(spoiled),
+                                                Window tiles, Divisor pixel_pieces, int items) {
   if (get_global_id(0) >= items) {
     return;
   }
@@ -17,6 +18,9 @@ kernel WORK_GROUP(GROUP, 1) void winograd_input(TENSOR(from), TENSOR(to), Window
                          ? LOAD_ALIGNED(IN_TYPE, STEP, ELEMENTS(IN_TYPE, from) + piece * STEP)
                          : 0;
     }
+  }
+  if (at.remainder == 0) {
+    ELEMENTS(int, spoiled)[at.quotient] = 0;
   }
   transform(pixels, tile);
   store_positions(ELEMENTS(float, to), tile, items);

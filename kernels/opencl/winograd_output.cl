@@ -2,9 +2,11 @@
 #include "common/epilogue.cl"
 #include "common/winograd.cl"
 
-// `tiles` is the window that cuts the output into tiles.
-kernel WORK_GROUP(GROUP, 1) void winograd_output(TENSOR(from), Window tiles, Divisor pixel_pieces,
-                                                 int items, OUTPUT_PARAMETERS) {
+// `tiles` is the window that cuts the output into tiles. A tile is `spoiled` if any of its sums is
+// not finite, which every NaN, infinity or overflow on the way leads to.
+kernel WORK_GROUP(GROUP, 1) void winograd_output(TENSOR(from), TENSOR(spoiled), Window tiles,
+                                                 Divisor pixel_pieces, int items,
+                                                 OUTPUT_PARAMETERS) {
   const Output output = OUTPUT_ARGUMENTS;
   const int item = get_global_id(0);
   if (item >= items) {
@@ -19,11 +21,18 @@ kernel WORK_GROUP(GROUP, 1) void winograd_output(TENSOR(from), Window tiles, Div
 
   const Division at = divide(item, pixel_pieces);
   const Position corner = window_corner(tiles, at.quotient);
+  Lanes total = 0;
   UNROLL for (int y = 0; y < TO; ++y) {
     UNROLL for (int x = 0; x < TO; ++x) {
       Place place = place_of(output, 0, corner.pixel + y * tiles.width + x);
       place.exists = in_image(tiles, corner, (Position){y, x});
       finish_piece(output, place, at.remainder * STEP, pixels[y][x]);
+      total += pixels[y][x];
     }
+  }
+  float probe = 0;
+  UNROLL for (int lane = 0; lane < STEP; ++lane) { probe += LANE(total, lane); }
+  if (!isfinite(probe)) {
+    atomic_or(ELEMENTS(int, spoiled) + at.quotient, 1);
   }
 }

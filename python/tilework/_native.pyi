@@ -136,6 +136,7 @@ class Output:
         residual: View | None,
         activation: Activation,
         zero_point: View | None = None,
+        numbers: View | None = None,
     ) -> None: ...
 
 class Weights:
@@ -166,6 +167,12 @@ class Indexing:
 
 class Operator: ...
 class RunLock: ...
+
+class DeviceArena:
+    def __init__(self, resize: Callable[[int, int], None], lock: RunLock) -> None: ...
+    @property
+    def nbytes(self) -> int: ...
+    def reservation(self, sizes: Sequence[int]) -> Operator: ...
 
 class Callback(Operator):
     def __init__(
@@ -284,12 +291,16 @@ class Slot:
 
 class Stream:
     def __init__(self, library: str, queue: int) -> None: ...
+    @property
+    def lock(self) -> RunLock: ...
     def bind(self, slot: Slot, buffer: int) -> None: ...
-    def replay(
+    def replay(self, launches: Sequence[Launch]) -> None: ...
+    def replay_on(
         self,
         launches: Sequence[Launch],
-        loans: Sequence[tuple[Slot, int]] = ...,
-        with_event: bool = False,
+        reservation: Operator,
+        loans: Sequence[tuple[Slot, int]],
+        host: bytes,
     ) -> int: ...
 
 class Launch(Operator):
@@ -298,7 +309,7 @@ class Launch(Operator):
         stream: Stream,
         program: int,
         name: str,
-        arguments: Sequence[Slot | bytes],
+        arguments: Sequence[Slot | bytes | tuple[bytes, int, View]],
         items: Sequence[int],
         group: Sequence[int],
     ) -> None: ...
@@ -307,7 +318,7 @@ class Staging:
     def __init__(self, stream: Stream, buffer: int, bytes: int, threads: int) -> None: ...
 
 class IndexCheck(Operator):
-    def __init__(self, staging: Staging, fault: Slot, label: str) -> None: ...
+    def __init__(self, launch: Launch, staging: Staging, fault: Slot, label: str) -> None: ...
 
 class Transfer(Operator):
     def __init__(

@@ -1,7 +1,8 @@
 """One-call forms of the matrix operations, through the same factories as a compiled model.
 
 Each call packs its weights anew, since an array may have changed since the last. `pack` takes a
-snapshot that is packed only once.
+snapshot that is packed only once. Alpha, beta and an activation's parameters are an input of the
+model, so new ones compile nothing.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ from __future__ import annotations
 import functools
 import os
 import sys
+from array import array as c_array
 from collections.abc import Callable, Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -19,13 +21,16 @@ from tilework.backends import Backends
 from tilework.errors import InputError, ModelError, concerning
 from tilework.graph import arguments
 from tilework.graph.builder import Graph
+from tilework.graph.dataflow import Dataflow
 from tilework.graph.dims import Shape
 from tilework.graph.dtypes import FLOAT16, FLOAT32, Array, DType, real_array
 from tilework.graph.hints import Hints
 from tilework.graph.layers.calls import FusedActivation, Padding2d, Size2d
 from tilework.graph.nodes import Activation, Gemm
+from tilework.graph.nodes.elementwise import ACTIVATIONS
 from tilework.graph.tensor import Tensor, TensorInfo
 from tilework.graph.weights import Lazy, frozen_copy
+from tilework.passes import Context
 from tilework.runtime.compiler import compile_on
 from tilework.runtime.inputs import as_plain_array
 from tilework.runtime.model import Model
@@ -55,7 +60,10 @@ class Packed(Lazy):
 def pack(weights: ArrayLike | DeviceArray, *, fast_math: bool = False) -> Packed:
     """Stands in for the weights of any call here. `fast_math` is those calls' default."""
     with concerning("pack"):
-        return Packed(weights.get() if _is_on_device(weights) else weights, fast_math)
+        if _is_on_device(weights):
+            weights.finish()  # Unlike `get`, this starts the queues that its events are on.
+            weights = weights.get()
+        return Packed(weights, fast_math)
 
 
 def gemm(
@@ -80,12 +88,15 @@ def gemm(
     With any pyopencl array, it enqueues the work on that array's queue and gives a pyopencl array.
     `kernel` and `config` name an OpenCL kernel and its settings. The target is otherwise the CPU.
     """
-    operands, settings = {"a": a, "b": b, "c": c}, (alpha, beta, trans_a, trans_b, activation)
+    function, numbers = _read_epilogue(alpha, beta, activation)
+    # With beta 0, c is not read, and with beta 1 it may be a bias. All others share a model.
+    kind_of_beta = 0.0 if beta == 0 else 1.0 if beta == 1 else -1.0
+    operands, settings = {"a": a, "b": b, "c": c}, (kind_of_beta, trans_a, trans_b, function)
     if kernel is None and config is None and not any(map(_is_on_device, (a, b, c, out))):
         target = "cpu" if target is None else target
-        return _call(_gemm, operands, settings, fast_math, threads, target, out)
+        return _call(_gemm, operands, numbers, settings, fast_math, threads, target, out)
     try:
-        return _gemm_on_device(operands, settings, fast_math, target, kernel, config, out)
+        return _gemm_on_device(operands, numbers, settings, fast_math, target, kernel, config, out)
     except ModelError as error:
         raise InputError(str(error)) from None
 
@@ -105,8 +116,9 @@ def fully_connected(
 ) -> Array:
     """`activation(x @ weights.T + bias)`. See `Graph.fully_connected`."""
     operands = {"x": x, "weights": weights, "bias": bias}
-    settings = (activation, transposed, weights_layout)
-    return _call(_fully_connected, operands, settings, fast_math, threads, target, out)
+    function, numbers = _read_epilogue(1.0, 1.0, activation)
+    settings = (function, transposed, weights_layout)
+    return _call(_fully_connected, operands, numbers, settings, fast_math, threads, target, out)
 
 
 def conv2d(
@@ -127,17 +139,38 @@ def conv2d(
 ) -> Array:
     """Convolves NCHW images with OIHW filters. See `Graph.conv2d`."""
     operands = {"x": x, "weights": weights, "bias": bias}
-    settings = (stride, padding, dilation, groups, activation, conv_method)
-    return _call(_conv2d, operands, settings, fast_math, threads, target, out)
+    function, numbers = _read_epilogue(1.0, 1.0, activation)
+    settings = (stride, padding, dilation, groups, function, conv_method)
+    return _call(_conv2d, operands, numbers, settings, fast_math, threads, target, out)
+
+
+def _read_epilogue(alpha: object, beta: object, activation: object) -> tuple[str | None, Array]:
+    """The activation's name, and the numbers in the order of `Epilogue.numbers`."""
+    try:
+        numbers = [arguments.number(alpha, "alpha"), arguments.number(beta, "beta")]
+        fused = None if activation is None else Activation.read_fused(activation)
+    except ModelError as error:
+        raise InputError(str(error)) from None
+    if fused:
+        numbers += (fused.a, fused.b)[: len(ACTIVATIONS[fused.function])]
+    # Unlike NumPy, it rounds to infinity without a warning.
+    return fused.function if fused else None, np.frombuffer(c_array("f", numbers), FLOAT32)
+
+
+def _feed_numbers(flow: Dataflow, context: Context) -> Dataflow:
+    for step in flow.steps:
+        if step.is_matrix:
+            step.epilogue.numbers = flow.inputs["numbers"]
+    return flow
 
 
 _Build = Callable[[Graph, list[Any], Any], Tensor]
 
 
 def _gemm(graph: Graph, operands: list[Any], settings: Any) -> Tensor:
-    alpha, beta, trans_a, trans_b, activation = settings
+    beta, trans_a, trans_b, activation = settings
     a, b, c = operands
-    return graph.gemm(a, b, c, alpha, beta, trans_a=trans_a, trans_b=trans_b, activation=activation)
+    return graph.gemm(a, b, c, 1.0, beta, trans_a=trans_a, trans_b=trans_b, activation=activation)
 
 
 def _fully_connected(graph: Graph, operands: list[Any], settings: Any) -> Tensor:
@@ -173,8 +206,9 @@ def _model_cache(weights: Lazy | None) -> Callable[..., Model]:
         graph = Graph()
         operands: list[Any] = [signature and graph.input(*signature) for signature in signatures]
         operands[1] = weights or operands[1]
-        graph.output("out", build(graph, operands, settings))
-        return compile_on(_backends(threads, environment), graph, Hints(target, None, fast_math))
+        graph.output("out", build(graph, operands[:-1], settings))
+        backends, hints = _backends(threads, environment), Hints(target, None, fast_math)
+        return compile_on(backends, graph, hints, last_passes=[_feed_numbers])
 
     return model
 
@@ -206,6 +240,7 @@ _PLAIN_MODELS, _PLAIN_PLANS = _model_cache(None), _plan_cache(None)
 def _call(
     build: _Build,
     operands: dict[str, Any],
+    numbers: Array,
     settings: tuple[object, ...],
     fast_math: bool | None,
     threads: int | None,
@@ -226,6 +261,8 @@ def _call(
             # The first operand decides the type of the call.
             dtype = FLOAT16 if arrays[0].dtype.type is np.float16 else FLOAT32
             signatures.append((name, arrays[-1].shape, dtype))
+    arrays.append(numbers)
+    signatures.append(("numbers", numbers.shape, FLOAT32))
 
     if fast_math is None:
         fast_math = default_fast_math
@@ -239,6 +276,7 @@ def _call(
 
 def _gemm_on_device(
     operands: dict[str, Any],
+    numbers: Array,
     settings: tuple[object, ...],
     fast_math: bool | None,
     target: str | None,
@@ -264,15 +302,15 @@ def _gemm_on_device(
     if config is not None and (kernel is None or not isinstance(config, Mapping)):
         raise InputError(f"expected a kernel and a mapping of its settings, got config={config!r}")
     request = arrays.Request(
-        _gemm_op(*_hashable(settings)),
+        _gemm_op(1.0, *_hashable(settings)),
         arguments.flag(default_fast_math if fast_math is None else fast_math, "fast_math"),
         _hashable(kernel),
         _hashable(tuple(config.items())) if config else (),
     )
     plan_for = functools.partial(plans, environment=_environment())
     if out is None or _is_on_device(out):
-        return arrays.run(plan_for, request, list(given.values()), out, target)
-    result = arrays.run(plan_for, request, list(given.values()), None, target)
+        return arrays.run(plan_for, request, list(given.values()), numbers, out, target)
+    result = arrays.run(plan_for, request, list(given.values()), numbers, None, target)
     _check_out(out, result.shape, result.dtype)
     out[...] = result.get() if _is_on_device(result) else result
     return out

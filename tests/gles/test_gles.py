@@ -108,11 +108,45 @@ def test_a_method_that_the_node_names_is_an_error():
 
 
 def test_few_and_small_work_groups(limit):
-    limit(group_size=8, groups=(7, 1000))
+    limit(group_size=8, groups=7)
     assert_sum(*convolve(Case(5, 33, batch=2), "direct")[1:])
-    limit(groups=(7, 2))
-    with pytest.raises(tw.DeviceError, match="work-groups"):
-        convolve(Case(5, 33, batch=2), "direct")
+
+
+def test_long_work_is_cut_into_jobs(monkeypatch):
+    from tilework.backends.gles import shaders
+
+    x, w, calls = normal(RNG, 1, 8, 34, 34), normal(RNG, 16, 8, 3, 3), []
+    model = model_of(lambda g, x: g.conv2d(x, w), x)
+    monkeypatch.setattr(shaders, "MOST_WORK", 32 * 32 * w.size // 4)
+    for name in ("glDispatchCompute", "glFlush"):
+        call = getattr(shaders.GL, name)
+        monkeypatch.setattr(shaders.GL, name, lambda *a, call=call: calls.append(a) or call(*a))
+    assert relative_error(model(x), reference.conv2d(x, w)) < 1e-6
+    assert calls == [(4, 1, 1), ()] * 4
+
+
+def test_a_reset_is_an_error_and_never_stale_output(monkeypatch):
+    from tilework.backends.gles.device import usable_devices
+
+    x, device = np.ones((1, 1, 2, 2), np.float32), usable_devices()[0]
+    model = model_of(lambda g, x: g.conv2d(x, x), x)
+    assert model(x) == 4
+    monkeypatch.setattr(device, "_was_reset", False)
+    # A driver reports the cause only until the reset is over.
+    statuses = [0x8253]
+    monkeypatch.setattr(device, "_reset_status", lambda: statuses and statuses.pop())
+    for _ in range(2):
+        with pytest.raises(tw.DeviceError, match="was reset"):
+            model(x)
+
+
+def test_an_arena_may_be_larger_than_a_buffer(limit):
+    x, w = normal(RNG, 1, 4, 15, 15), normal(RNG, 4, 4, 1, 1)
+    limit(buffer_bytes=4096)
+    model = model_of(lambda g, x: g.conv2d(g.conv2d(x, w), w) + x, x)
+    assert relative_error(model(x), reference.conv2d(reference.conv2d(x, w), w) + x) < 1e-6
+    [memory] = model._devices
+    assert len(memory._arena_slots) == 3
 
 
 def test_small_buffers(limit):

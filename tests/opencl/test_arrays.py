@@ -1,11 +1,14 @@
 """`ops.gemm` on pyopencl's arrays."""
 
+import time
+
 import numpy as np
 import pyopencl as cl
 import pyopencl.array as cla
 import pytest
 
 import tilework as tw
+from tilework.backends.opencl import arrays
 from tilework.graph.dtypes import BFLOAT16
 
 pytestmark = pytest.mark.opencl
@@ -95,6 +98,48 @@ def test_arrays_of_the_users_own_context(device):
     x, queue = integers(16, 16), cl.CommandQueue(cl.Context([device.handle]))
     a = cla.to_device(queue, x)
     np.testing.assert_array_equal(tw.ops.gemm(a, a).get(), x @ x)
+
+
+@pytest.mark.parametrize("written", ["a", "b", "c", "out"])
+def test_it_waits_for_every_event_of_every_array(device, queue, written):
+    x, other = integers(16, 16), cl.CommandQueue(device.context)
+    given = {name: cla.to_device(other, x).with_queue(queue) for name in ("a", "b", "c", "out")}
+    tw.ops.gemm(**given).finish()
+    array, source = given[written], cla.to_device(other, 2 * x)
+    gate = cl.UserEvent(device.context)
+    array.add_event(cl.enqueue_copy(other, array.data, source.data, wait_for=[gate]))
+    try:
+        event = tw.ops.gemm(**given).events[-1]
+        time.sleep(0.05)  # Time enough to run ahead.
+        assert event.command_execution_status != cl.command_execution_status.COMPLETE
+    finally:
+        gate.set_status(cl.command_execution_status.COMPLETE)
+    a, b, c = (2 * x if name == written else x for name in "abc")
+    np.testing.assert_array_equal(given["out"].with_queue(other).get(), a @ b + c)
+
+
+def test_another_queue_is_flushed_before_it_is_waited_for(device, queue, monkeypatch):
+    other, gate, flushed = cl.CommandQueue(device.context), cl.UserEvent(device.context), []
+    a = cla.to_device(queue, integers(16, 16))
+    tw.ops.gemm(a, a)
+    a.add_event(gate)
+    a.add_event(cl.enqueue_marker(other, wait_for=[gate]))
+    monkeypatch.setattr(cl.CommandQueue, "flush", lambda queue: flushed.append(queue))
+    try:
+        tw.ops.gemm(a, a)
+    finally:
+        gate.set_status(cl.command_execution_status.COMPLETE)
+    assert flushed == [other]
+
+
+def test_new_numbers_make_no_new_plan(queue, monkeypatch):
+    x, plans, construct = integers(16, 16), [], arrays.Plan.__init__
+    monkeypatch.setattr(arrays.Plan, "__init__", lambda *a: plans.append(construct(*a)))
+    a, w = cla.to_device(queue, x), tw.ops.pack(x)
+    results = {n: tw.ops.gemm(a, w, a, n, -n, activation=("linear", n / 2, n)) for n in range(2, 7)}
+    for n, got in results.items():
+        np.testing.assert_array_equal(got.get(), n / 2 * (n * x @ x - n * x) + n)
+    assert len(plans) == 1
 
 
 def test_bad_arrays(device, queue):

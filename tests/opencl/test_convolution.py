@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
 import tilework as tw
+from tests.support import reference
 from tests.support.convolution import WINOGRAD_BOUNDS, Case, cases, convolve
-from tests.support.harness import assert_sum, dtypes
+from tests.support.harness import assert_sum, dtypes, normal, run
 from tests.support.networks import relative_error
 from tilework.backends.opencl import conv_methods
 
@@ -51,6 +53,15 @@ def test_winograd(monkeypatch, m, r, case):
     kernel, got, expected, *_ = convolve(replace(case, kernel=(r, r)), "winograd", fast_math=r > 3)
     assert kernel.startswith(f"winograd F({m}x{m},{r}x{r})")
     assert relative_error(got, expected) < WINOGRAD_BOUNDS["float32"][m, r]
+
+
+def test_winograd_sums_doubtful_outputs_directly():
+    """Small enough for Oclgrind. `test_winograd_repair.py` has more."""
+    rng = np.random.default_rng(0)
+    x, w = normal(rng, 1, 3, 5, 6), normal(rng, 2, 3, 3, 3)
+    x[0, 0, 0, 0], x[0, 2, 4, 5] = 1e8, np.nan
+    got = run(lambda g, x: g.conv2d(x, w, padding=1), x, conv_method="winograd")
+    np.testing.assert_allclose(got, reference.conv2d(x, w, padding=((1, 1), (1, 1))), 1e-4, 1e-4)
 
 
 @pytest.mark.parametrize(("size", "dtype"), [(5, "float32"), (7, "float32"), (3, "float16")])

@@ -92,6 +92,20 @@ def test_a_node_that_the_device_lacks_runs_on_the_cpu():
     assert model(x).tolist() == [[[[1]]]]
 
 
+def test_a_stopped_run_leaves_no_fault_to_the_next():
+    x = np.float32([5, 6, 7])
+    g = tw.Graph()
+    g.output("y", g.gather(g.input("x", (3,)), g.input("i", (1,), "int64")))
+    model = tw.compile(g, target="opencl")
+    plan = model._pipeline.programs[0].schedule([(3,), (1,)])
+    gathering = [step for step in plan.operator_steps if step.op.kind == "gather"]
+    assert len(gathering) == 1  # A run stops only between operators.
+    for timeout in np.geomspace(1e-6, 1e-2, 60):
+        with pytest.raises((tw.RunTimeoutError, tw.InputError)):
+            model.run({"x": x, "i": np.int64([9])}, timeout)
+        assert model(x, np.int64([1])) == 6
+
+
 def test_a_tensor_past_the_limit_is_refused():
     x = np.ones((2**16, 1), np.float32)
     with pytest.raises(tw.UnsupportedError, match=r"at most 2\^30 elements"):

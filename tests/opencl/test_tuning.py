@@ -116,6 +116,24 @@ def test_version_1_opens_whole(tuning_file):
     assert store.load() == expected | {"A third": {PROBLEM: UNUSUAL}}
 
 
+def test_every_entry_that_the_first_release_wrote_is_kept_and_used(device, tuning_file):
+    """The CPU's entries are from its `tilework tune`, and the GPU's from its `save`."""
+    text = VERSION_1.with_name("tuning_v1_every_kernel.json").read_text()
+    text = text.replace("pthread-haswell-AMD EPYC, driver 3.1+debian", device.identity)
+    tuning_file.parent.mkdir()
+    tuning_file.write_text(text)
+    store.save("A third", {PROBLEM: UNUSUAL})
+    written, loaded = json.loads(text)["devices"], store.load()
+    assert list(map(len, written.values())) == [8, 5]
+    for name, entries in written.items():
+        for entry, (problem, method) in zip(entries, loaded[name].items(), strict=True):
+            assert {key: getattr(problem, key) for key in entry["problem"]} == entry["problem"]
+            assert (method.config.name, method.splits) == (entry["kernel"], entry["splits"])
+            assert entry["config"].items() <= method.config.settings().items()
+    for problem, method in loaded[device.identity].items():
+        assert choice.Chooser(device).best(problem).method == method
+
+
 DAMAGE = {
     "cut short": VERSION_1.read_bytes()[:200],
     "not text": b"\xff\xfe\x00\x01\x80",

@@ -1,8 +1,8 @@
 // The activation functions. ACTIVATION names the one that a shader applies. Each reaches its limit
 // in the far tails, where GLSL's own tanh may not.
-uniform vec2 parameters;
-#define A parameters.x
-#define B parameters.y
+uniform vec4 numbers; // The factors of the sum and of the residual, and the two parameters.
+#define A numbers.z
+#define B numbers.w
 
 vec4 below(vec4 x, float edge, vec4 under, vec4 otherwise) {
   return mix(otherwise, under, lessThan(x, vec4(edge)));

@@ -10,7 +10,6 @@ uniform ivec2 stride;
 uniform ivec2 dilation;
 uniform ivec2 padding;
 uniform ivec2 residual_strides; // Of a pixel and of a channel.
-uniform vec2 factors;           // Of the sum and of the residual.
 
 // One element is the block's four channels, for one step of the depth.
 layout(std430, binding = 1) readonly restrict buffer Weights {
@@ -80,7 +79,7 @@ int under(int p, ivec2 tap) {
 #define RESIDUAL_AT(at) LOAD(residual_words, RESIDUAL, at)
 
 void finish_block() {
-  vec4 factor = vec4(factors.x);
+  vec4 factor = vec4(numbers.x);
   vec4 shift = vec4(0.0);
 #if SCALE
   factor *= EACH(SCALE_AT, channels);
@@ -93,7 +92,7 @@ void finish_block() {
       vec4 y = sums[p] * factor + shift;
 #if RESIDUAL
       ivec4 at = (first_pixel + p) * residual_strides.x + channels * residual_strides.y;
-      y += factors.y * EACH(RESIDUAL_AT, at);
+      y += numbers.y * EACH(RESIDUAL_AT, at);
 #endif
       store_output((first_pixel + p) * output_shape.y + 4 * quad, activate(y),
                    min(output_shape.y - 4 * quad, 4));

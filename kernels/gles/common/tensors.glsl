@@ -8,10 +8,9 @@ layout(local_size_x = GROUP) in;
 layout(std430, binding = 0) readonly restrict buffer Input { uint input_words[]; };
 layout(std430, binding = 2) restrict buffer Output { uint output_words[]; };
 
-// A device may allow too few work-groups along one axis.
-int invocation() {
-  return int(gl_GlobalInvocationID.y * gl_NumWorkGroups.x * uint(GROUP) + gl_GlobalInvocationID.x);
-}
+// The host cuts long work into several dispatches.
+uniform int first_invocation;
+int invocation() { return first_invocation + int(gl_GlobalInvocationID.x); }
 
 float half_of(uint word, int at) { return unpackHalf2x16(word >> uint(16 * (at & 1))).x; }
 

@@ -1,7 +1,7 @@
 // The activation functions. ACTIVATION names the one that a program applies.
 #pragma once
 
-#include "common/types.cl"
+#include "common/division.cl"
 
 typedef FLOAT(STEP) Piece;
 
@@ -21,7 +21,7 @@ INLINE Piece clamp_activation(Piece x, float a, float b) {
 #define APPLY_linear(x, a, b) (a * x + b)
 #define APPLY_abs(x, a, b) fabs(x)
 #define APPLY_square(x, a, b) (x * x)
-#define APPLY_sqrt(x, a, b) sqrt(x)
+#define APPLY_sqrt(x, a, b) ROOT(STEP, x)
 #define APPLY_logistic(x, a, b) logistic(x)
 #define APPLY_tanh(x, a, b) (a * tanh(b * x))
 #define APPLY_soft_relu(x, a, b) ((x < 0 ? (Piece)0 : x) + log1p(exp(-fabs(x))))

@@ -4,7 +4,7 @@
 // is float if REAL_NUMBERS is set, and otherwise long, or ulong with UNSIGNED_NUMBERS.
 #pragma once
 
-#include "common/types.cl"
+#include "common/division.cl"
 
 #if REAL_NUMBERS
 typedef float Number;
@@ -34,7 +34,7 @@ typedef long Number;
 #define negated(x) ((Number)(-WRAPPING(x)))
 
 #if REAL_NUMBERS
-#define quotient(x, y) ((x) / (y))
+#define quotient(x, y) QUOTIENT(1, x, y)
 #define truncated_remainder fmod
 #define raised pow
 #define ROUNDING(function, x) function(x)

@@ -66,12 +66,14 @@ class Function(ABC):
 class DeviceMemory(ABC):
     """The memory of a back end that does not work in the host's."""
 
-    arena: Slot
+    # All plans share the arena. It is a list of buffers, since a device limits the size of each.
+    arena: _native.DeviceArena
     alignment: int
+    largest_buffer: int
 
     @abstractmethod
-    def reserve(self, size: int) -> None:
-        """Grows the arena, which all plans share, to at least so many bytes."""
+    def arena_slot(self, index: int) -> Slot:
+        """That buffer of the arena."""
 
     @abstractmethod
     def hold(self, array: Array) -> Slot:

@@ -76,6 +76,9 @@ class Epilogue:
     residual: Value | None = None
     activation: Activation | None = None
     zero_point: Value | None = None
+    # An input that replaces alpha, beta and the activation's parameters in each run. It is no
+    # operand: every back end reads it on the host.
+    numbers: Value | None = None
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Hashable, Mapping
 from itertools import islice
+from typing import NamedTuple
 
+from tilework import _native
 from tilework.backends.interface import DeviceMemory
 from tilework.backends.region import Region, Slot, dense_strides
 from tilework.graph.dataflow import Value
@@ -17,21 +19,24 @@ _CACHE_LINE = 64
 _MOST_TRIED = 64  # Free blocks, which keeps planning linear in the steps.
 
 
-class Arena:
-    """A free list. It prefers the memory freed last, which is the likeliest to be in cache."""
+class FreeList:
+    """Of one buffer. It prefers the memory freed last, which is the likeliest to be in cache."""
 
-    def __init__(self, alignment: int = _CACHE_LINE) -> None:
-        self._alignment = alignment
+    def __init__(self, slot: Slot, limit: float) -> None:
+        self.slot, self._limit = slot, limit
         self.size = 0
         # Each free block by where it starts, from the oldest, and by where it stops.
         self._starting: dict[int, range] = {}
         self._stopping: dict[int, range] = {}
 
-    def take(self, size: int) -> range:
-        size = -(-size // self._alignment) * self._alignment
+    def take(self, size: int) -> range | None:
+        """None if the buffer would pass its limit. Only a first block may."""
         newest = islice(reversed(self._starting.values()), _MOST_TRIED)
         block = next((free for free in newest if len(free) >= size), None)
-        block = self._remove(block or self._stopping.get(self.size)) or range(self.size, self.size)
+        block = block or self._stopping.get(self.size) or range(self.size, self.size)
+        if self.size and block.start + size > max(self._limit, self.size):
+            return None
+        self._remove(block)
         self.give_back(block[size:])
         self.size = max(self.size, block.start + size)
         return range(block.start, block.start + size)
@@ -49,6 +54,32 @@ class Arena:
         return block
 
 
+class Block(NamedTuple):
+    buffer: FreeList
+    extent: range
+
+    def free(self) -> None:
+        self.buffer.give_back(self.extent)
+
+
+class Arena:
+    """One buffer on the host, and on a device as many as its limit asks for."""
+
+    def __init__(self, memory: Hashable) -> None:
+        self._device = memory if isinstance(memory, DeviceMemory) else None
+        self._alignment = self._device.alignment if self._device else _CACHE_LINE
+        self.buffers = [] if self._device else [FreeList(HOST_ARENA, math.inf)]
+
+    def take(self, size: int) -> Block:
+        for buffer in self.buffers:
+            if (extent := buffer.take(size + -size % self._alignment)) is not None:
+                return Block(buffer, extent)
+        assert self._device
+        slot = self._device.arena_slot(len(self.buffers))
+        self.buffers.append(FreeList(slot, self._device.largest_buffer))
+        return self.take(size)
+
+
 class Placement:
     """Where each tensor lies under one set of sizes. Functions see it as `Locate`."""
 
@@ -57,18 +88,20 @@ class Placement:
     ) -> None:
         """`slots` has the values with memory of their own, and `owner` sees through views."""
         self._slots, self._owner, self._sizes = slots, owner, sizes
-        self._arenas: dict[Hashable, Arena] = {None: Arena()}
-        self._blocks: dict[Value, range] = {}
+        self._arenas: dict[Hashable, Arena] = {None: Arena(None)}
+        self._blocks: dict[Value, Block] = {}
         self._regions: dict[Value, Region] = {}
         self._geometries: dict[Hashable, tuple[tuple[int, ...], tuple[int, ...]]] = {}
         self._step_memory: Hashable = None
-        self._scratches: list[range] = []
+        self._scratches: list[Block] = []
 
     def __call__(self, value: Value) -> Region:
         if value not in self._regions:
             owner = self._owner(value)
-            slot = self._slots[owner] if owner in self._slots else _arena_slot(owner.memory)
-            offset = self._blocks[owner].start if owner in self._blocks else 0
+            if block := self._blocks.get(owner):
+                slot, offset = block.buffer.slot, block.extent.start
+            else:
+                slot, offset = self._slots[owner], 0
             self._regions[value] = Region(
                 slot, offset, value.storage, *self.geometry(value), value.quantization
             )
@@ -85,12 +118,12 @@ class Placement:
     def scratch(self, dtype: DType, shape: tuple[int, ...]) -> Region:
         block = self._arenas[self._step_memory].take(math.prod(shape) * dtype.itemsize)
         self._scratches.append(block)
-        return Region.standard(_arena_slot(self._step_memory), block.start, dtype, shape)
+        return Region.standard(block.buffer.slot, block.extent.start, dtype, shape)
 
     def begin_step(self, output: Value, overwritten: Value | None) -> None:
         memory = self._step_memory = output.memory
-        if isinstance(memory, DeviceMemory):
-            self._arenas.setdefault(memory, Arena(memory.alignment))
+        if memory not in self._arenas:
+            self._arenas[memory] = Arena(memory)
         if overwritten:
             self._blocks[output] = self._blocks[overwritten]
         elif output not in self._slots:
@@ -99,17 +132,18 @@ class Placement:
 
     def end_step(self, dying: list[Value]) -> None:
         while self._scratches:
-            self._arenas[self._step_memory].give_back(self._scratches.pop())
+            self._scratches.pop().free()
         for value in dying:
-            self._arenas[value.memory].give_back(self._blocks[value])
+            self._blocks[value].free()
 
-    def reserve(self) -> int:
-        """Grows the devices' arenas to fit, and gives the size of the host's."""
-        for memory, arena in self._arenas.items():
-            if isinstance(memory, DeviceMemory):
-                memory.reserve(arena.size)
-        return self._arenas[None].size
+    @property
+    def host_bytes(self) -> int:
+        return self._arenas[None].buffers[0].size
 
-
-def _arena_slot(memory: Hashable) -> Slot:
-    return memory.arena if isinstance(memory, DeviceMemory) else HOST_ARENA
+    def reservations(self) -> list[_native.Operator]:
+        """They fit the devices' arenas to the plan, at the start of each run."""
+        return [
+            memory.arena.reservation([buffer.size for buffer in arena.buffers])
+            for memory, arena in self._arenas.items()
+            if isinstance(memory, DeviceMemory)
+        ]

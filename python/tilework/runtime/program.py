@@ -104,8 +104,12 @@ class Program:
         def ports(infos: list[TensorInfo]) -> list[_native.Port]:
             return [_native.Port(NATIVE_TYPES[i.dtype], sizes.shape(i.shape)) for i in infos]
 
+        if operators:  # The first step is charged with making room on the devices.
+            reservations = locate.reservations()
+            operators[:0] = reservations
+            operator_steps[:0] = operator_steps[:1] * len(reservations)
         plan = _native.Plan(
-            operators, locate.reserve(), ports(self.inputs), ports(self.outputs), self._constants
+            operators, locate.host_bytes, ports(self.inputs), ports(self.outputs), self._constants
         )
         return Schedule(plan, sizes, operator_steps)
 

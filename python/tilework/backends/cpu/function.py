@@ -44,6 +44,7 @@ class CpuFunction(Function, Generic[_Op]):
             view(locate(epilogue.residual).broadcast(out.shape)) if epilogue.residual else None,
             native_activation(self.activation()),
             locate(epilogue.zero_point).native() if epilogue.zero_point else None,
+            locate(epilogue.numbers).native() if epilogue.numbers else None,
         )
 
     def activation(self) -> nodes.Activation:

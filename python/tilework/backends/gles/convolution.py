@@ -74,19 +74,22 @@ class Convolution(Function):
         return {self.step.inputs[1]: self._unpacked} if self._packed else {}
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        weights, commands = self._packed, []
+        memory, weights, operators = self._memory, self._packed, []
         if weights is None:
             weights = locate.scratch(self.precision, self._packed_shape)
-            commands.append(self._packing(locate(self.step.inputs[1]), weights))
-        commands.append(self._convolving(locate, weights))
-        return [self._memory.operator(command) for command in commands]
+            operators.append(memory.operator(self._packing(locate(self.step.inputs[1]), weights)))
+        command, numbers = self._convolving(locate, weights), self.step.epilogue.numbers
+        last = (
+            memory.operator_with(locate(numbers), command) if numbers else memory.operator(command)
+        )
+        return [*operators, last]
 
     def _packing(self, source: Region, packed: Region) -> Command:
         uniforms = {"filter_shape": source.shape, "filter_strides": source.strides}
         tensors = {"INPUT": source, "OUTPUT": packed}
         defines = {"PAIRED": self._paired}
         return dispatch(
-            self._memory, "pack_filters", defines, tensors, uniforms, packed.span // LANES
+            self._memory, "pack_filters", defines, tensors, uniforms, packed.span // LANES, LANES
         )
 
     def _unpacked(self) -> Array:
@@ -95,7 +98,8 @@ class Convolution(Function):
         filters = flat.reshape(self._packed_shape).transpose(2, 1, 3, 0)[: self._filters[0]]
         return np.ascontiguousarray(filters, self.step.inputs[1].dtype).reshape(self._filters)
 
-    def _convolving(self, locate: Locate, weights: Region) -> Command:
+    def _convolving(self, locate: Locate, weights: Region) -> Callable[..., None]:
+        """The command takes any of a run's own `Epilogue.numbers`."""
         x, out, terms = locate(self.step.inputs[0]), locate(self.step.output), self.step.epilogue
         window, activation = self._op.window, terms.activation or nodes.Activation("identity")
         residual = locate(terms.residual).broadcast(out.shape) if terms.residual else None
@@ -122,8 +126,6 @@ class Convolution(Function):
             "dilation": window.dilation,
             "padding": (top, left),
             "residual_strides": (pixel_stride, residual.strides[1] if residual else 0),
-            "factors": (float(terms.alpha), float(terms.beta)),
-            "parameters": (float(activation.a), float(activation.b)),
         }
         defines: dict[str, int | str] = {
             "ACTIVATION": f"apply_{activation.function}",
@@ -131,4 +133,7 @@ class Convolution(Function):
             "PIXELS": PIXELS,
         }
         blocks = -(-out.shape[1] // LANES) * -(-out.shape[0] * math.prod(out.shape[2:]) // PIXELS)
-        return dispatch(self._memory, self._shader, defines, tensors, uniforms, blocks)
+        work = LANES * PIXELS * math.prod(self._filters[1:])
+        command = dispatch(self._memory, self._shader, defines, tensors, uniforms, blocks, work)
+        numbers = terms.alpha, terms.beta, activation.a, activation.b
+        return lambda *own: command(*own, *numbers[len(own) :])

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from OpenGL import EGL
 from OpenGL import GLES3 as GL
+from OpenGL.EGL.EXT import create_context_robustness as robustness
 from OpenGL.EGL.EXT.device_enumeration import eglQueryDevicesEXT
 from OpenGL.EGL.EXT.platform_base import eglGetPlatformDisplayEXT
 from OpenGL.EGL.EXT.platform_device import EGL_PLATFORM_DEVICE_EXT
@@ -27,6 +28,10 @@ from tilework.errors import DeviceError
 _Result = TypeVar("_Result")
 _MOST_DEVICES = 32
 _BUFFERS_OF_A_SHADER = 6
+_LOSE_CONTEXT_ON_RESET = (
+    robustness.EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT,
+    robustness.EGL_LOSE_CONTEXT_ON_RESET_EXT,
+)
 _opening = threading.Lock()
 
 
@@ -34,22 +39,26 @@ class Limits(NamedTuple):
     buffer_bytes: int  # Of the range that a shader sees.
     alignment: int  # Of its start.
     group_size: int
-    groups: tuple[int, int]  # Along the first two axes of a dispatch.
+    groups: int  # Of a dispatch.
 
 
 class Device:
     def __init__(self, display: Any) -> None:
         self.name = "an OpenGL ES device"
         self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
-        self._closed = False
+        self._closed = self._was_reset = False
+        self._reset_status: Callable[[], int] = lambda: 0
         threading.Thread(target=self._serve, name="tilework-gles", daemon=True).start()
         atexit.register(self._close)
         self.name, self.limits = self.call(lambda: _open(display))
+        self._reset_status = self.call(_reset_query)
 
     def check_usable(self) -> None:
         refuse_after_fork("OpenGL ES")
         if self._closed:
             raise DeviceError(f"{self.name} is closed, since Python is exiting")
+        if self._was_reset:
+            raise DeviceError(f"{self.name} was reset and lost its memory; restart the process")
 
     def post(self, job: Callable[[], _Result]) -> Future[_Result]:
         """Safe in a finaliser."""
@@ -59,11 +68,20 @@ class Device:
     def call(self, job: Callable[[], _Result]) -> _Result:
         self.check_usable()
         try:
-            return self.post(job).result()
+            return self.post(lambda: self._unless_reset(job)).result()
         except Error as error:
             lacks_memory = getattr(error, "err", None) == GL.GL_OUT_OF_MEMORY
             cause = "not enough memory" if lacks_memory else " ".join(str(error).split())
             raise DeviceError(f"{self.name} failed: {cause}") from error
+
+    def _unless_reset(self, job: Callable[[], _Result]) -> _Result:
+        """After a reset, buffers hold stale data and commands do nothing."""
+        try:
+            return job()
+        finally:
+            if not self._closed and self._reset_status():
+                self._was_reset = True
+                self.check_usable()
 
     def _serve(self) -> None:
         while not self._closed:
@@ -118,6 +136,15 @@ def _displays() -> Iterator[Any]:
             yield EGL.eglGetDisplay(EGL.EGL_DEFAULT_DISPLAY)
 
 
+def _reset_query() -> Callable[[], int]:
+    """It gives 0 until the GPU is reset. A driver without it cannot tell."""
+    for suffix in ("KHR", "EXT"):
+        if f"GL_{suffix}_robustness".encode() in GL.glGetString(GL.GL_EXTENSIONS).split():
+            address = EGL.eglGetProcAddress(f"glGetGraphicsResetStatus{suffix}".encode())
+            return ctypes.CFUNCTYPE(ctypes.c_uint)(address)
+    return lambda: 0
+
+
 def _open(display: Any) -> tuple[str, Limits]:
     def attributes(*values: int) -> Any:
         return (EGL.EGLint * (len(values) + 1))(*values, EGL.EGL_NONE)
@@ -127,8 +154,10 @@ def _open(display: Any) -> tuple[str, Limits]:
     config, count = EGL.EGLConfig(), EGL.EGLint()
     wanted = attributes(EGL.EGL_RENDERABLE_TYPE, EGL.EGL_OPENGL_ES3_BIT, EGL.EGL_SURFACE_TYPE, 0)
     EGL.eglChooseConfig(display, wanted, ctypes.pointer(config), 1, ctypes.pointer(count))
-    version = attributes(EGL.EGL_CONTEXT_MAJOR_VERSION, 3, EGL.EGL_CONTEXT_MINOR_VERSION, 1)
-    context = EGL.eglCreateContext(display, config, EGL.EGL_NO_CONTEXT, version)
+    settings = [EGL.EGL_CONTEXT_MAJOR_VERSION, 3, EGL.EGL_CONTEXT_MINOR_VERSION, 1]
+    if b"EGL_EXT_create_context_robustness" in EGL.eglQueryString(display, EGL.EGL_EXTENSIONS):
+        settings += _LOSE_CONTEXT_ON_RESET
+    context = EGL.eglCreateContext(display, config, EGL.EGL_NO_CONTEXT, attributes(*settings))
     EGL.eglMakeCurrent(display, EGL.EGL_NO_SURFACE, EGL.EGL_NO_SURFACE, context)
 
     def limit(name: int, axis: int | None = None) -> int:
@@ -148,8 +177,5 @@ def _open(display: Any) -> tuple[str, Limits]:
             limit(GL.GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS),
             64,
         ),
-        (
-            limit(GL.GL_MAX_COMPUTE_WORK_GROUP_COUNT, 0),
-            limit(GL.GL_MAX_COMPUTE_WORK_GROUP_COUNT, 1),
-        ),
+        limit(GL.GL_MAX_COMPUTE_WORK_GROUP_COUNT, 0),
     )

@@ -32,23 +32,14 @@ class Buffer:
     """Its methods are for the device's thread."""
 
     def __init__(self, device: Device, size: int) -> None:
-        self._device, self._handles, self.size = device, [int(GL.glGenBuffers(1))], size
-        weakref.finalize(self, device.post, partial(GL.glDeleteBuffers, 1, self._handles))
+        self.handle = int(GL.glGenBuffers(1))
+        weakref.finalize(self, device.post, partial(GL.glDeleteBuffers, 1, [self.handle]))
+        self.resize(size)
+
+    def resize(self, size: int) -> None:
+        """Its contents are lost."""
         GL.glBindBuffer(STORAGE, self.handle)
         GL.glBufferData(STORAGE, in_words(size), None, GL.GL_DYNAMIC_COPY)
-
-    @property
-    def handle(self) -> int:
-        return self._handles[0]
-
-    def grow(self, size: int) -> None:
-        """It keeps its contents, which a run of another plan may still need."""
-        if size > self.size:
-            larger = Buffer(self._device, size)
-            GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)
-            GL.glBindBuffer(GL.GL_COPY_READ_BUFFER, self.handle)
-            GL.glCopyBufferSubData(GL.GL_COPY_READ_BUFFER, STORAGE, 0, 0, self.size)
-            self._handles[0], larger._handles[0], self.size = larger.handle, self.handle, size
 
     def write(self, offset: int, data: bytes) -> None:
         GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)
@@ -59,6 +50,8 @@ class Buffer:
         GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)
         GL.glBindBuffer(STORAGE, self.handle)
         address = GL.glMapBufferRange(STORAGE, offset, in_words(size), GL.GL_MAP_READ_BIT)
+        if not address:
+            raise DeviceError("OpenGL ES could not map a buffer")
         try:
             return ctypes.string_at(address, size)
         finally:
@@ -66,17 +59,20 @@ class Buffer:
 
 
 class Memory(DeviceMemory):
-    arena: Buffer
-
     def __init__(self, device: Device) -> None:
         self.device = device
         self.alignment = max(device.limits.alignment, 16)
-        self.arena = self.allocate(0)
+        self.largest_buffer = device.limits.buffer_bytes
         self._lock = _native.RunLock()  # Runs share the arena and the commands that wait.
         self._waiting: list[Command] = []
+        self._arena_slots: dict[int, Buffer] = {}
+        # The arena must not refer back to this: no collector would see that cycle.
+        resize = partial(_resize, device, self._arena_slots, self._waiting)
+        self.arena = _native.DeviceArena(resize, self._lock)
 
-    def reserve(self, size: int) -> None:
-        self.device.call(lambda: self.arena.grow(size))
+    def arena_slot(self, index: int) -> Buffer:
+        slots = self._arena_slots
+        return slots.get(index) or slots.setdefault(index, self.allocate(0))
 
     def allocate(self, size: int) -> Buffer:
         return self.device.call(lambda: Buffer(self.device, size))
@@ -105,6 +101,15 @@ class Memory(DeviceMemory):
     def operator(self, command: Command) -> _native.Operator:
         return _native.Callback(lambda _, timed: self._enqueue(command, timed), self._lock)
 
+    def operator_with(self, numbers: Region, command: Callable[..., None]) -> _native.Operator:
+        """Its command takes the floats that are in that region of the host's at each run."""
+
+        def work(address: int, timed: bool) -> None:
+            floats = (ctypes.c_float * numbers.span).from_address(address)
+            self._enqueue(partial(command, *floats), timed)
+
+        return _native.Callback(work, self._lock, numbers.native())
+
     # The device's thread gets copies, since Ctrl-C can end a run while it is at work.
     def upload(self, host: Region, to: Region) -> _native.Operator:
         size, buffer = self.bytes_of(to), cast(Buffer, to.slot)
@@ -131,7 +136,7 @@ class Memory(DeviceMemory):
             self._after_waiting(GL.glFinish)
 
     def _after_waiting(self, last: Callable[[], _Result]) -> _Result:
-        commands, self._waiting = self._waiting, []
+        commands, self._waiting[:] = self._waiting[:], []
 
         def job() -> _Result:
             for command in commands:
@@ -139,3 +144,10 @@ class Memory(DeviceMemory):
             return last()
 
         return self.device.call(job)
+
+
+def _resize(
+    device: Device, buffers: dict[int, Buffer], waiting: list[Command], index: int, size: int
+) -> None:
+    waiting.clear()  # What a stopped run has left may lie past the new end.
+    device.call(lambda: buffers[index].resize(size))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeAlias, cast
 
@@ -12,7 +12,7 @@ from OpenGL import GLES3 as GL
 
 from tilework import _native
 from tilework.backends.gles.device import Device
-from tilework.backends.gles.memory import STORAGE, Buffer, Command, Memory, in_words
+from tilework.backends.gles.memory import STORAGE, Buffer, Memory, in_words
 from tilework.backends.region import Region
 from tilework.errors import DeviceError
 from tilework.graph.dtypes import FLOAT16
@@ -22,6 +22,9 @@ Defines: TypeAlias = Mapping[str, int | str]
 _FOLDER = Path(_native.__file__).parent / "kernels" / "gles"
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 _BINDINGS = ("INPUT", "WEIGHTS", "OUTPUT", "SCALE", "BIAS", "RESIDUAL")  # See common/tensors.glsl.
+# The multiply-adds of one dispatch. A driver resets a GPU whose job runs too long, Mesa's for Mali
+# after half a second, and this is a quarter of that at 2 GFLOP/s.
+MOST_WORK = 1 << 27
 
 
 def dispatch(
@@ -29,10 +32,12 @@ def dispatch(
     name: str,
     defines: Defines,
     tensors: Mapping[str, Region | None],
-    uniforms: Mapping[str, tuple[int, ...] | tuple[float, ...]],
+    uniforms: Mapping[str, tuple[int, ...]],
     invocations: int,
-) -> Command:
-    """A tensor's macro gives the bits of its elements, or 0 if it is absent."""
+    work_of_each: int,
+) -> Callable[..., None]:
+    """A tensor's macro gives the bits of its elements, or 0 if it is absent. The command takes the
+    four floats of the shader's `numbers`, if it has them."""
     device, limits = memory.device, memory.device.limits
     present = {role: x for role, x in tensors.items() if x}
     bits = dict.fromkeys(_BINDINGS, 0) | {
@@ -44,29 +49,24 @@ def dispatch(
         for role, x in present.items()
     ]
     groups = -(-invocations // limits.group_size)
-    rows = max(-(-groups // limits.groups[0]), 1)
-    if rows > limits.groups[1]:
-        raise DeviceError(f"{device.name} cannot dispatch {groups} work-groups")
-
+    at_once = min(max(MOST_WORK // (max(work_of_each, 1) * limits.group_size), 1), limits.groups)
     program = device.call(lambda: _program(device, name, macros))
-    settings = [
-        (
-            getattr(GL, f"glUniform{len(values)}{'f' if isinstance(values[0], float) else 'i'}"),
-            at,
-            values,
-        )
-        for at, values in device.call(
-            lambda: [(GL.glGetUniformLocation(program, n), v) for n, v in uniforms.items()]
-        )
-    ]
+    names = (*uniforms, "first_invocation", "numbers")
+    places = device.call(lambda: {n: GL.glGetUniformLocation(program, n) for n in names})
+    settings = [(getattr(GL, f"glUniform{len(v)}i"), places[n], v) for n, v in uniforms.items()]
 
-    def command() -> None:
+    def command(*numbers: float) -> None:
         GL.glUseProgram(program)
         for binding, buffer, offset, size in ranges:
             GL.glBindBufferRange(STORAGE, binding, buffer.handle, offset, size)
-        for set_uniform, location, values in settings:
-            set_uniform(location, *values)
-        GL.glDispatchCompute(-(-groups // rows), rows, 1)
+        for set_uniform, place, values in settings:
+            set_uniform(place, *values)
+        if numbers:
+            GL.glUniform4f(places["numbers"], *numbers)
+        for first in range(0, groups, at_once):
+            GL.glUniform1i(places["first_invocation"], first * limits.group_size)
+            GL.glDispatchCompute(min(at_once, groups - first), 1, 1)
+            GL.glFlush()  # Or the driver would make one job of them all.
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
 
     return command

@@ -37,7 +37,7 @@ _BUFFER_ALIGNMENT = 128
 
 
 class Request(NamedTuple):
-    op: nodes.Gemm
+    op: nodes.Gemm  # Each run replaces its numbers.
     fast_math: bool
     kernel: Hashable
     config: tuple[tuple[Any, Any], ...]
@@ -63,16 +63,22 @@ class Plan:
         request: Request,
         views: Sequence[_View | None],
         out_aliases: bool,
+        numbers: int,
     ) -> None:
-        stream = _stream_on(queue)
-        self.slots = [_native.Slot() for _ in views]
-        self.recording, self._scratch_bytes = Recording(stream, self._scratch), 0
-        a, b, c, out = map(_region, ("a", "b", "c", "out"), views, self.slots)
+        stream = self._stream = _stream_on(queue)
+        scratches: list[int] = []
+
+        def scratch(dtype: DType, shape: tuple[int, ...]) -> Region:
+            scratches.append(math.prod(shape) * dtype.itemsize)
+            return Region.standard(stream.arena_slot(len(scratches) - 1), 0, dtype, shape)
+
+        recording, self._slots = Recording(stream, scratch), [_native.Slot() for _ in views]
+        a, b, c, out = map(_region, ("a", "b", "c", "out"), views, self._slots)
         assert a is not None
         op, b_shape = request.op, (weights or b or a).shape
         shapes = [a.shape, b_shape, *([c.shape] if c else [])]
         self.dtype, self.shape = a.dtype, Sizes({}).shape(op.shapes(shapes, Checks())[0])
-        out = out or Region.standard(self.slots[3], 0, self.dtype, self.shape)
+        out = out or Region.standard(self._slots[3], 0, self.dtype, self.shape)
         if (out.dtype, out.shape) != (self.dtype, self.shape):
             wanted, got = f"{self.dtype} {self.shape}", f"{out.dtype} {out.shape}"
             raise InputError(f"expected {wanted} for out, got {got}")
@@ -91,35 +97,36 @@ class Plan:
             return gemm.prepare_rhs(recording, method, matrices)
 
         if weights is None:
-            b = prepare(self.recording, b or a)
+            b = prepare(recording, b or a)
         else:
             key = op.transpose_b, method.packing, method.dtype
             assert weights._packings is not None
             b = packed_once(stream, Constant(weights._read, weights._packings), key, prepare)
         in_place = not out_aliases and (out.shape[-1] == 1 or out.strides[-1] == 1)
         output = Output(
-            out if in_place else self._scratch(out.dtype, out.shape),
+            out if in_place else scratch(out.dtype, out.shape),
             c.broadcast(out.shape) if c and op.beta != 0 else None,
-            alpha=op.alpha,
-            beta=op.beta,
             activation=op.activation or IDENTITY,
+            numbers=Region.standard(0, 0, FLOAT32, (numbers,)),
         )
-        gemm.matmul(self.recording, method, a, b, output)
+        gemm.matmul(recording, method, a, b, output)
         if not in_place:
-            copy(self.recording, output.out, out)
-        stream.reserve(self._scratch_bytes)
+            copy(recording, output.out, out)
+        self._launches, self._reservation = recording.launches, stream.arena.reservation(scratches)
 
-    def _scratch(self, dtype: DType, shape: tuple[int, ...]) -> Region:
-        stream, start = self.recording.stream, self._scratch_bytes
-        size = math.prod(shape) * dtype.itemsize
-        self._scratch_bytes += -(-size // stream.alignment) * stream.alignment
-        return Region.standard(stream.arena, start, dtype, shape)
+    def enqueue(self, arrays: Sequence[DeviceArray], numbers: Array) -> cl.Event:
+        loans = [(slot, _buffer(x).int_ptr) for slot, x in zip(self._slots, arrays, strict=True)]
+        event = self._stream.native.replay_on(
+            self._launches, self._reservation, loans, numbers.tobytes()
+        )
+        return cl.Event.from_int_ptr(event, retain=False)
 
 
 def run(
     plan_for: Callable[..., Plan],
     request: Request,
     operands: Sequence[Array | DeviceArray | None],
+    numbers: Array,
     out: DeviceArray | None,
     target: str | None,
 ) -> Array | DeviceArray:
@@ -130,16 +137,25 @@ def run(
         arrays = [_uploaded(queue, x) if isinstance(x, np.ndarray) else x for x in (*operands, out)]
         views = tuple([None if x is None else _view(x) for x in arrays])
         aliases = out is not None and any(_overlap(out, x) for x in arrays[:-1] if x is not None)
-        plan = plan_for(queue, request, views, aliases)
+        plan = plan_for(queue, request, views, aliases, len(numbers))
         result = arrays[-1] = DeviceArray(queue, plan.shape, plan.dtype) if out is None else out
-        if foreign := [event for x in resident if x.queue != queue for event in x.events]:
-            cl.enqueue_barrier(queue, foreign)
+        _wait_for(queue, [event for x in resident for event in x.events])
         # An empty array has no buffer, and is never read.
         buffers = [result if x is None or not x.size else x for x in arrays]
         if result.size:
-            loans = [(s, _buffer(b).int_ptr) for s, b in zip(plan.slots, buffers, strict=True)]
-            result.add_event(plan.recording.replay_on(loans))
+            result.add_event(plan.enqueue(buffers, numbers))
         return result if resident else result.get()
+
+
+def _wait_for(queue: cl.CommandQueue, events: Sequence[cl.Event]) -> None:
+    """An array's own queue does not tell where its events are. Those of another queue may never
+    start unless that one is flushed."""
+    done = cl.command_execution_status.COMPLETE
+    pending = [e for e in events if e.command_execution_status != done and e.command_queue != queue]
+    for other in filter(None, {event.command_queue for event in pending}):  # A user event has none.
+        other.flush()
+    if pending:
+        cl.enqueue_barrier(queue, pending)
 
 
 def _method(stream: Stream, request: Request, problem: Problem) -> gemm.Method:

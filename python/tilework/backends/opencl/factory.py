@@ -11,7 +11,8 @@ from tilework.backends.opencl import pointwise, reduction, typed
 from tilework.backends.opencl.attention import Attention
 from tilework.backends.opencl.choice import Chooser
 from tilework.backends.opencl.conv_methods import choose_convolution
-from tilework.backends.opencl.device import open_device, usable_devices
+from tilework.backends.opencl.device import open_device
+from tilework.backends.opencl.drivers import identity, usable_devices
 from tilework.backends.opencl.function import Target
 from tilework.backends.opencl.matmul import choose_matmul
 from tilework.backends.opencl.sampling import Resample
@@ -72,4 +73,4 @@ open_backend = OpenClBackend
 
 
 def device_names() -> list[str]:
-    return [f"{d.name.strip()}, driver {d.driver_version.strip()}" for d in usable_devices()]
+    return list(map(identity, usable_devices()))

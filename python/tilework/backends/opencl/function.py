@@ -50,4 +50,5 @@ class OpenClFunction(Function, Generic[_Op]):
             terms.alpha,
             terms.beta,
             terms.activation or IDENTITY,
+            locate(terms.numbers) if terms.numbers else None,
         )

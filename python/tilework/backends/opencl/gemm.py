@@ -97,6 +97,7 @@ def multiply(
         defines["LHS_PIECE"] = lhs.piece
     arguments = product(a, b, windows, depth, method.packing, config.tile[2], splits)
     arguments += sums.arguments()
+    name, group = f"gemm_{config.name}", config.group
     items: tuple[int, ...]
     if isinstance(config, ByTiles):
         tiles = -(-out.rows // config.tile_m) * -(-out.columns // config.tile_n)
@@ -107,7 +108,9 @@ def multiply(
     else:
         assert isinstance(config, Native)
         items = -(-out.columns // config.n0), -(-out.rows // config.m0), out.batches
-    recording.launch(f"gemm_{config.name}", defines, arguments, items, config.group)
+        sides = recording.fitted(name, defines, GROUP_N=config.group_n, GROUP_M=config.group_m)
+        defines, group = defines | sides, (*sides.values(), 1)
+    recording.launch(name, defines, arguments, items, group)
     if splits > 1:
         _sum_splits(recording, sums.out, splits, output)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from tilework.backends.opencl.programs import Defines
+from tilework.backends.opencl.stream import Patched
 from tilework.backends.opencl.structs import (
     TYPE_NAMES,
     Matrices,
@@ -28,6 +29,7 @@ class Output:
     alpha: float = 1.0
     beta: float = 1.0
     activation: nodes.Activation = IDENTITY
+    numbers: Region | None = None  # On the host. See `Epilogue.numbers`.
     row_axes: int = 1
     grouped: bool = False  # Whether each batch has channels of its own.
 
@@ -65,4 +67,6 @@ class Output:
         out, residual = self.matrices, Matrices(self.residual or self.out, self.row_axes)
         numbers = floats(self.alpha, self.beta, self.activation.a, self.activation.b)
         epilogue = ints(out.rows, out.columns) + bytes(out) + bytes(residual) + numbers
+        if self.numbers:
+            epilogue = Patched(epilogue, len(epilogue) - len(numbers), self.numbers)
         return [self.out, self.scale or self.out, self.bias or self.out, residual.region, epilogue]

@@ -7,7 +7,7 @@ import re
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 import pyopencl as cl
 
@@ -19,46 +19,69 @@ Defines: TypeAlias = Mapping[str, int | str]
 _FOLDER = Path(_native.__file__).parent / "kernels" / "opencl"
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 _HOPPER_ONLY = b"// on sm_90a: "  # See common/wgmma.cl.
+# Only matrix products flush denormals, which would cost them much time.
+_PRODUCTS = ("attention", "conv_", "gemm_", "winograd_")
+
+
+class Program(NamedTuple):
+    handle: cl.Program
+    largest_group: int  # Of its kernel. Many registers can put it below the device's.
 
 
 class Programs:
-    def __init__(self, context: cl.Context, device: cl.Device, ptx: bool) -> None:
-        self._context, self._device, self._ptx = context, device, ptx
-        self._options = ["-w", "-cl-denorms-are-zero"]
-        if device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
-            self._options.append("-cl-fp32-correctly-rounded-divide-sqrt")
-        self._built: dict[tuple[str, frozenset[object]], cl.Program] = {}
+    def __init__(self, context: cl.Context, device: cl.Device, capability: tuple[int, int]) -> None:
+        self._context, self._device = context, device
+        self._on_nvidia, self._ptx = any(capability), capability >= (8, 0)
+        rounding = device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
+        self._rounds_correctly = bool(rounding)
+        self._built: dict[tuple[str, frozenset[object]], Program] = {}
 
-    def get(self, name: str, defines: Defines) -> cl.Program:
+    def get(self, name: str, defines: Defines) -> Program:
         """The file's one kernel has the file's name."""
         key = name, frozenset(defines.items())
         if key not in self._built:
-            self._built.setdefault(key, self._build(name, {**defines, "PTX": self._ptx}))
+            traits = {"PTX": self._ptx, "CORRECTLY_ROUNDED": self._rounds_correctly}
+            self._built.setdefault(key, self._build(name, {**defines, **traits}))
         return self._built[key]
 
-    def _build(self, name: str, defines: Defines) -> cl.Program:
+    def _build(self, name: str, defines: Defines) -> Program:
         macros = "".join(
             f"#define {macro} {value if isinstance(value, str) else int(value)}\n"
             for macro, value in sorted(defines.items())
         )
         try:
-            program = self._built_from(cl.Program(self._context, macros + _source(name)))
+            program = self._built_from(name, cl.Program(self._context, macros + _source(name)))
             if self._ptx:
                 ptx = program.binaries[program.devices.index(self._device)]
                 if _HOPPER_ONLY in ptx:
                     ptx = ptx.replace(_HOPPER_ONLY, b"").replace(
                         b".target sm_90", b".target sm_90a"
                     )
-                    program = self._built_from(cl.Program(self._context, [self._device], [ptx]))
+                    program = self._built_from(
+                        name, cl.Program(self._context, [self._device], [ptx])
+                    )
+            return Program(program, self._largest_group(name, program))
         except cl.Error as error:
             raise DeviceError(f"{self._device.name} cannot build {name}.cl: {error}") from error
-        return program
 
-    def _built_from(self, program: cl.Program) -> cl.Program:
+    def _largest_group(self, name: str, program: cl.Program) -> int:
+        """NVIDIA's compiler fits a kernel's registers to the group that it requires, whatever the
+        driver then reports."""
+        if self._on_nvidia:
+            return self._device.max_work_group_size
+        query = cl.kernel_work_group_info.WORK_GROUP_SIZE
+        return cast(int, cl.Kernel(program, name).get_work_group_info(query, self._device))
+
+    def _built_from(self, name: str, program: cl.Program) -> cl.Program:
+        options = ["-w"]
+        if name.startswith(_PRODUCTS):
+            options.append("-cl-denorms-are-zero")
+        if self._rounds_correctly:
+            options.append("-cl-fp32-correctly-rounded-divide-sqrt")
         # Some compilers have a remark on every kernel.
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", cl.CompilerWarning)
-            program.build(self._options, [self._device])
+            program.build(options, [self._device])
         return program
 
 

@@ -9,7 +9,6 @@ from tilework.backends import layouts
 from tilework.backends.interface import Locate
 from tilework.backends.layouts import CHANNELS_LAST
 from tilework.backends.opencl import structs
-from tilework.backends.opencl.device import Device
 from tilework.backends.opencl.function import OpenClFunction
 from tilework.backends.opencl.programs import Defines
 from tilework.backends.opencl.stream import Arguments, Recording
@@ -67,7 +66,7 @@ def softmax(
 ) -> None:
     """Along dense rows. The last two arguments are those of `nodes.Attention`."""
     rows = math.prod(x.shape) // length
-    size, spacing = _teams(recording.device, rows, length, 1)
+    size, spacing = _teams(recording, "softmax", _types(x, out), rows, length, 1)
     matrix_rows, visible = (
         (1, length) if causal_offset is None else (x.shape[-2], causal_offset + 1)
     )
@@ -97,14 +96,13 @@ class Normalize(OpenClFunction[nodes.Normalize]):
         for source, *regions in structs.by_outer_axes([x, *output.regions], first_row):
             part = replace(output.over(*regions), row_axes=last + 1 - first_row)
             out = part.matrices
-            teams = _teams(
-                recording.device, out.batches * out.rows, out.columns // part.step(limit), 1
-            )
             defines = {
                 **part.defines(limit),
                 "IN_TYPE": TYPE_NAMES[x.dtype],
                 "CENTRE": self.op.centre,
             }
+            rows, pieces = out.batches * out.rows, out.columns // part.step(limit)
+            teams = _teams(recording, "normalize_rows", defines, rows, pieces, 1)
             arguments = [source, ints(*teams), floats(self.op.eps), *part.arguments()]
             recording.launch(
                 "normalize_rows", defines, arguments, [out.rows * teams[0], out.batches]
@@ -121,8 +119,8 @@ class Reduce(OpenClFunction[nodes.Reduce]):
     def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
         x, out = self._axes.regions(locate(self.step.inputs[0]), locate(self.step.output))
         outer, terms, inner = x.shape
-        size, spacing = _teams(recording.device, outer * inner, terms, inner)
         defines = {**_types(x, out), "COMBINATION": _COMBINATIONS[self.op.function]}
+        size, spacing = _teams(recording, "reduce", defines, outer * inner, terms, inner)
         arguments: Arguments = [
             *(x, out, ints(outer * inner), ints(terms), divisor(inner), ints(size, spacing)),
             floats(terms if self.op.function == "mean" else 1),
@@ -130,17 +128,20 @@ class Reduce(OpenClFunction[nodes.Reduce]):
         recording.launch("reduce", defines, arguments, [outer * inner * size])
 
 
-def _teams(device: Device, results: int, terms: int, inner: int) -> tuple[int, int]:
+def _teams(
+    recording: Recording, name: str, defines: Defines, results: int, terms: int, inner: int
+) -> tuple[int, int]:
     """The size and spacing of `common/teams.cl`. Neighbours read neighbouring elements: along a
     row they are one team, and across rows a team grows only while the device has room."""
+    device, group = recording.device, recording.group_for(name, defines)
     on_gpu = device.kind != "cpu"
     room = device.units * (2048 if on_gpu else 1)
     size = 1
-    while 2 * size <= min(terms // 4, device.group) and (
+    while 2 * size <= min(terms // 4, group) and (
         results * size < room or (on_gpu and inner == 1 and size < 32)
     ):
         size *= 2
-    return size, 1 if inner == 1 else device.group // size
+    return size, 1 if inner == 1 else group // size
 
 
 def _types(x: Region, out: Region) -> Defines:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import struct
-import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeAlias, cast
 
 import numpy as np
@@ -28,9 +28,20 @@ LARGEST_TENSOR = 2**30
 STAGING_BYTES = 8 << 20
 
 
+class Patched(bytes):
+    """A kernel's argument, over part of which each run copies a region of the host's memory."""
+
+    start: int
+    source: Region
+
+    def __new__(cls, value: bytes, start: int, source: Region) -> Patched:
+        self = super().__new__(cls, value)
+        self.start, self.source = start, source
+        return self
+
+
 class Stream(DeviceMemory):
     alignment = 256
-    arena: _native.Slot
 
     def __init__(self, device: Device, queue: cl.CommandQueue | None = None) -> None:
         self.device = device
@@ -38,15 +49,14 @@ class Stream(DeviceMemory):
             profiling = cl.command_queue_properties.PROFILING_ENABLE
             self.queue = queue or cl.CommandQueue(device.context, device.handle, profiling)
         self.native = _native.Stream(cl._cl.__file__, self.queue.int_ptr)
-        self.arena = _native.Slot()
-        self._arena_bytes = -1
-        self._growing = threading.Lock()
+        self.largest_buffer = device.handle.max_mem_alloc_size
+        self._arena_slots: dict[int, _native.Slot] = {}
+        # The arena must not refer back to the stream: no collector would see that cycle.
+        resize = partial(_resize, device, self.native, self._arena_slots)
+        self.arena = _native.DeviceArena(resize, self.native.lock)
 
-    def reserve(self, size: int) -> None:
-        with self._growing:
-            if size > self._arena_bytes:
-                self._fill(self.arena, self.buffer(size))
-                self._arena_bytes = size
+    def arena_slot(self, index: int) -> _native.Slot:
+        return self._arena_slots.setdefault(index, _native.Slot())
 
     def hold(self, array: Array) -> _native.Slot:
         return self.slot(self.buffer(array.nbytes, array))
@@ -76,14 +86,7 @@ class Stream(DeviceMemory):
         return Region.standard(slot, 0, dtype, shape)
 
     def buffer(self, size: int, contents: Array | None = None) -> cl.Buffer:
-        device = self.device
-        if size > (largest := device.handle.max_mem_alloc_size):
-            raise DeviceError(f"{device.name} has buffers of at most {largest} bytes, not {size}")
-        with driver_errors(f"allocating {size} bytes on {device.name}"):
-            if contents is None or size == 0:
-                return cl.Buffer(device.context, cl.mem_flags.READ_WRITE, max(size, 1))
-            data = np.ascontiguousarray(contents).reshape(-1).view(np.uint8)
-            return cl.Buffer(device.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=data)
+        return _buffer(self.device, size, contents)
 
     def staging(self, threads: int) -> _native.Staging:
         with driver_errors(f"allocating pinned memory for {self.device.name}"):
@@ -91,15 +94,31 @@ class Stream(DeviceMemory):
         return _native.Staging(self.native, buffer.int_ptr, STAGING_BYTES, threads)
 
     def slot(self, buffer: cl.Buffer) -> _native.Slot:
-        return self._fill(_native.Slot(), buffer)
+        self.native.bind(slot := _native.Slot(), buffer.int_ptr)
+        return slot
 
     def finish(self) -> None:
         with driver_errors(f"running on {self.device.name}"):
             self.queue.finish()
 
-    def _fill(self, slot: _native.Slot, buffer: cl.Buffer) -> _native.Slot:
-        self.native.bind(slot, buffer.int_ptr)
-        return slot
+
+def _buffer(device: Device, size: int, contents: Array | None = None) -> cl.Buffer:
+    if size > (largest := device.handle.max_mem_alloc_size):
+        raise DeviceError(f"{device.name} has buffers of at most {largest} bytes, not {size}")
+    with driver_errors(f"allocating {size} bytes on {device.name}"):
+        if contents is None or size == 0:
+            return cl.Buffer(device.context, cl.mem_flags.READ_WRITE, max(size, 1))
+        data = np.ascontiguousarray(contents).reshape(-1).view(np.uint8)
+        return cl.Buffer(device.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=data)
+
+
+def _resize(
+    device: Device, stream: _native.Stream, slots: dict[int, _native.Slot], index: int, size: int
+) -> None:
+    stream.bind(slots[index], 0)  # The old buffer goes first, to make room.
+    if size:
+        buffer = _buffer(device, size)
+        stream.bind(slots[index], buffer.int_ptr)
 
 
 class Recording:
@@ -123,22 +142,33 @@ class Recording:
         if not all(items):
             return
         if group is None:
-            defines = {**defines, "GROUP": self.device.group}
-            group = [self.device.group] + [1] * (len(items) - 1)
+            group = [self.group_for(name, defines)] + [1] * (len(items) - 1)
+            defines = {**defines, "GROUP": group[0]}
+        program, most = self.device.programs.get(name, defines)
+        if math.prod(group) > most:
+            raise DeviceError(
+                f"{self.device.name} runs {name}.cl in work-groups of at most {most}, "
+                f"not {math.prod(group)}"
+            )
         flat = [part for argument in arguments for part in _parts(argument)]
         rounded = [-(-count // size) * size for count, size in zip(items, group, strict=True)]
-        program = self.device.programs.get(name, defines).int_ptr
         self.launches.append(
-            _native.Launch(self.stream.native, program, name, flat, rounded, group)
+            _native.Launch(self.stream.native, program.int_ptr, name, flat, rounded, group)
         )
+
+    def group_for(self, name: str, defines: Defines) -> int:
+        """The GROUP that `launch` gives the kernel."""
+        return self.fitted(name, defines, GROUP=self.device.group)["GROUP"]
+
+    def fitted(self, name: str, defines: Defines, **sides: int) -> dict[str, int]:
+        """Halves the macros that give the sides of a work-group, until the kernel can run it."""
+        programs = self.device.programs
+        while math.prod(sides.values()) > programs.get(name, {**defines, **sides}).largest_group:
+            sides[max(sides, key=sides.__getitem__)] //= 2
+        return sides
 
     def replay(self) -> None:
         self.stream.native.replay(self.launches)
-
-    def replay_on(self, loans: Sequence[tuple[_native.Slot, int]]) -> cl.Event:
-        """With these buffers in these slots. Gives the last launch's event."""
-        event = self.stream.native.replay(self.launches, loans, True)
-        return cl.Event.from_int_ptr(event, retain=False)
 
 
 def check_size(elements: int) -> None:
@@ -146,7 +176,11 @@ def check_size(elements: int) -> None:
         raise UnsupportedError(f"a tensor on OpenCL has at most 2^30 elements, not {elements}")
 
 
-def _parts(argument: Region | bytes) -> list[_native.Slot | bytes]:
+def _parts(
+    argument: Region | bytes,
+) -> list[_native.Slot | bytes | tuple[bytes, int, _native.View]]:
+    if isinstance(argument, Patched):
+        return [(argument, argument.start, argument.source.native())]
     if isinstance(argument, bytes):
         return [argument]
     check_size(argument.span)

@@ -89,14 +89,16 @@ class Gather(OpenClFunction[nodes.Gather]):
     def __init__(self, step: Step, target: Target, nominal: Sizes) -> None:
         super().__init__(step, target, nominal)
         self._fault = target.stream.upload(np.zeros(2, INT64))
-        assert isinstance(self._fault.slot, _native.Slot)
-        self._check = _native.IndexCheck(target.staging, self._fault.slot, step.label)
+        self._staging = target.staging
 
     def layout(self) -> Layout:
         return Layout(self.step.output.order)
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        return [*super().launch(locate, sizes), self._check]
+        [launch], fault = super().launch(locate, sizes), self._fault.slot
+        assert isinstance(launch, _native.Launch)
+        assert isinstance(fault, _native.Slot)
+        return [_native.IndexCheck(launch, self._staging, fault, self.step.label)]
 
     def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
         how, out = self.op.how, locate(self.step.output)

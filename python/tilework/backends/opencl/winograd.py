@@ -1,19 +1,20 @@
-"""Winograd convolution: three transforms round one batched GEMM, all in FP32."""
+"""Winograd convolution: three transforms round one batched GEMM, all in FP32. A last kernel sums
+directly the outputs whose error would not be bounded by their own windows."""
 
 from __future__ import annotations
 
 import functools
 import math
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.polynomial import polynomial
 
 from tilework.backends.interface import Locate
-from tilework.backends.kept_weights import KeepsWeights
 from tilework.backends.opencl import structs
 from tilework.backends.opencl.convolution import Convolution
+from tilework.backends.opencl.elementwise import copy
 from tilework.backends.opencl.function import Target
 from tilework.backends.opencl.gemm import multiply, prepare_rhs
 from tilework.backends.opencl.matrix import ProductFunction
@@ -26,7 +27,7 @@ from tilework.backends.region import Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Step
 from tilework.graph.dims import Sizes
-from tilework.graph.dtypes import FLOAT16, FLOAT32, Array
+from tilework.graph.dtypes import FLOAT16, FLOAT32, INT32, Array
 
 # The sides of the output tiles, by the side of the filter.
 TILES = {3: (2, 4), 5: (4,), 7: (2,)}
@@ -55,7 +56,11 @@ def cook_toom(outputs: int, taps: int) -> Transforms:
     return Transforms(evaluation(taps) / np.c_[[*scales, 1]], inputs, evaluation(outputs).T)
 
 
-class WinogradConvolution(KeepsWeights, Convolution, ProductFunction[nodes.Conv]):
+class WinogradConvolution(Convolution, ProductFunction[nodes.Conv]):
+    """It holds the filters twice: as they are, for the direct sums, and transformed."""
+
+    _transformed: Region | None = None
+
     def __init__(self, step: Step, target: Target, nominal: Sizes, tile: int) -> None:
         super().__init__(step, target, nominal)
         taps = self.op.window.kernel[0]
@@ -66,6 +71,8 @@ class WinogradConvolution(KeepsWeights, Convolution, ProductFunction[nodes.Conv]
         for channels in (self.depth, self.outputs):
             elements = problem.rows * channels * (problem.batches + tile * tile)
             self.seconds += self.chooser.costs.copying(elements * FLOAT32.itemsize)
+        image = problem.rows * tile * tile * self.depth  # The repair reads it again.
+        self.seconds += self.chooser.costs.copying(image * FLOAT32.itemsize)
 
     def problem(self, sizes: Sizes) -> Problem:
         tiles = math.prod(self._grid(sizes))
@@ -73,15 +80,32 @@ class WinogradConvolution(KeepsWeights, Convolution, ProductFunction[nodes.Conv]
         return Problem(*shape, FLOAT32, FLOAT32, constant_b=self.constant_filters)
 
     def packing_key(self) -> Hashable:
-        return self._tile, self.method.packing
+        return None
 
     def prepare(self, recording: Recording, weights: Region) -> Region:
-        filters = self.outputs * self.depth
-        transformed = recording.scratch(FLOAT32, (self._side**2, self.outputs, self.depth))
-        defines = {**_matrix(self._transforms.filters), **_input(weights, 1)}
-        arguments: Arguments = [weights, transformed, ints(filters)]
-        recording.launch("winograd_filters", defines, arguments, [filters])
-        return prepare_rhs(recording, self.method, transformed.with_last_axes_swapped())
+        filters = recording.scratch(FLOAT32, (*weights.shape[2:], self.depth, self.outputs))
+        copy(recording, weights.transposed((2, 3, 1, 0)), filters)
+        return filters
+
+    def pack(self) -> dict[Hashable, int]:
+        sizes, constant = super().pack(), self.step.inputs[1].constant
+        if constant is None or self._packed is None:
+            return sizes
+        if (key := (self._packed, self._tile, self.method.packing)) not in constant.packings:
+            recording = Recording(self.stream)
+            transformed = self._transform(recording, self._packed)
+            recording.replay()
+            self.stream.finish()
+            constant.packings[key] = transformed
+        held = self._transformed = cast(Region, constant.packings[key])
+        return {**sizes, held.slot: held.span * held.dtype.itemsize}
+
+    def _transform(self, recording: Recording, filters: Region) -> Region:
+        count = self.depth * self.outputs
+        transformed = recording.scratch(FLOAT32, (self._side**2, self.depth, self.outputs))
+        defines = {**_matrix(self._transforms.filters), "STEP": 1}
+        recording.launch("winograd_filters", defines, [filters, transformed, ints(count)], [count])
+        return prepare_rhs(recording, self.method, transformed)
 
     def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
         pixels, windows, output = self.operands(locate, 1)
@@ -94,19 +118,60 @@ class WinogradConvolution(KeepsWeights, Convolution, ProductFunction[nodes.Conv]
         pieces, a = self.depth // width, recording.scratch(FLOAT32, (positions, tiles, self.depth))
         margins = self.op.window.margins_for(windows.image)
         reads = structs.window(nodes.Window(moves, moves, margins=margins), windows.image, grid)
-        defines = {**_matrix(self._transforms.inputs), **_input(pixels.region, width)}
-        arguments: Arguments = [pixels.region, a, reads, divisor(pieces), ints(tiles * pieces)]
+        defines = {
+            **_matrix(self._transforms.inputs),
+            "IN_TYPE": TYPE_NAMES[pixels.region.dtype],
+            "STEP": width,
+        }
+        spoiled = recording.scratch(INT32, (tiles,))
+        arguments: Arguments = [
+            pixels.region,
+            a,
+            spoiled,
+            reads,
+            divisor(pieces),
+            ints(tiles * pieces),
+        ]
         recording.launch("winograd_input", defines, arguments, [tiles * pieces])
 
         sums = recording.scratch(FLOAT32, (positions, tiles, self.outputs))
-        b = self.weights(recording, locate)
+        filters = self.weights(recording, locate)
+        b = self._transformed or self._transform(recording, filters)
         multiply(recording, self.method_for(sizes), Matrices(a), b, Output(sums))
 
         pieces = self.outputs // output.step(widest)
         writes = structs.window(nodes.Window(moves, moves), windows.positions, grid)
         defines = {**_matrix(self._transforms.outputs), **output.defines(widest)}
-        arguments = [sums, writes, divisor(pieces), ints(tiles * pieces), *output.arguments()]
-        recording.launch("winograd_output", defines, arguments, [tiles * pieces])
+        arguments = [sums, spoiled, writes, divisor(pieces), ints(tiles * pieces)]
+        recording.launch(
+            "winograd_output", defines, arguments + output.arguments(), [tiles * pieces]
+        )
+        self._repair(recording, pixels.region, filters, spoiled, [reads, writes], output)
+
+    def _repair(
+        self,
+        recording: Recording,
+        image: Region,
+        filters: Region,
+        spoiled: Region,
+        windows: list[bytes],
+        output: Output,
+    ) -> None:
+        device, name = recording.device, "winograd_repair"
+        widest = device.vector_bytes // FLOAT32.itemsize
+        readers, group = (1, 1) if device.kind == "cpu" else (4, device.group)
+        defines = {
+            **output.defines(widest),
+            "IN_TYPE": TYPE_NAMES[image.dtype],
+            "IN_STEP": math.gcd(self.depth, widest),
+            "READERS": readers,
+            "TILE": self._tile,
+            "TAPS": self.op.window.kernel[0],
+        }
+        defines["GROUP"] = group = recording.fitted(name, defines, GROUP=group)["GROUP"]
+        sizes = ints(self.depth), divisor(self.outputs // output.step(widest))
+        arguments = [image, filters, spoiled, *windows, *sizes, *output.arguments()]
+        recording.launch(name, defines, arguments, [spoiled.shape[0] * group], [group])
 
     def _grid(self, sizes: Sizes) -> tuple[int, ...]:
         batch, _, *image = sizes.shape(self.step.output.shape)
@@ -116,7 +181,3 @@ class WinogradConvolution(KeepsWeights, Convolution, ProductFunction[nodes.Conv]
 def _matrix(matrix: Array) -> Defines:
     numbers = ", ".join(f"{float(number).hex()}f" for number in matrix.astype(FLOAT32).flat)
     return {"TO": matrix.shape[0], "FROM": matrix.shape[1], "COEFFICIENTS": numbers}
-
-
-def _input(region: Region, width: int) -> Defines:
-    return {"IN_TYPE": TYPE_NAMES[region.dtype], "STEP": width}

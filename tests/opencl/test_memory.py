@@ -1,0 +1,80 @@
+"""A device's arena, and what a model holds there."""
+
+import gc
+import weakref
+
+import numpy as np
+import pyopencl.array as cla
+import pytest
+
+import tilework as tw
+from tests.support.harness import model_of, normal
+from tilework.backends.opencl import arrays, stream
+
+pytestmark = pytest.mark.opencl
+RNG = np.random.default_rng(0)
+
+
+@pytest.fixture
+def buffers(monkeypatch):
+    """The size of each buffer that is made."""
+    sizes, make = [], stream._buffer
+    monkeypatch.setattr(stream, "_buffer", lambda d, n, *x: sizes.append(n) or make(d, n, *x))
+    return sizes
+
+
+def test_an_arena_may_be_larger_than_a_buffer(buffers):
+    x, y = normal(RNG, 2, 40, 100)
+    model = model_of(lambda g, x, y: g.softmax(x) + g.softmax(y) * x, x, y)
+    [memory] = model._devices
+    memory.largest_buffer = x.nbytes * 5 // 2
+    expected = model_of(lambda g, x, y: g.softmax(x) + g.softmax(y) * x, x, y, target="cpu")(x, y)
+    np.testing.assert_allclose(model(x, y), expected, 1e-5, 1e-6)
+    assert max(buffers) <= memory.largest_buffer < sum(buffers) == memory.arena.nbytes
+
+
+def test_a_tensor_larger_than_a_buffer_leaves_the_model_usable(device, monkeypatch):
+    g = tw.Graph()
+    g.output("y", g.relu(g.input("x", ("n",))))
+    model, x = tw.compile(g, target="opencl"), np.ones(8, np.float32)
+    model(x)
+    with monkeypatch.context() as patch:
+        patch.setattr(type(device.handle), "max_mem_alloc_size", 1000)
+        with pytest.raises(tw.DeviceError, match="buffers of at most 1000 bytes"):
+            model(np.ones(300, np.float32))
+    np.testing.assert_array_equal(model(x), x)
+
+
+def test_the_arena_shrinks_after_a_huge_request(buffers):
+    g = tw.Graph()
+    g.output("y", g.relu(g.input("x", ("n",))))
+    model, small = tw.compile(g, target="opencl"), np.float32([-1, 2] * 8)
+    [memory] = model._devices
+    for _ in range(2):
+        memory.arena_slot(0)
+        huge = memory.arena.reservation([80 << 20])
+        memory.native.replay_on([], huge, [], b"")
+        held = []
+        for _ in range(5):
+            np.testing.assert_array_equal(model(small), small.clip(0))
+            held.append(memory.arena.nbytes)
+        assert held == [80 << 20] * 2 + [512] * 3
+    assert buffers == [80 << 20, 512] * 2
+
+
+@pytest.fixture
+def no_collector():
+    gc.disable()
+    yield
+    gc.enable()
+
+
+def test_a_snapshot_frees_its_plans_at_once(queue, no_collector, monkeypatch):
+    plans, construct = [], arrays.Plan.__init__
+    monkeypatch.setattr(
+        arrays.Plan, "__init__", lambda p, *a: plans.append(weakref.ref(p)) or construct(p, *a)
+    )
+    w = tw.ops.pack(normal(RNG, 24, 16))
+    tw.ops.gemm(cla.to_device(queue, normal(RNG, 9, 24)), w)
+    del w
+    assert [plan() for plan in plans] == [None]
