@@ -170,6 +170,18 @@ def test_an_absent_device_lists_the_present_ones():
         model_of(lambda g, x: g.relu(x), np.ones(1, np.float32), target="gles:99")
 
 
+def test_the_first_model_of_a_process_can_be_freed():
+    program = """import gc, weakref, tilework as tw
+g = tw.Graph()
+g.output("y", g.conv2d(g.input("x", (1, 1, 1, 1)), [[[[3.0]]]]))
+model = tw.compile(g, target="gles")
+held = weakref.ref(g), weakref.ref(model._devices[0])
+del g, model
+gc.collect()
+print([reference() for reference in held])"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[None, None]\n"
+
+
 NO_LIBRARY = """
 def refuse(event, arguments):
     if event == "ctypes.dlopen" and "GL" in str(arguments[0]):

@@ -61,6 +61,19 @@ def test_any_strides(queue, view):
     np.testing.assert_array_equal(out.get(), x)
 
 
+@pytest.mark.filterwarnings("ignore:invalid value")
+@pytest.mark.parametrize("kernel", ["native", "reshaped", "reshaped_only_rhs", "tiled"])
+def test_padding_spreads_nothing_that_is_not_finite(queue, kernel):
+    """The operands are ragged, and lie within NaN."""
+    a, b = np.full((2, 32, 32), np.nan, np.float32)
+    a[1:14, 1:22], b[1:22, 1:20] = integers(13, 21), integers(21, 19)
+    a[13, 21] = a[4, 1] = np.inf
+    b[21, 19] = b[1, 5] = np.nan
+    left, right = cla.to_device(queue, a)[1:14, 1:22], cla.to_device(queue, b)[1:22, 1:20]
+    expected = (a[1:14, 1:22, None] * b[1:22, 1:20]).sum(1)
+    np.testing.assert_array_equal(tw.ops.gemm(left, right, kernel=kernel).get(), expected)
+
+
 def test_transposes_vectors_and_batches(queue):
     a, b = integers(2, 1, 24, 9), integers(3, 16, 24)
     got = tw.ops.gemm(cla.to_device(queue, a), b, trans_a=True, trans_b=True).get()

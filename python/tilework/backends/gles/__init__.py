@@ -1,5 +1,8 @@
 """The OpenGL ES back end, for convolution. Importing it loads PyOpenGL and the driver."""
 
+import importlib
+from concurrent.futures import ThreadPoolExecutor
+
 from tilework.errors import DeviceError
 
 NO_DRIVER = (
@@ -7,13 +10,21 @@ NO_DRIVER = (
     "libegl1, libegl-mesa0, libgles2 and libgl1-mesa-dri"
 )
 
+
+def _load(*modules: str) -> None:
+    """On a thread of its own. PyOpenGL keeps an exception from its import, and with that every
+    frame on the stack: here those of a `compile`, with its graph and its buffers."""
+    with ThreadPoolExecutor(1) as thread:
+        list(thread.map(importlib.import_module, modules))
+
+
 try:
-    import OpenGL  # noqa: F401
+    _load("OpenGL")
 except ImportError as error:
     raise DeviceError(
         f"the gles target needs PyOpenGL ({error}); install it with `pip install 'tilework[gles]'`"
     ) from error
 try:
-    from OpenGL import EGL, GLES3  # noqa: F401
+    _load("OpenGL.EGL", "OpenGL.GLES3")
 except (ImportError, AttributeError, OSError) as error:
     raise DeviceError(f"{NO_DRIVER} ({error})") from error
