@@ -50,15 +50,6 @@ def test_looking_inside(g, x):
     assert g.nodes["relu"].inputs == g.nodes["stem"].outputs
 
 
-def test_operators_take_arrays_and_numbers_on_either_side():
-    a, c = normal(np.random.default_rng(0), 2, 3, 3)
-
-    def formula(x):
-        return (2 - x) * c + c / (x * x + 1) - (c @ x) @ c + -x / 4
-
-    np.testing.assert_allclose(run(lambda g, x: formula(x), a), formula(a), rtol=1e-5, atol=1e-6)
-
-
 def test_explicit_hints_win_over_inherited_ones(g, x):
     with g.hints(fast_math=True, conv_method="gemm"):
         with g.hints(conv_method="direct"):

@@ -112,3 +112,32 @@ def test_inputs_convert_only_if_they_keep_their_meaning():
     for faulty, message in (([1, 300], "cannot hold the value 300"), ([1.0, 2.0], "got float64")):
         with pytest.raises(tw.InputError, match=message):
             model(faulty)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda t: t.bfloat16(),
+        lambda t: t.bfloat16().T.contiguous().T,
+        lambda t: t.to(torch.float8_e4m3fn),
+        lambda t: t.half(),
+        lambda t: t.double(),
+        lambda t: torch.nn.Parameter(t.bfloat16(), requires_grad=False),
+        lambda t: torch.complex(t, -t).conj().imag,
+        lambda t: list(t.bfloat16()),
+    ],
+)
+def test_pytorch_tensors_serve_as_inputs_and_weights(make):
+    values = np.array([[1, 2], [-0.5, 3]], np.float32)
+    tensor = make(torch.from_numpy(values))
+    model = model_of(lambda g, x: x @ tensor, values)
+    for got in (model(tensor), tw.ops.gemm(tensor, tensor)):
+        np.testing.assert_array_equal(got, values @ values)
+
+
+@pytest.mark.parametrize(
+    "tensor", [torch.ones(2, device="meta"), torch.ones(2).to_sparse(), torch.ones(2) * 1j]
+)
+def test_pytorch_tensors_without_real_values_in_memory_are_refused(tensor):
+    with pytest.raises(tw.InputError, match="expected an array"):
+        model_of(lambda g, x: x + 1, np.zeros(2, np.float32))(tensor)

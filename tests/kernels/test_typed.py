@@ -52,7 +52,7 @@ def test_integers_wrap_as_in_numpy(backend, shape, dtype, name, seed):
 def test_integer_division_truncates_and_never_traps(backend):
     a = np.array([7, -7, 7, -7, 5, -(2**63), 2**62 + 1])
     b = np.array([2, 2, -2, -2, 0, -1, 1])
-    assert run(lambda g, a, b: a / b, a, b).tolist() == [3, -3, -3, 3, 0, -(2**63), 2**62 + 1]
+    assert run(lambda g, a, b: g.div(a, b), a, b).tolist() == [3, -3, -3, 3, 0, -(2**63), 2**62 + 1]
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ import weakref
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,14 @@ _MOST_FACTORS = 32
 _HUGE = 2**256  # Values stop here, far beyond any size. Repeated squaring would fill the memory.
 
 
+class Undecided(int):
+    """A comparison of sizes that only a run can settle. Its truth is that of the sizes' forms,
+    which is what shape rules ask, so it must not pass for a value in the graph."""
+
+
+_NOT_ALWAYS_EQUAL, _MAY_DIFFER = cast(bool, Undecided(False)), cast(bool, Undecided(True))
+
+
 class Expression:
     """A dynamic dimension. It supports `+ - * //`, and a bare name equals that name."""
 
@@ -128,8 +136,17 @@ class Expression:
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Expression):
-            return self is other or (self._hash == other._hash and self._terms == other._terms)
-        return isinstance(other, str) and other == self.name
+            same = self is other or (self._hash == other._hash and self._terms == other._terms)
+            return same or _NOT_ALWAYS_EQUAL
+        if isinstance(other, (int, float)) or hasattr(other, "__index__"):
+            return _NOT_ALWAYS_EQUAL
+        return other == self.name if isinstance(other, str) else NotImplemented
+
+    def __ne__(self, other: object) -> bool:
+        equal = self.__eq__(other)
+        if equal is NotImplemented:
+            return NotImplemented
+        return _MAY_DIFFER if equal is _NOT_ALWAYS_EQUAL else not equal
 
     def __add__(self, other: Dim) -> Dim:
         terms = Counter(self._terms)

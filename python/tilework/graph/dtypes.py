@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import numbers
 import sys
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
 from tilework.errors import ModelError, TileworkError, UnsupportedError
+from tilework.graph.dims import Undecided
 
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
@@ -49,21 +51,44 @@ def is_float(dtype: DType) -> bool:
     return dtype.kind == "f" or dtype == BFLOAT16
 
 
+def looks_numeric(value: object) -> bool:
+    """Whether it is meant as a number or an array, be it a sound one or not."""
+    if isinstance(value, str):
+        return False
+    protocols = hasattr(value, "__array__") or hasattr(value, "__dlpack__")
+    return protocols or isinstance(value, (numbers.Number, list, tuple, range))
+
+
 def real_array(value: object, error_type: type[TileworkError]) -> Array:
     """The value as an array of real numbers, without a copy if it is one."""
     if "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray):  # It is slow to import.
         raise error_type("expected a plain array, got a masked one; fill it first")
     if type(value).__module__.startswith("pyopencl"):
         raise error_type("expected an array on the host; only `ops.gemm` takes pyopencl arrays")
+    if isinstance(value, Undecided):
+        raise error_type("expected an array, got a comparison of a dynamic size, not yet known")
     try:
-        shares = hasattr(value, "__dlpack__") and not hasattr(value, "__array__")
-        array = np.from_dlpack(cast(Any, value)) if shares else np.asarray(value)
-    except (TypeError, ValueError, RuntimeError, BufferError) as error:
+        array = _as_array(value)
+    except (TypeError, ValueError, RuntimeError, BufferError, ModelError) as error:
         raise error_type(f"expected an array, got {type(value).__name__}: {error}") from error
     if not is_float(array.dtype) and array.dtype.kind not in "iub":
         got = f"dtype {array.dtype}" if isinstance(value, np.ndarray) else type(value).__name__
         raise error_type(f"expected an array of real numbers, got {got}")
     return array
+
+
+def _as_array(value: Any) -> Array:
+    torch = sys.modules.get("torch")  # Whoever holds its tensors has imported it.
+    if torch is not None:
+        if isinstance(value, (list, tuple)) and value and isinstance(value[0], torch.Tensor):
+            value = [_as_array(item) for item in value]
+        elif isinstance(value, torch.Tensor):
+            # NumPy has neither BF16 nor FP8, and FP32 holds both exactly.
+            narrow = value.is_floating_point() and value.element_size() < 4
+            value = value.float() if narrow and value.dtype != torch.float16 else value
+            value = value.resolve_neg()
+    shares = hasattr(value, "__dlpack__") and not hasattr(value, "__array__")
+    return np.from_dlpack(value) if shares else np.asarray(value)
 
 
 def converted(array: Array, dtype: DType, error_type: type[TileworkError]) -> Array:

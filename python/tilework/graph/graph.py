@@ -331,7 +331,7 @@ class GraphBase:
         if isinstance(value, Tensor):
             if value._graph is not self:
                 raise ModelError(f"the tensor {value.name!r} belongs to another graph")
-            return value
+            return value._placed()
         data = value if isinstance(value, Lazy) else holding(frozen_copy(value, dtype=dtype))
         return self._new_tensor("", data.shape, data.dtype, data)
 

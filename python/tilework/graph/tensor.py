@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from tilework.graph.dims import Shape
-from tilework.graph.dtypes import DType
+from tilework.errors import ModelError
+from tilework.graph.dims import Expression, Shape
+from tilework.graph.dtypes import BOOL, DType, looks_numeric
 from tilework.graph.quantization import Quantization
 from tilework.graph.weights import Lazy
 
@@ -27,7 +28,10 @@ class TensorInfo:
 
 
 class Tensor:
-    """An input, a constant or the result of a node. Supports `+ - * / @`."""
+    """An input, a constant or the result of a node. It has no values until a model runs.
+
+    It supports `+ - * / @ & | ^ ~` and the comparisons, and hashes by identity.
+    """
 
     __array_ufunc__ = None  # Makes `array * tensor` come here.
 
@@ -91,10 +95,10 @@ class Tensor:
         return self._graph.mul(other, self)
 
     def __truediv__(self, other: Operand) -> Tensor:
-        return self._graph.div(self, other)
+        return self._graph.div(self._with_fractions(), other)
 
     def __rtruediv__(self, other: Operand) -> Tensor:
-        return self._graph.div(other, self)
+        return self._graph.div(other, self._with_fractions())
 
     def __matmul__(self, other: Operand) -> Tensor:
         return self._graph.matmul(self, other)
@@ -103,7 +107,101 @@ class Tensor:
         return self._graph.matmul(other, self)
 
     def __neg__(self) -> Tensor:
-        return self._graph.mul(self, -1.0)
+        return self._graph.mul(self, -1)
+
+    def __and__(self, other: Operand) -> Tensor:
+        return self._graph.apply("bitwise_and", self, other)
+
+    def __or__(self, other: Operand) -> Tensor:
+        return self._graph.apply("bitwise_or", self, other)
+
+    def __xor__(self, other: Operand) -> Tensor:
+        return self._graph.apply("bitwise_xor", self, other)
+
+    __rand__, __ror__, __rxor__ = __and__, __or__, __xor__
+
+    def __invert__(self) -> Tensor:
+        return self ^ True if self.dtype == BOOL else self._graph.apply("invert", self)
+
+    def __lt__(self, other: Operand) -> Tensor:
+        return self._graph.apply("less", self, other)
+
+    def __le__(self, other: Operand) -> Tensor:
+        return self._graph.apply("less_equal", self, other)
+
+    def __gt__(self, other: Operand) -> Tensor:
+        return self._graph.apply("greater", self, other)
+
+    def __ge__(self, other: Operand) -> Tensor:
+        return self._graph.apply("greater_equal", self, other)
+
+    def __eq__(self, other: object) -> Any:
+        return self._compared("equal", other)
+
+    def __ne__(self, other: object) -> Any:
+        return self._compared("not_equal", other)
+
+    __hash__ = object.__hash__
+
+    def __bool__(self) -> bool:
+        raise ModelError(
+            f"the tensor {self.name!r} is neither true nor false until the model runs; use "
+            "`Graph.where` for `if`, and `& | ~` for `and`, `or` and `not`"
+        )
+
+    def __array__(self, *_: object, **__: object) -> NoReturn:
+        raise ModelError(
+            f"the tensor {self.name!r} has no values for NumPy until the model runs; use the "
+            "graph's methods"
+        )
+
+    __array_function__ = __array__
+
+    def _compared(self, function: str, other: Any) -> Any:
+        if isinstance(other, Tensor):
+            return _Equality(function, self, other)
+        if isinstance(other, (Lazy, Expression)) or looks_numeric(other):
+            return self._graph.apply(function, self, other)
+        return NotImplemented
+
+    def _with_fractions(self) -> Tensor:
+        """Python's `/` keeps the fraction, which a tensor of integers cannot."""
+        if self.dtype.kind in "iu" and not self.quantization:
+            raise ModelError(
+                f"`/` is not defined for the {self.dtype} tensor {self.name!r}; `cast` it to a "
+                "float type first, or use `g.div`, which rounds towards zero"
+            )
+        return self
+
+
+class _Equality(Tensor):
+    """`==` or `!=` between two tensors. Python's containers search by these too, so its truth is
+    that of identity, and its node is added only when it is first used as a tensor."""
+
+    def __init__(self, function: str, a: Tensor, b: Tensor) -> None:
+        self._function, self._operands = function, (a, b)
+        self._graph, self._hints = a._graph, a._graph._scope
+        self._result: Tensor | None = None
+
+    def __bool__(self) -> bool:
+        a, b = self._operands
+        return (a._placed() is b._placed()) == (self._function == "equal")
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):  # Python probes for protocols, also before `__init__` has run.
+            raise AttributeError(name)
+        return getattr(self._placed(), name)
+
+    def _placed(self) -> Tensor:
+        graph, result = self._graph, self._result
+        # A faulty call takes back the nodes that it added.
+        if result is None or graph.tensors.get(result.name) is not result:
+            now, graph._scope = graph._scope, self._hints
+            try:
+                result = self._result = graph.apply(self._function, *self._operands)
+            finally:
+                graph._scope = now
+        return result
 
 
 Operand: TypeAlias = Tensor | Lazy | ArrayLike

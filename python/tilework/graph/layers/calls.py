@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 from tilework.errors import concerning
@@ -42,7 +42,7 @@ def layer(method: Callable[_P, _R]) -> Callable[_P, _R]:
     @functools.wraps(method)
     def named(*args: _P.args, **kwargs: _P.kwargs) -> _R:
         name = kwargs.get("name")
-        converts = kind != "dequantize" and any(quantized_among((*args, *kwargs.values())))
+        converts = kind != "dequantize" and quantized_among((*args, *kwargs.values()))
         with concerning(kind if name is None else f"{kind} {name!r}"):
             call: Callable[_P, _R] = quantized if converts or kwargs.get("quantization") else method
             return call(*args, **kwargs)
@@ -71,12 +71,10 @@ def _as_one(graph: Any, kind: str, options: object, build: Callable[[], _R]) -> 
     return result
 
 
-def quantized_among(arguments: Iterable[object]) -> Iterator[Tensor]:
+def quantized_among(arguments: Iterable[object]) -> list[Tensor]:
     """Lists of operands count, but not nested ones, which are arrays."""
-    for argument in arguments:
-        for item in argument if isinstance(argument, (list, tuple)) else [argument]:
-            if isinstance(item, Tensor) and item.quantization:
-                yield item
+    lists = (x if isinstance(x, (list, tuple)) else [x] for x in arguments)
+    return [x for items in lists for x in items if isinstance(x, Tensor) and x.quantization]
 
 
 def given(first: Operand, second: Operand, optional: Operand | None) -> list[Operand]:

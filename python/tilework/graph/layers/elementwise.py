@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from tilework.errors import ModelError
 from tilework.graph import arguments, nodes
 from tilework.graph.dtypes import (
     BOOL,
+    FLOAT16,
     FLOATS,
     DType,
     tensor_dtype,
@@ -27,6 +29,14 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _MIRRORED = {"greater": "less", "greater_equal": "less_equal"}
+
+
+def _rounded_like(x: Operand, other: Operand) -> Operand:
+    """As in NumPy, a float16 tensor that was given 0.1 equals 0.1."""
+    halves = isinstance(other, Tensor) and other.dtype == FLOAT16
+    if halves and isinstance(x, (int, float)) and abs(x) <= float(np.finfo(FLOAT16).max):
+        return np.array(x, FLOAT16)
+    return x
 
 
 class Elementwise(GraphBase):
@@ -68,6 +78,7 @@ class Elementwise(GraphBase):
 
     @layer
     def div(self, a: Operand, b: Operand, **options: Unpack[NodeOptions]) -> Tensor:
+        """Integers round towards zero."""
         return self._add(nodes.Binary("divide"), [a, b], options)
 
     @layer
@@ -88,6 +99,8 @@ class Elementwise(GraphBase):
             raise ModelError(f"expected {FUNCTIONS[name][0]} operands, got {len(operands)}")
         if name == "where":
             operands = self._condition(operands[0]), *operands[1:]
+        if name in ("equal", "not_equal", "less", "less_equal"):
+            operands = _rounded_like(*operands), _rounded_like(*operands[::-1])
         op: nodes.Op = nodes.Binary(name) if name in ARITHMETIC else nodes.Map(name)
         if name in ACTIVATIONS and self._operand(operands[0]).dtype in FLOATS:
             op = nodes.Activation.read(name)

@@ -87,7 +87,7 @@ class Quantizing(Movement):
         self, layer: str, run: Callable[..., Any], given: dict[str, Any], wanted: object
     ) -> Any:
         """Runs a layer between dequantising and quantising, which compiling fuses with it."""
-        operands = list(quantized_among(given.values()))
+        operands = quantized_among(given.values())
         if not operands:
             raise ModelError("expected a quantised operand beside `quantization`; use `quantize`")
         if wanted is None and layer in _RANGE_KEEPING:
@@ -97,8 +97,8 @@ class Quantizing(Movement):
 
         def real(value: Any) -> Any:
             if isinstance(value, (list, tuple)):
-                return [real(item) for item in value] if any(quantized_among(value)) else value
-            return self.dequantize(value) if any(quantized_among([value])) else value
+                return [real(item) for item in value] if quantized_among(value) else value
+            return self.dequantize(value) if quantized_among([value]) else value
 
         def stored(y: Tensor) -> Tensor:
             if wanted is None or y.dtype.kind != "f":
@@ -114,7 +114,7 @@ class Quantizing(Movement):
     def _real_bias(self, bias: Operand, *factors: object) -> Operand:
         """Plain int32 counts in the unit of the sums."""
         scales = [x.quantization.scale for x in quantized_among(factors) if x.quantization]
-        if any(quantized_among([bias])):
+        if quantized_among([bias]):
             return bias
         if len(scales) != 2 or isinstance(scales[0], tuple):
             raise ModelError(
