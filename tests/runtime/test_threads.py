@@ -10,27 +10,42 @@ from tests.support.harness import model_of, normal
 from tilework import _native
 from tilework.backends import threads
 
+UNIFIED = "/ /sys/fs/cgroup rw - cgroup2 cgroup2 rw"
+
+
+def limit(folder, quota):
+    return {f"{folder}/cpu.cfs_quota_us": quota, f"{folder}/cpu.cfs_period_us": "100000"}
+
 
 @pytest.mark.parametrize(
-    ("groups", "files", "cores"),
+    ("group", "mount", "files", "cores"),
     [
-        ("0::/a/b", {"a/b/cpu.max": "max 100000", "a/cpu.max": "250000 100000"}, 3),
-        ("0::/elsewhere", {"cpu.max": "50000 100000"}, 1),
         (
-            "3:cpu,cpuacct:/",
-            {"cpu/cpu.cfs_quota_us": "200000", "cpu/cpu.cfs_period_us": "100000"},
+            "0::/a/b",
+            UNIFIED,
+            {"sys/fs/cgroup/a/b/cpu.max": "max 100000", "sys/fs/cgroup/a/cpu.max": "250000 100000"},
+            3,
+        ),
+        ("0::/elsewhere", UNIFIED, {"sys/fs/cgroup/cpu.max": "50000 100000"}, 1),
+        (
+            "3:cpu,cpuacct:/a",
+            r"/ /my\040groups/cpu,cpuacct rw shared:9 - cgroup cgroup rw,cpu,cpuacct",
+            limit("my groups/cpu,cpuacct/a", "200000"),
             2,
         ),
         (
-            "3:cpu:/",
-            {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"},
-            _native.MAX_THREADS,
+            "3:cpu:/docker/abc/job",
+            "/docker/abc /sys/fs/cgroup/cpu ro - cgroup cgroup rw,cpu",
+            limit("sys/fs/cgroup/cpu/job", "400000"),
+            4,
         ),
+        ("3:cpu:/", "/ /cpu rw - cgroup cgroup rw,cpu", limit("cpu", "-1"), _native.MAX_THREADS),
+        ("3:cpu:/", "/ /set rw - cgroup cgroup rw,cpuset", limit("set", "1"), _native.MAX_THREADS),
     ],
 )
-def test_container_quotas(tmp_path, groups, files, cores):
-    tree = {"proc/self/cgroup": groups} | {f"sys/fs/cgroup/{name}": files[name] for name in files}
-    for name, text in tree.items():
+def test_container_quotas(tmp_path, group, mount, files, cores):
+    mounts = f"1 0 8:1 / / rw - ext4 /dev/sda1 rw\n30 1 0:26 {mount}"
+    for name, text in {"proc/self/cgroup": group, "proc/self/mountinfo": mounts, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     assert threads.cpu_quota(tmp_path) == cores

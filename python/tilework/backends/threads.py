@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -21,8 +22,14 @@ def default_threads() -> int:
                 f"expected TILEWORK_THREADS from 1 to {_native.MAX_THREADS}, got {setting!r}"
             )
         return int(setting)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, cpu_quota(Path("/")))
+    return min(_usable_cpus(), cpu_quota(Path("/")))
+
+
+def _usable_cpus() -> int:
+    """The workers have the main thread's, even if this one is pinned."""
+    if not hasattr(os, "sched_getaffinity"):
+        return os.cpu_count() or 1
+    return len({*os.sched_getaffinity(os.getpid()), *os.sched_getaffinity(0)})
 
 
 @functools.cache
@@ -40,10 +47,27 @@ def cpu_quota(root: Path) -> int:
 
 
 def _control_groups(root: Path) -> Iterator[Path]:
+    """Their folders, wherever the hierarchy with the CPU controller is mounted."""
+    groups = {}
+    for line in _lines(root / "proc/self/cgroup"):
+        _, controllers, path = line.split(":", 2)
+        if not controllers or "cpu" in controllers.split(","):
+            groups["cgroup" if controllers else "cgroup2"] = PurePosixPath(path)
+    for line in _lines(root / "proc/self/mountinfo"):
+        *place, kind, _, options = line.split(" ")
+        if kind in groups and (kind == "cgroup2" or "cpu" in options.split(",")):
+            top, mount = map(_unescaped, place[3:5])
+            # A container sees the hierarchy from its own group down.
+            inside = groups[kind].is_relative_to(top)
+            group = groups[kind].relative_to(top) if inside else PurePosixPath()
+            yield from (root / mount.lstrip("/") / level for level in (group, *group.parents))
+
+
+def _lines(path: Path) -> list[str]:
     with suppress(OSError):
-        for line in (root / "proc/self/cgroup").read_text().splitlines():
-            _, controllers, path = line.split(":", 2)
-            if not controllers or "cpu" in controllers.split(","):
-                group = PurePosixPath(path.lstrip("/"))
-                mount = root / "sys/fs/cgroup" / ("cpu" if controllers else "")
-                yield from (mount / level for level in (group, *group.parents))
+        return [os.fsdecode(line) for line in path.read_bytes().splitlines()]
+    return []
+
+
+def _unescaped(field: str) -> str:
+    return re.sub(r"\\([0-7]{3})", lambda octal: chr(int(octal[1], 8)), field)
