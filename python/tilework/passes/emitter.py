@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,8 +36,8 @@ class Emitter:
         self.steps.append(step)
         return step.output
 
-    def scalar(self, number: float) -> Value:
-        return Value((), FLOAT32, _scalar(float(number).hex()))
+    def scalar(self, number: float, dtype: DType = FLOAT32) -> Value:
+        return Value((), dtype, _scalar(float(number).hex(), dtype))
 
     def bias(self, bias: Value | None = None) -> Epilogue:
         if bias is not None and bias.dtype != FLOAT32:
@@ -49,6 +49,9 @@ class Emitter:
 
     def transpose(self, x: Value, perm: tuple[int, ...]) -> Value:
         return self(nodes.Transpose(perm), x, dtype=x.dtype)
+
+    def concat(self, parts: Sequence[Value], axis: int) -> Value:
+        return parts[0] if len(parts) == 1 else self(nodes.Concat(axis), *parts)
 
     def slice(self, x: Value, spans: Mapping[int, nodes.Span]) -> Value:
         """Axes without a span stay whole."""
@@ -65,6 +68,6 @@ class Emitter:
 
 
 @functools.lru_cache(maxsize=64)
-def _scalar(text: str) -> Constant:
+def _scalar(text: str, dtype: DType) -> Constant:
     """One constant for each number, so that equal steps on it fold into one."""
-    return Constant(np.array(float.fromhex(text), FLOAT32).view)
+    return Constant(np.array(float.fromhex(text), dtype).view)

@@ -1,64 +1,130 @@
-"""Transposed convolution as an ordinary one, which so gets every method and precision.
+"""Transposed convolution as ordinary ones, which so get every method and precision.
 
-With stride s, output q*s + r is the sum over t of x[q - t] * w[t*s + r]. Each phase r is therefore
-a stride-1 convolution with every s-th tap, reversed. One convolution computes all phases as
-extra output channels, and a copy interleaves them. No product with an inserted zero is made.
+Along an axis with stride s and dilation d, tap k takes input i to output i*s + k*d. So the outputs
+of one phase (their position modulo s) are a stride-1 convolution with every few taps, reversed.
+Neighbouring phases with as many taps are extra output channels of one convolution, and copies
+interleave them. No tap is ever padded with a zero, which would turn a NaN beside it into another.
+
+    3 taps, stride 2      output  0   1   2      3   4
+                          phase 0 w0      w2 w0      w2 w0
+                          phase 1     w1         w1
 """
 
 from __future__ import annotations
 
+import math
+from dataclasses import dataclass, replace
+
 from tilework.graph import nodes
 from tilework.graph.dataflow import Value
+from tilework.graph.dims import Dim, Sizes
 from tilework.passes.emitter import Emitter
+
+
+@dataclass(frozen=True)
+class _Phases:
+    """A run of phases along one axis. Those that no tap reaches have only the bias."""
+
+    count: int
+    first_tap: int = 0
+    taps: int = 0  # Of each.
+    delay: int = 0  # The periods from an input to the output that its first tap makes.
+
+
+class _Axis:
+    def __init__(self, op: nodes.ConvTranspose, axis: int, size: Dim) -> None:
+        window = op.window
+        kernel, stride, dilation = window.kernel[axis], window.stride[axis], window.dilation[axis]
+        common = math.gcd(stride, dilation)
+        self.tap_step = min(stride // common, kernel)  # Between the taps of a phase.
+        self.dilation = dilation // common
+        self.runs = _runs(kernel, stride, dilation, self.tap_step)
+
+        # Every run makes the same periods: those that survive the crop, and any that it needs to
+        # keep its margins from being negative.
+        reached = [run for run in self.runs if run.taps]
+        before, after = window.margins[axis]
+        overhang = window.span(axis) + op.output_padding[axis] - after - 1
+        self._skipped = min(before // stride, *map(self._reach, reached))
+        self._extra = max(overhang // stride, *(run.delay for run in reached))
+        self.periods = size + self._extra - self._skipped
+        self.crop = before - self._skipped * stride
+
+    def margins(self, run: _Phases) -> tuple[int, int]:
+        return self._reach(run) - self._skipped, self._extra - run.delay
+
+    def _reach(self, run: _Phases) -> int:
+        return run.delay + (run.taps - 1) * self.dilation
+
+
+def _runs(kernel: int, stride: int, dilation: int, tap_step: int) -> list[_Phases]:
+    runs: list[_Phases] = []
+    done = 0
+    for phase, tap in sorted((tap * dilation % stride, tap) for tap in range(tap_step)):
+        own = _Phases(1, tap, len(range(tap, kernel, tap_step)), tap * dilation // stride)
+        if phase > done:
+            runs.append(_Phases(phase - done))
+        if runs and (runs[-1].taps, runs[-1].delay) == (own.taps, own.delay):
+            runs[-1] = replace(runs[-1], count=runs[-1].count + 1)
+        else:
+            runs.append(own)
+        done = phase + 1
+    return runs if done == stride else [*runs, _Phases(stride - done)]
 
 
 def lower_conv_transpose(
     emit: Emitter, op: nodes.ConvTranspose, x: Value, w: Value, bias: Value | None = None
 ) -> list[Value]:
-    window, groups = op.window, op.groups
-    sy, sx = window.stride
-    depth, outputs = w.shape[0] // groups, w.shape[1]
+    down, across = (_Axis(op, axis, x.shape[2 + axis]) for axis in (0, 1))
+    batch, groups, outputs = x.shape[0], op.groups, w.shape[1]
+    height, width = down.periods, across.periods
 
-    # Phases of dilated taps are not evenly spaced, so under a stride the gaps are written out.
-    gy, gx = (d if s > 1 else 1 for s, d in zip(window.stride, window.dilation, strict=True))
-    dy, dx = window.dilation[0] // gy, window.dilation[1] // gx
-    rows, columns = window.kernel
-    if (gy, gx) != (1, 1):
-        w = emit.reshape(w, (*w.shape[:2], rows, 1, columns, 1))
-        w = emit.extend(w, {3: gy - 1, 5: gx - 1})
-        w = emit.reshape(w, (*w.shape[:2], rows * gy, columns * gx))
-        rows, columns = (rows - 1) * gy + 1, (columns - 1) * gx + 1
-        w = emit.slice(w, {2: nodes.Span(0, rows), 3: nodes.Span(0, columns)})
+    def phases(rows: _Phases, columns: _Phases) -> Value:
+        """With the axes (batch, groups, outputs, height, row phase, width, column phase)."""
+        shape = batch, groups, rows.count, columns.count, outputs, height, width
+        if rows.taps and columns.taps:
+            filters = _filters(emit, w, groups, (down, rows), (across, columns))
+            window = nodes.Window(
+                (rows.taps, columns.taps),
+                dilation=(down.dilation, across.dilation),
+                margins=(down.margins(rows), across.margins(columns)),
+            )
+            shifts = bias and _repeated(emit, bias, groups, rows.count * columns.count)
+            y = emit(nodes.Conv(window, groups), x, filters, epilogue=emit.bias(shifts))
+        else:
+            shifts = emit.reshape(bias, (groups, 1, 1, outputs, 1, 1)) if bias else emit.scalar(0)
+            y = emit(nodes.Expand(shape), shifts)
+        return emit.transpose(emit.reshape(y, shape), (0, 1, 4, 5, 2, 6, 3))
 
-    ty, tx = -(-rows // sy), -(-columns // sx)
-    w = emit.extend(w, {2: ty * sy - rows, 3: tx * sx - columns})
-    w = emit.reshape(w, (groups, depth, outputs, ty, sy, tx, sx))
-    w = emit.slice(w, {3: nodes.Span(ty - 1, ty, -1), 5: nodes.Span(tx - 1, tx, -1)})
-    w = emit.transpose(w, (0, 4, 6, 2, 1, 3, 5))
-    w = emit.reshape(w, (groups * sy * sx * outputs, depth, ty, tx))
-    if bias is not None:
-        bias = emit.reshape(bias, (groups, 1, outputs))
-        bias = emit.reshape(emit.slice(bias, {1: nodes.Span(0, sy * sx, 0)}), w.shape[:1])
+    def lines(rows: _Phases) -> Value:
+        y = emit.concat([phases(rows, columns) for columns in across.runs], 6)
+        return emit.reshape(y, (*y.shape[:5], width * op.window.stride[1]))
 
-    (top, down), (left, across) = _padding(op, 0, (ty - 1) * dy), _padding(op, 1, (tx - 1) * dx)
-    conv = nodes.Conv(nodes.Window((ty, tx), (1, 1), (dy, dx), (down, across)), groups)
-    y = emit(conv, x, w, epilogue=emit.bias(bias))
-    if (sy, sx) != (1, 1):
-        batch, _, height, width = y.shape
-        y = emit.reshape(y, (batch, groups, sy, sx, outputs, height, width))
-        y = emit.transpose(y, (0, 1, 4, 5, 2, 6, 3))
-        y = emit.reshape(y, (batch, groups * outputs, height * sy, width * sx))
+    y = emit.concat([lines(rows) for rows in down.runs], 4)
+    y = emit.reshape(y, (batch, groups * outputs, height * op.window.stride[0], y.shape[-1]))
     height, width = emit.source.output.shape[2:]
-    return [emit.slice(y, {2: nodes.Span(top, height), 3: nodes.Span(left, width)})]
+    return [emit.slice(y, {2: nodes.Span(down.crop, height), 3: nodes.Span(across.crop, width)})]
 
 
-def _padding(op: nodes.ConvTranspose, axis: int, reach: int) -> tuple[int, tuple[int, int]]:
-    """Where the result starts in the interleaved phases, and the convolution's margins.
+def _filters(emit: Emitter, w: Value, groups: int, *axes: tuple[_Axis, _Phases]) -> Value:
+    """Those of the convolution that makes a run of phases along each axis."""
+    (_, rows), (_, columns) = axes
+    channels, outputs, *kernel = Sizes({}).shape(w.shape)
+    depth = channels // groups
+    steps = [axis.tap_step for axis, _ in axes]
+    # Each axis is folded into (tap of a phase, phase). What pads it to that is never picked.
+    w = emit.extend(w, {2 + i: -kernel[i] % steps[i] for i in (0, 1)})
+    folded = (size for i in (0, 1) for size in (w.shape[2 + i] // steps[i], steps[i]))
+    w = emit.reshape(w, (groups, depth, outputs, *folded))
+    for place, (_, run) in zip((3, 5), axes, strict=True):
+        taps, own = nodes.Span(run.taps - 1, run.taps, -1), nodes.Span(run.first_tap, run.count)
+        w = emit.slice(w, {place: taps, place + 1: own})
+    w = emit.transpose(w, (0, 4, 6, 2, 1, 3, 5))
+    count = groups * rows.count * columns.count * outputs
+    return emit.reshape(w, (count, depth, rows.taps, columns.taps))
 
-    `reach` is the margin of a full convolution. Whole periods of the crop are never computed.
-    """
-    stride = op.window.stride[axis]
-    before, after = op.window.margins[axis]
-    skipped = min(before // stride, reach)
-    overhang = op.window.span(axis) + op.output_padding[axis] - after - 1
-    return before - skipped * stride, (reach - skipped, max(overhang // stride, 0))
+
+def _repeated(emit: Emitter, bias: Value, groups: int, phases: int) -> Value:
+    outputs = bias.shape[0] // groups
+    each = emit.slice(emit.reshape(bias, (groups, 1, outputs)), {1: nodes.Span(0, phases, 0)})
+    return emit.reshape(each, (groups * phases * outputs,))
