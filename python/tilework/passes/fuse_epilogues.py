@@ -11,15 +11,16 @@ from dataclasses import replace
 import numpy as np
 
 from tilework.graph import nodes
-from tilework.graph.dataflow import Constant, Dataflow, Step, Value
+from tilework.graph.dataflow import Constant, Dataflow, Epilogue, Step, Value
 from tilework.graph.dims import Dim, product
 from tilework.graph.dtypes import FLOAT32
 from tilework.passes.context import Context
 from tilework.passes.emitter import Emitter
+from tilework.passes.rounding import results_that_are_rounded
 
 
 def fuse_epilogues(flow: Dataflow, context: Context) -> Dataflow:
-    uses = flow.uses()
+    uses, rounded = flow.uses(), results_that_are_rounded(flow.steps)
     steps: list[Step] = []
     position: dict[Step, int] = {}  # A step that moves is listed again; its last place counts.
     producers: dict[Value, Step] = {}
@@ -28,7 +29,7 @@ def fuse_epilogues(flow: Dataflow, context: Context) -> Dataflow:
         candidates = [producers[x] for x in step.inputs if x in producers and uses[x] == 1]
         # Matrix steps first, then the latest, whose result is the likeliest to be in cache.
         for producer in sorted(candidates, key=lambda s: (not s.is_matrix, -position[s])):
-            if _absorb(producer, step, Emitter(producer, steps)):
+            if _absorb(producer, step, Emitter(producer, steps), exactly=step.output in rounded):
                 producer.outputs = step.outputs
                 origins.setdefault(producer, list(producer.origins)).extend(step.origins)
                 step = producer
@@ -42,8 +43,9 @@ def fuse_epilogues(flow: Dataflow, context: Context) -> Dataflow:
     return replace(flow, steps=[s for i, s in enumerate(steps) if position.get(s, i) == i])
 
 
-def _absorb(producer: Step, consumer: Step, emit: Emitter) -> bool:
-    """Extends the producer's epilogue by the consumer, if it can be."""
+def _absorb(producer: Step, consumer: Step, emit: Emitter, exactly: bool) -> bool:
+    """Extends the producer's epilogue by the consumer, if it can be. `exactly` forbids any change
+    in how its arithmetic rounds."""
     x, y, epilogue = producer.output, consumer.output, producer.epilogue
     if epilogue.activation or producer.target != consumer.target:
         return False
@@ -65,6 +67,9 @@ def _absorb(producer: Step, consumer: Step, emit: Emitter) -> bool:
         return False
     other = second if first is x else first
     factors = _channel_constants(producer, other, divisor=function == "divide")
+    bare = replace(epilogue, zero_point=None) == Epilogue()
+    if exactly and (function == "divide" or not bare):
+        factors = None  # An addend can still be the residual, which is added last and alone.
 
     def combined(term: Value | None, neutral: float) -> Value:
         assert factors is not None

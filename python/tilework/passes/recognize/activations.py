@@ -14,6 +14,7 @@ from tilework.graph import nodes
 from tilework.graph.dataflow import Step, Value
 from tilework.graph.dtypes import FLOAT16
 from tilework.passes.recognize.search import Found, Search, scalar
+from tilework.passes.rounding import LEAST_ROUNDING_ADDEND
 
 _Polynomial: TypeAlias = dict[tuple[int, int], float]  # By the powers of x and of the gate.
 
@@ -79,7 +80,7 @@ def _expanded(
     if value in known:
         return {known[value]: 1}
     if (number := scalar(value)) is not None:
-        return {(0, 0): number}
+        return {(0, 0): number} if abs(number) < LEAST_ROUNDING_ADDEND else {}
     step = search.maker(value, *_ARITHMETIC)
     return _combined(step, known, search, depth - 1) if step and depth else {}
 
