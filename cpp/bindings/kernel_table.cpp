@@ -5,6 +5,7 @@
 
 #include "bindings/bindings.h"
 #include "bindings/gil.h"
+#include "runtime/cpu_features.h"
 #include "runtime/operator.h"
 
 namespace tilework {
@@ -46,6 +47,7 @@ std::vector<const WinogradKernel*> winograd_kernels(const Cpu& cpu) {
 
 void bind_kernel_table(py::module_& module) {
   module.attr("MAX_THREADS") = kMaxThreads;
+  module.attr("SLOW_BFLOAT16") = cpu_features().slow_bfloat16;
 
   py::native_enum<DType>(module, "DType", "enum.Enum")
       .value("float32", DType::float32)

@@ -60,6 +60,26 @@ void bind_kinds(py::module_& module) {
       .value("masked", AttentionGuard::masked)
       .value("nan", AttentionGuard::nan)
       .finalize();
+  py::native_enum<ResizeMode>(module, "ResizeMode", "enum.Enum")
+      .value("nearest", ResizeMode::nearest)
+      .value("linear", ResizeMode::linear)
+      .value("cubic", ResizeMode::cubic)
+      .finalize();
+  py::native_enum<Rounding>(module, "Rounding", "enum.Enum")
+      .value("round_prefer_floor", Rounding::round_prefer_floor)
+      .value("round_prefer_ceil", Rounding::round_prefer_ceil)
+      .value("floor", Rounding::floor)
+      .value("ceil", Rounding::ceil)
+      .finalize();
+  py::native_enum<Coordinates>(module, "Coordinates", "enum.Enum")
+      .value("half_pixel", Coordinates::half_pixel)
+      .value("half_pixel_symmetric", Coordinates::half_pixel_symmetric)
+      .value("pytorch_half_pixel", Coordinates::pytorch_half_pixel)
+      .value("align_corners", Coordinates::align_corners)
+      .value("asymmetric", Coordinates::asymmetric)
+      .value("tf_half_pixel_for_nn", Coordinates::tf_half_pixel_for_nn)
+      .value("tf_crop_and_resize", Coordinates::tf_crop_and_resize)
+      .finalize();
   py::native_enum<Function> functions(module, "Function", "enum.Enum");
 #define TW_BIND(name) functions.value(#name, Function::name);
   TW_FUNCTIONS(TW_BIND)
@@ -107,6 +127,11 @@ void bind_operands(py::module_& module) {
   py::class_<AttentionRules>(module, "AttentionRules")
       .def(py::init<float, std::optional<Index>, AttentionGuard>(), "scale"_a, "causal_offset"_a,
            "guard"_a);
+  py::class_<Resizing>(module, "Resizing")
+      .def(py::init<Index, double, double, std::array<double, 2>, ResizeMode, Coordinates, Rounding,
+                    double, bool, bool, float>(),
+           "size"_a, "numerator"_a, "denominator"_a, "crop"_a, "mode"_a, "coordinates"_a,
+           "rounding"_a, "cubic_a"_a, "exclude_outside"_a, "antialias"_a, "fill"_a);
   py::class_<RoiSampling>(module, "RoiSampling")
       .def(py::init<ReduceKind, float, Index, bool, std::string>(), "kind"_a, "scale"_a,
            "samples"_a, "half_pixel"_a, "label"_a);
@@ -135,7 +160,8 @@ void bind_operators(py::module_& module) {
   module.def("normalize", &make_normalize, "cpu"_a, "centre"_a, "eps"_a, "x"_a, "output"_a);
   module.def("attention", &make_attention, "cpu"_a, "kernel"_a, "rules"_a, "q"_a,
              "keys"_a.none(false), "values"_a.none(false), "batches"_a, "mask"_a, "to"_a);
-  module.def("resample", &make_resample, "cpu"_a, "rows"_a, "weights"_a, "x"_a, "to"_a);
+  module.def("resample", &make_resample, "cpu"_a, "x"_a, "taps"_a, "to"_a);
+  module.def("resize_taps", &make_resize_taps, "cpu"_a, "how"_a, "to"_a);
   module.def("roi_align", &make_roi_align, "cpu"_a, "how"_a, "x"_a, "regions"_a, "images"_a,
              "to"_a);
   module.def("suppression", &make_suppression, "cpu"_a, "centred"_a, "boxes"_a, "scores"_a,
@@ -162,7 +188,7 @@ void bind_operators(py::module_& module) {
   module.def("expanded_depthwise", &make_expanded_depthwise, "cpu"_a, "expansion"_a, "window"_a,
              weights, "output"_a);
   module.def("winograd_convolution", &make_winograd_convolution, "cpu"_a, "kernel"_a, "tile"_a,
-             "window"_a, "x"_a, weights, "output"_a);
+             "window"_a, "x"_a, weights, "plain_kernel"_a, "filters"_a.none(false), "output"_a);
 }
 
 } // namespace tilework

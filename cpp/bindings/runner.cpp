@@ -27,15 +27,15 @@ ArenaPool& arenas() {
 
 class BorrowedArena {
 public:
-  explicit BorrowedArena(Index bytes) : arena_(arenas().take(bytes)) {}
+  BorrowedArena(Index bytes, const void* owner) : arena_(arenas().take(bytes, owner)) {}
   BorrowedArena(const BorrowedArena&) = delete;
   BorrowedArena& operator=(const BorrowedArena&) = delete;
   ~BorrowedArena() { arenas().give_back(std::move(arena_)); }
 
-  const Buffer& operator*() const { return *arena_; }
+  const Buffer& operator*() const { return *arena_.buffer; }
 
 private:
-  std::unique_ptr<Buffer> arena_;
+  ArenaPool::Arena arena_;
 };
 
 py::dtype numpy_dtype(DType type) {
@@ -119,7 +119,7 @@ public:
         make_plan_(std::move(make_plan)) {}
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
-  ~Runner() { arenas().clear(); }
+  ~Runner() { arenas().release(this); }
 
   py::tuple run(const py::tuple& inputs, const std::optional<py::tuple>& outputs, const Dims& sizes,
                 double timeout) {
@@ -189,7 +189,8 @@ private:
       outputs[i] = std::move(array);
     }
 
-    const BorrowedArena arena(plan->arena_bytes());
+    const BorrowedArena arena(plan->arena_bytes(), this);
+    const FloatMode::Bits callers_mode = FloatMode::current();
     WithoutGil unlocked;
     Clock::time_point last_signal_check = Clock::now();
     plan->run(*arena, ports, timings, [&] {
@@ -198,8 +199,9 @@ private:
         throw Timeout();
       }
       if (now - last_signal_check > kStopInterval) {
+        const FloatMode mode(callers_mode);
         unlocked.check_signals();
-        last_signal_check = now;
+        last_signal_check = Clock::now();
       }
     });
     return outputs;
@@ -231,6 +233,7 @@ void bind_runner(py::module_& module) {
                     "the run took longer than its timeout");
     }
   });
+  module.def("idle_arena_bytes", [] { return arenas().idle_bytes(); });
   py::class_<Buffer, std::shared_ptr<Buffer>>(module, "Buffer")
       .def(py::init(&copy_of), "array"_a)
       .def_property_readonly("nbytes", &Buffer::size)

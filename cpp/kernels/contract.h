@@ -163,9 +163,14 @@ enum class PoolKind : std::uint8_t { maximum, average, average_with_padding };
 
 // A row of the input with its weight. A negative row stands for ones.
 struct Tap {
-  Index row = 0;
+  std::int32_t row = -1;
   float weight = 0;
 };
+
+// A row of no weight is not read, since it may hold a NaN.
+TW_SHARED constexpr Tap weighted(Index row, float weight) {
+  return weight == 0 ? Tap{} : Tap{static_cast<std::int32_t>(row), weight};
+}
 
 // Which input channel a lane of output channels reads for one weight.
 enum class LaneInput : std::uint8_t {
@@ -268,6 +273,8 @@ struct VectorKernels {
                          Index cols);
   // Widens [bounds[0], bounds[1]] until it holds every value but NaN.
   void (*extend_bounds)(const float* values, Index count, float* bounds);
+  // For each row, the bits of its largest magnitude as FP32. NaN counts as the largest.
+  void (*largest_magnitudes)(const Source& x, std::uint32_t* to, Index rows, Index cols);
 
   // Row p of `to` is output pixel p. Either may be quantised.
   void (*pool)(PoolKind kind, const Windows& windows, Range pixels, const Destination& to);

@@ -145,6 +145,37 @@ void extend_bounds(const float* values, Index count, float* bounds) {
       across_lanes(maximum(maximum(high[0], high[1]), maximum(high[2], high[3])), Maximum{}));
 }
 
+// A vector of rows at a time, so that one transposition takes the place of their sums across lanes.
+void largest_magnitudes(const Source& x, std::uint32_t* to, Index rows, Index cols) {
+  const auto larger = [](Vec a, Vec b) TW_INLINE_LAMBDA {
+    return from_bits(to_bits(a) < to_bits(b) ? to_bits(b) : to_bits(a));
+  };
+  with_type(x.type, [&]<class T>(T) {
+    for (Index row = 0; row < rows; row += kLanes) {
+      Vec largest[kLanes] = {};
+      for (Index r = 0; r < lesser(kLanes, rows - row); ++r) {
+        const T* from = static_cast<const T*>(x.data) + (row + r) * x.row_stride;
+        const Index whole = cols / kLanes * kLanes;
+        Vec lanes = whole < cols ? abs(load(from + whole, cols - whole)) : Vec{};
+        for (Index col = 0; col < whole; col += kLanes) {
+          lanes = larger(lanes, abs(load(from + col)));
+        }
+        largest[r] = lanes;
+      }
+      transpose(largest);
+      TW_UNROLL
+      for (int i = 1; i < kLanes; ++i) {
+        largest[0] = larger(largest[0], largest[i]);
+      }
+      std::uint32_t bits[kLanes];
+      __builtin_memcpy(bits, largest, sizeof bits);
+      for (Index r = 0; r < lesser(kLanes, rows - row); ++r) {
+        to[row + r] = bits[r];
+      }
+    }
+  });
+}
+
 // A row is one long chain of dependencies, so the next one's maximum is found meanwhile.
 void softmax(const Source& x, const Destination& to, Index rows, Index cols, float* scratch) {
   with_type(x.type, [&]<class T>(T) {

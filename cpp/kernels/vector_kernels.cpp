@@ -16,6 +16,7 @@ constinit const VectorKernels kVectorKernels = {
     .reduce_rows = reduce_rows,
     .reduce_columns = reduce_columns,
     .extend_bounds = extend_bounds,
+    .largest_magnitudes = largest_magnitudes,
     .pool = pool,
     .direct = direct,
     .depthwise = depthwise,

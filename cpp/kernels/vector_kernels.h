@@ -20,6 +20,7 @@ void reduce_rows(ReduceKind kind, const Source& x, const Destination& to, Index 
 void reduce_columns(ReduceKind kind, const Source& x, const Destination& to, Index rows,
                     Index cols);
 void extend_bounds(const float* values, Index count, float* bounds);
+void largest_magnitudes(const Source& x, std::uint32_t* to, Index rows, Index cols);
 
 void blend(ReduceKind kind, const Source& x, const Tap* taps, Index count, const Destination& to,
            Index rows, Index cols);

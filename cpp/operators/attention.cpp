@@ -88,12 +88,12 @@ private:
   Index sums_at_;
 };
 
-class Attention final : public CpuOperator {
+class Attention final : public ProductOperator {
 public:
   Attention(const Cpu& cpu, const GemmKernel& kernel, const AttentionRules& rules, const View& q,
             const WeightsPtr& keys, const WeightsPtr& values, const Dims& batches,
             const std::optional<View>& mask, const View& to)
-      : CpuOperator(cpu), rules_(rules), q_(q), mask_(mask), to_(to),
+      : ProductOperator(cpu), rules_(rules), q_(q), mask_(mask), to_(to),
         heads_(head_loops(q, *keys, batches, mask, to)),
         block_rows_(choose_block_rows(cpu, kernel, q.extent(-2), keys->cols(), heads_.turns())),
         scoring_(cpu, kernel, keys, block_rows_, footprint_),

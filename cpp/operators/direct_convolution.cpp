@@ -13,11 +13,11 @@ namespace {
 
 constexpr Index kFloat = sizeof(float);
 
-class DirectConvolution final : public CpuOperator {
+class DirectConvolution final : public ProductOperator {
 public:
   DirectConvolution(const Cpu& cpu, const Window& window, Index groups, const View& x,
                     WeightsPtr weights, const Output& output)
-      : CpuOperator(cpu), x_(x), output_(output), weights_(std::move(weights)),
+      : ProductOperator(cpu), x_(x), output_(output), weights_(std::move(weights)),
         windows_(windows_between(window, x, output.view)), strides_(output.matrix_strides()) {
     const Packing& packing = weights_->packing();
     require(&packing == &cpu.kernels->direct_float32 || &packing == &cpu.kernels->direct_float16,

@@ -18,11 +18,11 @@ Windows group_windows(const Window& window, const View& x, const Weights& weight
 }
 
 // Each group is a batch of the GEMM engine, over a slice of the input's and output's channels.
-class GemmConvolution final : public CpuOperator {
+class GemmConvolution final : public ProductOperator {
 public:
   GemmConvolution(const Cpu& cpu, const GemmKernel& kernel, const Window& window, const View& x,
                   const WeightsPtr& weights, const Output& output)
-      : CpuOperator(cpu), x_(x), output_(output),
+      : ProductOperator(cpu), x_(x), output_(output),
         windows_(group_windows(window, x, *weights, output.view)),
         strides_(output.matrix_strides()), group_outputs_(weights->cols()),
         driver_(cpu, kernel, windows_, output.view.elements / output.view.extent(3),

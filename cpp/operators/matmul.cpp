@@ -34,11 +34,11 @@ Windows as_windows(const View& a, const Loop& rows) {
 }
 
 // Batches that share their weights merge into one tall matrix.
-class MatMul final : public CpuOperator {
+class MatMul final : public ProductOperator {
 public:
   MatMul(const Cpu& cpu, const GemmKernel& kernel, const View& a, const WeightsPtr& weights,
          const Dims& batches, const Output& output)
-      : CpuOperator(cpu), a_(a), output_(output),
+      : ProductOperator(cpu), a_(a), output_(output),
         outer_(leading_loops(a, *weights, batches, output)),
         rows_(outer_.take([](const Loop& loop) { return loop.strides[kWeights] == 0; })),
         driver_(cpu, kernel, as_windows(a, rows_), rows_.extent, outer_.turns(), weights,

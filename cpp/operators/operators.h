@@ -68,9 +68,11 @@ OperatorPtr make_expanded_depthwise(const Cpu& cpu, const Expansion& expansion,
                                     const Output& output);
 
 // The weights have a matrix for each position of the tile, as `Weights` transforms them.
+// `filters` are the same as a GEMM convolution on the FP32 `plain_kernel` takes them.
 OperatorPtr make_winograd_convolution(const Cpu& cpu, const GemmKernel& kernel,
                                       const WinogradKernel& tile, const Window& window,
                                       const View& x, const WeightsPtr& weights,
+                                      const GemmKernel& plain_kernel, const WeightsPtr& filters,
                                       const Output& output);
 
 // What becomes of a row of weights that softmax leaves NaN: it stays, it is zeroed if every score
@@ -89,9 +91,43 @@ OperatorPtr make_attention(const Cpu& cpu, const GemmKernel& kernel, const Atten
                            const View& q, const WeightsPtr& keys, const WeightsPtr& values,
                            const Dims& batches, const std::optional<View>& mask, const View& to);
 
-// Changes the middle of (outer, length, inner). Each result has as many of the rows and weights.
-OperatorPtr make_resample(const Cpu& cpu, const Dims& rows, const std::vector<float>& weights,
-                          const View& x, const View& to);
+// ONNX's Resize along one axis of `size` elements, by the scale numerator / denominator.
+enum class ResizeMode : std::uint8_t { nearest, linear, cubic };
+enum class Rounding : std::uint8_t { round_prefer_floor, round_prefer_ceil, floor, ceil };
+enum class Coordinates : std::uint8_t {
+  half_pixel,
+  half_pixel_symmetric,
+  pytorch_half_pixel,
+  align_corners,
+  asymmetric,
+  tf_half_pixel_for_nn,
+  tf_crop_and_resize,
+};
+
+struct Resizing {
+  Index size;
+  double numerator;
+  double denominator;
+  std::array<double, 2> crop;
+  ResizeMode mode;
+  Coordinates coordinates;
+  Rounding rounding;
+  double cubic_a;
+  bool exclude_outside;
+  bool antialias;
+  float fill;
+};
+
+// A table of `Tap`s is int32, with the axes (results, taps of each, 2).
+inline bool holds_taps(const View& table) {
+  return table.type == DType::int32 && table.rank() == 3 && table.extent(2) == 2 &&
+         table.elements != 0 && table.is_standard();
+}
+
+OperatorPtr make_resize_taps(const Cpu& cpu, const Resizing& how, const View& to);
+
+// Changes the middle of (outer, length, inner).
+OperatorPtr make_resample(const Cpu& cpu, const View& x, const View& taps, const View& to);
 
 struct RoiSampling {
   ReduceKind kind; // The mean or the maximum.

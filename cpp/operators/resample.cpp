@@ -19,26 +19,30 @@ Blocks output_rows(const Cpu& cpu, const View& x, const View& to) {
 
 class Resample final : public CpuOperator {
 public:
-  Resample(const Cpu& cpu, std::vector<Tap> taps, const View& x, const View& to)
-      : CpuOperator(cpu), taps_(std::move(taps)), x_(x), to_(to), blocks_(output_rows(cpu, x, to)) {
+  Resample(const Cpu& cpu, const View& x, const View& taps, const View& to)
+      : CpuOperator(cpu), x_(x), taps_(taps), to_(to), blocks_(output_rows(cpu, x, to)) {
+    footprint_.reads(taps, true);
     footprint_.reads(x);
     footprint_.writes(to);
   }
 
   void run(const Memory& memory) const override {
-    const Index count = std::ssize(taps_) / to_.extent(1);
+    const auto* taps = reinterpret_cast<const Tap*>(memory[taps_]);
+    const Index count = taps_.extent(1);
+    require(std::ranges::max(std::span(taps, taps_.elements / 2), {}, &Tap::row).row < x_.extent(1),
+            "the taps lie within the input");
     blocks_.run([&](const Blocks::Block& block, const Tasks&) {
       cpu_.kernels->blend(ReduceKind::sum,
                           {advance(memory[x_], x_.type, block.at[kFrom]), x_.type, x_.stride(1)},
-                          &taps_[block.at[kTaps] * count], count,
+                          taps + block.at[kTaps] * count, count,
                           {advance(memory[to_], to_.type, block.at[kTo]), to_.type, to_.stride(1)},
                           block.rows, block.cols);
     });
   }
 
 private:
-  std::vector<Tap> taps_;
   View x_;
+  View taps_;
   View to_;
   Blocks blocks_;
 };
@@ -52,7 +56,7 @@ std::array<Tap, 2> neighbours(float position, Index size) {
   position = std::clamp(position, 0.0F, end - 1);
   const Index low = lesser(static_cast<Index>(position), size - 1);
   const float fraction = position - static_cast<float>(low);
-  return {{{low, 1 - fraction}, {lesser(low + 1, size - 1), fraction}}};
+  return {weighted(low, 1 - fraction), weighted(lesser(low + 1, size - 1), fraction)};
 }
 
 class RoiAlign final : public CpuOperator {
@@ -119,14 +123,14 @@ private:
     const Index bin_count = to_.extent(1) * to_.extent(2);
     for (Index bin = 0; bin < bin_count; ++bin) {
       Index count = 0;
-      taps[0] = {-1, 0}; // What a bin without samples gets.
+      taps[0] = {}; // What a bin without samples gets.
       for (Index s = 0; s < samples; ++s) {
         const float y = down.position(bin / to_.extent(2), s / across.samples);
         const float x = across.position(bin % to_.extent(2), s % across.samples);
         for (const Tap row : neighbours(y, x_.extent(1))) {
           for (const Tap column : neighbours(x, x_.extent(2))) {
-            taps[count++] = {row.row * x_.extent(2) + column.row,
-                             row.weight * column.weight * share};
+            taps[count++] =
+                weighted(row.row * x_.extent(2) + column.row, row.weight * column.weight * share);
           }
         }
       }
@@ -148,17 +152,12 @@ private:
 
 } // namespace
 
-OperatorPtr make_resample(const Cpu& cpu, const Dims& rows, const std::vector<float>& weights,
-                          const View& x, const View& to) {
+OperatorPtr make_resample(const Cpu& cpu, const View& x, const View& taps, const View& to) {
   require(x.rank() == 3 && to.rank() == 3 && x.extent(0) == to.extent(0) &&
               x.extent(2) == to.extent(2) && to.elements != 0 && x.dense_rows() && to.dense_rows(),
           "resampling changes the middle of three axes, of which the last is dense");
-  require(rows.size() == weights.size() && !rows.empty() && std::ssize(rows) % to.extent(1) == 0 &&
-              std::ranges::max(rows) < x.extent(1),
-          "each result has as many taps, within the input");
-  std::vector<Tap> taps(rows.size());
-  std::ranges::transform(rows, weights, taps.begin(), [](Index r, float w) { return Tap{r, w}; });
-  return std::make_shared<Resample>(cpu, std::move(taps), x, to);
+  require(holds_taps(taps) && taps.extent(0) == to.extent(1), "each result has its taps");
+  return std::make_shared<Resample>(cpu, x, taps, to);
 }
 
 OperatorPtr make_roi_align(const Cpu& cpu, const RoiSampling& how, const View& x,
@@ -166,6 +165,7 @@ OperatorPtr make_roi_align(const Cpu& cpu, const RoiSampling& how, const View& x
   require(x.rank() == 4 && to.rank() == 4 && x.extent(3) == to.extent(3) && x.elements != 0 &&
               x.dense_rows() && to.dense_rows(),
           "regions keep the channels of their images");
+  require(x.extent(1) * x.extent(2) <= INT32_MAX, "a tap can name every pixel");
   require(regions.type == DType::float32 && regions.shape == Dims{to.extent(0), 4} &&
               regions.is_standard() && images.type == DType::int64 &&
               images.shape == Dims{to.extent(0)} && images.is_standard(),

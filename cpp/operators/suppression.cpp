@@ -63,13 +63,14 @@ public:
     run_in_parallel(threads_for(cpu_, static_cast<double>(scores_.elements)),
                     to_.extent(0) * to_.extent(1), [&](Tasks& tasks) {
                       while (const auto task = tasks.claim()) {
-                        select(memory, *task, memory.scratch(tasks));
+                        select(memory, *task, tasks);
                       }
                     });
   }
 
 private:
-  void select(const Memory& memory, Index task, std::byte* scratch) const {
+  void select(const Memory& memory, Index task, const Tasks& tasks) const {
+    std::byte* scratch = memory.scratch(tasks);
     const auto floats = [&](const View& view) {
       return reinterpret_cast<const float*>(memory[view]);
     };
@@ -93,6 +94,10 @@ private:
     std::ranges::fill(chosen, -1);
     auto* const kept = reinterpret_cast<Box*>(scratch + kept_at_);
     for (std::size_t found = 0; found < chosen.size() && last != first;) {
+      // Its time grows with the square of the boxes.
+      if (constexpr Index kBatch = 256; (last - first) % kBatch == 0 && tasks.cancelled()) {
+        return;
+      }
       std::pop_heap(first, last--);
       const Box box = Box::from(boxes + 4 * last->box, centred_);
       if (std::none_of(kept, kept + found,

@@ -1,6 +1,6 @@
 // Operators on any type of element, through the typed kernels.
 #include <algorithm>
-#include <numeric>
+#include <array>
 
 #include "core/check.h"
 #include "operators/loop_nest.h"
@@ -114,38 +114,64 @@ private:
   ScanKind kind_;
 };
 
+// It streams through a row, and holds only the best so far, in a heap with their worst on top.
 class TopK final : public ByRows {
 public:
   TopK(const Cpu& cpu, bool largest, bool last_wins, const View& x, const View& to)
       : ByRows(cpu, x, to), largest_(largest), last_wins_(last_wins) {
     require(to.type == DType::int64 && to.extent(-1) <= x.extent(-1),
             "the top positions are int64, and no more than the elements");
-    footprint_.scratch.add(checked_product(x.extent(-1), 2 * sizeof(Index)));
+    footprint_.scratch.add(checked_product(to.extent(-1), sizeof(Entry<double>)));
   }
 
 private:
+  template <class T> struct Entry {
+    T value;
+    Index position;
+  };
+
   void run_row(Strided x, Strided to, std::byte* scratch) const override {
-    const Index count = x_.extent(-1);
-    const Index wanted = to_.extent(-1);
-    const DType computing = computing_type(x.type);
-    auto* order = reinterpret_cast<Index*>(scratch);
-    cpu_.kernels->typed->map(Function::copy, computing, &x, {order + count, computing, 1}, count);
-    with_computing_type(computing, [&]<class T>(T) {
-      const T* values = reinterpret_cast<const T*>(order + count);
-      // NaN counts as the largest, so that the order is total.
-      const auto above = [](T a, T b) { return a > b || (a != a && b == b); };
-      const auto before = [&](Index i, Index j) {
-        if (above(values[i], values[j])) {
-          return largest_;
-        }
-        return above(values[j], values[i]) ? !largest_ : last_wins_ ? j < i : i < j;
-      };
-      std::iota(order, order + count, 0);
-      std::partial_sort(order, order + wanted, order + count, before);
+    with_computing_type(computing_type(x.type), [&]<class T>(T) {
+      const std::span best(reinterpret_cast<Entry<T>*>(scratch), to_.extent(-1));
+      select(x, best);
+      for (Index i = 0; i < std::ssize(best); ++i) {
+        static_cast<std::int64_t*>(to.data)[i * to.step] = best[i].position;
+      }
     });
-    for (Index i = 0; i < wanted; ++i) {
-      static_cast<std::int64_t*>(to.data)[i * to.step] = order[i];
+  }
+
+  template <class T> void select(Strided x, std::span<Entry<T>> best) const {
+    // NaN counts as the largest, so that the order is total.
+    const auto above = [](T a, T b) { return a > b || (a != a && b == b); };
+    const auto better = [&](const Entry<T>& a, const Entry<T>& b) {
+      if (above(b.value, a.value)) {
+        return !largest_;
+      }
+      if (above(a.value, b.value)) {
+        return largest_;
+      }
+      return last_wins_ ? b.position < a.position : a.position < b.position;
+    };
+    constexpr Index kBlock = 256;
+    const DType computing = computing_type(x.type);
+    std::array<T, kBlock> block;
+    for (Index start = 0; start < x_.extent(-1); start += kBlock) {
+      const Index count = lesser(kBlock, x_.extent(-1) - start);
+      const Strided from = x.from(start);
+      cpu_.kernels->typed->map(Function::copy, computing, &from, {block.data(), computing, 1},
+                               count);
+      for (Index i = 0; i < count; ++i) {
+        if (const Entry<T> entry{block[i], start + i}; entry.position < std::ssize(best)) {
+          best[entry.position] = entry;
+          std::ranges::push_heap(best.first(entry.position + 1), better);
+        } else if (better(entry, best.front())) {
+          std::ranges::pop_heap(best, better);
+          best.back() = entry;
+          std::ranges::push_heap(best, better);
+        }
+      }
     }
+    std::ranges::sort(best, better);
   }
 
   bool largest_;

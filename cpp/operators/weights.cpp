@@ -53,7 +53,7 @@ Weights::Weights(const Cpu& cpu, const Packing& packing, View source, int depth_
 WeightsPtr Weights::packed_from(const std::byte* slot, Index slot_bytes) const {
   require(source_.end_bytes <= slot_bytes, "a view lies within its slot");
   auto buffer = std::make_shared<Buffer>(bytes());
-  const KernelFloatMode mode;
+  const FloatMode mode(FloatMode::kFlushesDenormals);
   pack(slot + source_.offset_bytes, buffer->data());
   auto packed = std::make_shared<Weights>(*this);
   packed->packed_ = std::move(buffer);
@@ -165,7 +165,7 @@ void Weights::transform_block(const std::byte* source, Index panel, Range depth,
   const Index n = tile_->size();
   std::array<Tap, kMostSide * kMostTaps> g;
   for (Index i = 0; i < n * r; ++i) {
-    g[i] = {i % r, tile_->filter_transform[i]};
+    g[i] = weighted(i % r, tile_->filter_transform[i]);
   }
   const Index at_once = kWidestPanel / packing_->nr * 4;
   for (Index k = depth.begin; k < depth.end; k += at_once) {

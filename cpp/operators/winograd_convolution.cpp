@@ -4,14 +4,18 @@
 //
 // A small image has too few such tasks for many threads. Then each of the three stages is a job of
 // its own over the shared workspace, where every position of every panel is a task.
+//
+// Tiles whose values would spoil each other's outputs are left to winograd_guard.h.
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <functional>
 #include <utility>
 
 #include "core/check.h"
 #include "operators/operators.h"
 #include "operators/panel_sweep.h"
+#include "operators/winograd_guard.h"
 
 namespace tilework {
 namespace {
@@ -29,11 +33,13 @@ Windows tiles_of(Windows windows, const WinogradKernel& tile) {
   return windows;
 }
 
-class WinogradConvolution final : public CpuOperator {
+class WinogradConvolution final : public ProductOperator {
 public:
   WinogradConvolution(const Cpu& cpu, const GemmKernel& kernel, const WinogradKernel& tile,
-                      const Window& window, const View& x, WeightsPtr weights, const Output& output)
-      : CpuOperator(cpu), kernel_(&kernel), tile_(&tile), x_(x), output_(output),
+                      const Window& window, const View& x, WeightsPtr weights,
+                      const GemmKernel& plain_kernel, const WeightsPtr& filters,
+                      const Output& output)
+      : ProductOperator(cpu), kernel_(&kernel), tile_(&tile), x_(x), output_(output),
         weights_(std::move(weights)), strides_(output.matrix_strides()),
         tiles_(tiles_of(windows_between(window, x, output.view), tile)),
         tile_count_(x.extent(0) * tiles_.y.output * tiles_.x.output),
@@ -44,17 +50,19 @@ public:
         blocks_(choose_blocks()), staged_(blocks_ * weights_->panels() < threads_),
         block_tiles_(ceil_div(tile_count_, blocks_)), sweep_(cpu, kernel, 1, depth_, block_tiles_),
         input_stride_(staggered(checked_product(block_tiles_, row_stride_), kernel.a_type)),
-        product_stride_(staggered(block_tiles_ * kernel.b.nr, DType::float32)) {
+        product_stride_(staggered(block_tiles_ * kernel.b.nr, DType::float32)),
+        guard_(cpu, plain_kernel, windows_between(window, x, output.view), tiles_, x.extent(0),
+               filters, footprint_) {
     const Index positions = tiles_.taps();
     require(&weights_->packing() == &kernel.b && kernel.a_type != DType::float16 &&
                 is_vector_float(kernel.a_type),
             "the weights are packed for this kernel, and it reads FP32 or BF16");
     require(weights_->batches() == positions && weights_->depth() == tiles_.channels &&
-                weights_->cols() == output.view.extent(3),
+                weights_->cols() == output.view.extent(3) && filters->cols() == weights_->cols(),
             "the weights match the tile and the channels");
     footprint_.reads(x);
     output.declare(footprint_);
-    weights_->declare(footprint_);
+    weights_at_ = weights_->declare(footprint_);
     Regions& scratch = footprint_.scratch;
     Regions& stages = staged_ ? footprint_.workspace : scratch;
     input_bytes_ = checked_product(positions, input_stride_, size_of(kernel.a_type));
@@ -69,13 +77,17 @@ public:
   }
 
   void run(const Memory& memory) const override {
-    const std::byte* packed = weights_->prepare(memory);
+    const std::byte* packed = weights_->prepare(memory, weights_at_);
     const Epilogue epilogue = output_.epilogue(memory, strides_);
-    staged_ ? run_in_stages(memory, packed, epilogue) : run_in_cache(memory, packed, epilogue);
+    const bool* unstable = guard_.find_unstable(memory, memory[x_]);
+    staged_ ? run_in_stages(memory, packed, unstable, epilogue)
+            : run_in_cache(memory, packed, unstable, epilogue);
+    guard_.convolve_unstable(memory, memory[x_], epilogue);
   }
 
 private:
-  void run_in_cache(const Memory& memory, const std::byte* packed, const Epilogue& epilogue) const {
+  void run_in_cache(const Memory& memory, const std::byte* packed, const bool* unstable,
+                    const Epilogue& epilogue) const {
     const Index panels = weights_->panels();
     run_in_parallel(threads_, blocks_ * panels, [&](Tasks& tasks) {
       std::byte* scratch = memory.scratch(tasks);
@@ -85,6 +97,9 @@ private:
       Index ready = -1;
       while (const auto task = tasks.claim()) {
         const Range tiles = block(*task / panels);
+        if (std::all_of(unstable + tiles.begin, unstable + tiles.end, std::identity{})) {
+          continue;
+        }
         if (std::exchange(ready, *task / panels) != *task / panels) {
           transform_inputs(memory[x_], tiles, inputs, scratch);
           for (Index position = 0; position < tiles_.taps(); ++position) {
@@ -95,12 +110,12 @@ private:
           multiply(rows[position], tiles.size(), packed, position, *task % panels, products,
                    scratch);
         }
-        transform_products(tiles, products, *task % panels, epilogue);
+        transform_products(tiles, unstable, products, *task % panels, epilogue);
       }
     });
   }
 
-  void run_in_stages(const Memory& memory, const std::byte* packed,
+  void run_in_stages(const Memory& memory, const std::byte* packed, const bool* unstable,
                      const Epilogue& epilogue) const {
     const Index panels = weights_->panels();
     const auto inputs = [&](Index number) {
@@ -134,7 +149,7 @@ private:
     stage(panels * block_tiles_, [&](Index number, Range tiles, Index part, std::byte*) {
       const Index row = part % block_tiles_;
       const Index panel = part / block_tiles_;
-      transform_products(one_of(tiles, row),
+      transform_products(one_of(tiles, row), unstable,
                          products(number, panel) + row * kernel_->b.nr * sizeof(float), panel,
                          epilogue);
     });
@@ -190,11 +205,17 @@ private:
         packed + next, scaled, scratch + sums_at_);
   }
 
-  void transform_products(Range tiles, const std::byte* products, Index panel,
+  // Unstable tiles are not written, since the output may be the residual that they still need.
+  void transform_products(Range tiles, const bool* unstable, const std::byte* products, Index panel,
                           const Epilogue& epilogue) const {
-    tile_->transform_output(tiles_, tiles, {products, DType::float32, kernel_->b.nr},
-                            product_stride_, output_.view.extent(1), output_.view.extent(2),
-                            epilogue, panel * kernel_->b.nr, weights_->panel_cols(panel));
+    const Source rows{products, DType::float32, kernel_->b.nr};
+    for (Index first = tiles.begin; first < tiles.end;) {
+      const Index end = std::find(unstable + first, unstable + tiles.end, true) - unstable;
+      tile_->transform_output(tiles_, {first, end}, offset(rows, first - tiles.begin, 0),
+                              product_stride_, output_.view.extent(1), output_.view.extent(2),
+                              epilogue, panel * kernel_->b.nr, weights_->panel_cols(panel));
+      first = end + 1;
+    }
   }
 
   const GemmKernel* kernel_;
@@ -214,6 +235,8 @@ private:
   PanelSweep sweep_;
   Index input_stride_; // Between the matrices of two positions.
   Index product_stride_;
+  WinogradGuard guard_;
+  Index weights_at_ = 0;
   Index input_bytes_ = 0;   // Of one block.
   Index product_bytes_ = 0; // Of one block and panel.
   Index inputs_at_ = 0;     // These two are in the workspace if the stages are apart.
@@ -229,8 +252,10 @@ private:
 OperatorPtr make_winograd_convolution(const Cpu& cpu, const GemmKernel& kernel,
                                       const WinogradKernel& tile, const Window& window,
                                       const View& x, const WeightsPtr& weights,
+                                      const GemmKernel& plain_kernel, const WeightsPtr& filters,
                                       const Output& output) {
-  return std::make_shared<WinogradConvolution>(cpu, kernel, tile, window, x, weights, output);
+  return std::make_shared<WinogradConvolution>(cpu, kernel, tile, window, x, weights, plain_kernel,
+                                               filters, output);
 }
 
 } // namespace tilework

@@ -19,14 +19,23 @@ public:
     return bytes > greater(4 * needed, kKeptBytes);
   }
 
-  std::unique_ptr<Buffer> take(Index bytes);
-  void give_back(std::unique_ptr<Buffer> arena);
-  void clear() { idle_.clear(); }
+  struct Arena {
+    std::unique_ptr<Buffer> buffer;
+    const void* owner = nullptr; // Whom it was made for. Anyone may take it.
+  };
+
+  Arena take(Index bytes, const void* owner);
+  void give_back(Arena arena);
+  // Frees the idle arenas that were made for the owner.
+  void release(const void* owner);
+  Index idle_bytes() const;
 
 private:
   struct Idle {
-    std::unique_ptr<Buffer> arena;
+    Arena arena;
     int passed_over = 0;
+
+    Index size() const { return arena.buffer->size(); }
   };
   std::vector<Idle> idle_;
 };

@@ -31,6 +31,7 @@ void detect_instructions(CpuFeatures& cpu) {
                __builtin_cpu_supports("avx512vl");
   cpu.avx512_vnni = cpu.avx512 && __builtin_cpu_supports("avx512vnni");
   cpu.avx512_bf16 = cpu.avx512 && __builtin_cpu_supports("avx512bf16");
+  cpu.slow_bfloat16 = __builtin_cpu_is("intel");
 }
 
 #elif defined(__aarch64__) && defined(__linux__)

@@ -10,6 +10,8 @@ struct CpuFeatures {
   bool avx512 = false; // F, BW, DQ and VL.
   bool avx512_vnni = false;
   bool avx512_bf16 = false;
+  // Intel's cores run vdpbf16ps at half the rate of FP32 multiply-adds, and AMD's at twice.
+  bool slow_bfloat16 = false;
   bool neon_dot = false;  // SDOT.
   bool neon_fhm = false;  // FMLAL.
   bool neon_i8mm = false; // SMMLA.

@@ -8,31 +8,40 @@
 
 namespace tilework {
 
-// While it lives, this thread rounds to nearest, flushes denormals to zero and traps nothing.
-// Denormals would slow kernels a hundredfold, and one mode on every thread keeps results alike.
-class KernelFloatMode {
+// Sets this thread's floating-point mode for as long as it lives. Operators run in one of the two
+// below whatever the caller's is, so that results are alike. Both round to nearest and trap
+// nothing.
+class FloatMode {
 public:
-  KernelFloatMode() : callers_(read()) { write(kKernelMode); }
-  KernelFloatMode(const KernelFloatMode&) = delete;
-  KernelFloatMode& operator=(const KernelFloatMode&) = delete;
-  ~KernelFloatMode() { write(callers_); }
+  using Bits = std::uint64_t;
 
-private:
 #ifdef __x86_64__
-  static constexpr std::uint64_t kKernelMode = 0x9FC0; // MXCSR: FTZ, all masks, DAZ.
-  static std::uint64_t read() { return _mm_getcsr(); }
-  static void write(std::uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
+  static constexpr Bits kKeepsDenormals = 0x1F80;   // MXCSR: all masks.
+  static constexpr Bits kFlushesDenormals = 0x9FC0; // And FTZ and DAZ.
+  static Bits current() { return _mm_getcsr(); }
 #else
-  static constexpr std::uint64_t kKernelMode = 1U << 24; // FPCR: FZ.
-  static std::uint64_t read() {
-    std::uint64_t mode = 0;
+  static constexpr Bits kKeepsDenormals = 0;
+  static constexpr Bits kFlushesDenormals = 1U << 24; // FPCR: FZ.
+  static Bits current() {
+    Bits mode = 0;
     asm volatile("mrs %0, fpcr" : "=r"(mode));
     return mode;
   }
-  static void write(std::uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
 #endif
 
-  std::uint64_t callers_;
+  explicit FloatMode(Bits mode) : outer_(current()) { set(mode); }
+  FloatMode(const FloatMode&) = delete;
+  FloatMode& operator=(const FloatMode&) = delete;
+  ~FloatMode() { set(outer_); }
+
+private:
+#ifdef __x86_64__
+  static void set(Bits mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
+#else
+  static void set(Bits mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
+#endif
+
+  Bits outer_;
 };
 
 } // namespace tilework

@@ -102,6 +102,7 @@ public:
   virtual int threads() const { return 1; }
   // What a run must hold throughout, if the operator has state on a device.
   virtual std::mutex* mutex() const { return nullptr; }
+  virtual FloatMode::Bits float_mode() const { return FloatMode::kKeepsDenormals; }
 
 protected:
   Footprint footprint_;
@@ -115,6 +116,15 @@ public:
 
 protected:
   Cpu cpu_;
+};
+
+// Matrix products and convolutions. One denormal would slow all the sums that it enters, on some
+// CPUs a hundredfold.
+class ProductOperator : public CpuOperator {
+public:
+  using CpuOperator::CpuOperator;
+
+  FloatMode::Bits float_mode() const final { return FloatMode::kFlushesDenormals; }
 };
 
 // The threads worth waking for work of about this many cycles.

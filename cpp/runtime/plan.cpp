@@ -1,11 +1,27 @@
 #include "runtime/plan.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/check.h"
 #include "runtime/float_mode.h"
 
 namespace tilework {
+namespace {
+
+// Nothing stops the work that a device has been given. So a run waits for the device whenever it
+// has queued kStopInterval of work, as judged by the least time that each step has ever taken.
+void enqueue(const Operator& step, const Memory& memory, double& seconds, double& queued_seconds) {
+  queued_seconds += seconds;
+  if (queued_seconds < std::chrono::duration<double>(kStopInterval).count()) {
+    step.run(memory);
+  } else {
+    seconds = std::min(seconds, step.time(memory));
+    queued_seconds = 0;
+  }
+}
+
+} // namespace
 
 Index Plan::Port::bytes() const {
   Index total = size_of(type);
@@ -54,6 +70,7 @@ Plan::Plan(std::vector<std::shared_ptr<Operator>> operators, Index tensor_bytes,
     mutexes_.insert(step->mutex());
   }
   mutexes_.erase(nullptr);
+  device_seconds_.resize(mutexes_.empty() ? 0 : operators_.size(), INFINITY);
 
   Regions arena;
   arena.add(tensor_bytes);
@@ -64,7 +81,7 @@ Plan::Plan(std::vector<std::shared_ptr<Operator>> operators, Index tensor_bytes,
 }
 
 void Plan::run(const Buffer& arena, std::span<std::byte* const> ports, std::vector<Timing>* timings,
-               FunctionRef<void()> after_step) const {
+               FunctionRef<void()> check) const {
   std::vector<std::unique_lock<std::mutex>> locks;
   locks.reserve(mutexes_.size());
   for (std::mutex* mutex : mutexes_) {
@@ -75,26 +92,25 @@ void Plan::run(const Buffer& arena, std::span<std::byte* const> ports, std::vect
   std::ranges::transform(constants_, std::ranges::copy(ports, slots + 1).out, &Buffer::data);
   const Memory memory{slots, arena.data() + workspace_at_, arena.data() + scratches_at_,
                       scratch_stride_};
-  // Nothing stops the work that a device has been given, so a long run waits for each step.
-  const bool waits = !mutexes_.empty() && !was_brief_.exchange(false);
-  const auto start = std::chrono::steady_clock::now();
-  for (const auto& step : operators_) {
-    {
-      const KernelFloatMode mode;
-      if (timings != nullptr) {
-        take_most_tasks();
-        const double seconds = step->time(memory);
-        timings->emplace_back(seconds, take_most_tasks());
-      } else if (waits) {
-        step->time(memory);
-      } else {
-        step->run(memory);
-      }
+  // A transfer to a device is a job too, and must not be left half done.
+  bool may_stop = true;
+  const auto check_if_stoppable = [&] { may_stop ? check() : void(); };
+  RunScope scope(check_if_stoppable);
+  double queued_seconds = 0;
+  for (std::size_t i = 0; i < operators_.size(); ++i) {
+    const Operator& step = *operators_[i];
+    may_stop = step.mutex() == nullptr;
+    if (const FloatMode mode(step.float_mode()); timings != nullptr) {
+      take_most_tasks();
+      const double seconds = step.time(memory);
+      timings->emplace_back(seconds, take_most_tasks());
+    } else if (step.mutex() != nullptr) {
+      enqueue(step, memory, device_seconds_[i], queued_seconds);
+    } else {
+      step.run(memory);
     }
-    after_step();
-  }
-  if (!mutexes_.empty()) {
-    was_brief_ = std::chrono::steady_clock::now() - start < kStopInterval;
+    may_stop = true;
+    scope.check();
   }
 }
 

@@ -1,7 +1,6 @@
 // The executor: a model's operators for one set of input shapes, replayed without Python.
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <memory>
 #include <set>
@@ -12,7 +11,7 @@
 
 namespace tilework {
 
-// How long a run may go on without a chance to be stopped, unless a single step takes longer.
+// How long a run may go on without a chance to be stopped, unless a single task takes longer.
 inline constexpr std::chrono::milliseconds kStopInterval{100};
 
 // Slots are numbered: the arena, the inputs, the outputs, the constants.
@@ -38,9 +37,9 @@ public:
   Index arena_bytes() const { return arena_bytes_; }
 
   // `ports` holds the inputs' addresses, then the outputs'. `timings`, unless null, gets each
-  // operator's. `after_step` cancels the run by throwing.
+  // operator's. `check` is called between steps and tasks, and cancels the run by throwing.
   void run(const Buffer& arena, std::span<std::byte* const> ports, std::vector<Timing>* timings,
-           FunctionRef<void()> after_step) const;
+           FunctionRef<void()> check) const;
 
 private:
   std::vector<std::shared_ptr<Operator>> operators_;
@@ -53,7 +52,7 @@ private:
   Index scratches_at_ = 0;
   Index scratch_stride_ = 0;
   Index arena_bytes_ = 0;
-  mutable std::atomic<bool> was_brief_ = false;
+  mutable std::vector<double> device_seconds_; // For each step. The mutexes guard it.
 };
 
 } // namespace tilework

@@ -15,7 +15,7 @@
 
 #include <pthread.h>
 
-#include "runtime/float_mode.h"
+#include "runtime/worker_affinity.h"
 
 namespace tilework {
 namespace {
@@ -23,15 +23,9 @@ namespace {
 // Long enough to bridge the steps of a run and calls made back to back.
 constexpr std::chrono::microseconds kSpinBeforeSleep{500};
 
-struct Job {
-  FunctionRef<void(Tasks&)> work;
-  TaskShare* shares;
-  int threads;
-};
-
 // An offer of one place in a job.
 struct Post {
-  const Job* job;
+  Job* job;
   int thread;
   class Worker* worker;
 };
@@ -71,18 +65,19 @@ public:
     std::uintptr_t expected = address(post);
     if (!mailbox_.compare_exchange_strong(expected, kIdle)) {
       while (!spin_briefly([&] { return mailbox_.load() != (address(post) | kOpened); })) {
+        post.job->poll();
       }
     }
   }
 
   [[noreturn]] void serve() {
-    const KernelFloatMode mode;
     for (;;) {
       await_mail();
       std::uintptr_t mail = mailbox_.load();
       if (mail != kIdle && mailbox_.compare_exchange_strong(mail, mail | kOpened)) {
         const Post& post = *reinterpret_cast<const Post*>(mail); // NOLINT(*-no-int-to-ptr)
-        Tasks tasks(post.job->shares, post.job->threads, post.thread);
+        const FloatMode mode(post.job->float_mode);
+        Tasks tasks(*post.job, post.thread);
         post.job->work(tasks);
         mailbox_.store(kIdle, std::memory_order_release);
       }
@@ -129,7 +124,7 @@ public:
   // Starts workers until there are `wanted`, or as many as the system allows.
   int grow(int wanted) {
     if (size_.load() < wanted) {
-      const std::scoped_lock lock(growing_);
+      const std::scoped_lock lock(changing_);
       while (size_.load() < wanted && start_worker()) {
       }
     }
@@ -137,6 +132,15 @@ public:
   }
 
   Worker& worker(int index) { return *workers_[index]; }
+
+  void update_affinity() {
+    const std::scoped_lock lock(changing_);
+    if (affinity_.update()) {
+      for (int index = 0; index < size_.load(); ++index) {
+        affinity_.apply_to(threads_[index]);
+      }
+    }
+  }
 
 private:
   bool start_worker() {
@@ -152,6 +156,8 @@ private:
     pthread_sigmask(SIG_SETMASK, &callers, nullptr);
     if (started) {
       pthread_detach(thread);
+      affinity_.apply_to(thread);
+      threads_[size_.load()] = thread;
       workers_[size_.load()] = worker.release();
       ++size_;
     }
@@ -160,50 +166,95 @@ private:
 
   static Pool* current;
   std::array<Worker*, kMaxThreads> workers_{};
+  std::array<pthread_t, kMaxThreads> threads_{};
   std::atomic<int> size_ = 0;
-  std::mutex growing_;
+  std::mutex changing_;
+  WorkerAffinity affinity_;
 };
 
-// NOLINTNEXTLINE(bugprone-throwing-static-initialization): without 8 KB, nothing could run anyway.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): without 16 KB, nothing could run anyway.
 Pool* Pool::current = [] {
   pthread_atfork(nullptr, nullptr, [] { current = new Pool; });
   return new Pool;
 }();
 
 thread_local Index most_tasks = 0;
+thread_local RunScope* current_run = nullptr;
+
+// What a job needs for each of its threads.
+struct Places {
+  std::vector<TaskShare> shares;
+  std::vector<Post> posts;
+};
+
+// Gives how many workers have been offered a place.
+int offer_to_workers(Job& job, std::span<Post> posts) {
+  Pool& pool = Pool::instance();
+  if (job.run == nullptr || job.run->starts_sharing()) {
+    pool.update_affinity();
+  }
+  const int wanted = static_cast<int>(job.shares.size()) - 1;
+  const int workers = pool.grow(wanted);
+  int posted = 0;
+  for (int index = 0; index < workers && posted < wanted; ++index) {
+    posts[posted] = {&job, posted + 1, &pool.worker(index)};
+    posted += pool.worker(index).offer(posts[posted]) ? 1 : 0;
+  }
+  return posted;
+}
 
 } // namespace
+
+RunScope::RunScope(FunctionRef<void()> check)
+    : check_(check), outer_(std::exchange(current_run, this)) {}
+
+RunScope::~RunScope() { current_run = outer_; }
+
+// The check may run a signal handler, whose own jobs are not this run's.
+void RunScope::check() {
+  current_run = nullptr;
+  check_();
+  current_run = this;
+}
+
+void Job::poll() {
+  if (run != nullptr && !reason) {
+    try {
+      run->check();
+    } catch (...) {
+      reason = std::current_exception();
+      cancelled.store(true, std::memory_order_relaxed);
+    }
+  }
+}
 
 Index take_most_tasks() { return std::exchange(most_tasks, 0); }
 
 void run_in_parallel(int threads, Index count, FunctionRef<void(Tasks&)> work) {
   most_tasks = greater(most_tasks, count);
   threads = static_cast<int>(greater(lesser(threads, count), 1));
-  thread_local std::vector<TaskShare> shares;
-  thread_local std::vector<Post> posts;
-  if (std::ssize(shares) < threads) {
-    posts.resize(threads);
-    shares = std::vector<TaskShare>(threads);
+  // Taken, not borrowed, since a signal handler may start a job within this one.
+  thread_local Places spare;
+  Places places = std::exchange(spare, {});
+  if (std::ssize(places.shares) < threads) {
+    places = {std::vector<TaskShare>(threads), std::vector<Post>(threads)};
   }
   for (int thread = 0; thread < threads; ++thread) {
     const Range range = share(count, threads, thread);
-    shares[thread].next.store(range.begin, std::memory_order_relaxed);
-    shares[thread].end = range.end;
+    places.shares[thread].next.store(range.begin, std::memory_order_relaxed);
+    places.shares[thread].end = range.end;
   }
 
-  const Job job{work, shares.data(), threads};
-  Pool& pool = Pool::instance();
-  const int workers = pool.grow(threads - 1);
-  int posted = 0;
-  for (int index = 0; index < workers && posted < threads - 1; ++index) {
-    posts[posted] = {&job, posted + 1, &pool.worker(index)};
-    posted += pool.worker(index).offer(posts[posted]) ? 1 : 0;
-  }
-
-  Tasks tasks(job.shares, threads, 0);
+  Job job{work, std::span(places.shares).first(threads), FloatMode::current(), current_run};
+  const int posted = threads > 1 ? offer_to_workers(job, places.posts) : 0;
+  Tasks tasks(job, 0);
   work(tasks);
-  for (int i = 0; i < posted; ++i) {
-    posts[i].worker->withdraw_or_await(posts[i]);
+  for (const Post& post : std::span(places.posts).first(posted)) {
+    post.worker->withdraw_or_await(post);
+  }
+  spare = std::move(places);
+  if (job.reason) {
+    std::rethrow_exception(job.reason);
   }
 }
 

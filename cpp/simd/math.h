@@ -40,11 +40,12 @@ TW_INLINE Vec exp(Vec x) {
   return split.scale * (split.excess + 1.0F);
 }
 
-// Also right between 88.4 and the logarithm of the largest float.
+// Also right up to the largest float, and down through the denormals.
 TW_INLINE Vec exp_to_limit(Vec x) {
-  const Vec one = splat(1.0F);
-  const Vec late = x > splat(88.0F) ? one : Vec{};
-  return exp(x - late) * fma(late, splat(1.71828183F), one);
+  const auto at_the_ends = [x](float low, float middle, float high) TW_INLINE_LAMBDA {
+    return x > splat(88.0F) ? splat(high) : x < splat(-87.0F) ? splat(low) : splat(middle);
+  };
+  return exp(x - at_the_ends(-17, 0, 1)) * at_the_ends(4.13993772e-8F, 1, 2.71828183F);
 }
 
 // exp(x) - 1 without cancellation, for x <= 0.
@@ -62,8 +63,10 @@ TW_INLINE Vec log1p_unit(Vec x) {
 TW_INLINE Vec log(Vec x) {
   // x = 2^n * m, with m between the roots of 1/2 and 2. The bits of n become a float as in exp.
   constexpr std::uint32_t kRootOfHalf = 0x3F3504F3U;
-  const Bits shifted = to_bits(x) + (0x3F800000U - kRootOfHalf);
-  const Vec n = from_bits(shifted >> 23 | 0x4B000000U) - (0x1p23F + 127);
+  const auto is_denormal = x < splat(0x1p-126F);
+  const Bits shifted = to_bits(is_denormal ? x * 0x1p23F : x) + (0x3F800000U - kRootOfHalf);
+  const Vec bias = is_denormal ? splat(0x1p23F + 127 + 23) : splat(0x1p23F + 127);
+  const Vec n = from_bits(shifted >> 23 | 0x4B000000U) - bias;
   const Vec m = from_bits((shifted & 0x007FFFFFU) + kRootOfHalf);
   const Vec result = fma(n, splat(0.693147181F), log1p_unit(m - 1.0F));
   const Vec outside = x == Vec{} ? splat(-kInfinity) : splat(__builtin_nanf(""));

@@ -9,9 +9,8 @@ import pytest
 import tilework as tw
 from tests.support.harness import normal, run
 from tests.support.networks import relative_error
-from tilework.backends.opencl import choice, drivers, programs
+from tilework.backends.opencl import drivers, programs
 from tilework.backends.opencl.device import Device
-from tilework.backends.opencl.problem import Problem
 
 pytestmark = pytest.mark.opencl
 RNG = np.random.default_rng(0)
@@ -103,24 +102,6 @@ def test_kernels_that_allow_smaller_groups_than_their_device(unbuilt, monkeypatc
     assert relative_error(tw.ops.gemm(a, b, kernel="native", config=config), a @ b) < 1e-6
     with pytest.raises(tw.DeviceError, match=r"gemm_tiled\.cl in work-groups of at most 6"):
         tw.ops.gemm(a, b, kernel="tiled")
-
-
-def test_a_tiled_kernel_whose_group_is_not_allowed_gives_way(device, unbuilt, monkeypatch):
-    if any(device.capability):
-        pytest.skip("NVIDIA's compiler fits a kernel to its group")
-    monkeypatch.setattr(device, "kind", "desktop_gpu")
-    monkeypatch.setattr(choice, "_works", choice._works.__wrapped__)
-    a, b = normal(RNG, 37, 8), normal(RNG, 8, 70)
-    problem = Problem(1, 37, 70, 8, a.dtype, b.dtype)
-    best = choice.Chooser(device).ranked(problem)[0].method.config
-    limits = [best.group[0] - 1]  # For the first kernel that is built.
-    monkeypatch.setattr(
-        unbuilt,
-        "_largest_group",
-        lambda name, _: limits.pop() if limits and "tiled" in name else 1024,
-    )
-    with pytest.warns(RuntimeWarning, match=f"{best} is not used"):
-        assert relative_error(run(lambda g, a: a @ b, a), a @ b) < 1e-6
 
 
 def test_exact_quotients_and_roots_where_the_device_rounds_them_wrongly(unbuilt, monkeypatch):

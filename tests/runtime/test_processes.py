@@ -78,6 +78,48 @@ sys.exit(2)
 """)
 
 
+def test_a_signal_handler_may_run_a_model_within_a_step():
+    succeeds("""
+g = tw.Graph()
+x = g.input("x", (1, 1, 4000, 16))
+g.output("y", g.attention(x, x, x))
+attention, ones, answers = tw.compile(g, threads=3), np.ones(x.shape, "f4"), []
+signal.signal(signal.SIGALRM, lambda *_: answers.append(right() and np.float32(1e-40) * 2 > 0))
+signal.setitimer(signal.ITIMER_REAL, 0.02, 0.3)
+while len(answers) < 3:
+    assert np.allclose(attention(ones), 1, 1e-3)
+signal.setitimer(signal.ITIMER_REAL, 0)
+assert all(answers)
+""")
+
+
+@pytest.mark.skipif(
+    sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="it needs two CPUs to pin"
+)
+def test_workers_have_the_cpus_of_the_process():
+    succeeds("""
+def masks():
+    others = {int(task) for task in os.listdir("/proc/self/task")} - {os.getpid(), pinned.native_id}
+    return [os.sched_getaffinity(task) for task in others]
+
+def use_pinned():
+    os.sched_setaffinity(0, [min(cpus)])
+    model(large)
+
+cpus, large = os.sched_getaffinity(0), np.ones((512, 256, 1, 1), "f4")
+if (child := os.fork()) != 0:  # A child starts with no workers.
+    sys.exit(os.waitpid(child, 0)[1] != 0)
+(pinned := threading.Thread(target=use_pinned)).start()
+pinned.join()
+assert masks() == [cpus] * 2
+use_pinned()  # The main thread stands for the process.
+assert masks() == [{min(cpus)}] * 2
+os.sched_setaffinity(0, cpus)
+model(large)
+assert masks() == [cpus] * 2
+""")
+
+
 @pytest.mark.parametrize("target", TARGETS)
 def test_exit_in_mid_run(target):
     script = """

@@ -5,13 +5,61 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
+import numpy as np
+
+from tilework.backends.interface import Function
 from tilework.errors import UnsupportedError
 from tilework.graph import nodes
-from tilework.graph.dataflow import Step
-from tilework.graph.dtypes import FLOAT16
+from tilework.graph.dataflow import Constant, Step
+from tilework.graph.dtypes import FLOAT16, Array
 
 _Method = TypeVar("_Method")
 _Option = TypeVar("_Option")
+_Chosen = TypeVar("_Chosen", bound=Function)
+
+
+def chosen(
+    step: Step,
+    methods: Mapping[str, _Method],
+    ask: Callable[[_Method], list[_Option] | str],
+    best: Callable[[list[_Option]], _Chosen],
+) -> _Chosen:
+    """The best that is `offered`. Winograd serves filters that it harms only if it is named."""
+    noted = len(step.notes)
+    function = best(offered(step, methods, ask))
+    unasked = step.hints.conv_method != "winograd" and function.kernel.startswith("winograd")
+    if unasked and (reason := _harm_to_filters(step.inputs[1].constant)):
+        step.notes[noted:] = [f"winograd unused: {reason}"]
+        others = {name: method for name, method in methods.items() if name != "winograd"}
+        return best(offered(step, others, ask))
+    return function
+
+
+def _harm_to_filters(constant: Constant | None) -> str | None:
+    """Filters of round numbers or of one sign count things and take norms. The transforms would
+    make their results inexact, or negative."""
+    if constant is None:
+        return "its filters are not known beforehand"
+    constant.hold()  # Until they are packed.
+    filters = constant.load()
+    filters = filters.reshape(len(filters), -1)
+    ends = np.stack([filters.min(1), filters.max(1)]).astype(np.float64)
+    used = ends.any(0)
+    reason = None
+    if not np.all(np.abs(ends) < 2.0**32):
+        reason = "its transforms could overflow on these filters"
+    elif np.any(used & (ends[0] * ends[1] >= 0)):
+        reason = "a filter has one sign"
+    elif _are_round(filters[used & _are_round(ends.T)]).any():
+        reason = "a filter has round numbers, whose sums are exact"
+    if reason:
+        constant.release()
+    return reason
+
+
+def _are_round(rows: Array) -> Array:
+    """For each row, whether all of it is whole numbers, halves, quarters and so on to 1/256."""
+    return np.asarray(np.all(rows % 2.0**-8 == 0, axis=1))
 
 
 def offered(

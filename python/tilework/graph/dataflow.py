@@ -7,6 +7,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import dataclass, field, replace
 from typing import Protocol, TypeAlias
 
+import numpy as np
+
 from tilework.graph.checks import Checks, Condition
 from tilework.graph.dims import Dim, Shape, Sizes
 from tilework.graph.dtypes import FLOAT16, FLOAT32, Array, DType
@@ -25,6 +27,22 @@ class Constant:
     # What back ends have made of it, by keys of their own: nodes that share weights share these.
     packings: dict[Hashable, object] = field(default_factory=dict)
     pending: int = 0  # How many folded steps a load has to evaluate.
+    _reload: Callable[[], Array] | None = None  # The loader, while the data is held.
+
+    def hold(self) -> None:
+        """Loads the data once for all loads until `release`."""
+        if self._reload is None:
+            self._reload, self.load = self.load, _lasting(self.load()).view
+
+    def release(self) -> None:
+        self._reload, self.load = None, self._reload or self.load
+
+
+def _lasting(array: Array) -> Array:
+    """A copy, unless it is all of a read-only array: an accessor may fill its buffer again."""
+    owner = array.base if isinstance(array.base, np.ndarray) else array
+    frozen = owner.flags.owndata and not owner.flags.writeable and owner.nbytes == array.nbytes
+    return array if frozen else array.copy()
 
 
 @dataclass(eq=False)

@@ -21,6 +21,7 @@ from tilework.passes.select import select_functions
 from tilework.passes.split_groups import split_groups
 from tilework.passes.store_quantized import store_quantized
 from tilework.passes.transfer import transfer
+from tilework.passes.widen_halves import widen_constant_halves, widen_halves
 
 Pass = Callable[[Dataflow, Context], Dataflow]
 
@@ -29,6 +30,7 @@ PORTABLE: list[Pass] = [
     simplify,
     lower,
     postpone_expand,
+    widen_constant_halves,
     fold,
     integer_products,
     lower_quantization,
@@ -37,6 +39,7 @@ PORTABLE: list[Pass] = [
     fuse_padding,
     fuse_epilogues,
     split_groups,
+    widen_halves,
     fold,  # Fusing multiplies scales and biases together.
     place,  # A target may take in an epilogue what it lacks as a step.
     store_quantized,

@@ -9,22 +9,22 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
 from tilework.graph import nodes
-from tilework.graph.dataflow import Constant, Dataflow, Epilogue, Step, Value, needed_for
+from tilework.graph.dataflow import Dataflow, Epilogue, Step, Value, needed_for
 from tilework.graph.dims import Dim, product
-from tilework.graph.dtypes import FLOAT16, FLOAT32, FLOATS, INT64, Array
+from tilework.graph.dtypes import FLOAT32, FLOATS
 from tilework.passes.context import Context
 from tilework.passes.emitter import Emitter
 from tilework.passes.lower_conv_transpose import lower_conv_transpose
+from tilework.passes.lower_reduce import lower_reduce
+from tilework.passes.lower_resample import lower_resample
 
 
 def lower(flow: Dataflow, context: Context) -> Dataflow:
     steps: list[Step] = []
     replaced: dict[Value, Value] = {}
     for step in flow.steps:
-        step.inputs = [_saturated(replaced.get(value, value), step) for value in step.inputs]
+        step.inputs = [replaced.get(value, value) for value in step.inputs]
         if _changes_nothing(step):
             replaced[step.output] = step.inputs[0]
         elif rule := _RULES.get(type(step.op)):
@@ -43,23 +43,6 @@ def _changes_nothing(step: Step) -> bool:
     if not isinstance(op, (nodes.Cast, nodes.Expand, nodes.Reshape)):
         return False
     return (step.inputs[0].shape, step.inputs[0].dtype) == (step.output.shape, step.output.dtype)
-
-
-def _saturated(value: Value, step: Step) -> Value:
-    """Masks are made of constants so large that any FP16 result from them would be infinite. In an
-    FP16 step they become FP16's largest value. All other constants keep their full precision."""
-    source = value.constant
-    if source is None or value.dtype != FLOAT32 or step.outputs[0].dtype != FLOAT16:
-        return value
-    if not isinstance(step.op, (nodes.Binary, nodes.Pad, nodes.Map)) or step.op.kind == "divide":
-        return value
-
-    def load() -> Array:
-        array = source.load()
-        huge = np.isfinite(array) & (np.abs(array) > 2.0**40)
-        return np.where(huge, np.copysign(np.finfo(FLOAT16).max, array), array).astype(FLOAT32)
-
-    return Value(value.shape, FLOAT32, Constant(load))
 
 
 def _conv(emit: Emitter, op: nodes.Conv, x: Value, w: Value, *bias: Value) -> list[Value]:
@@ -124,21 +107,6 @@ def _binary(emit: Emitter, op: nodes.Binary, a: Value, b: Value) -> list[Value]:
     return [emit(op if emit.source.output.dtype in FLOATS else nodes.Map(op.function), a, b)]
 
 
-def _reduce(emit: Emitter, op: nodes.Reduce, x: Value) -> list[Value]:
-    """What the vector kernels lack is a scan along all the reduced axes, joined."""
-    if x.dtype in FLOATS and op.function != "product":
-        return [emit(op, x)]
-    kept = [axis for axis in range(len(x.shape)) if axis not in op.axes]
-    terms = product(x.shape[axis] for axis in op.axes)
-    rows = emit.reshape(emit.transpose(x, (*kept, *op.axes)), (*(x.shape[a] for a in kept), terms))
-    function = {"sum": "add", "mean": "add", "product": "multiply"}.get(op.function, op.function)
-    y = emit(nodes.Scan(function, len(kept), "total"), rows)
-    if op.function == "mean":
-        count = emit(nodes.Cast(x.dtype), emit(nodes.Range(terms, 0, 1), dtype=INT64))
-        y = emit(nodes.Map("divide"), y, count)
-    return [emit.reshape(y, emit.source.output.shape)]
-
-
 def _scatter(
     emit: Emitter, op: nodes.Scatter, x: Value, indices: Value, updates: Value
 ) -> list[Value]:
@@ -168,7 +136,8 @@ _RULES: dict[type[nodes.Op], Callable[..., list[Value]]] = {
     nodes.Gemm: _gemm,
     nodes.BatchNorm: _batch_norm,
     nodes.Binary: _binary,
-    nodes.Reduce: _reduce,
+    nodes.Reduce: lower_reduce,
+    nodes.Resample: lower_resample,
     nodes.Scatter: _scatter,
     nodes.Split: _split,
 }

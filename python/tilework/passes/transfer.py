@@ -21,8 +21,15 @@ def transfer(flow: Dataflow, context: Context) -> Dataflow:
     targets: dict[Hashable, str] = {}  # One that works in each memory.
     nominal = flow.nominal_sizes()
 
+    def moved(value: Value, memory: Hashable) -> Value:
+        """Unless it is a constant, one end is the host."""
+        if value.memory is memory:
+            return value
+        if (value, memory) not in twins:
+            twins[value, memory] = value.twin(memory) if value.constant else copied(value, memory)
+        return twins[value, memory]
+
     def copied(value: Value, memory: Hashable) -> Value:
-        """One end is the host."""
         target = targets[memory or value.memory]
         op = nodes.Transfer(to_device=memory is not None)
         step = Step(op, [value], [value.twin(memory)], (), Hints(target), Hints())
@@ -31,14 +38,8 @@ def transfer(flow: Dataflow, context: Context) -> Dataflow:
         return step.output
 
     def held_in(memory: Hashable, value: Value) -> Value:
-        if value.memory is memory:
-            return value
-        if (value, memory) not in twins:
-            if value.constant:
-                twins[value, memory] = value.twin(memory)
-            else:
-                twins[value, memory] = copied(held_in(None, value) if memory else value, memory)
-        return twins[value, memory]
+        direct = value.constant or value.memory is memory
+        return moved(value if direct else moved(value, None), memory)
 
     for step in flow.steps:
         if step.is_view:

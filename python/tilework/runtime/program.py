@@ -41,6 +41,8 @@ class Program:
         self.steps = flow.steps
         self.given, self.reads = flow.given, flow.reads
         self.functions = {s: cast(Function, s.function) for s in flow.steps if s.function}
+        for step in flow.steps:
+            step.function = None  # That refers to the step, and a cycle would keep its weights.
         self.weights: dict[Step, dict[Hashable, int]] = {}  # The bytes of each object.
         self._conditions = flow.conditions
         self._owners = memory_owners(flow.steps)
@@ -140,6 +142,9 @@ class Program:
         for step, function in self.functions.items():
             with concerning(step.label):
                 self.weights[step] = function.pack()
+                for value in step.inputs:
+                    if value.constant:
+                        value.constant.release()
                 for value, unpack in function.unpackers().items():
                     sources.offer(value, unpack, function.precision)
                 for value in map(self._owner, function.reads()):

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from tilework import _native
-from tilework.backends.conv_methods import offered, winograd_refusal
+from tilework.backends.conv_methods import chosen, winograd_refusal
 from tilework.backends.cpu.convolution import (
     Convolution,
     DirectConvolution,
@@ -29,8 +30,8 @@ _LARGEST_TILE = {BFLOAT16: 4, FLOAT16: 6, FLOAT32: 8}
 def choose_convolution(step: Step, machine: Machine, nominal: Sizes) -> Function:
     conv = step.op
     assert isinstance(conv, nodes.Conv)
-    options = offered(step, _METHODS, lambda offer: offer(step, conv, machine, nominal))
-    return cheapest(step, machine, options)
+    best = partial(cheapest, step, machine)
+    return chosen(step, _METHODS, lambda offer: offer(step, conv, machine, nominal), best)
 
 
 def _microkernels(step: Step, machine: Machine, nominal: Sizes) -> list[Microkernel]:
@@ -77,11 +78,7 @@ def _winograd(
         return size <= _LARGEST_TILE[kernel.weight_type] and kernel.a_type != FLOAT16
 
     # Larger filters have no tile that is stable in 16 bits, whatever the step's own type.
-    kernels = (
-        _microkernels(step, machine, nominal)
-        if window.taps == 9
-        else [machine.microkernels["fp32"]]
-    )
+    kernels = _microkernels(step, machine, nominal) if window.taps == 9 else [machine.fp32_kernel]
     return [
         WinogradConvolution(step, machine, nominal, kernel, tile)
         for tile in tiles

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import partial
+from typing import TypedDict
 
 from tilework import _native
 from tilework.backends import layouts
@@ -12,18 +12,23 @@ from tilework.backends.cpu.function import native_window
 from tilework.backends.cpu.machine import Machine, Microkernel
 from tilework.backends.cpu.matrix import MatrixFunction
 from tilework.backends.interface import Function, Locate
-from tilework.backends.kept_weights import KeepsWeights
 from tilework.backends.layouts import CHANNELS_LAST
 from tilework.backends.region import NATIVE_TYPES, Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout, Step, Value
 from tilework.graph.dims import Sizes
-from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8
+from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8, Array
+
+
+class _Images(TypedDict):
+    """What every method's operator takes."""
+
+    window: _native.Window
+    x: _native.View
+    output: _native.Output
 
 
 class Convolution(MatrixFunction[nodes.Conv]):
-    _convolve: Callable[..., _native.Operator]  # Takes window, x, weights and output.
-
     def __init__(self, step: Step, machine: Machine, nominal: Sizes) -> None:
         super().__init__(step, machine, nominal)
         batch, outputs, height, width = nominal.shape(step.output.shape)
@@ -47,11 +52,13 @@ class Convolution(MatrixFunction[nodes.Conv]):
     def matrices(self, source: Region) -> Region:
         return source.transposed((2, 3, 1, 0))
 
-    def operator(self, locate: Locate, weights: _native.Weights, sizes: Sizes) -> _native.Operator:
+    def images(self, locate: Locate) -> _Images:
         x = locate(self.step.inputs[0])
-        window, output = native_window(self.op.window, x), self.output(locate, CHANNELS_LAST)
-        pixels = x.transposed(CHANNELS_LAST).native()
-        return self._convolve(window=window, x=pixels, weights=weights, output=output)
+        return _Images(
+            window=native_window(self.op.window, x),
+            x=x.transposed(CHANNELS_LAST).native(),
+            output=self.output(locate, CHANNELS_LAST),
+        )
 
 
 class GemmConvolution(Convolution):
@@ -63,7 +70,6 @@ class GemmConvolution(Convolution):
     ) -> None:
         super().__init__(step, machine, nominal)
         self._microkernel = kernel.native
-        self._convolve = partial(_native.gemm_convolution, self.cpu, kernel.native)
         self.kernel = f"{method} {kernel}"
         self.precision = kernel.weight_type
         self.needs_fast_math = kernel.weight_type == BFLOAT16
@@ -78,6 +84,10 @@ class GemmConvolution(Convolution):
 
     def packer(self, matrices: _native.View) -> _native.Weights:
         return _native.Weights(self.cpu, self._microkernel.packing, matrices, 3)
+
+    def operator(self, locate: Locate, weights: _native.Weights, sizes: Sizes) -> _native.Operator:
+        kernel, images = self._microkernel, self.images(locate)
+        return _native.gemm_convolution(self.cpu, kernel, weights=weights, **images)
 
     def feeds(self, window: nodes.Window) -> bool:
         """Whether it should run within a depthwise convolution with that window."""
@@ -115,7 +125,6 @@ class DirectConvolution(Convolution):
         self._packing = self.cpu.direct_packing(
             NATIVE_TYPES[FLOAT16 if step.on_integers else self.precision]
         )
-        self._convolve = partial(_native.direct_convolution, self.cpu, groups=self.op.groups)
         depthwise = self.problem.depth == 1 and self.op.groups > 1
         variant = "depthwise " if depthwise else "grouped " if self.op.groups > 1 else ""
         tile = f"{self.cpu.direct_pixels}x{self._packing.nr}"
@@ -143,13 +152,16 @@ class DirectConvolution(Convolution):
 
     def operator(self, locate: Locate, weights: _native.Weights, sizes: Sizes) -> _native.Operator:
         if not self._expanding:
-            return super().operator(locate, weights, sizes)
+            groups, images = self.op.groups, self.images(locate)
+            return _native.direct_convolution(self.cpu, groups=groups, weights=weights, **images)
         window = native_window(self.op.window, locate(self._expanding.step.inputs[0]))
         expansion, output = self._expanding.expansion(locate), self.output(locate, CHANNELS_LAST)
         return _native.expanded_depthwise(self.cpu, expansion, window, weights, output)
 
 
-class WinogradConvolution(KeepsWeights, Convolution):
+class WinogradConvolution(Convolution):
+    """It holds the plain filters too, for the tiles that its transforms would spoil."""
+
     def __init__(
         self,
         step: Step,
@@ -161,7 +173,7 @@ class WinogradConvolution(KeepsWeights, Convolution):
         super().__init__(step, machine, nominal)
         self._microkernel = kernel.native
         self._tile = tile
-        self._convolve = partial(_native.winograd_convolution, self.cpu, kernel.native, tile)
+        self._plain = GemmConvolution(step, machine, nominal, machine.fp32_kernel, "gemm")
         self.kernel = f"winograd F({tile.outputs}x{tile.outputs},{tile.taps}x{tile.taps}) {kernel}"
         self.precision = kernel.weight_type
         self.needs_fast_math = tile.taps > 3 or kernel.weight_type != FLOAT32
@@ -169,3 +181,23 @@ class WinogradConvolution(KeepsWeights, Convolution):
 
     def packer(self, matrices: _native.View) -> _native.Weights:
         return _native.Weights(self.cpu, self._microkernel.packing, matrices, 1, self._tile)
+
+    def pack(self) -> dict[Hashable, int]:
+        filters = self.step.inputs[1].constant
+        if filters and not self.is_packed(filters):
+            filters.hold()
+        return super().pack() | self._plain.pack()
+
+    def unpackers(self) -> dict[Value, Callable[[], Array]]:
+        return self._plain.unpackers()
+
+    def operator(self, locate: Locate, weights: _native.Weights, sizes: Sizes) -> _native.Operator:
+        return _native.winograd_convolution(
+            self.cpu,
+            self._microkernel,
+            self._tile,
+            weights=weights,
+            plain_kernel=self._plain._microkernel,
+            filters=self._plain.weights_for(locate),
+            **self.images(locate),
+        )

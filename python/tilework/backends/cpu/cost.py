@@ -34,7 +34,7 @@ def gemm_cycles(kernel: Microkernel, rows: int, depth: int, cols: int) -> float:
     steps = depth * kernel.a_type.itemsize / 4 if kernel.a_type != FLOAT16 else depth
     if kernel.a_type.itemsize != kernel.weight_type.itemsize:
         steps *= _WIDENING[kernel.weight_type]
-    steps += _LOOP_OVERHEAD * depth / packing.kr
+    steps = steps * kernel.slowdown + _LOOP_OVERHEAD * depth / packing.kr
     arithmetic = rows * cols / packing.lanes * (steps + _EPILOGUE_STEPS) / _PIPES
     memory = depth * cols * kernel.weight_type.itemsize / _MEMORY_BYTES_PER_CYCLE
     return max(arithmetic, memory) + 0.2 * min(arithmetic, memory)

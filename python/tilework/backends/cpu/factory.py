@@ -33,6 +33,7 @@ _FUNCTIONS: dict[type[nodes.Op], Callable[[Step, Machine, Sizes], Function]] = {
     nodes.Range: typed.Range,
     nodes.Reduce: reduction.Reduce,
     nodes.Resample: sampling.Resample,
+    nodes.ResizeTaps: sampling.ResizeTaps,
     nodes.RoiAlign: sampling.RoiAlign,
     nodes.Scan: typed.Scan,
     nodes.Scatter: typed.Scatter,

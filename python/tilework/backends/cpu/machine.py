@@ -30,6 +30,11 @@ class Microkernel:
     def weight_type(self) -> DType:
         return NUMPY_TYPES[self.native.packing.type]
 
+    @property
+    def slowdown(self) -> int:
+        """The time of one of its instructions on this CPU, in FP32 multiply-adds."""
+        return 4 if self.a_type == BFLOAT16 and _native.SLOW_BFLOAT16 else 1
+
     def __str__(self) -> str:
         return f"{self.native.name} {self.isa} {self.native.mr}x{self.native.packing.nr}"
 
@@ -49,4 +54,7 @@ class Machine:
             for isa in usable
             for kernel in isa.gemm_kernels
         }
-        self.multiplies_bfloat16 = any(k.a_type == BFLOAT16 for k in self.microkernels.values())
+        self.fp32_kernel = self.microkernels["fp32"]
+        self.multiplies_bfloat16 = any(
+            k.a_type == BFLOAT16 and k.slowdown == 1 for k in self.microkernels.values()
+        )

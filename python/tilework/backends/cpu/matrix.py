@@ -15,7 +15,7 @@ from tilework.backends.cpu.machine import Machine, Microkernel
 from tilework.backends.interface import Locate
 from tilework.backends.region import Region
 from tilework.graph import nodes
-from tilework.graph.dataflow import Step, Value
+from tilework.graph.dataflow import Constant, Step, Value
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8, Array
 
@@ -49,15 +49,20 @@ class MatrixFunction(CpuFunction[_Op]):
         value = self.step.inputs[1]
         if value.constant is None:
             return {}
-        source = self._dense_weights()
-        key = (self.kernel, self.packing_key())
-        if key not in value.constant.packings:
+        source, key = self._dense_weights(), self._cache_key()
+        if not self.is_packed(value.constant):
             array = np.require(value.constant.load(), requirements=["C", "A"])
             value.constant.packings[key] = self.weights(source).packed_from(array)
         packed = value.constant.packings[key]
         assert isinstance(packed, _native.Weights)
         self._packed = packed
         return {packed: packed.nbytes}
+
+    def is_packed(self, weights: Constant) -> bool:
+        return self._cache_key() in weights.packings
+
+    def _cache_key(self) -> Hashable:
+        return self.kernel, self.packing_key()
 
     def unpackers(self) -> dict[Value, Callable[[], Array]]:
         return {self.step.inputs[1]: self._unpacked} if self._packed else {}
@@ -82,9 +87,11 @@ class MatrixFunction(CpuFunction[_Op]):
         residual = self.step.epilogue.residual
         return [residual] if residual else []
 
+    def weights_for(self, locate: Locate) -> _native.Weights:
+        return self._packed or self.weights(locate(self.step.inputs[1]))
+
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        weights = self._packed or self.weights(locate(self.step.inputs[1]))
-        return [self.operator(locate, weights, sizes)]
+        return [self.operator(locate, self.weights_for(locate), sizes)]
 
 
 def microkernels(step: Step, machine: Machine, depth: int) -> list[Microkernel]:
@@ -115,7 +122,7 @@ def cheapest(
     best = min(permitted, key=lambda function: function.cycles)
     if step.hints.fast_math and not step.on_integers and not best.needs_fast_math:
         lacking = (
-            "" if machine.multiplies_bfloat16 else f"{machine.isa} has no BF16 arithmetic, so "
+            "" if machine.multiplies_bfloat16 else f"{machine.isa} has no fast BF16 arithmetic, so "
         )
         step.notes.append(f"fast math unused: {lacking}it would not be faster")
     return best

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from fractions import Fraction
 
 from tilework import _native
-from tilework.backends import interpolation, layouts
+from tilework.backends import layouts
 from tilework.backends.cpu.function import CpuFunction
 from tilework.backends.interface import Locate
 from tilework.backends.layouts import CHANNELS_LAST
@@ -14,6 +15,30 @@ from tilework.backends.region import Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout
 from tilework.graph.dims import Sizes
+
+
+class ResizeTaps(CpuFunction[nodes.ResizeTaps]):
+    name = "taps"
+
+    def layout(self) -> Layout:
+        return layouts.standard(self.step)
+
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        op, how, size = self.op, self.op.how, sizes[self.op.size]
+        scale = op.scale or Fraction(sizes[op.length], size)
+        resizing = _native.Resizing(
+            size,
+            *scale.as_integer_ratio(),
+            op.crop,
+            _native.ResizeMode[how.mode],
+            _native.Coordinates[how.coordinates],
+            _native.Rounding[how.rounding],
+            how.cubic_a,
+            how.exclude_outside,
+            how.antialias,
+            how.fill,
+        )
+        return [_native.resize_taps(self.cpu, resizing, locate(self.step.output).native())]
 
 
 class Resample(CpuFunction[nodes.Resample]):
@@ -36,10 +61,8 @@ class Resample(CpuFunction[nodes.Resample]):
             return region.with_axes((outer, shape[place], inner), (shape[place] * inner, inner, 1))
 
         x, out = around_axis(locate(self.step.inputs[0])), around_axis(locate(self.step.output))
-        rows, weights = (
-            t.ravel().tolist() for t in interpolation.taps(self.op, x.shape[1], out.shape[1])
-        )
-        return [_native.resample(self.cpu, rows, weights, x.native(), out.native())]
+        taps = locate(self.step.inputs[1])
+        return [_native.resample(self.cpu, x.native(), taps.native(), out.native())]
 
 
 class RoiAlign(CpuFunction[nodes.RoiAlign]):

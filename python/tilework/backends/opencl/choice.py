@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from tilework.backends.opencl import tuning_file
-from tilework.backends.opencl.configs import ByTiles, Config, kernel_named, with_settings
+from tilework.backends.opencl.configs import Config, kernel_named, with_settings
 from tilework.backends.opencl.cost import Entry, costs_for
 from tilework.backends.opencl.device import Device
 from tilework.backends.opencl.gemm import Method
@@ -99,10 +99,8 @@ class Chooser:
 
 @functools.cache
 def _works(device: Device, config: Config, dtype: DType) -> bool:
-    """Inline PTX is outside the OpenCL standard, so it has to prove itself on each device. So does
-    a tiled kernel, whose work-group cannot shrink, on a GPU whose driver may allow it less."""
-    doubtful = isinstance(config, ByTiles) and device.kind == "desktop_gpu"
-    if not (config.on_tensor_cores or (doubtful and not any(device.capability))):
+    """Inline PTX is outside the OpenCL standard, so it has to prove itself on each device."""
+    if not config.on_tensor_cores:
         return True
     height, width, depth = config.tile
     taps = 3 if config.takes_windows else 0

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
-from tilework.backends.conv_methods import offered, winograd_refusal
+from tilework.backends.conv_methods import chosen, winograd_refusal
 from tilework.backends.interface import Function
 from tilework.backends.opencl.convolution import (
     Convolution,
@@ -23,7 +24,8 @@ from tilework.graph.dims import Sizes
 def choose_convolution(step: Step, target: Target, nominal: Sizes) -> Function:
     conv = step.op
     assert isinstance(conv, nodes.Conv)
-    return cheapest(step, offered(step, _METHODS, lambda offer: offer(step, conv, target, nominal)))
+    best = partial(cheapest, step)
+    return chosen(step, _METHODS, lambda offer: offer(step, conv, target, nominal), best)
 
 
 def _gemm(step: Step, conv: nodes.Conv, target: Target, nominal: Sizes) -> list[Convolution]:

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
-from tilework.backends import interpolation
 from tilework.backends.interface import Locate
 from tilework.backends.opencl.function import OpenClFunction
 from tilework.backends.opencl.loops import Loops
@@ -13,8 +10,6 @@ from tilework.backends.opencl.structs import TYPE_NAMES, ints, widest_vector
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout
 from tilework.graph.dims import Sizes
-
-_TAP = np.dtype([("position", np.int32), ("weight", np.float32)])
 
 
 class Resample(OpenClFunction[nodes.Resample]):
@@ -25,10 +20,8 @@ class Resample(OpenClFunction[nodes.Resample]):
 
     def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
         x, out, axis = locate(self.step.inputs[0]), locate(self.step.output), self.op.axis
-        positions, weights = interpolation.taps(self.op, x.shape[axis], out.shape[axis])
-        table = np.empty(positions.shape, _TAP)
-        table["position"], table["weight"] = positions, weights
-        taps, count = self.stream.upload(table), len(table[0])
+        taps = locate(self.step.inputs[1])
+        count = taps.shape[1]
         along = [other == axis for other in range(len(out.shape))]
         loops = Loops(
             out,

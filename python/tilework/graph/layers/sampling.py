@@ -126,17 +126,19 @@ class Sampling(Indexing):
         return self.concat([self.slice(places, [0], [2], [1]), kept], 1)
 
     def _resampled(self, x: Tensor, ops: Sequence[nodes.Resample]) -> Tensor:
-        """An axis at a time. Narrow integers go through floats, which hold them exactly."""
+        """An axis at a time. Narrow integers are blended as floats, which hold them exactly."""
 
         def growth(op: nodes.Resample) -> tuple[float, int]:
             old, new = x.shape[op.axis], op.length
             known = new / max(old, 1) if isinstance(old, int) and isinstance(new, int) else 1
             return float(op.scale or known), -op.axis
 
-        y = self.cast(x, FLOAT32) if x.dtype.kind != "f" and x.dtype.itemsize <= 2 else x
+        blends = any(op.how.mode != "nearest" for op in ops)
+        as_floats = blends and x.dtype.kind != "f" and x.dtype.itemsize <= 2
+        y = self.cast(x, FLOAT32) if as_floats else x
         for op in sorted(ops, key=growth):
             y = self._add(op, [y], {})
-        if x.dtype.kind in "iu":
+        if as_floats and x.dtype.kind in "iu":
             limits = np.iinfo(x.dtype)
             y = self.apply("round", self.activation(y, "lu_bounded_relu", limits.max, limits.min))
         return self._as(y, x.dtype)

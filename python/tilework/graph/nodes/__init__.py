@@ -25,7 +25,7 @@ from tilework.graph.nodes.quantization import (
     Reinterpret,
 )
 from tilework.graph.nodes.reduction import Normalize, Pool, Reduce, Scan, Softmax
-from tilework.graph.nodes.sampling import Interpolation, Resample, RoiAlign, Suppression
+from tilework.graph.nodes.sampling import Interpolation, Resample, ResizeTaps, RoiAlign, Suppression
 from tilework.graph.nodes.window import Window
 
 PRODUCTS = (Attention, Conv, ConvTranspose, FullyConnected, Gemm, IntegerProduct, MatMul)
@@ -64,6 +64,7 @@ __all__ = [
     "Reinterpret",
     "Resample",
     "Reshape",
+    "ResizeTaps",
     "RoiAlign",
     "Scan",
     "Scatter",

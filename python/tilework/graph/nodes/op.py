@@ -65,9 +65,12 @@ class Op(ABC):
         return f"{type(self).__name__}({fields})"
 
     def _mapped(self, change: Callable[[Expression], object]) -> dict[str, Any]:
-        def mapped(value: object) -> object:
-            if isinstance(value, tuple):
-                return getattr(type(value), "_make", tuple)(map(mapped, value))
-            return change(value) if isinstance(value, Expression) else value
+        return {
+            f.name: _with_sizes(getattr(self, f.name), change) for f in dataclasses.fields(self)
+        }
 
-        return {field.name: mapped(getattr(self, field.name)) for field in dataclasses.fields(self)}
+
+def _with_sizes(value: object, change: Callable[[Expression], object]) -> object:
+    if isinstance(value, tuple):
+        return getattr(type(value), "_make", tuple)(_with_sizes(x, change) for x in value)
+    return change(value) if isinstance(value, Expression) else value

@@ -6,9 +6,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tilework.errors import ModelError
 from tilework.graph.checks import Checks
 from tilework.graph.dims import Shape
-from tilework.graph.dtypes import ALL_TYPES
+from tilework.graph.dtypes import ALL_TYPES, BOOL, INT64, DType
 from tilework.graph.nodes.op import Op
 from tilework.graph.nodes.window import Window
 
@@ -40,7 +41,7 @@ class Pool(Op):
 
 @dataclass(eq=False, repr=False)
 class Reduce(Op):
-    """sum, product, maximum, minimum, or of floats the mean."""
+    """sum, product, maximum, minimum, the mean of numbers, or the count of true flags."""
 
     function: str
     axes: tuple[int, ...]
@@ -56,6 +57,11 @@ class Reduce(Op):
         if self.keepdims:
             return [tuple(1 if axis in self.axes else size for axis, size in enumerate(x))]
         return [tuple(size for axis, size in enumerate(x) if axis not in self.axes)]
+
+    def dtype(self, inputs: DType) -> DType:
+        if inputs == BOOL and self.function == "mean":
+            raise ModelError("the mean is not defined for bool; use `cast`")
+        return INT64 if self.function == "count" else inputs
 
     def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
         return math.prod(inputs[0])

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
+from tilework.errors import UnsupportedError
 from tilework.graph import arguments
 from tilework.graph.checks import Checks
-from tilework.graph.dims import Dim, Shape, least
-from tilework.graph.dtypes import FLOAT32, INT64, DType
+from tilework.graph.dims import Dim, Shape, greatest, least
+from tilework.graph.dtypes import ALL_TYPES, FLOAT32, FLOATS, INT64, DType
 from tilework.graph.nodes.op import Op
 
 _COORDINATES = (
@@ -17,6 +18,7 @@ _COORDINATES = (
     *("tf_half_pixel_for_nn", "tf_crop_and_resize"),
 )
 _ROUNDINGS = ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
+_LONGEST_AXIS = 2**31 - 1  # A tap's position is int32.
 
 
 @dataclass(frozen=True)
@@ -39,23 +41,55 @@ class Interpolation:
 
 @dataclass(eq=False, repr=False)
 class Resample(Op):
-    """Resizes one axis. Without a `scale`, that follows from the two lengths."""
+    """Resizes one axis. Without a `scale`, that follows from the two lengths.
+
+    Once lowered, it has its `ResizeTaps` as a second port.
+    """
 
     axis: int
     length: Dim
     scale: Fraction | None
     how: Interpolation
     crop: tuple[float, float] = (0.0, 1.0)
+    dtypes = ALL_TYPES
 
     @property
     def kind(self) -> str:
         return f"resize_{self.how.mode}"
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
-        [x] = inputs
+        x = inputs[0]
+        check.at_least(_LONGEST_AXIS, x[self.axis], "for the limit on an axis that is resized")
         check.at_least(x[self.axis], least(self.length, 1), f"elements along axis {self.axis}")
         check.at_least(self.length, 0, f"elements along axis {self.axis} of the result")
         return [(*x[: self.axis], self.length, *x[self.axis + 1 :])]
+
+    def dtype(self, inputs: DType) -> DType:
+        if inputs not in FLOATS and self.how.mode != "nearest":
+            raise UnsupportedError(f"expected mode 'nearest' for {inputs}, got {self.how.mode!r}")
+        return inputs
+
+
+@dataclass(eq=False, repr=False)
+class ResizeTaps(Op):
+    """What a `Resample` of `size` elements adds up: for each result some taps, and for each tap a
+    position and the bits of its float32 weight. A position of -1 stands for the value 1."""
+
+    size: Dim
+    length: Dim
+    scale: Fraction | None
+    how: Interpolation
+    crop: tuple[float, float]
+    kind = "resize_taps"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        if self.how.mode == "nearest":
+            return [(self.length, 1, 2)]
+        reach: Dim = 1 if self.how.mode == "linear" else 2
+        if self.how.antialias:
+            new, old = self.scale.as_integer_ratio() if self.scale else (self.length, self.size)
+            reach = greatest((reach * old + new - 1) // new, reach)
+        return [(self.length, 2 * reach, 2)]
 
 
 @dataclass(eq=False, repr=False)

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "operators/output.h"
+#include "operators/panel_sweep.h"
+#include "operators/weights.h"
+
+namespace tilework {
+
+// Holds the error of each Winograd output to the values in its own window.
+//
+// The transforms mix all the pixels of a tile. So a large value would drown the outputs beside its
+// windows, a NaN would fill the tile, and a window of zeros would not give zero. The guard finds
+// such tiles by the largest magnitude in each pixel, and computes them from the plain filters.
+class WinogradGuard {
+public:
+  // `tiles` covers the outputs of `windows`. The filters are packed as for a GEMM convolution.
+  WinogradGuard(const Cpu& cpu, const GemmKernel& kernel, const Windows& windows,
+                const Windows& tiles, Index images, WeightsPtr filters, Footprint& footprint);
+
+  // For each tile, whether Winograd's method must leave it alone. The flags lie in the workspace.
+  const bool* find_unstable(const Memory& memory, const void* x) const;
+
+  // Computes the tiles that `find_unstable` has flagged.
+  void convolve_unstable(const Memory& memory, const void* x, const Epilogue& epilogue) const;
+
+private:
+  bool is_unstable(const std::uint32_t* magnitudes, const PixelCursor& tile) const;
+  // Calls visit(row of the block, output pixels) for each line of each tile.
+  void for_each_line(std::span<const Index> tiles, FunctionRef<void(Index, Range)> visit) const;
+  RowTable gather(const void* x, std::span<const Index> tiles, std::byte* scratch,
+                  Index& rows) const;
+
+  Cpu cpu_;
+  const GemmKernel* kernel_;
+  Windows windows_;
+  Windows tiles_;
+  Index images_;
+  WeightsPtr filters_;
+  PanelSweep sweep_;
+  Index row_stride_;
+  Index filters_at_; // Offsets in the workspace.
+  Index magnitudes_at_;
+  Index flags_at_;
+  Index list_at_;
+  Index rows_at_; // Offsets in a thread's scratch.
+  Index table_at_;
+  Index packed_at_;
+  Index sums_at_;
+  Index results_at_;
+};
+
+} // namespace tilework
