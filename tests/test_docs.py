@@ -1,7 +1,9 @@
 """Runs the examples of the README and the manual. A page's blocks share their variables."""
 
+import json
 import re
 import shlex
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -14,27 +16,41 @@ from tests.support.networks import model_from
 from tilework import cli
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 NETWORK = """g (float[batch, 3, 224, 224] image) => (float[batch, 10] logits) {
     ["/layer3/conv2/Conv"] a = Conv<strides = [8, 8]>(image, filters)
     b = GlobalAveragePool(a) c = Flatten(b) logits = Gemm<transB = 1>(c, fc_weights) }"""
 LENET = {"conv1": (20, 1, 5, 5), "conv2": (50, 20, 5, 5), "ip1": (500, 800), "ip2": (10, 500)}
 
 
+def fences(page):
+    """Each fenced block as (language, text), also in a list item."""
+    found = re.findall(r"^ *(```+|~~~+)(.*?)\n(.*?)^ *\1", page.read_text("utf-8"), re.M | re.S)
+    return [(language, textwrap.dedent(text)) for _, language, text in found]
+
+
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    return [text for tag, text in fences(page) if tag == language]
 
 
-def pages_with(language):
-    return [
-        pytest.param(
-            page,
-            id=page.stem,
-            marks=[getattr(pytest.mark, page.stem)] if page.stem in ("opencl", "gles") else [],
-        )
-        for page in PAGES
-        if blocks(page, language)
-    ]
+def commands(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
+    each = (shlex.split(part, comments=True) for line in lines for part in line.split("&&"))
+    return [words for words in each if words]
+
+
+def needs(text):
+    """The marks of the devices that an example uses."""
+    code = re.sub("#.*", "", text).replace("tilework tune", "opencl")
+    return [getattr(pytest.mark, device) for device in ("opencl", "gles") if device in code]
+
+
+PYTHON_PAGES = [
+    pytest.param(page, id=page.stem, marks=needs(code))
+    for page in PAGES
+    if (code := "".join(blocks(page, "python")))
+]
+COMMANDS = sorted({shlex.join(words) for page in PAGES for words in commands(page)})
 
 
 class Calibration:
@@ -74,9 +90,18 @@ def given(tmp_path, monkeypatch):
     }
 
 
-@pytest.mark.parametrize("page", pages_with("python"))
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_no_example_escapes_the_tests(page):
+    """Code is fenced and names a language that is tested here. Drawings are `text`."""
+    assert {language for language, _ in fences(page)} <= {"python", "sh", "json", "mermaid", "text"}
+    prose = re.sub(r"^ *```(python|sh)\n.*?```", "", page.read_text("utf-8"), flags=re.M | re.S)
+    starts = r"\$ |>>> |tilework [a-z]|import \w+$|from \S+ import|(\S+ = )?(tw|g|model)\.\w+\("
+    assert not re.search(f"^ *({starts})", prose, re.M)
+
+
+@pytest.mark.parametrize("page", PYTHON_PAGES)
 def test_python(page, given):
-    if page.stem == "opencl":
+    if "queue" in "".join(blocks(page, "python")):
         import pyopencl
 
         from tilework.backends.opencl.device import open_device
@@ -86,13 +111,38 @@ def test_python(page, given):
         exec(compile(block, page.name, "exec"), given)
 
 
-def test_commands(given, monkeypatch):
-    """But for `tune`, which takes minutes."""
-    monkeypatch.setattr(cli.models, "_BENCH_SECONDS", 0)
-    lines = [line for page in PAGES for block in blocks(page, "sh") for line in block.splitlines()]
-    commands = [shlex.split(line)[1:] for line in lines if re.match("tilework (?!tune)", line)]
-    assert len(commands) > 5
-    assert not any(map(cli.main, commands))
+@pytest.mark.parametrize("line", [pytest.param(line, marks=needs(line)) for line in COMMANDS])
+def test_command(line, given, monkeypatch):
+    """Those that install, build or measure for minutes must at least name something that exists."""
+    match shlex.split(line):
+        case ["tilework", "tune", *arguments]:
+            # The search runs, but on made-up times: the real ones take a CPU hours.
+            trial = "tilework.backends.opencl.trial.Trial"
+            monkeypatch.setattr(f"{trial}.seconds", lambda *_: 1.0)
+            monkeypatch.setattr(f"{trial}.is_right", lambda *_: True)
+            assert cli.main(["tune", *arguments]) == 0
+        case ["tilework", *arguments]:
+            monkeypatch.setattr(cli.models, "_BENCH_SECONDS", 0)
+            assert cli.main(arguments) == 0
+        case ["make", target, *_]:
+            assert re.search(f"^{target}:", (ROOT / "Makefile").read_text("utf-8"), re.M)
+        case ["python", script, *_]:
+            assert (ROOT / script).is_file()
+        case words:
+            assert words == ["pip", "install", "."], "teach this test to run the command"
+
+
+@pytest.mark.opencl
+def test_the_json_examples_are_tuning_files(tuning_file):
+    from tilework.backends.opencl.tuning_file import load
+
+    [example] = [text for page in PAGES for text in blocks(page, "json")]
+    tuning_file.parent.mkdir()
+    tuning_file.write_text(example)
+    written = json.loads(example)["devices"]
+    assert {name: len(found) for name, found in load().items()} == {
+        name: len(entries) for name, entries in written.items()
+    }
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -16,6 +16,12 @@ pytestmark = pytest.mark.networks
 
 RNG = np.random.default_rng(0)
 CLASSICS = sorted(Path(onnx.__file__).parent.glob("backend/test/data/light/*.onnx"))
+# Each mode's options, and the relative error that docs/precision.md allows a whole network.
+PROMISED = {
+    "fp32": ({}, 1e-4),
+    "fast-math": ({"fast_math": True}, 2e-2),
+    "fp16": ({"precision": "float16"}, 3e-3),
+}
 
 
 @pytest.fixture(params=[False, True], ids=["torchscript", "dynamo"])
@@ -52,11 +58,12 @@ def test_minilm():
         tw.compile(path).run(tokens(1, 513))
 
 
-@pytest.mark.parametrize("options", [{"fast_math": True}, {"precision": "float16"}], ids=str)
-def test_minilm_masks_stay_finite_in_16_bits(options):
+@pytest.mark.parametrize("mode", ["fast-math", "fp16"])
+def test_minilm_masks_stay_finite_in_16_bits(mode):
+    options, tolerance = PROMISED[mode]
     path, feed = networks.minilm(), tokens(3, 40)
     [expected] = onnxruntime_session(path).run(None, feed)
-    assert relative_error(tw.compile(path, **options)(**feed), expected) < 2e-2
+    assert relative_error(tw.compile(path, **options)(**feed), expected) < tolerance
 
 
 def test_bert(export):
@@ -148,11 +155,7 @@ def with_random_weights(model):
 
 
 @pytest.mark.opencl
-@pytest.mark.parametrize(
-    ("options", "tolerance"),
-    [({}, 1e-4), ({"fast_math": True}, 2e-2), ({"precision": "float16"}, 2e-2)],
-    ids=["fp32", "fast-math", "fp16"],
-)
+@pytest.mark.parametrize(("options", "tolerance"), PROMISED.values(), ids=PROMISED)
 def test_minilm_stays_on_the_device(options, tolerance):
     path = networks.minilm()
     model, session = tw.compile(path, target="opencl", **options), onnxruntime_session(path)
