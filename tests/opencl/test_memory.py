@@ -1,6 +1,7 @@
 """A device's arena, and what a model holds there."""
 
 import gc
+import pickle
 import weakref
 
 import numpy as np
@@ -78,3 +79,13 @@ def test_a_snapshot_frees_its_plans_at_once(queue, no_collector, monkeypatch):
     tw.ops.gemm(cla.to_device(queue, normal(RNG, 9, 24)), w)
     del w
     assert [plan() for plan in plans] == [None]
+
+
+def test_deleting_a_model_frees_its_arena_at_once(no_collector):
+    x, w = normal(RNG, 1, 4, 6, 6), normal(RNG, 4, 4, 3, 3)
+    model = model_of(lambda g, x: g.conv2d(x, w), x, conv_method="winograd")
+    twin = pickle.loads(pickle.dumps(model))  # Its filters come back from the device.
+    np.testing.assert_array_equal(twin(x), model(x))
+    arena = weakref.ref(model._devices[0].arena)
+    del model
+    assert arena() is None
