@@ -3,11 +3,13 @@
 import contextlib
 import copy
 import io
+import tracemalloc
 
 import ml_dtypes
 import numpy as np
 import onnx
 import pytest
+from google.protobuf.message import DecodeError
 
 import tilework as tw
 from tests.support.harness import normal
@@ -146,6 +148,109 @@ def test_external_data_stays_in_the_models_folder(tmp_path, location):
     (folder / "m.onnx").write_bytes(model.SerializeToString())
     with pytest.raises(tw.ModelError, match=r"outside|absolute|link"):
         tw.from_onnx(folder / "m.onnx")
+
+
+def with_external_data(model, path, location="data", **entries):
+    """Gives the bytes of its one initializer."""
+    [tensor] = model.graph.initializer
+    data = tensor.raw_data
+    tensor.ClearField("raw_data")
+    tensor.data_location = tensor.EXTERNAL
+    for key, value in {"location": location, **entries}.items():
+        tensor.external_data.add(key=key, value=str(value))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(model.SerializeToString())
+    return data
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "links"),
+    [
+        ("blobs/a", "blobs/b", {"r/m.onnx": "../blobs/a", "r/data": "../blobs/b"}),
+        ("r/..1/m", "r/..1/d", {"r/..data": "..1", "r/m.onnx": "..data/m", "r/data": "..data/d"}),
+        ("real/m.onnx", "real/data", {"r/m.onnx": "../real/m.onnx"}),
+        ("real/m.onnx", "r/data", {"r/m.onnx": "../real/m.onnx"}),
+        ("real/m.onnx", "real/data", {"r": "real"}),
+    ],
+)
+def test_external_data_behind_links(tmp_path, model, data, links):
+    raw = with_external_data(dense(), tmp_path / model)
+    for link, target in links.items():
+        (tmp_path / link).parent.mkdir(exist_ok=True)
+        (tmp_path / link).symlink_to(target)
+    (tmp_path / data).write_bytes(raw)
+    (tmp_path / "second name").hardlink_to(tmp_path / data)
+    assert tw.compile(tmp_path / "r/m.onnx")(np.eye(64)).tobytes() == raw
+
+
+@pytest.mark.parametrize("dtype", [np.float32, ml_dtypes.bfloat16, ml_dtypes.int4])
+@pytest.mark.parametrize("entries", [{}, {"length": 0}, {"length": 0, "offset": 3}])
+def test_the_length_of_external_data_follows_from_its_shape(tmp_path, dtype, entries):
+    model = model_from(
+        "g () => (float[] y) { y = Cast<to = 1>(w) }", 21, w=np.arange(5).astype(dtype)
+    )
+    raw = with_external_data(model, tmp_path / "m.onnx", **entries)
+    (tmp_path / "data").write_bytes(b"?" * entries.get("offset", 0) + raw + b"others")
+    assert tw.compile(tmp_path / "m.onnx")().tolist() == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("entries", [{"length": 8}, {"offset": 1}, {"offset": -1}, {"offset": "x"}])
+def test_external_data_in_the_wrong_place(tmp_path, entries):
+    (tmp_path / "data").write_bytes(with_external_data(dense(), tmp_path / "m.onnx", **entries))
+    with pytest.raises(tw.ModelError, match="cannot read 'w' from 'data'"):
+        tw.from_onnx(tmp_path / "m.onnx")
+
+
+def test_external_data_of_nodes_and_branches(tmp_path):
+    model = model_from("""g (float[2] x) => (float[] y) { c = Constant<value = bool {1}>()
+        y = If(c) <then_branch = t () => (float[] p) { p = Add(x, w) },
+        else_branch = e () => (float[] q) { q = Neg(x) }> }""")
+    tensor = onnx.numpy_helper.from_array
+    model.graph.node[0].attribute[0].t.CopyFrom(tensor(np.array(True)))
+    model.graph.node[1].attribute[0].g.initializer.append(tensor(np.float32([1, 2]), "w"))
+    path = tmp_path / "m.onnx"
+    onnx.save(model, path, save_as_external_data=True, size_threshold=0, convert_attribute=True)
+    assert tw.compile(path)([1, 1]).tolist() == [2, 3]
+
+
+@pytest.mark.parametrize("external", [False, True])
+@pytest.mark.parametrize(
+    ("dtype", "op"), [("f", "Identity"), ("f", "Transpose"), ("bfloat16", "Cast<to = 1>")]
+)
+def test_weights_are_read_one_at_a_time(tmp_path, external, dtype, op):
+    w, count = np.ones((512, 512), dtype), 16
+    body = " ".join(f"v{i} = {op}(w{i}) h{i + 1} = MatMul(h{i}, v{i})" for i in range(count))
+    text = f"g (float[n, 512] h0) => (float[] h{count}) {{ {body} }}"
+    model = model_from(text, **{f"w{i}": w for i in range(count)})
+    onnx.save(model, tmp_path / "m.onnx", save_as_external_data=external)
+    tw.compile(dense())  # Imports are done.
+    tracemalloc.start()
+    try:
+        tw.compile(tmp_path / "m.onnx")
+        assert tracemalloc.get_traced_memory()[1] < 5 * 4 * w.size
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("pattern", [b"\0", b"\x08", b"x", b"\x12\0", b"\xff", b"1,2.5\n"])
+def test_other_data_is_refused_at_once(pattern):
+    class Counted(io.BytesIO):
+        def read(self, size):
+            reads.append(size)
+            return super().read(size)
+
+    reads, data = [], pattern * 10**6
+    with pytest.raises(DecodeError):
+        lift_weights(Counted(data), len(data))
+    assert sum(reads) < 20000
+
+
+def test_a_file_beyond_two_gigabytes(tmp_path):
+    with (tmp_path / "m.onnx").open("wb") as file:
+        file.write(dense().SerializeToString())
+        file.truncate(2**31)
+    with pytest.raises(tw.ModelError, match="2 GiB"):
+        tw.from_onnx(tmp_path / "m.onnx")
 
 
 @pytest.mark.parametrize(

@@ -130,6 +130,102 @@ def test_faulty_files(tmp_path):
             tw.compile(source)
 
 
+def plain(body, opset=17, **weights):
+    return model_from(f"g (float[n, 3, 1, 4] x) => (float[] y) {{ {body} }}", opset, **weights)
+
+
+X = normal(RNG, 2, 3, 1, 4)
+TWICE = np.array([2, -2])
+
+
+@pytest.mark.parametrize(
+    ("opset", "body"),
+    [
+        (11, "y = LayerNormalization<axis = -1, epsilon = 0.1, stash_type = 1>(x, w, w)"),
+        (17, "y = Add(b, a) b = Abs(a) a = Mul(x, w)"),
+        (
+            17,
+            "c = Constant<value = bool {1}>() y = If(c) <then_branch = t () => (float[] p) "
+            "{ p = Neg(a) }, else_branch = e () => (float[] r) { r = Neg(x) }> a = Exp(x)",
+        ),
+        (17, "y = ReduceSum(x, twice)"),
+        (11, "y = ReduceL2<axes = [1, 1, 3], keepdims = 0>(x)"),
+        (17, "y = Squeeze(x, twice)"),
+    ],
+)
+def test_what_onnx_runtime_runs_though_the_checker_objects(opset, body):
+    agree(plain(body, opset, w=normal(RNG, 4), twice=TWICE), X)
+
+
+def test_the_standard_domain_spelt_out():
+    model = plain("h = Softsign(x) y = Relu(h)")
+    for holder in (*model.graph.node, model.opset_import[0]):
+        holder.domain = "ai.onnx"
+    agree(model, X)
+
+
+@pytest.mark.parametrize("length", [4, 4000])
+def test_duplicate_and_unused_initializers(length):
+    model = plain(
+        "s = ReduceSum(w) y = Add(x, s)", w=np.ones(length, "f"), labels=np.array(["cat"])
+    )
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.full(length, 2, "f"), "w"))
+    np.testing.assert_allclose(tw.compile(model.SerializeToString())(X), X + 2 * length, 1e-6)
+
+
+@pytest.mark.parametrize("indices", [[1, 11], [[0, 0, 1], [2, 0, 3]]])
+@pytest.mark.parametrize("as_node", [False, True])
+def test_sparse_weights(indices, as_node):
+    tensor, model = onnx.numpy_helper.from_array, plain("y = Add(x, w)")
+    values = tensor(np.float32([5, 7]), "w")
+    sparse = onnx.helper.make_sparse_tensor(values, tensor(np.array(indices), "i"), [3, 1, 4])
+    if as_node:
+        model.graph.node.append(onnx.helper.make_node("Constant", [], ["w"], sparse_value=sparse))
+    else:
+        model.graph.sparse_initializer.append(sparse)
+    assert tw.compile(model)(0 * X)[0].ravel().tolist() == [0, 5, *[0] * 9, 7]
+
+
+def test_nodes_and_functions_that_nothing_needs():
+    text = """g (float[n] x) => (float[] y) { a = acme.Unknown(x) b = Relu(a) s = Shape(x)
+        bad = MatMul(s, x) n = Cast<to = 1>(s) spare = Add(x, n) y = acme.Used(x) }
+        <domain: "acme", opset_import: ["" : 17]> Unused (x) => (y) { y = Det(x) }
+        <domain: "acme", opset_import: ["" : 17]> Used (x) => (y) { z = Det(x) y = Neg(x) }"""
+    assert tw.compile(model_from(text))([1, 2]).tolist() == [-1, -2]
+    assert tw.compile(model_from(text), outputs=["spare"])([1, 2]).tolist() == [3, 4]
+
+
+@pytest.mark.parametrize(
+    ("opset", "op", "attribute", "shape"),
+    [
+        (11, "Squeeze", "axes", (2, 3, 4)),
+        (11, "ReduceMax", "axes", (1, 1, 1, 1)),
+        (11, "Transpose", "perm", (4, 1, 3, 2)),
+        (11, "Split", "split", (2, 3, 1, 4)),
+        (11, "MaxPool<kernel_shape = [1, 2]>", "pads", (2, 3, 1, 3)),
+        (11, "MaxPool<kernel_shape = [1, 2]>", "strides", (2, 3, 1, 3)),
+        (9, "Slice<starts = [1], ends = [2]>", "axes", (1, 3, 1, 4)),
+    ],
+)
+def test_an_empty_list_is_no_list(opset, op, attribute, shape):
+    model = plain(f"y = {op}(x)", opset)
+    model.graph.node[0].attribute.add(name=attribute, type=onnx.AttributeProto.INTS)
+    assert tw.compile(model)(X).shape == shape
+
+
+@pytest.mark.parametrize("op", ["Squeeze", "Unsqueeze", "ReduceSum"])
+def test_an_empty_input_of_axes(op):
+    agree(plain(f"y = {op}(x, none)", none=TWICE[:0]), X)
+
+
+def test_the_name_of_an_unknown_operator_stays_text():
+    model = plain("y = Relu(x)")
+    model.graph.node[0].op_type = "\x1b[2J\nok" + "x" * 70000
+    with pytest.raises(tw.UnsupportedError, match=r"'\\x1b\[2J\\nokx+\.\.\.x+' \(1\)$") as caught:
+        tw.from_onnx(model)
+    assert len(str(caught.value)) < 400
+
+
 def test_an_optional_output_matters_only_if_it_is_read():
     text = "g (float[1, 1, 4, 4] x) => (float[] {}) {{ y, i = MaxPool<kernel_shape = [2, 2]>(x) }}"
     agree(model_from(text.format("y")), normal(RNG, 1, 1, 4, 4))

@@ -1,5 +1,6 @@
 """What the conformance cases leave out: dynamic sizes, older opsets, functions and branches."""
 
+import itertools
 import subprocess
 import sys
 from pathlib import Path
@@ -167,7 +168,7 @@ def test_a_branch_is_chosen_at_import():
         else_branch = b () => (float[] q) { q = Neg(x) }>"""
     signals(f"{SIZES} channels = Gather(s, one) c = Equal(channels, one) {branches}")
     with pytest.raises(tw.UnsupportedError, match="condition must be constant"):
-        signals(f"{SIZES} c = Equal(t, one) {branches}")
+        signals(f"m = ReduceMax<keepdims = 0>(x) c = Less(m, half) {branches}")
 
 
 def test_weights_as_inputs_and_in_bfloat16():
@@ -205,6 +206,64 @@ def test_grouped_attention_with_dynamic_sizes(mask_heads, features):
     q, k, mask = normal(RNG, 2, 4, 3, 8), normal(RNG, 2, 2, 5, 8), normal(RNG, 2, mask_heads, 3, 5)
     expected = reference.attention(q, k.repeat(2, 1), k.repeat(2, 1), mask)
     np.testing.assert_allclose(tw.compile(model_from(text, 23))(q, k, mask), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("columns", ["1", "c"])
+@pytest.mark.parametrize("softcap", [0.0, 1e9])
+def test_a_mask_of_one_column_broadcasts_before_opset_24(columns, softcap):
+    text = f"""g (float[1, 1, 4, 8] q, float[1, 1, t, 8] k, bool[1, 1, 4, {columns}] m)
+        => (float[] y) {{ y = Attention<softcap = {softcap}>(q, k, k, m) }}"""
+    q, k, mask = normal(RNG, 1, 1, 4, 8), normal(RNG, 1, 1, 6, 8), np.ones((1, 1, 4, 1), bool)
+    for opset, seen in ((23, k), (24, k[:, :, :1])):
+        got = tw.compile(model_from(text, opset))(q, k, mask)
+        np.testing.assert_allclose(got, reference.attention(q, seen, seen, None), atol=1e-5)
+
+
+@pytest.mark.parametrize("opset", [17, 19])
+@pytest.mark.parametrize(
+    "op", ["MaxPool<", "LpPool<", "AveragePool<", "AveragePool<count_include_pad = 1,"]
+)
+def test_a_window_larger_than_the_image(opset, op):
+    windows = [
+        "[8, 8], strides = [8, 8]",
+        "[10, 3], strides = [4, 2], pads = [1, 0, 1, 0]",
+        "[8, 2]",
+    ]
+    if op != "LpPool<":
+        windows.append("[8, 9], strides = [8, 2], ceil_mode = 1")
+    for window, image in itertools.product(windows, ["7, 7", "h, w"]):
+        text = (
+            f"g (float[1, 2, {image}] x) => (float[] y) {{ y = {op} kernel_shape = {window}>(x) }}"
+        )
+        larger = [normal(RNG, 1, 2, 19, 16)] if image == "h, w" else []
+        agree(model_from(text, opset), normal(RNG, 1, 2, 7, 7), *larger)
+
+
+def test_a_size_squared_many_times_wraps_as_int64():
+    squares = " ".join(f"s{i + 1} = Mul(s{i}, s{i})" for i in range(40))
+    model = model_from(f"g (float[n] x) => (int64[] s40) {{ s0 = Shape(x) {squares} }}")
+    assert tw.compile(model)([1, 2, 3]).item() % 2**64 == pow(3, 2**40, 2**64)
+
+
+@pytest.mark.parametrize(
+    ("equation", "shapes"),
+    [
+        ("bi,bi->b", [(2, 100000)] * 2),
+        ("ij,ij->", [(300, 400)] * 2),
+        ("ik,jk->ij", [(2, 100000)] * 2),
+        ("i,j,i->j", [(2000,)] * 3),
+        ("ik,kj->ij", [(300, 1), (300, 300)]),
+    ],
+)
+def test_einsum_needs_no_more_scratch_than_its_operands(equation, shapes):
+    arrays, names = [normal(RNG, *shape) for shape in shapes], "abc"[: len(shapes)]
+    inputs = ", ".join(f"float{list(s)} {x}" for x, s in zip(names, shapes, strict=True))
+    node = f'Einsum<equation = "{equation}">({", ".join(names)})'
+    model = tw.compile(model_from(f"g ({inputs}) => (float[] y) {{ y = {node} }}"))
+    expected = np.einsum(equation, *(x.astype(float) for x in arrays))
+    np.testing.assert_allclose(model(*arrays), expected, 1e-3, 1e-2)
+    [program] = model._pipeline.programs
+    assert program.schedule(shapes).plan.arena_bytes < 1.1 * sum(x.nbytes for x in arrays)
 
 
 def test_an_empty_batch_resizes():

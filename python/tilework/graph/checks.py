@@ -19,6 +19,7 @@ class Condition:
     left: Dim
     right: Dim
     message: str
+    assumed: bool = False  # By an importer: the graph may have a variant that does without it.
 
     @property
     def slack(self) -> Dim:

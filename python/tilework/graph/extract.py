@@ -19,7 +19,10 @@ from tilework.graph.weights import Lazy
 SMALL_CONSTANT = 16384
 
 
-def extract(stages: Sequence[Stage], defaults: Hints, precision: DType | None) -> list[Dataflow]:
+def extract(
+    stages: Sequence[Stage], defaults: Hints, precision: DType | None
+) -> tuple[list[Dataflow], dict[Lazy, Constant]]:
+    """A flow for each stage, and the constant that stands for each accessor in them."""
     constants: dict[Lazy, Constant] = {}
     nominal = nominal_values([x.shape for x in stages[0].inputs.values()], stages[-1].given)
 
@@ -33,7 +36,7 @@ def extract(stages: Sequence[Stage], defaults: Hints, precision: DType | None) -
                 constants[data] = _constant(tensor.name, data)
             return Value(tensor.shape, tensor.dtype, constants[data])
 
-        steps, conditions = [], {}
+        steps, conditions = [], dict.fromkeys(stage.assumptions, "the imported graph")
         for node in stage.nodes:
             step = Step(
                 node._op,
@@ -50,7 +53,7 @@ def extract(stages: Sequence[Stage], defaults: Hints, precision: DType | None) -
         outputs = {name: value_of(tensor) for name, tensor in stage.outputs.items()}
         return Dataflow(inputs, outputs, steps, conditions, nominal, stage.given, stage.reads)
 
-    return list(map(flow_of, stages))
+    return list(map(flow_of, stages)), constants
 
 
 def nominal_values(inputs: Sequence[Shape], others: Sequence[str]) -> dict[str, int]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, cast
 
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from tilework.errors import ModelError, TileworkError, UnsupportedError, concerning, expected_one_of
 from tilework.graph import arguments, drawing
-from tilework.graph.checks import Checks
+from tilework.graph.checks import Checks, Condition
 from tilework.graph.dims import (
     Dim,
     Expression,
@@ -20,6 +21,7 @@ from tilework.graph.dims import (
     Substitution,
     names_in,
     never_negative,
+    substitute,
     symbol,
 )
 from tilework.graph.dtypes import FLOATS, INT64, DType, real_array, tensor_dtype
@@ -32,6 +34,7 @@ from tilework.graph.nodes import (
     ReadSizes,
 )
 from tilework.graph.quantization import Quantization, checked_quantization
+from tilework.graph.recipe import Facts, Origin, Recipe
 from tilework.graph.tensor import Operand, Tensor
 from tilework.graph.weights import Lazy, frozen_copy, holding
 
@@ -53,6 +56,10 @@ class GraphBase:
         self._numbers: Counter[str] = Counter()
         self._scope = Hints()
         self._group: tuple[str, Hints] | None = None  # The name and hints of the nodes being added.
+        # What an importer leaves: see `recipe.py`.
+        self._origin: Origin | None = None
+        self._assumptions: dict[Condition, None] = {}
+        self._declared_shapes: dict[str, Shape] = {}  # Of the inputs, by the file's own names.
 
     @property
     def inputs(self) -> Mapping[str, Tensor]:
@@ -69,6 +76,10 @@ class GraphBase:
     @property
     def tensors(self) -> Mapping[str, Tensor]:
         return MappingProxyType(self._tensors)
+
+    @property
+    def _optional_inputs(self) -> frozenset[str]:
+        return self._origin.optional if self._origin else frozenset()
 
     def __repr__(self) -> str:
         return f"Graph({list(self._inputs)} -> {list(self._outputs)}, {len(self._nodes)} nodes)"
@@ -155,7 +166,18 @@ class GraphBase:
             if not isinstance(other, GraphBase) or not isinstance(inputs, Mapping):
                 raise ModelError("expected a Graph, and a mapping from its input names to tensors")
             with self._all_or_nothing():
-                return self._copy_in(other, inputs)
+                if other._origin is None:
+                    return self._copy_in(other, inputs)
+                shapes = {name: self._operand(x).shape for name, x in inputs.items()}
+                variant = Recipe(other, other._origin).graph(Facts(shapes))
+                outputs = self._copy_in(variant, inputs)
+                variant._release()
+                return outputs
+
+    def _release(self) -> None:
+        """Empties a graph that has served its purpose. It forms cycles with its tensors, which
+        would keep their weights until Python's collector runs."""
+        vars(self).clear()
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
@@ -211,6 +233,11 @@ class GraphBase:
             copies.update(zip(node.outputs, added.outputs, strict=True))
         for tensor, copy in copies.items():
             self._mark(copy, tensor.quantization)
+        for condition in other._assumptions:
+            if not isinstance(size := substitute(condition.left, sizes), int):
+                self._assumptions[replace(condition, left=size)] = None
+            elif not condition.holds(size, cast(int, condition.right)):
+                raise ModelError(condition.message.format(size, condition.right))
         return {name: copies[tensor] for name, tensor in other._outputs.items()}
 
     def _connect(

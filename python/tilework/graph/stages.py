@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
+from tilework.graph.checks import Condition
 from tilework.graph.dims import Shape, names_in
 from tilework.graph.graph import GraphBase
 from tilework.graph.node import Node
@@ -19,14 +20,16 @@ class Stage:
     outputs: dict[str, Tensor]
     given: tuple[str, ...]  # The named sizes that it is told. The first stage has its inputs'.
     reads: dict[str, Shape]  # The sizes that some of its outputs hold.
+    assumptions: list[Condition]  # The graph's, about the sizes that it is the first to know.
 
 
 def stages_for(graph: GraphBase, outputs: Mapping[str, Tensor], prune_inputs: bool) -> list[Stage]:
     """Each node runs as early as it can. One that depends on no input runs wherever it is used."""
-    nodes = _needed(graph, outputs.values())
+    assumed = {name for condition in graph._assumptions for name in names_in(condition.left)}
+    nodes = _needed(graph, {*outputs.values(), *assumed})
     inputs = dict(graph.inputs)
     if prune_inputs:
-        inputs = _used_inputs(inputs, nodes, outputs.values())
+        inputs = _used_inputs(inputs, nodes, outputs.values(), assumed)
     names = {tensor: name for name, tensor in inputs.items()}
 
     def key(tensor: Tensor) -> str:
@@ -59,17 +62,16 @@ def stages_for(graph: GraphBase, outputs: Mapping[str, Tensor], prune_inputs: bo
         taken = {key(x): x for x in wanted if x not in made and x._data is None}
         later.update(dict.fromkeys(taken.values()))
         given = tuple(name for name, at in level.items() if isinstance(name, str) and at <= now)
-        stage = Stage(
-            own[::-1], taken, results, given, {f"\1{n.name}": s for n, s in reads.items()}
-        )
+        checked = [c for c in graph._assumptions if max(level[n] for n in names_in(c.left)) == now]
+        sizes = {f"\1{node.name}": shape for node, shape in reads.items()}
+        stage = Stage(own[::-1], taken, results, given, sizes, checked)
         if now == 0:
             stage.inputs, stage.given = inputs, ()
         stages.insert(0, stage)
     return stages
 
 
-def _needed(graph: GraphBase, outputs: Iterable[Tensor]) -> list[Node]:
-    wanted: set[Tensor | str] = set(outputs)
+def _needed(graph: GraphBase, wanted: set[Tensor | str]) -> list[Node]:
     kept: list[Node] = []
     for node in reversed(graph._nodes.values()):
         gives = node._op.size_names() if isinstance(node._op, ReadSizes) else node.outputs
@@ -80,11 +82,14 @@ def _needed(graph: GraphBase, outputs: Iterable[Tensor]) -> list[Node]:
 
 
 def _used_inputs(
-    inputs: Mapping[str, Tensor], nodes: Collection[Node], outputs: Iterable[Tensor]
+    inputs: Mapping[str, Tensor],
+    nodes: Collection[Node],
+    outputs: Iterable[Tensor],
+    sizes: set[str],
 ) -> dict[str, Tensor]:
     """An input stays if it is read, or if it alone tells a dynamic size that is needed."""
     read = {*outputs, *(x for node in nodes for x in node.inputs)}
-    missing = {name for node in nodes for name in _sizes_in(node)}
+    missing = sizes | {name for node in nodes for name in _sizes_in(node)}
     missing -= _sizes_of(x for x in inputs.values() if x in read)
     return {name: x for name, x in inputs.items() if x in read or _sizes_of([x]) & missing}
 

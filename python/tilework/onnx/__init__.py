@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from tilework.errors import memory_for
 from tilework.graph.builder import Graph
+from tilework.graph.recipe import Facts
 from tilework.graph.weights import holding
 
 if TYPE_CHECKING:
@@ -23,19 +24,22 @@ def from_onnx(source: OnnxSource) -> Graph:
 
     Nodes and tensors keep their names, and the model's metadata becomes `Graph.metadata`.
     """
-    from tilework.onnx.importer import import_model
+    from tilework.onnx.importer import Source
     from tilework.onnx.reader import read_model
 
     with ExitStack() as files:
-        model, lifted = read_model(source, files)
-        return import_model(model, {i: holding(data._read()) for i, data in lifted.items()})
+        parts = read_model(source, files)
+        loaded = {n: w._replace(data=holding(w.data._read())) for n, w in parts.weights.items()}
+    return Source(parts._replace(weights=loaded)).graph(Facts())
 
 
 @contextmanager
 def opened(source: OnnxSource) -> Iterator[Graph]:
     """A graph for the time being: it loads its weights from the file, one at a time."""
-    from tilework.onnx.importer import import_model
+    from tilework.onnx.importer import Source
     from tilework.onnx.reader import read_model
 
     with ExitStack() as files:
-        yield import_model(*read_model(source, files))
+        graph = Source(read_model(source, files)).graph(Facts())
+        files.callback(graph._release)
+        yield graph

@@ -32,13 +32,15 @@ class PreparedModel(base.BackendRep):
     """If an input has to be constant, as axes do, the model is compiled for each of its values."""
 
     def __init__(self, model: onnx.ModelProto, **options: Any) -> None:
-        self._source, self._options = onnx.ModelProto(), options
+        self._source = onnx.ModelProto()
         weights = {initializer.name for initializer in model.graph.initializer}
+        weights.update(sparse.values.name for sparse in model.graph.sparse_initializer)
         self._names = [info.name for info in model.graph.input if info.name not in weights]
         self._outputs = [info.name for info in model.graph.output]
         self._outputs_type = base.namedtupledict("Outputs", self._outputs)
         self._constant: list[str] = []
-        self._specialized = functools.lru_cache(maxsize=8)(self._specialize)
+        specialize = functools.partial(_specialized, self._source, options)
+        self._specialized = functools.lru_cache(maxsize=8)(specialize)
         try:
             self._general: Model | None = compile(model, **options)
         except NotConstantError as error:
@@ -79,11 +81,12 @@ class PreparedModel(base.BackendRep):
             raise error
         self._constant += error.inputs
 
-    def _specialize(self, *constants: bytes) -> Model:
-        model = onnx.ModelProto()
-        model.CopyFrom(self._source)
-        model.graph.initializer.extend(map(onnx.TensorProto.FromString, constants))
-        return compile(model, **self._options)
+
+def _specialized(source: onnx.ModelProto, options: Mapping[str, Any], *constants: bytes) -> Model:
+    model = onnx.ModelProto()
+    model.CopyFrom(source)
+    model.graph.initializer.extend(map(onnx.TensorProto.FromString, constants))
+    return compile(model, **options)
 
 
 class Backend(base.Backend):

@@ -6,21 +6,26 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from tilework.errors import ModelError, UnsupportedError
 from tilework.graph import arguments
 from tilework.graph.builder import Graph
 from tilework.graph.dims import Dim
 from tilework.graph.dtypes import INT64, Array
 from tilework.graph.tensor import Tensor
+from tilework.onnx.assumptions import Assumptions
 from tilework.onnx.known import Known
 
 Operand: TypeAlias = Tensor | Known
 
 
 class NotConstantError(UnsupportedError):
-    """Something that the graph's structure depends on is computed from these `inputs`."""
+    """Something that the graph's structure depends on is computed from these `inputs` and from
+    these named `sizes`."""
 
     inputs: Collection[str] = ()
+    sizes: Collection[str] = ()
 
 
 @dataclass
@@ -32,6 +37,7 @@ class Call:
     attributes: dict[str, Any]  # With the defaults of that definition.
     as_tensor: Callable[[Operand], Tensor]
     extents: set[Dim]  # Never negative, whatever their form: read off tensors, or checked.
+    assume: Assumptions
 
     def has(self, port: int) -> bool:
         return port < len(self.inputs) and self.inputs[port] is not None
@@ -58,17 +64,31 @@ class Call:
         """The attribute of that name, in the first input."""
         return arguments.axis(self.attributes["axis"], len(self.operand().shape))
 
+    def distinct_axes(self) -> tuple[int, ...]:
+        """Of the first input. One that is listed twice counts once."""
+        rank = len(self.operand().shape)
+        return tuple(dict.fromkeys(arguments.axis(a, rank) for a in self.listed("axes", 1) or ()))
+
+    def reduced_axes(self) -> tuple[int, ...]:
+        axes = self.distinct_axes()
+        if axes or self.attributes.get("noop_with_empty_axes"):
+            return axes
+        return tuple(range(len(self.operand().shape)))
+
     def is_constant(self, port: int) -> bool:
         value = self.operand(port)
         return isinstance(value, Known) and not value.is_symbolic
 
     def constant(self, port: int, what: str) -> Array:
+        """Dynamic sizes among its values are settled."""
         value = self.operand(port)
-        if isinstance(value, Known) and not value.is_symbolic:
-            return value.values
+        if isinstance(value, Known):
+            if not value.is_symbolic:
+                return value.values
+            settled = [self.assume.value(size) for size in value.values.flat]
+            return Known.of(np.array(settled, object).reshape(value.shape), value.dtype).values
         error = NotConstantError(f"{what} must be constant, but is computed in each run")
-        if isinstance(value, Tensor):
-            error.inputs = _inputs_behind(value, self.graph)
+        error.inputs, error.sizes = _behind(value, self.graph)
         raise error
 
     def listed(self, attribute: str, port: int) -> list[Any] | None:
@@ -92,15 +112,19 @@ class Call:
             return list(
                 (value.values.astype(INT64) if whole is None else whole).reshape(-1).tolist()
             )
+        if not all(isinstance(size, int) for size in value.shape):
+            value = self.graph.reshape(value, [self.assume.value(size) for size in value.shape])
         return self.graph._read_sizes(self.graph._as(value, INT64), attribute, signed)
 
 
-def _inputs_behind(tensor: Tensor, graph: Graph) -> list[str]:
-    needed = {tensor}
+def _behind(tensor: Tensor, graph: Graph) -> tuple[list[str], set[str]]:
+    """The inputs and the named sizes that it is computed from."""
+    needed, sizes = {tensor}, set()
     for node in reversed(graph._nodes.values()):
         if not needed.isdisjoint(node.outputs):
             needed.update(node.inputs)
-    return [name for name, x in graph.inputs.items() if x in needed]
+            sizes |= node._op.size_names()
+    return [name for name, x in graph.inputs.items() if x in needed], sizes
 
 
 # One that gives None leaves the node to the function that ONNX defines it by. Its docstring, if it

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -9,7 +10,7 @@ import onnx
 
 from tilework.errors import ModelError, UnsupportedError
 from tilework.onnx.call import Operand
-from tilework.onnx.reader import read_tensor
+from tilework.onnx.tensors import read_sparse, read_tensor
 
 Attributes: TypeAlias = Mapping[str, onnx.AttributeProto]
 
@@ -29,7 +30,7 @@ def bound(node: onnx.NodeProto, outer: Attributes) -> onnx.NodeProto:
     """A node of a function, with the attributes that it takes from the call filled in."""
     if not any(attribute.ref_attr_name for attribute in node.attribute):
         return node
-    copy = onnx.NodeProto(
+    filled = onnx.NodeProto(
         op_type=node.op_type,
         domain=node.domain,
         overload=node.overload,
@@ -39,17 +40,27 @@ def bound(node: onnx.NodeProto, outer: Attributes) -> onnx.NodeProto:
     for attribute in node.attribute:
         source = outer.get(attribute.ref_attr_name) if attribute.ref_attr_name else attribute
         if source is not None:
-            copy.attribute.append(source)
-            copy.attribute[-1].name = attribute.name
-    return copy
+            filled.attribute.append(source)
+            filled.attribute[-1].name = attribute.name
+    return filled
+
+
+def defining_opset(op_type: str, opset: int) -> int:
+    """Optimisers write some operators into models that are older than their first definition."""
+    later = range(opset, onnx.defs.onnx_opset_version() + 1)
+    return next((version for version in later if onnx.defs.has(op_type, version)), opset)
 
 
 def checked_schema(node: onnx.NodeProto, opset: int) -> onnx.defs.OpSchema:
+    opset = defining_opset(node.op_type, opset)
     if (
         onnx.defs.has(node.op_type, opset)
         and (schema := onnx.defs.get_schema(node.op_type, opset)).deprecated
     ):
         return schema  # The checker refuses those, but exporters wrote them.
+    if node.domain:  # The checker knows the standard domain only by its empty name.
+        node = copy.copy(node)
+        node.domain = ""
     context = onnx.checker.C.CheckerContext()
     context.ir_version = onnx.IR_VERSION
     context.opset_imports = dict.fromkeys(STANDARD_DOMAINS, opset)
@@ -66,14 +77,29 @@ def with_defaults(node: onnx.NodeProto, defaults: Iterable[onnx.AttributeProto])
     return {a.name: a for a in (*defaults, *node.attribute) if a.type}
 
 
+def without_empty(attributes: Attributes, schema: onnx.defs.OpSchema) -> Attributes:
+    """An empty list of axes or sizes means what no list does, where one may be left out."""
+
+    def is_void(name: str, attribute: onnx.AttributeProto) -> bool:
+        if attribute.type != attribute.INTS or attribute.ints or name not in schema.attributes:
+            return False
+        spec = schema.attributes[name]
+        return not (spec.required or spec.default_value.type or schema.name == "Constant")
+
+    return {name: value for name, value in attributes.items() if not is_void(name, value)}
+
+
 def attribute_value(attribute: onnx.AttributeProto) -> Any:
     value = onnx.helper.get_attribute_value(attribute)
     if isinstance(value, onnx.TensorProto):
         return read_tensor(value)
+    if isinstance(value, onnx.SparseTensorProto):
+        return read_sparse(value)._read()
     return value.decode(errors="replace") if isinstance(value, bytes) else value
 
 
 def is_function(op_type: str, opset: int) -> bool:
+    opset = defining_opset(op_type, opset)
     if not onnx.defs.has(op_type, opset):
         return False
     schema: Any = onnx.defs.get_schema(op_type, opset)

@@ -20,7 +20,7 @@ from tilework.graph.dtypes import ALL_TYPES, BOOL, FLOAT32, INT64, Array, DType
 from tilework.onnx import shape_rules
 from tilework.onnx.call import Call, Converter
 from tilework.onnx.known import Known
-from tilework.onnx.reader import element_type
+from tilework.onnx.tensors import element_type
 
 Folder = Callable[[Call], Known | None]
 
@@ -30,11 +30,7 @@ _HIGHEST_DEGREE = 8
 
 def _small_inputs(call: Call) -> list[Known] | None:
     given = [value for value in call.inputs if value is not None]
-    small = [
-        x
-        for x in given
-        if isinstance(x, Known) and x.values.size <= _SMALL and x.dtype in ALL_TYPES
-    ]
+    small = [x for x in given if isinstance(x, Known) and x.size <= _SMALL and x.dtype in ALL_TYPES]
     return small if len(small) == len(given) else None
 
 
@@ -111,7 +107,7 @@ def _remainder(call: Call, a: Dim, b: Dim) -> Dim:
 def _divide(call: Call) -> Known | None:
     if call.operand().dtype.kind == "f":
         return _computing(np.divide)(call)
-    if call.is_constant(1) and not call.constant(1, "the divisor").all():
+    if _small_inputs(call) and call.is_constant(1) and not call.constant(1, "the divisor").all():
         raise ValueError("division by zero")
     return _computing(lambda a, b: (a - np.fmod(a, b)) // b, _truncated)(call)
 
@@ -122,19 +118,24 @@ def _mod(call: Call) -> Known | None:
 
 def _shape(call: Call) -> Known:
     sizes = call.operand().shape[call.attributes.get("start", 0) : call.attributes.get("end")]
+    sizes = tuple(map(call.assume.if_fixed, sizes))
     call.extents.update(sizes)
     return Known.of(np.array(sizes, object), INT64)
 
 
 def _size(call: Call) -> Known:
-    return Known.of(np.array(product(call.operand().shape), object), INT64)
+    return Known.of(
+        np.array(product(map(call.assume.if_fixed, call.operand().shape)), object), INT64
+    )
 
 
 def _constant(call: Call) -> Known:
     [(kind, value)] = call.attributes.items()
-    if kind in ("sparse_value", "value_string", "value_strings"):
+    if kind in ("value_string", "value_strings"):
         raise UnsupportedError(f"{kind} is not supported")
-    return Known.of(value, None if kind == "value" else FLOAT32 if "float" in kind else INT64)
+    return Known.of(
+        value, None if kind in ("value", "sparse_value") else FLOAT32 if "float" in kind else INT64
+    )
 
 
 def _identity(call: Call) -> Known | None:
@@ -180,7 +181,7 @@ def _cast(call: Call) -> Known | None:
         return (
             Known(x.values, to) if to == x.dtype or (to.kind in "if" and to.itemsize >= 4) else None
         )
-    return Known.of(x.values, to) if x.values.size <= _SMALL or x.dtype not in ALL_TYPES else None
+    return x.cast(to) if x.size <= _SMALL or x.dtype not in ALL_TYPES else None
 
 
 def _concat(call: Call) -> Known | None:
@@ -230,13 +231,11 @@ def _reshaping(rule: Callable[..., Any]) -> Folder:
 
 def _reducing(ufunc: np.ufunc) -> Folder:
     def reduce(call: Call, x: Array) -> Any:
-        axes = call.listed("axes", 1) or (
-            [] if call.attributes.get("noop_with_empty_axes") else range(x.ndim)
-        )
         if x.dtype.kind not in "iO":
             return None
         return np.array(
-            ufunc.reduce(x, tuple(axes), keepdims=bool(call.attributes["keepdims"])), x.dtype
+            ufunc.reduce(x, call.reduced_axes(), keepdims=bool(call.attributes["keepdims"])),
+            x.dtype,
         )
 
     return _moving(reduce)

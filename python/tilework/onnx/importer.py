@@ -2,50 +2,90 @@
 
 from __future__ import annotations
 
+import re
 from collections import ChainMap, Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import NamedTuple
 
+import numpy as np
 import onnx
 
 from tilework.errors import ModelError, UnsupportedError, concerning
 from tilework.graph.arguments import MAX_NODES
 from tilework.graph.builder import Graph
-from tilework.graph.dims import Dim
+from tilework.graph.dims import Dim, symbol
+from tilework.graph.dtypes import Array
+from tilework.graph.recipe import Facts, Origin
 from tilework.graph.tensor import Tensor
-from tilework.graph.weights import Lazy
 from tilework.onnx import definitions
-from tilework.onnx.call import Call, Operand
+from tilework.onnx.assumptions import Assumptions, declared_shape
+from tilework.onnx.call import Call, NotConstantError, Operand
 from tilework.onnx.converters import CONVERTERS
 from tilework.onnx.definitions import STANDARD_DOMAINS, Attributes
 from tilework.onnx.folders import FOLDERS
 from tilework.onnx.known import Known, Stored
-from tilework.onnx.reader import element_type, read_initializer
+from tilework.onnx.order import live_and_dead, subgraphs
+from tilework.onnx.reader import Parts
+from tilework.onnx.tensors import element_type, read_sparse, read_tensor
 
 _DEEPEST = 48
 _TOO_DEEP = f"functions and branches nest more than {_DEEPEST} deep"
+_FIRST_IR_WITH_DEFAULTS = 4  # Before it, every initializer had to be listed as an input.
+# Tried in turn, since a graph may suit only some values of the sizes that shape it.
+_STAND_INS = ((2, 224), (1, 224), (1, 1), (2, 2), (3, 3), (4, 4))
 
 
-def import_model(model: onnx.ModelProto, lifted: Mapping[int, Lazy]) -> Graph:
-    importer = _Importer(model)
-    graph, scope = importer.graph, _Scope(definitions.standard_opset(model.opset_import))
-    importer.require_supported(
-        [*model.graph.node, *(n for f in model.functions for n in f.node)], scope
-    )
-    if (count := importer.count_nodes(model.graph.node)) > MAX_NODES:
-        raise ModelError(f"expected at most {MAX_NODES} nodes, got {count} with functions expanded")
-    graph.metadata.update((entry.key, entry.value) for entry in model.metadata_props)
-    weights = {initializer.name for initializer in model.graph.initializer}
-    for info in model.graph.input:
-        if info.name not in weights:
-            importer.define(info.name, _add_input(graph, info), scope)
-    importer.add_graph(model.graph, scope, lifted)
-    for name in dict.fromkeys(info.name for info in model.graph.output):
-        with concerning(f"output {name!r}"):
-            tensor = importer.as_tensor(scope.value(name))
-        graph.output(name, tensor)
-    return graph
+@dataclass(frozen=True)
+class Source:
+    """A model, which can be imported for the facts of any call."""
+
+    parts: Parts
+
+    def graph(self, facts: Facts) -> Graph:
+        """What must be constant shows only on the way, so an import may have to begin again."""
+        fixed: set[str] = set()  # Sizes, and fed inputs, from which something constant is made.
+        held: set[str] = set()
+        failures: list[_Missing] = []
+        while True:
+            assume = Assumptions(facts, _STAND_INS[len(failures)], fixed)
+            importer = _Importer(self.parts, assume)
+            try:
+                return importer.add_model(self, facts, held)
+            except NotConstantError as error:
+                importer.graph._release()
+                if error.inputs and facts.values.keys() - held >= set(error.inputs):
+                    held.update(error.inputs)
+                elif not error.inputs and not fixed.issuperset(error.sizes):
+                    fixed.update(error.sizes)
+                else:
+                    raise
+            except (ModelError, UnsupportedError) as error:
+                importer.graph._release()
+                if not assume.has_guessed and not failures:
+                    raise
+                failures.append(_Missing.of(error))
+                if len(failures) == len(_STAND_INS):
+                    raise failures[0].error() from None
+
+
+class _Missing(NamedTuple):
+    """A value that could not be made, which matters only if something reads it."""
+
+    error_type: type[Exception]
+    message: str
+
+    @classmethod
+    def of(cls, error: Exception) -> _Missing:
+        return cls(type(error), str(error))
+
+    def error(self) -> Exception:
+        return self.error_type(self.message)
+
+
+def _shown(op: str) -> str:
+    return op if re.fullmatch(r"[\w.]+", op, re.ASCII) else repr(op)
 
 
 def _require_text(*names: object) -> None:
@@ -55,55 +95,98 @@ def _require_text(*names: object) -> None:
             raise ModelError(f"the name {name!r} is not UTF-8")
 
 
-def _add_input(graph: Graph, info: onnx.ValueInfoProto) -> Tensor:
-    declared = info.type.tensor_type
-    with concerning(f"input {info.name!r}"):
-        if not declared.HasField("shape"):
-            raise UnsupportedError("expected a tensor of known rank")
-        dtype = element_type(declared.elem_type)
-    # Some exporters write a dynamic size as -1, or name every one "?".
-    shape = [
-        dim.dim_value
-        if dim.HasField("dim_value") and dim.dim_value >= 0
-        else (dim.dim_param if dim.dim_param not in ("", "?") else None)
-        for dim in declared.shape.dim
-    ]
-    return graph.input(info.name, shape, dtype)
-
-
 @dataclass
 class _Scope:
     """What the nodes of one graph, branch or call of a function see."""
 
     opset: int
-    # A string stands for an optional output that the converter of that operator lacks.
-    values: ChainMap[str, Operand | str] = field(default_factory=ChainMap)
+    values: ChainMap[str, Operand | _Missing] = field(default_factory=ChainMap)
     attributes: Attributes = field(default_factory=dict)
     prefix: str = ""  # Of the names that its nodes and tensors get.
     depth: int = 0
 
     def value(self, name: str) -> Operand:
         if name not in self.values:
-            raise ModelError(f"nothing earlier makes {name!r}: it is missing, or there is a cycle")
+            raise ModelError(f"{name!r} is missing, or is made in a cycle")
         value = self.values[name]
-        if isinstance(value, str):
-            raise UnsupportedError(f"{name!r} is an unsupported output of {value}")
+        if isinstance(value, _Missing):
+            raise value.error()
         return value
 
-    def inner(self, values: ChainMap[str, Operand | str]) -> _Scope:
+    def inner(self, values: ChainMap[str, Operand | _Missing]) -> _Scope:
         if self.depth == _DEEPEST:
             raise ModelError(_TOO_DEEP)
         return replace(self, values=values, depth=self.depth + 1)
 
 
 class _Importer:
-    def __init__(self, model: onnx.ModelProto) -> None:
-        self.graph = Graph()
+    def __init__(self, parts: Parts, assume: Assumptions) -> None:
+        model = parts.structure
+        self.graph, self._parts, self._assume = Graph(), parts, assume
         self._functions = {(f.domain, f.name, f.overload): f for f in model.functions}
         self._node_counts: dict[tuple[str, str, str], int] = {}
         self._names: dict[Operand, str] = {}
         self._tensors: dict[Known, Tensor] = {}
         self._extents: set[Dim] = set()
+
+    def add_model(self, source: Source, facts: Facts, held: Collection[str]) -> Graph:
+        graph, (model, weights, defaults) = self.graph, self._parts
+        scope = _Scope(definitions.standard_opset(model.opset_import))
+        outputs = dict.fromkeys(info.name for info in model.graph.output)
+        live, dead = live_and_dead(model.graph.node, outputs)
+        self.require_supported(self._with_called(live), scope)
+        if (count := self.count_nodes(model.graph.node)) > MAX_NODES:
+            raise ModelError(
+                f"expected at most {MAX_NODES} nodes, got {count} with functions expanded"
+            )
+        graph.metadata.update((entry.key, entry.value) for entry in model.metadata_props)
+
+        optional = defaults if model.ir_version >= _FIRST_IR_WITH_DEFAULTS else frozenset()
+        fed = optional.intersection(facts.shapes)
+        constants: dict[str, Array] = {}
+        for info in model.graph.input:
+            if info.name in held:
+                dtype = element_type(info.type.tensor_type.elem_type)
+                constants[info.name] = np.array(facts.values[info.name], dtype)
+                self.define(info.name, Known.of(constants[info.name]), scope)
+            elif info.name in fed or info.name not in defaults:
+                self._add_input(info, facts, scope)
+        for name, stored in weights.items():
+            if name not in fed:
+                self.define(name, Stored(*stored), scope)
+        self._add_initializers(model.graph, scope, fed)
+        self._add_nodes(live, scope)
+        for name in outputs:
+            with concerning(f"output {name!r}"):
+                tensor = self.as_tensor(scope.value(name))
+            graph.output(name, tensor)
+        self._add_dead_nodes(dead, scope)
+
+        graph._assumptions.update(self._assume.conditions)
+        names = [
+            size for x in graph.inputs.values() for size in x.shape if not isinstance(size, int)
+        ]
+        if optional or graph._assumptions or len(set(names)) < len(names):
+            counts = len(graph.nodes), len(graph.tensors)
+            graph._origin = Origin(source, *counts, optional, constants)
+        return graph
+
+    def _add_input(self, info: onnx.ValueInfoProto, facts: Facts, scope: _Scope) -> None:
+        with concerning(f"input {info.name!r}"):
+            declared = declared_shape(info, facts.shapes)
+            dtype = element_type(info.type.tensor_type.elem_type)
+        tensor = self.graph.input(info.name, self._assume.name_sizes(info.name, declared), dtype)
+        self.define(info.name, tensor, scope)
+        shown = (symbol(size) if isinstance(size, str) else size for size in declared)
+        self.graph._declared_shapes[info.name] = tuple(shown)
+
+    def _with_called(self, nodes: Sequence[onnx.NodeProto]) -> list[onnx.NodeProto]:
+        """And those that matter in each function that they call."""
+        found, uncalled = list(nodes), dict(self._functions)
+        for node in found:
+            if function := uncalled.pop((node.domain, node.op_type, node.overload), None):
+                found += live_and_dead(function.node, function.output)[0]
+        return found
 
     def require_supported(self, nodes: Sequence[onnx.NodeProto], scope: _Scope) -> None:
         for node in nodes:
@@ -114,7 +197,7 @@ class _Importer:
             if not self._is_supported(node, scope.opset)
         )
         if missing:
-            listed = ", ".join(f"{op} ({count})" for op, count in sorted(missing.items()))
+            listed = ", ".join(f"{_shown(op)} ({count})" for op, count in sorted(missing.items()))
             raise UnsupportedError(f"the model uses unsupported ONNX operators: {listed}")
 
     def count_nodes(self, nodes: Iterable[onnx.NodeProto], depth: int = 0) -> int:
@@ -127,20 +210,43 @@ class _Importer:
                 if key not in self._node_counts:
                     self._node_counts[key] = self.count_nodes(self._functions[key].node, depth + 1)
                 count += self._node_counts[key]
-            count += 1 + sum(
-                self.count_nodes(a.g.node, depth + 1) for a in node.attribute if a.type == a.GRAPH
-            )
+            count += 1 + sum(self.count_nodes(inner.node, depth + 1) for inner in subgraphs(node))
         return count
 
-    def add_graph(self, source: onnx.GraphProto, scope: _Scope, lifted: Mapping[int, Lazy]) -> None:
-        if source.sparse_initializer:
-            raise UnsupportedError("sparse initializers are not supported")
-        for position, tensor in enumerate(source.initializer):
-            data = read_initializer(tensor, lifted.get(position))
-            self.define(
-                tensor.name, Stored(data) if isinstance(data, Lazy) else Known.of(data), scope
-            )
-        self._add_nodes(source.node, scope)
+    def _add_initializers(
+        self, graph: onnx.GraphProto, scope: _Scope, fed: Collection[str]
+    ) -> None:
+        """Of several with one name the last counts, as in ONNX Runtime."""
+        tensors: dict[str, onnx.TensorProto | onnx.SparseTensorProto] = {
+            **{tensor.name: tensor for tensor in graph.initializer},
+            **{tensor.values.name: tensor for tensor in graph.sparse_initializer},
+        }
+        for name in (name for name in tensors if name not in fed):
+            try:
+                tensor = tensors[name]
+                value = (
+                    Known.of(read_tensor(tensor))
+                    if isinstance(tensor, onnx.TensorProto)
+                    else Stored(read_sparse(tensor))
+                )
+            except (ModelError, UnsupportedError) as error:
+                scope.values[name] = _Missing.of(error)
+            else:
+                self.define(name, value, scope)
+
+    def _add_dead_nodes(self, nodes: Sequence[onnx.NodeProto], scope: _Scope) -> None:
+        """`compile(outputs=)` may yet ask for their tensors. Those that fail are left out."""
+        self._assume.is_closed = True
+        for node in nodes:
+            names, tensors = len(self._names), len(self._tensors)
+            try:
+                with self.graph._all_or_nothing():
+                    self._add_nodes([node], scope)
+            except (ModelError, UnsupportedError):
+                while len(self._names) > names:
+                    self._names.popitem()
+                while len(self._tensors) > tensors:
+                    self._tensors.popitem()
 
     def define(self, name: str, value: Operand, scope: _Scope) -> None:
         _require_text(name)
@@ -174,13 +280,15 @@ class _Importer:
         for node in nodes:
             stem = scope.prefix + (node.name or next(iter(node.output), "") or node.op_type)
             name = self.graph._free_name(stem, self.graph.nodes)
-            whole = f"ONNX node {name!r} ({node.op_type})"
+            whole = f"ONNX node {name!r} ({_shown(node.op_type)})"
             with concerning(f"its inner {node.op_type}" if self.graph._group else whole):
                 results = self._add_node(definitions.bound(node, scope.attributes), name, scope)
                 for output, value in zip(node.output, results, strict=False):
                     if output and value is not None:
                         self.define(output, value, scope)
-                scope.values.update(dict.fromkeys(node.output[len(results) :], node.op_type))
+                for output in node.output[len(results) :]:
+                    lack = f"{output!r} is an unsupported output of {_shown(node.op_type)}"
+                    scope.values[output] = _Missing(UnsupportedError, lack)
 
     def _add_node(self, node: onnx.NodeProto, name: str, scope: _Scope) -> list[Operand | None]:
         inputs = [scope.value(source) if source else None for source in node.input]
@@ -219,14 +327,23 @@ class _Importer:
         attributes: Attributes,
     ) -> Call:
         values = {key: definitions.attribute_value(a) for key, a in attributes.items()}
-        return Call(self.graph, version, inputs, node.output, values, self.as_tensor, self._extents)
+        return Call(
+            self.graph,
+            version,
+            inputs,
+            node.output,
+            values,
+            self.as_tensor,
+            self._extents,
+            self._assume,
+        )
 
     def _convert(
         self, node: onnx.NodeProto, inputs: list[Operand | None], scope: _Scope
     ) -> Sequence[Operand | None]:
         schema = definitions.checked_schema(node, scope.opset)
         defaults = (spec.default_value for spec in schema.attributes.values())
-        attributes = definitions.with_defaults(node, defaults)
+        attributes = definitions.without_empty(definitions.with_defaults(node, defaults), schema)
         call = self._call(node, schema.since_version, inputs, attributes)
         for table in (FOLDERS, CONVERTERS):
             try:
@@ -247,15 +364,14 @@ class _Importer:
         inputs: list[Operand | None],
         caller: _Scope,
     ) -> list[Operand | None]:
-        given: dict[str, Operand | str] = {
+        given: dict[str, Operand | _Missing] = {
             n: x for n, x in zip(function.input, inputs, strict=False) if x is not None
         }
         scope = caller.inner(ChainMap(given))
         scope.opset = definitions.standard_opset(function.opset_import, caller.opset)
-        self._add_nodes(
-            definitions.without(function.node, set(function.input) - given.keys()), scope
-        )
-        pairs = zip(node.output, function.output, strict=False)
+        pairs = list(zip(node.output, function.output, strict=False))
+        nodes = definitions.without(function.node, set(function.input) - given.keys())
+        self._add_nodes(live_and_dead(nodes, (inner for outer, inner in pairs if outer))[0], scope)
         return [scope.value(inner) if outer else None for outer, inner in pairs]
 
     def _branch(
@@ -267,5 +383,7 @@ class _Importer:
         if condition.size != 1 or not isinstance(branch, onnx.GraphProto):
             raise ModelError("expected one condition and two branches")
         scope = outer.inner(outer.values.new_child())
-        self.add_graph(branch, scope, {})
-        return [scope.value(info.name) for info in branch.output]
+        outputs = [info.name for info in branch.output]
+        self._add_initializers(branch, scope, ())
+        self._add_nodes(live_and_dead(branch.node, outputs)[0], scope)
+        return [scope.value(name) for name in outputs]

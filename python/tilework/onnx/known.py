@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from tilework.graph.builder import Graph
 from tilework.graph.dims import Dim, Expression
-from tilework.graph.dtypes import INT64, Array, DType
+from tilework.graph.dtypes import INT64, Array, DType, tensor_dtype
 from tilework.graph.tensor import Tensor
 from tilework.graph.weights import Lazy, holding
 
@@ -42,6 +43,13 @@ class Known:
     def is_symbolic(self) -> bool:
         return bool(self.values.dtype == object)
 
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def cast(self, dtype: DType) -> Known:
+        return Known.of(self.values, dtype)
+
     def sizes(self) -> Array | None:
         """As Python's integers and dynamic sizes, unless it has floats that are no sizes."""
         if self.is_symbolic:
@@ -65,12 +73,19 @@ class Stored(Known):
 
     _data: Lazy
 
-    def __init__(self, data: Lazy) -> None:
-        vars(self).update(_data=data, dtype=data.dtype)
+    def __init__(self, data: Lazy, dtype: DType | None = None) -> None:
+        """`dtype` is the file's, where the data has been widened from that."""
+        vars(self).update(_data=data, dtype=data.dtype if dtype is None else dtype)
 
     @functools.cached_property
     def values(self) -> Array:
-        return self._data._read()
+        return self._data._read().astype(self.dtype, copy=False)
+
+    def cast(self, dtype: DType) -> Known:
+        data = self._data
+        if dtype == data.dtype:
+            return Stored(data)
+        return Stored(Lazy(data.shape, dtype, lambda: Known.of(data._read(), dtype).values))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -81,4 +96,5 @@ class Stored(Known):
         return False
 
     def add_to(self, graph: Graph) -> Tensor:
+        tensor_dtype(self.dtype)  # It refuses a type that only a Cast can read.
         return graph.constant(self._data)

@@ -1,90 +1,150 @@
-"""Reads model files and the tensors in them."""
+"""Reads a model as its structure and, apart from that, its weights."""
 
 from __future__ import annotations
 
 import io
 import math
 import os
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 import onnx
 from google.protobuf.message import DecodeError
+from onnx.external_data_helper import uses_external_data
 
-from tilework.errors import ModelError, UnsupportedError
-from tilework.graph.dtypes import ALL_TYPES, Array, DType
+from tilework.errors import ModelError, concerning
 from tilework.graph.weights import Lazy
-from tilework.onnx.wire import lift_weights
+from tilework.onnx.definitions import STANDARD_DOMAINS
+from tilework.onnx.external import ExternalData
+from tilework.onnx.order import reads, subgraphs
+from tilework.onnx.tensors import Weights, holds_reals, weights_of
+from tilework.onnx.wire import LONGEST_FILE, lift_weights
 
-_FAULTS = (ValueError, TypeError, KeyError, OSError, RuntimeError, onnx.checker.ValidationError)
 _LFS_POINTER = b"version https://git-lfs"
+_FEWEST_WEIGHTS = 1024
 
 
-def read_model(source: object, files: ExitStack) -> tuple[onnx.ModelProto, dict[int, Lazy]]:
-    """As `lift_weights`. The file stays open until `files` closes."""
-    origin = "the model"
+class Parts(NamedTuple):
+    """Nothing in the structure is shared with the caller's ModelProto."""
+
+    structure: onnx.ModelProto
+    weights: dict[str, Weights]  # The main graph's large initializers and Constant nodes.
+    defaults: frozenset[str]  # The inputs that are initializers too.
+
+
+def read_model(source: object, files: ExitStack) -> Parts:
+    """The weights can be loaded until `files` closes."""
+    origin, external = "the model", None
     lifted: dict[int, Lazy] = {}
     try:
         if isinstance(source, onnx.ModelProto):
             model = source
         elif isinstance(source, (bytes, bytearray, memoryview)):
+            _require_short(memoryview(source).nbytes, origin)
             model, lifted = _parse(io.BytesIO(bytes(source)), origin)
         elif isinstance(source, (str, os.PathLike)):
             origin, path = repr(os.fspath(source)), Path(source)
             file = files.enter_context(path.open("rb"))
-            model, lifted = _parse(file if file.seekable() else io.BytesIO(file.read()), origin)
-            onnx.load_external_data_for_model(model, str(path.absolute().parent))
+            model, lifted = _parse(file if file.seekable() else _buffered(file), origin)
+            external = ExternalData(path)
         else:
             raise ModelError(
                 f"expected the path, bytes or ModelProto of a model, got {type(source).__name__}"
             )
     except DecodeError as error:
         raise ModelError(f"{origin} is not an ONNX file, or is truncated") from error
-    except _FAULTS as error:
+    except (OSError, TypeError, ValueError) as error:
         raise ModelError(f"cannot read {origin}: {error}") from error
     if not model.graph.output:
         raise ModelError(f"{origin} is not an ONNX model, or has no outputs")
-    return model, lifted
+    return _parted(model, lifted, external)
+
+
+def _buffered(pipe: io.BufferedIOBase) -> io.BytesIO:
+    data = io.BytesIO()
+    while data.tell() <= LONGEST_FILE and data.write(pipe.read(1 << 20)):
+        pass
+    data.seek(0)
+    return data
 
 
 def _parse(file: io.BufferedIOBase, origin: str) -> tuple[onnx.ModelProto, dict[int, Lazy]]:
     if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
         raise ModelError(f"{origin} is a Git LFS pointer; `git lfs pull` fetches the real file")
-    length = file.seek(0, os.SEEK_END)
+    _require_short(length := file.seek(0, os.SEEK_END), origin)
     file.seek(0)
-    return lift_weights(file, length)
+    with concerning(origin):
+        return lift_weights(file, length)
 
 
-def read_initializer(tensor: onnx.TensorProto, lifted: Lazy | None) -> Lazy | Array:
-    if lifted is None:
-        return read_tensor(tensor)
-    dtype, shape = element_type(tensor.data_type), tuple(tensor.dims)
-    if (
-        dtype in ALL_TYPES
-        and min(shape, default=0) >= 0
-        and lifted.shape == (math.prod(shape) * dtype.itemsize,)
-    ):
-        return Lazy(shape, dtype, lambda: lifted._read().view(dtype).reshape(shape))
-    tensor.raw_data = lifted._read().tobytes()  # A type that only the importer knows, or a fault.
-    return read_tensor(tensor)
+def _require_short(length: int, origin: str) -> None:
+    if length > LONGEST_FILE:
+        raise ModelError(
+            f"{origin} is larger than the 2 GiB that an ONNX file can hold; "
+            "a larger model keeps its weights as external data"
+        )
 
 
-def read_tensor(tensor: onnx.TensorProto) -> Array:
-    if onnx.external_data_helper.uses_external_data(tensor):
-        raise ModelError(f"{tensor.name!r} is in an external file; load the model by its path")
-    if tensor.data_type == onnx.TensorProto.STRING:
-        raise UnsupportedError(f"{tensor.name!r} holds strings, which are not supported")
-    try:
-        if min(tensor.dims, default=0) < 0:
-            raise ValueError("a size is negative")
-        return onnx.numpy_helper.to_array(tensor)
-    except _FAULTS as error:
-        raise ModelError(f"the tensor {tensor.name!r} is damaged: {error}") from error
+def _parted(
+    model: onnx.ModelProto, lifted: Mapping[int, Lazy], external: ExternalData | None
+) -> Parts:
+    graph, weights = model.graph, {}
+    structure = onnx.ModelProto(
+        ir_version=model.ir_version,
+        opset_import=model.opset_import,
+        functions=model.functions,
+        metadata_props=model.metadata_props,
+    )
+    kept = structure.graph
+    kept.input.extend(graph.input)
+    kept.output.extend(graph.output)
+    kept.sparse_initializer.extend(graph.sparse_initializer)
+
+    def taken(name: str, tensor: onnx.TensorProto, raw: Lazy | None) -> bool:
+        if external and uses_external_data(tensor):
+            raw = external.bytes_of(tensor)
+        large = raw is not None or math.prod(tensor.dims[:32]) >= _FEWEST_WEIGHTS
+        if large and holds_reals(tensor) and name not in weights:
+            weights[name] = weights_of(tensor, raw)
+            return True
+        return False
+
+    used = {*(name for node in graph.node for name in reads(node)), *(y.name for y in graph.output)}
+    latest = {tensor.name: position for position, tensor in enumerate(graph.initializer)}
+    for name, position in latest.items():
+        if name in used and not taken(name, graph.initializer[position], lifted.get(position)):
+            kept.initializer.append(graph.initializer[position])
+    for node in graph.node:
+        if not (_is_plain_constant(node) and taken(node.output[0], node.attribute[0].t, None)):
+            kept.node.append(node)
+
+    nodes = [*kept.node, *(node for function in structure.functions for node in function.node)]
+    for tensor in [*_inner_tensors(nodes), *_sparse_parts(kept)] if external else ():
+        if external and uses_external_data(tensor):
+            tensor.raw_data = external.bytes_of(tensor)._read().tobytes()
+            tensor.ClearField("external_data")
+            tensor.ClearField("data_location")
+    initializers = {*latest, *(tensor.values.name for tensor in graph.sparse_initializer)}
+    return Parts(structure, weights, frozenset(initializers & {x.name for x in graph.input}))
 
 
-def element_type(code: int) -> DType:
-    try:
-        dtype: DType = onnx.helper.tensor_dtype_to_np_dtype(code)
-    except KeyError as error:
-        raise UnsupportedError(f"unknown element type {code}") from error
-    return dtype
+def _is_plain_constant(node: onnx.NodeProto) -> bool:
+    return (
+        node.op_type == "Constant"
+        and node.domain in STANDARD_DOMAINS
+        and [attribute.name for attribute in node.attribute] == ["value"]
+        and (len(node.input), len(node.output)) == (0, 1)
+    )
+
+
+def _inner_tensors(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.TensorProto]:
+    for node in nodes:
+        yield from (attribute.t for attribute in node.attribute if attribute.HasField("t"))
+        for graph in subgraphs(node):
+            yield from (*graph.initializer, *_sparse_parts(graph), *_inner_tensors(graph.node))
+
+
+def _sparse_parts(graph: onnx.GraphProto) -> list[onnx.TensorProto]:
+    return [part for x in graph.sparse_initializer for part in (x.values, x.indices)]

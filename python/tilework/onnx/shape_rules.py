@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tilework.errors import ModelError, UnsupportedError
+from tilework.errors import ModelError
 from tilework.graph import arguments
 from tilework.graph.dims import Dim, Shape, choose, greatest, never_negative, product
 from tilework.onnx.call import Call
@@ -31,14 +31,11 @@ def reshaped(call: Call, shape: Shape) -> list[Dim]:
 
 
 def squeezed(call: Call, shape: Shape) -> list[Dim]:
-    listed = call.listed("axes", 1)
-    if listed is None:
-        if not all(isinstance(size, int) for size in shape):
-            raise UnsupportedError(f"without axes it needs a fixed shape, got {shape}")
-        return [size for size in shape if size != 1]
-    axes = arguments.axes(listed, len(shape))
+    axes = call.distinct_axes()
+    if not axes:
+        return [size for size in shape if not call.assume.is_one(size)]
     if any(isinstance(shape[axis], int) and shape[axis] != 1 for axis in axes):
-        raise ModelError(f"expected axes {listed} of {shape} to have one element")
+        raise ModelError(f"expected axes {list(axes)} of {shape} to have one element")
     return [size for axis, size in enumerate(shape) if axis not in axes]
 
 
@@ -57,7 +54,7 @@ def flattened(call: Call, shape: Shape) -> list[Dim]:
 
 def split_sizes(call: Call) -> list[Dim]:
     length, parts = call.operand().shape[call.axis()], len(call.outputs)
-    if "split" not in call.attributes and not call.has(1):
+    if "split" not in call.attributes and (not call.has(1) or call.operand(1).shape == (0,)):
         most = (length + parts - 1) // parts
         return [most] * (parts - 1) + [length - most * (parts - 1)]
     sizes = call.sizes("split", 1)

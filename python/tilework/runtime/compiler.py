@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import DTypeLike
 
@@ -13,11 +15,13 @@ from tilework.errors import ModelError, UnsupportedError, concerning, expected_o
 from tilework.graph import arguments
 from tilework.graph.builder import Graph
 from tilework.graph.dataflow import Constant, Dataflow, Step, Value
-from tilework.graph.dtypes import FLOAT16, FLOATS, Array, tensor_dtype
+from tilework.graph.dtypes import FLOAT16, FLOATS, Array, DType, tensor_dtype
 from tilework.graph.extract import extract
 from tilework.graph.hints import Hints
+from tilework.graph.recipe import Facts, Recipe
 from tilework.graph.stages import stages_for
 from tilework.graph.tensor import Tensor
+from tilework.graph.weights import Lazy
 from tilework.onnx import opened
 from tilework.passes import FOR_THIS_MACHINE, PORTABLE, Context, Pass, run_passes
 from tilework.passes.layout import choose_layouts
@@ -26,6 +30,7 @@ from tilework.runtime.model import Model, Signature
 from tilework.runtime.pipeline import Pipeline
 from tilework.runtime.portable import Frozen, Sources, freeze, thaw
 from tilework.runtime.program import Program
+from tilework.runtime.variants import KeptRecipe, Variant, Variants
 from tilework.version import VERSION
 
 if TYPE_CHECKING:
@@ -73,42 +78,109 @@ def compile_on(
     narrow = FLOAT16 if precision is not None and tensor_dtype(precision) == FLOAT16 else None
     backend(defaults.target or "cpu")
 
-    if not isinstance(graph, Graph):
-        with opened(graph) as imported:
-            return compile_on(
-                backend, imported, hints, precision, outputs, first_passes, last_passes
+    options = _Options(defaults, narrow, None, tuple(first_passes), tuple(last_passes))
+    with nullcontext(graph) if isinstance(graph, Graph) else opened(graph) as source:
+        chosen = _chosen_outputs(source, outputs)
+        if outputs is not None:
+            options = options._replace(outputs=tuple(chosen))
+        flows, signature, constants = _lowered(backend, source, chosen, options)
+        portable = _Portable.of(flows)
+        recipe = None
+        if source._origin is not None:
+            pruned = {x._data for x in source.tensors.values() if x._data} - constants.keys()
+            recipe = KeptRecipe.of(
+                Recipe(source, source._origin),
+                {
+                    data: portable.constants[c]
+                    for data, c in constants.items()
+                    if c in portable.constants
+                },
+                pruned if outputs is not None else (),
             )
-    chosen = _chosen_outputs(graph, outputs)
-    flows = extract(stages_for(graph, chosen, prune_inputs=outputs is not None), defaults, narrow)
+        return _finished(backend, portable, signature, options, recipe)
 
-    passes = [*first_passes, *PORTABLE, *last_passes]
+
+class _Options(NamedTuple):
+    defaults: Hints
+    narrow: DType | None
+    outputs: tuple[str, ...] | None
+    first_passes: tuple[Pass, ...]
+    last_passes: tuple[Pass, ...]
+
+
+class _Portable(NamedTuple):
+    """Flows before any kernel is chosen, with a frozen copy and the numbers of its constants."""
+
+    flows: list[Dataflow]
+    frozen: Frozen
+    constants: dict[Constant, int]
+
+    @classmethod
+    def of(cls, flows: list[Dataflow]) -> _Portable:
+        frozen, constants = freeze(flows, Constant)
+        return cls(flows, frozen, {constant: i for i, constant in enumerate(constants)})
+
+
+def _lowered(
+    backend: Backends, graph: Graph, chosen: Mapping[str, Tensor], options: _Options
+) -> tuple[list[Dataflow], Signature, dict[Lazy, Constant]]:
+    stages = stages_for(graph, chosen, prune_inputs=options.outputs is not None)
+    flows, constants = extract(stages, options.defaults, options.narrow)
+    passes = [*options.first_passes, *PORTABLE, *options.last_passes]
     flows = [run_passes(passes, flow, _context(backend)) for flow in flows]
-    inputs = {name: x._info(name) for name, x in graph.inputs.items() if name in flows[0].inputs}
+    inputs = {
+        name: replace(x._info(name), shape=graph._declared_shapes.get(name, x.shape))
+        for name, x in graph.inputs.items()
+        if name in flows[0].inputs
+    }
     results = {name: y._info(name) for name, y in chosen.items()}
-    signature = Signature(
-        inputs, results, frozenset(graph.inputs.keys() - inputs.keys()), dict(graph.metadata)
-    )
-    return _finished(backend, flows, signature)
+    pruned = frozenset(graph.inputs.keys() - inputs.keys())
+    signature = Signature(inputs, results, pruned, graph._optional_inputs, dict(graph.metadata))
+    return flows, signature, constants
 
 
-def _finished(backend: Backends, flows: Sequence[Dataflow], signature: Signature) -> Model:
-    (frozen, constants), sources = freeze(list(flows), Constant), Sources()
+def _finished(
+    backend: Backends,
+    portable: _Portable,
+    signature: Signature,
+    options: _Options,
+    recipe: KeptRecipe | None,
+) -> Model:
+    sources = Sources()
     programs = [
-        Program(run_passes(FOR_THIS_MACHINE, flow, _context(backend)), sources) for flow in flows
+        Program(run_passes(FOR_THIS_MACHINE, flow, _context(backend)), sources)
+        for flow in portable.flows
     ]
-    weights = [sources.loader(constant) for constant in constants]
-    pickled = partial(_pickled, frozen, weights, signature, backend.threads)
-    return Model(Pipeline(programs, list(signature.outputs)), signature, pickled)
+    weights = [sources.loader(constant) for constant in portable.constants]
+    state = signature, options, recipe, backend.threads
+    variants = None
+    if recipe is not None:
+        packings = [constant.packings for constant in portable.constants]
+        thawed = partial(recipe.thawed, weights, packings)
+        variants = Variants(partial(_variant, backend, thawed, options))
+    pickled = partial(_pickled, portable.frozen, weights, *state)
+    return Model(Pipeline(programs, list(signature.outputs)), signature, pickled, variants)
+
+
+@memory_for("compile the model for these inputs")
+def _variant(
+    backend: Backends, recipe: Callable[[], Recipe], options: _Options, facts: Facts
+) -> Variant:
+    graph = recipe().graph(facts)
+    try:
+        chosen = _chosen_outputs(graph, options.outputs)
+        flows, signature, _ = _lowered(backend, graph, chosen, options)
+        model = _finished(backend, _Portable.of(flows), signature, options, None)
+        return Variant(model, frozenset(facts.values), graph._origin.held if graph._origin else {})
+    finally:
+        graph._release()
 
 
 @memory_for("pickle the model")
 def _pickled(
-    frozen: Frozen,
-    weights: Sequence[Callable[[], Array]],
-    signature: Signature,
-    threads: int | None,
+    frozen: Frozen, weights: Sequence[Callable[[], Array]], *state: object
 ) -> tuple[object, ...]:
-    return _unpickled, (VERSION, frozen, [load() for load in weights], signature, threads)
+    return _unpickled, (VERSION, frozen, [load() for load in weights], *state)
 
 
 def _unpickled(version: str, *state: Any) -> Model:
@@ -116,9 +188,10 @@ def _unpickled(version: str, *state: Any) -> Model:
         raise ModelError(
             f"the model was pickled by Tilework {version}, and this is {VERSION}; compile it again"
         )
-    frozen, weights, signature, threads = state
-    flows = thaw(frozen, [Constant(array.view) for array in weights])
-    return _finished(Backends(threads), flows, signature)
+    frozen, weights, signature, options, recipe, threads = state
+    constants = {Constant(array.view): i for i, array in enumerate(weights)}
+    portable = _Portable(thaw(frozen, list(constants)), frozen, constants)
+    return _finished(Backends(threads), portable, signature, options, recipe)
 
 
 def _context(backend: Backends) -> Context:

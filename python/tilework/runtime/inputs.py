@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 
 from tilework.errors import InputError, concerning
 from tilework.graph.checks import Condition
@@ -14,6 +15,18 @@ _FIXED_BATCH = (
     "; the model's batch size is fixed. Run one such batch at a time, or export it again with a "
     "dynamic one: torch.onnx.export(..., dynamic_shapes=({0: 'batch'},))"
 )
+
+
+class AssumptionError(InputError):
+    """The call breaks something that another variant of an imported graph might do without."""
+
+    sizes: Mapping[str, int] = MappingProxyType({})  # As far as the run has found them.
+
+    @classmethod
+    def at(cls, sizes: Mapping[str, int], message: str) -> AssumptionError:
+        error = cls(message)
+        error.sizes = dict(sizes)
+        return error
 
 
 def as_plain_array(value: object, declared: TensorInfo) -> Array:
@@ -59,7 +72,7 @@ def sizes_in(declared: Sequence[TensorInfo], shapes: Sequence[tuple[int, ...]]) 
                 continue
             teller = tellers.setdefault(str(dim), info.name)
             if (known := values.setdefault(str(dim), size)) != size:
-                raise InputError(f"{mismatch}, but {dim!r} is {known} in input {teller!r}")
+                raise AssumptionError(f"{mismatch}, but {dim!r} is {known} in input {teller!r}")
     return values
 
 
@@ -69,5 +82,8 @@ def checked_sizes(values: Mapping[str, int], conditions: Mapping[Condition, str]
         left, right = sizes[condition.left], sizes[condition.right]
         if not condition.holds(left, right):
             given = ", ".join(f"{name}={size}" for name, size in values.items())
-            raise InputError(f"{label}: {condition.message.format(left, right)}, with {given}")
+            message = f"{label}: {condition.message.format(left, right)}, with {given}"
+            if not condition.assumed:
+                raise InputError(message)
+            raise AssumptionError.at(values, message)
     return sizes

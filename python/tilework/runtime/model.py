@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,8 +15,11 @@ from tilework.graph import arguments
 from tilework.graph.dtypes import Array
 from tilework.graph.tensor import TensorInfo
 from tilework.runtime import reports
+from tilework.runtime.inputs import AssumptionError
 from tilework.runtime.pipeline import Pipeline
+from tilework.runtime.variants import Variants
 
+_R = TypeVar("_R")
 _SECONDS = (int, float, np.integer, np.floating)
 
 
@@ -24,6 +27,7 @@ class Signature(NamedTuple):
     inputs: dict[str, TensorInfo]
     outputs: dict[str, TensorInfo]
     pruned_inputs: frozenset[str]
+    optional_inputs: frozenset[str]  # An ONNX file's that have a default.
     metadata: dict[str, str]
 
 
@@ -31,10 +35,16 @@ class Model:
     """A compiled network. Many threads may run it at once, and it can be pickled."""
 
     def __init__(
-        self, pipeline: Pipeline, signature: Signature, pickled: Callable[[], tuple[Any, ...]]
+        self,
+        pipeline: Pipeline,
+        signature: Signature,
+        pickled: Callable[[], tuple[Any, ...]],
+        variants: Variants | None,
     ) -> None:
-        self._pipeline, self._pickled = pipeline, pickled
-        self._inputs, self._outputs, self._pruned_inputs, self._metadata = signature
+        self._pipeline, self._pickled, self._variants = pipeline, pickled, variants
+        self._inputs, self._outputs, self._pruned_inputs, self._optional_inputs, self._metadata = (
+            signature
+        )
         self._devices = [device for program in pipeline.programs for device in program.devices]
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -66,22 +76,23 @@ class Model:
         seconds: Any = math.inf if timeout is None else timeout
         if not (isinstance(seconds, _SECONDS) and seconds >= 0):
             raise InputError(f"expected a number of seconds for timeout, got {timeout!r}")
-        results = self._run(self._in_order(inputs), None, float(min(seconds, 10**9)))
+        limit = float(min(seconds, 10**9))
+        results = self._serve(inputs, lambda model, arrays: model._run(arrays, None, limit))
         return dict(zip(self._outputs, results, strict=True))
 
     def __call__(self, /, *by_position: ArrayLike, **by_name: ArrayLike) -> Any:
         """Gives the output, or a tuple of them in their declared order."""
-        arrays: tuple[object, ...] = by_position
-        if by_name or len(by_position) != len(self._inputs):
+        if not by_name and len(by_position) == len(self._inputs) and self._variants is None:
+            outputs = self._run(by_position)
+        else:
             if len(by_position) > len(self._inputs):
                 raise InputError(
-                    f"expected the inputs {list(self._inputs)}, got {len(arrays)} arrays"
+                    f"expected the inputs {list(self._inputs)}, got {len(by_position)} arrays"
                 )
             named = dict(zip(self._inputs, by_position, strict=False))
-            if twice := sorted(named.keys() & by_name.keys()):
-                raise InputError(f"input {twice[0]!r} is given both by position and by name")
-            arrays = self._in_order(named | by_name)
-        outputs = self._run(arrays)
+            if twice := named.keys() & by_name.keys():
+                raise InputError(f"input {min(twice)!r} is given both by position and by name")
+            outputs = self._serve(named | by_name, Model._run)
         return outputs[0] if len(outputs) == 1 else outputs
 
     def explain(self) -> reports.Explanation:
@@ -93,7 +104,29 @@ class Model:
         with concerning("profile"):
             self._check_devices()
             count = arguments.integer(runs, "runs", 1)
-            return reports.profile(list(self._pipeline.calls(self._in_order(inputs), {})), count)
+            calls = self._serve(inputs, lambda model, arrays: model._pipeline.calls(arrays))
+            return reports.profile(calls, count)
+
+    def _serve(
+        self, inputs: Mapping[str, ArrayLike], use: Callable[[Model, tuple[object, ...]], _R]
+    ) -> _R:
+        """`use` gets this model, or else the variant that the inputs need, and its arrays."""
+        arrays, fed = self._in_order(inputs), self._optional_inputs.intersection(inputs)
+        if self._variants is None:
+            return use(self, arrays)
+        sizes: Mapping[str, int] = {}
+        if not fed:
+            try:
+                return use(self, arrays)
+            except AssumptionError as error:
+                sizes = error.sizes
+        self._check_devices()
+        feed = {name: inputs[name] for name in (*self._inputs, *fed)}
+
+        def on_variant(model: Model) -> _R:
+            return use(model, model._in_order({n: inputs[n] for n in model._inputs if n in inputs}))
+
+        return self._variants.serve(feed, fed, sizes, on_variant)
 
     def _in_order(self, inputs: Mapping[str, ArrayLike]) -> tuple[object, ...]:
         if not isinstance(inputs, Mapping):
@@ -102,7 +135,9 @@ class Model:
                 f"got {type(inputs).__name__}"
             )
         for name in inputs:
-            if name not in self._inputs and name not in self._pruned_inputs:
+            if not (
+                name in self._inputs or name in self._pruned_inputs or name in self._optional_inputs
+            ):
                 raise InputError(expected_one_of("input", name, self._inputs))
         for name, info in self._inputs.items():
             if name not in inputs:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from tilework.errors import ModelError
 from tilework.graph import arguments
 from tilework.graph.checks import Checks
-from tilework.graph.dims import Dim, Shape
+from tilework.graph.dims import Dim, Shape, choose
 
 Pair: TypeAlias = tuple[int, int]
 Margins: TypeAlias = tuple[Pair, Pair]  # (top, bottom), (left, right)
@@ -20,7 +20,11 @@ _NAMED_PADDING = {"valid": None, "same": "upper", "same_upper": "upper", "same_l
 @dataclass(frozen=True)
 class Window:
     """Pairs are (rows, columns). With `same`, the padding follows from the image's size, and an odd
-    pixel goes to the "upper" or the "lower" end."""
+    pixel goes to the "upper" or the "lower" end.
+
+    With an `overhang`, it may be larger than the padded image, as ONNX Runtime's pools may be. What
+    lies beyond is "clipped" off, or counts as "padded".
+    """
 
     kernel: Pair
     stride: Pair = (1, 1)
@@ -28,6 +32,7 @@ class Window:
     margins: Margins = NO_MARGINS
     same: str | None = None
     ceil_mode: bool = False
+    overhang: str | None = None
 
     @classmethod
     def read(
@@ -68,7 +73,12 @@ class Window:
             before = total // 2 if self.same == "upper" else total - total // 2
             return before, total - before
 
-        return (centred(0), centred(1)) if self.same else self.margins
+        def stated(axis: int) -> Pair:
+            before, after = self.margins[axis]
+            beyond = self.span(axis) - before - image[axis]
+            return before, max(after, beyond) if self.overhang == "padded" else after
+
+        return (centred(0), centred(1)) if self.same else (stated(0), stated(1))
 
     def _positions(self, axis: int, size: Dim, check: Checks) -> Dim:
         stride, span = self.stride[axis], self.span(axis)
@@ -79,8 +89,17 @@ class Window:
         if self.ceil_mode:
             # A last window may hang over the end, but must start inside the image.
             reach = min(reach + stride - 1, -1)
-        check.at_least(size, max(-reach - before, 1), f"{('rows', 'columns')[axis]} in the image")
-        return (size + before + reach) // stride + 1
+        what, room = f"{('rows', 'columns')[axis]} in the image", size + before + reach
+        if not self.overhang or before + reach >= -1:
+            check.at_least(size, max(-reach - before, 1), what)
+            return room // stride + 1
+        # The division rounds towards zero, so there is one position even a little short of room.
+        positions = (
+            room // stride if self.ceil_mode else choose(room, -(-room // stride), room // stride)
+        ) + 1
+        lacking = stride if self.ceil_mode else 2 * stride - 1
+        check.at_least(size, max(-reach - before - lacking, 1), what)
+        return positions
 
 
 def read_margins(padding: object) -> Margins:

@@ -1,7 +1,8 @@
-"""Einsum, as matrix products of two operands at a time, from the left."""
+"""Einsum, as matrix products of two operands at a time."""
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -10,10 +11,15 @@ from typing import NamedTuple
 from tilework.errors import ModelError
 from tilework.graph.builder import Graph
 from tilework.graph.dims import Dim, product
-from tilework.graph.dtypes import FLOATS
+from tilework.graph.dtypes import FLOAT16, FLOAT32, FLOATS
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call
 
+# A matrix product pads its right operand to whole panels. For a result of this few elements, that
+# takes more memory than all the terms of its sums do.
+_LARGEST_BY_TERMS = 8
+_MOST_CANDIDATES = 16
+_DYNAMIC_SIZE = 256  # What one counts as, when products are put in order.
 _TERM = re.compile(r"([A-Za-z]*)(\.\.\.)?([A-Za-z]*)")
 
 
@@ -44,10 +50,27 @@ def einsum(call: Call) -> Tensor:
 
     result, *others = (_diagonal(graph, term) for term in terms)
     while others:
-        other = others.pop(0)
-        later = {*wanted, *(label for term in others for label in term.labels)}
-        result = _product(graph, result, other, later)
+        position, later = _cheapest(result, others, wanted)
+        result = _product(graph, result, others.pop(position), later)
     return _arranged(graph, _summed(graph, result, wanted), wanted)
+
+
+def _cheapest(first: _Term, others: Sequence[_Term], wanted: Sequence[str]) -> tuple[int, set[str]]:
+    """Which of the others gives the smallest product with the first, and the labels that stay."""
+    counts = Counter(label for term in others for label in term.labels)
+
+    def later(other: _Term) -> set[str]:
+        return {*wanted, *(counts - Counter(other.labels))}
+
+    def elements(other: _Term) -> int:
+        sizes = {
+            x: n for t in (first, other) for x, n in zip(t.labels, t.tensor.shape, strict=True)
+        }
+        kept = (sizes[x] for x in later(other) & sizes.keys())
+        return math.prod(size if isinstance(size, int) else _DYNAMIC_SIZE for size in kept)
+
+    position = min(range(min(len(others), _MOST_CANDIDATES)), key=lambda i: elements(others[i]))
+    return position, later(others[position])
 
 
 def _labels(text: str, rank: int) -> list[str]:
@@ -72,6 +95,10 @@ def _diagonal(graph: Graph, term: _Term) -> _Term:
     return term
 
 
+def _long_labels(term: _Term) -> list[str]:
+    return [x for x, size in zip(term.labels, term.tensor.shape, strict=True) if size != 1]
+
+
 def _summed(graph: Graph, term: _Term, kept: Collection[str]) -> _Term:
     axes = [axis for axis, label in enumerate(term.labels) if label not in kept]
     if not axes:
@@ -88,19 +115,23 @@ def _arranged(graph: Graph, term: _Term, labels: Sequence[str]) -> Tensor:
 
 def _product(graph: Graph, a: _Term, b: _Term, later: set[str]) -> _Term:
     """Summed over the labels that do not come later."""
+    # An axis that stretches is a common factor of the other operand's sum.
+    a, b = (_summed(graph, x, {*later, *_long_labels(x)}) for x in (a, b))
     a, b = _summed(graph, a, {*later, *b.labels}), _summed(graph, b, {*later, *a.labels})
     batch = [x for x in a.labels if x in b.labels and x in later]
     inner = [x for x in a.labels if x not in later]
     rows = [x for x in a.labels if x not in b.labels]
     columns = [x for x in b.labels if x not in a.labels]
-    stretches = any(
-        m != n and 1 in (m, n) for m, n in zip(a.sizes(inner), b.sizes(inner), strict=True)
-    )
-    if not inner or stretches or a.tensor.dtype not in FLOATS:
+    results = product([*a.sizes(rows), *b.sizes(columns)])
+    is_narrow = isinstance(results, int) and results <= _LARGEST_BY_TERMS
+    if not inner or is_narrow or a.tensor.dtype not in FLOATS:
         labels = [*batch, *rows, *columns, *inner]
-        return _summed(
-            graph, _Term(_arranged(graph, a, labels) * _arranged(graph, b, labels), labels), later
-        )
+        left, right = (_arranged(graph, term, labels) for term in (a, b))
+        if not inner or a.tensor.dtype != FLOAT16:
+            return _summed(graph, _Term(left * right, labels), later)
+        wide = graph.cast(left, FLOAT32) * graph.cast(right, FLOAT32)  # A term may overflow alone.
+        y, kept = _summed(graph, _Term(wide, labels), later)
+        return _Term(graph.cast(y, FLOAT16), kept)
 
     def matrices(term: _Term, down: list[str], across: list[str]) -> Tensor:
         shape = *term.sizes(batch), product(term.sizes(down)), product(term.sizes(across))

@@ -12,7 +12,7 @@ from tilework.graph.builder import Graph
 from tilework.graph.dtypes import FLOATS
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Converter, plain
-from tilework.onnx.reader import element_type
+from tilework.onnx.tensors import element_type
 
 
 def _function(name: str) -> Converter:
@@ -47,7 +47,7 @@ def _negative(call: Call) -> Tensor:
 
 def _power(call: Call) -> Tensor:
     graph, x = call.graph, call.tensor()
-    if x.dtype in FLOATS and call.is_constant(1):
+    if x.dtype in FLOATS and call.is_constant(1) and set(call.operand(1).shape) <= {1}:
         exponent = call.constant(1, "the exponent")
         cheaper: dict[float, Callable[[], Tensor]] = {
             1: lambda: x,
@@ -57,7 +57,7 @@ def _power(call: Call) -> Tensor:
             -0.5: lambda: 1 / graph.activation(x, "sqrt"),
             -1: lambda: 1 / x,
         }
-        if exponent.size == 1 and exponent.ndim <= x.ndim and exponent.item() in cheaper:
+        if exponent.ndim <= x.ndim and exponent.item() in cheaper:
             return cheaper[exponent.item()]()
     return graph.apply("power", x, call.tensor(1))
 

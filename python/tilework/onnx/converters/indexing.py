@@ -11,7 +11,7 @@ from tilework.graph.dims import product
 from tilework.graph.dtypes import INT64
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Converter, plain
-from tilework.onnx.reader import element_type
+from tilework.onnx.tensors import element_type
 
 _REDUCTIONS = {"none": "copy", "add": "add", "mul": "multiply", "max": "maximum", "min": "minimum"}
 
@@ -22,7 +22,9 @@ def _elements(call: Call) -> nodes.Indexing:
 
 def _tuples(call: Call) -> nodes.Indexing:
     batches = call.attributes.get("batch_dims", 0)
-    return nodes.Indexing.of_tuples(call.operand(0).shape, call.operand(1).shape, batches)
+    indices = call.operand(1).shape
+    depth = [call.assume.value(size, guess=1) for size in indices[-1:]]
+    return nodes.Indexing.of_tuples(call.operand(0).shape, (*indices[:-1], *depth), batches)
 
 
 def _gather(how: Callable[[Call], nodes.Indexing]) -> Converter:

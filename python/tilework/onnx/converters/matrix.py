@@ -6,7 +6,7 @@ import math
 
 from tilework.graph import nodes
 from tilework.graph.builder import Graph
-from tilework.graph.dims import Dim, greatest
+from tilework.graph.dims import Dim, choose, greatest
 from tilework.graph.dtypes import BOOL, FLOATS
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Converter, plain
@@ -37,7 +37,6 @@ def _attention(call: Call) -> list[Tensor] | None:
         return None
     if len(types) != 1 or not types.issubset(FLOATS):
         return None
-
     if "scale" not in given and not isinstance(call.operand().shape[-1], int):
         return None
 
@@ -63,7 +62,7 @@ def _attention(call: Call) -> list[Tensor] | None:
             x, count = graph.expand(x, (heads, 1, 1)), heads
         return graph.reshape(x, (n, *((1, 1) if count == 1 else (groups, count // groups)), *rest))
 
-    mask = grouped(_whole_mask(graph, call.tensor(_MASK), keys)) if call.has(_MASK) else None
+    mask = grouped(_whole_mask(call, keys)) if call.has(_MASK) else None
     offset = past if given["is_causal"] else None
     y = graph._attention(grouped(q), grouped(k), grouped(v), mask, offset, given.get("scale"))
     y = graph.reshape(y, (batch, heads, rows, v.shape[3]))
@@ -77,9 +76,13 @@ def _split_heads(graph: Graph, x: Tensor, heads: int) -> Tensor:
     return graph.transpose(graph.reshape(x, (batch, rows, heads, features // heads)), (0, 2, 1, 3))
 
 
-def _whole_mask(graph: Graph, mask: Tensor, keys: Dim) -> Tensor:
-    """Keys beyond a short mask are hidden."""
-    missing = greatest(keys - mask.shape[-1], 0)
+def _whole_mask(call: Call, keys: Dim) -> Tensor:
+    """Keys beyond a short mask are hidden. Before opset 24, a mask of one column broadcasts."""
+    graph, mask = call.graph, call.tensor(_MASK)
+    columns = mask.shape[-1] if mask.shape else keys
+    missing = greatest(keys - columns, 0)
+    if call.version < 24:
+        missing = choose(columns - 2, 0, missing)
     if missing == 0:
         return mask
     op = nodes.Pad((*[(0, 0)] * (mask.ndim - 1), (0, missing)))

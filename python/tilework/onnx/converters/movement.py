@@ -24,7 +24,7 @@ def _reshape(call: Call) -> Tensor:
 
 
 def _squeeze(call: Call) -> Tensor:
-    """The axes must be constant, and can be left out only if the shape is fixed."""
+    """The axes must be constant."""
     return call.graph.reshape(call.tensor(), shape_rules.squeezed(call, call.operand().shape))
 
 
@@ -41,7 +41,7 @@ def _slice(call: Call) -> Tensor:
     """The axes and steps must be constant."""
     axes, steps = call.listed("axes", 3), call.listed("steps", 4)
     starts, ends = call.sizes("starts", 1, signed=True), call.sizes("ends", 2, signed=True)
-    return call.graph.slice(call.tensor(), starts, ends, axes, steps)
+    return call.graph.slice(call.tensor(), starts, ends, axes or None, steps or None)
 
 
 def _pad(call: Call) -> Tensor:

@@ -10,7 +10,7 @@ from tilework.graph.dtypes import BYTES, FLOAT32, INT32, UINT8
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Converter
 from tilework.onnx.converters import windows
-from tilework.onnx.reader import element_type
+from tilework.onnx.tensors import element_type
 
 
 def _quantize(call: Call) -> Tensor:

@@ -14,17 +14,12 @@ from tilework.onnx.call import Call, Converter
 _Reducer = Callable[[Graph, Tensor, Sequence[int]], Tensor]  # It keeps the axes.
 
 
-def _axes(call: Call) -> tuple[int, ...]:
-    rank, listed = len(call.operand().shape), call.listed("axes", 1)
-    if listed or call.attributes.get("noop_with_empty_axes"):
-        return arguments.axes(listed or [], rank)
-    return tuple(range(rank))
-
-
 def _reduce(function: str) -> Converter:
     def convert(call: Call) -> Tensor:
         """The axes must be constant."""
-        return call.graph.reduce(call.tensor(), function, _axes(call), call.attributes["keepdims"])
+        return call.graph.reduce(
+            call.tensor(), function, call.reduced_axes(), call.attributes["keepdims"]
+        )
 
     return convert
 
@@ -34,7 +29,7 @@ def _composed(reducer: _Reducer, whole: bool = False) -> Converter:
 
     def convert(call: Call) -> Tensor:
         """The axes must be constant."""
-        graph, x, axes = call.graph, call.tensor(), _axes(call)
+        graph, x, axes = call.graph, call.tensor(), call.reduced_axes()
         wide = _widened(graph, x) if whole or x.dtype.kind == "f" else graph.cast(x, FLOAT64)
         y = graph._as(reducer(graph, wide, axes), x.dtype)
         if call.attributes["keepdims"]:

@@ -7,33 +7,60 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-from tilework.errors import UnsupportedError
 from tilework.graph import arguments, nodes
-from tilework.graph.dims import Dim
+from tilework.graph.dims import Dim, choose
 from tilework.graph.layers.sampling import as_ratio, scaled
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Converter
+from tilework.onnx.quotients import quotients
 
 _POLICIES = {"stretch": None, "not_larger": min, "not_smaller": max}
 
 
 def _upsample(call: Call) -> Tensor:
-    """The scales must be constant."""
-    x = call.tensor()
+    """The scales must be constant, or be computed from sizes."""
+    x, ops = call.tensor(), []
     how = nodes.Interpolation(call.attributes["mode"], "asymmetric")
-    ratios = map(as_ratio, call.listed("scales", 1) or [])
-    ops = [
-        nodes.Resample(
-            axis, scaled(size, ratio), ratio, replace(how, rounding="ceil") if ratio < 1 else how
-        )
-        for axis, (size, ratio) in enumerate(zip(x.shape, ratios, strict=True))
-        if ratio != 1
-    ]
+    for axis, (length, ratio) in enumerate(_scaled(call, 1, x.shape)):
+        if (length, ratio or 1) != (x.shape[axis], 1):
+            # Only Resize may shrink an axis, and then it rounds the other way.
+            rounds = call.version == 10 and how.mode == "nearest"
+            shrinks = (
+                ratio < 1
+                if ratio
+                else rounds and call.assume.value(choose(length - x.shape[axis], 1, 0))
+            )
+            ops.append(
+                nodes.Resample(
+                    axis, length, ratio, replace(how, rounding="ceil") if shrinks else how
+                )
+            )
     return call.graph._resampled(x, ops)
 
 
+def _scaled(call: Call, port: int, old: Sequence[Dim]) -> list[tuple[Dim, Fraction | None]]:
+    """As `_targets`. Exporters give new sizes as their quotient by the old ones."""
+    if call.has(port) and not call.is_constant(port):
+        pairs = list(zip(old, quotients(call.tensor(port)) or (), strict=False))
+        targets = [
+            (
+                size * top // bottom,
+                Fraction(top, bottom) if isinstance(top, int) and isinstance(bottom, int) else None,
+            )
+            for size, (top, bottom) in pairs
+        ]
+        exact = (
+            ratio or length * bottom == size * top
+            for (length, ratio), (size, (top, bottom)) in zip(targets, pairs, strict=True)
+        )
+        if call.operand(port).shape == (len(pairs),) == (len(old),) and all(exact):
+            return targets
+    ratios = map(as_ratio, call.listed("scales", port) or [])
+    return [(scaled(size, ratio), ratio) for size, ratio in zip(old, ratios, strict=True)]
+
+
 def _resize(call: Call) -> Tensor:
-    """Scales and the region must be constant, but not sizes. Integers have at most 16 bits."""
+    """The region must be constant, and the scales too, unless they are computed from sizes."""
     if call.version < 11:
         return _upsample(call)
     x, given = call.tensor(), call.attributes
@@ -63,15 +90,12 @@ def _resize(call: Call) -> Tensor:
 def _targets(call: Call, old: Sequence[Dim]) -> list[tuple[Dim, Fraction | None]]:
     """The new length of each axis, and its scale unless that follows from the lengths."""
     if not call.has(3) or call.operand(3).shape == (0,):
-        ratios = map(as_ratio, call.listed("scales", 2) or [])
-        return [(scaled(size, ratio), ratio) for size, ratio in zip(old, ratios, strict=True)]
+        return _scaled(call, 2, old)
     policy = call.attributes.get("keep_aspect_ratio_policy", "stretch")
     pick = _POLICIES[arguments.choice(policy, "keep_aspect_ratio_policy", _POLICIES)]
     if pick is None:
         return [(length, None) for length in call.sizes("sizes", 3)]
-    fixed = [size for size in old if isinstance(size, int)]
-    if len(fixed) != len(old):
-        raise UnsupportedError("keeping the aspect ratio needs an image of fixed size")
+    fixed = [call.assume.value(size) for size in old]
     ratio = pick(Fraction(*pair) for pair in zip(call.listed("sizes", 3) or [], fixed, strict=True))
     return [(math.floor(size * ratio + Fraction(1, 2)), ratio) for size in fixed]
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from tilework.errors import ModelError, UnsupportedError
@@ -69,8 +69,7 @@ def _conv_transpose(call: Call) -> Tensor:
             span = (filters.shape[2 + axis] - 1) * geometry["dilation"][axis] + 1
             full = (size - 1) * stride + span + extra[axis]
             crop = full - (wanted[axis - 2] if wanted else size * stride)
-            if not isinstance(crop, int):
-                raise UnsupportedError("output_shape needs an image of fixed size")
+            crop = call.assume.value(crop, guess=0)
             extra[axis] -= min(crop, 0)
             crop = max(crop, 0)
             before = crop // 2 if auto_pad == "SAME_UPPER" else crop - crop // 2
@@ -87,27 +86,41 @@ def _max_pool(call: Call) -> Tensor:
     """1-D and 2-D, without the indices."""
     x = call.tensor()
     floats = call.graph.cast(x, FLOAT32) if x.dtype.itemsize == 1 else x
-    return call.graph._as(call.graph.max_pool2d(floats, **_pool_geometry(call)), x.dtype)
+    return call.graph._as(_pooled(call, floats, "maximum", _pool_window(call)), x.dtype)
 
 
 def _average_pool(call: Call) -> Tensor:
     """1-D and 2-D."""
-    counts = bool(call.attributes["count_include_pad"])
-    return call.graph.avg_pool2d(call.tensor(), count_include_pad=counts, **_pool_geometry(call))
+    window = _pool_window(call)
+    if not call.attributes["count_include_pad"]:
+        return _pooled(call, call.tensor(), "average", window)
+    # The specification leaves open what a window beyond the padding counts. This is ONNX Runtime's.
+    if call.version < 19 and not window.ceil_mode:
+        window = replace(window, overhang="padded")
+    return _pooled(call, call.tensor(), "average_with_padding", window)
 
 
 def _lp_pool(call: Call) -> Tensor:
     """1-D and 2-D, without `ceil_mode`."""
-    graph, x, p, geometry = call.graph, call.tensor(), call.attributes["p"], _pool_geometry(call)
-    if geometry["ceil_mode"]:
+    graph, x, p, window = call.graph, call.tensor(), call.attributes["p"], _pool_window(call)
+    if window.ceil_mode:
         raise UnsupportedError("ceil_mode is not supported")
     powers = graph.apply("power", graph.apply("abs", graph._as(x, FLOAT32)), p)
-    sums = graph.avg_pool2d(powers, **geometry) * math.prod(geometry["kernel_size"])
-    return graph._as(graph.apply("power", sums, 1 / p), x.dtype)
+    means = _pooled(call, powers, "average_with_padding", replace(window, overhang="padded"))
+    return graph._as(graph.apply("power", means * window.taps, 1 / p), x.dtype)
+
+
+def _pooled(call: Call, x: Tensor, function: str, window: nodes.Window) -> Tensor:
+    return call.graph._add(nodes.Pool(function, window), [x], {})
 
 
 def _filters(call: Call) -> Tensor:
-    filters = call.tensor(1)
+    filters, channels = call.tensor(1), call.operand().shape[1]
+    if filters.ndim == 4 and not all(isinstance(size, int) for size in filters.shape):
+        groups = arguments.integer(call.attributes["group"], "group", 1)
+        guesses = [channels, channels // groups, *call.attributes.get("kernel_shape", (1, 1))]
+        settled = map(call.assume.value, filters.shape, guesses)
+        filters = call.inputs[1] = call.graph.reshape(filters, list(settled))
     stated = tuple(call.attributes.get("kernel_shape", filters.shape[2:]))
     if stated != filters.shape[2:]:
         raise ModelError(f"kernel_shape is {stated}, but the filters have shape {filters.shape}")
@@ -127,11 +140,12 @@ def _geometry(call: Call) -> dict[str, Any]:
     }
 
 
-def _pool_geometry(call: Call) -> dict[str, Any]:
+def _pool_window(call: Call) -> nodes.Window:
     given = call.attributes
     # With auto_pad, the specification's formulas give the same size in either mode.
     ceil_mode = bool(given.get("ceil_mode")) and given["auto_pad"] in ("", "NOTSET")
-    return {**_geometry(call), "kernel_size": given["kernel_shape"], "ceil_mode": ceil_mode}
+    window = nodes.Window.read(given["kernel_shape"], ceil_mode=ceil_mode, **_geometry(call))
+    return replace(window, overhang="clipped")
 
 
 CONVERTERS: dict[str, Converter] = {

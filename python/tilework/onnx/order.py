@@ -1,0 +1,53 @@
+"""The order in which nodes run, and which of them matter. Files need not list them so."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import onnx
+
+
+def subgraphs(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
+    for attribute in node.attribute:
+        if attribute.type == onnx.AttributeProto.GRAPH:
+            yield attribute.g
+
+
+def reads(node: onnx.NodeProto) -> list[str]:
+    """Its inputs, and what its subgraphs take from outside."""
+    names = [name for name in node.input if name]
+    for graph in subgraphs(node):
+        own = {*(x.name for x in graph.input), *(x.name for x in graph.initializer)}
+        own.update(name for inner in graph.node for name in inner.output)
+        used = [*(name for x in graph.node for name in reads(x)), *(y.name for y in graph.output)]
+        names += [name for name in used if name not in own]
+    return names
+
+
+def live_and_dead(
+    nodes: Sequence[onnx.NodeProto], outputs: Iterable[str]
+) -> tuple[list[onnx.NodeProto], list[onnx.NodeProto]]:
+    """The nodes that the outputs need, and the others. Each comes after those that it reads, and
+    otherwise keeps its place. A cycle is left for the reader to find."""
+    makers: dict[str, list[int]] = {}
+    for position, node in enumerate(nodes):
+        for name in node.output:
+            makers.setdefault(name, []).append(position)
+    sources = [[i for name in reads(node) for i in makers.get(name, ())] for node in nodes]
+
+    def behind(roots: Iterable[int]) -> dict[int, None]:
+        ordered: dict[int, None] = {}
+        entered = set()
+        waiting = [(root, False) for root in roots][::-1]
+        while waiting:
+            position, is_ready = waiting.pop()
+            if is_ready:
+                ordered[position] = None
+            elif position not in entered:
+                entered.add(position)
+                waiting += (position, True), *((i, False) for i in sources[position][::-1])
+        return ordered
+
+    live = behind(i for name in outputs for i in makers.get(name, ()))
+    ordered = behind(range(len(nodes)))
+    return [nodes[i] for i in ordered if i in live], [nodes[i] for i in ordered if i not in live]
