@@ -64,14 +64,14 @@ public:
   RoiAlign(const Cpu& cpu, const RoiSampling& how, const View& x, const View& regions,
            const View& images, const View& to)
       : CpuOperator(cpu), how_(how), x_(x), regions_(regions), images_(images), to_(to),
-        pixel_stride_(x.row_stride()), out_stride_(to.row_stride()),
-        most_samples_(how.samples > 0 ? how.samples : kMostSamples) {
+        pixel_stride_(x.row_stride()), out_stride_(to.row_stride()) {
     footprint_.reads(x);
     footprint_.writes(to);
     footprint_.takes_any_type = true;
     footprint_.reads(regions);
     footprint_.reads(images);
-    footprint_.scratch.add(checked_product(most_samples_, most_samples_, 4 * sizeof(Tap)));
+    footprint_.scratch.add(checked_product(most_samples(1), most_samples(2), 4 * sizeof(Tap)) +
+                           Index{sizeof(Tap)});
   }
 
   void run(const Memory& memory) const override {
@@ -84,14 +84,17 @@ public:
     run_in_parallel(cpu_.threads, to_.extent(0), [&](Tasks& tasks) {
       while (const auto region = tasks.claim()) {
         const Index image = std::clamp<Index>(images[*region], 0, x_.extent(0) - 1);
-        sample(memory, *region, image, reinterpret_cast<Tap*>(memory.scratch(tasks)));
+        sample(memory, *region, image, tasks);
       }
     });
   }
 
 private:
-  // Along one side of a bin. Only a bin of more pixels than this gets fewer than ONNX asks for.
-  static constexpr Index kMostSamples = 256;
+  // How many samples along one side of a bin can lie near the image. Adaptive ones are almost a
+  // pixel apart, once there are many.
+  Index most_samples(int axis) const {
+    return how_.samples > 0 ? how_.samples : x_.extent(axis) + 8;
+  }
 
   struct Bins {
     float start;
@@ -102,18 +105,29 @@ private:
       const float within = (static_cast<float>(sample) + 0.5F) / static_cast<float>(samples);
       return start + (static_cast<float>(bin) + within) * size;
     }
+
+    // At most `most` samples, among which are all that lie near the image.
+    Range near_image(Index bin, Index most) const {
+      const double before =
+          -(start + static_cast<double>(bin) * size + 2) / size * static_cast<double>(samples);
+      const Index skipped = samples > most && before > 0
+                                ? static_cast<Index>(std::min(before, static_cast<double>(samples)))
+                                : 0;
+      return {skipped, lesser(skipped + most, samples)};
+    }
   };
 
   Bins bins(float first, float last, Index count) const {
     const float length = (last - first) * how_.scale;
     const float size =
         (how_.half_pixel ? length : std::max(length, 1.0F)) / static_cast<float>(count);
-    const float adaptive = size > 0 ? std::min<float>(std::ceil(size), kMostSamples) : 0;
+    const float adaptive = size > 0 ? std::min(std::ceil(size), 0x1p30F) : 0;
     return {first * how_.scale - (how_.half_pixel ? 0.5F : 0), size,
             how_.samples > 0 ? how_.samples : static_cast<Index>(adaptive)};
   }
 
-  void sample(const Memory& memory, Index region, Index image, Tap* taps) const {
+  void sample(const Memory& memory, Index region, Index image, const Tasks& tasks) const {
+    auto* taps = reinterpret_cast<Tap*>(memory.scratch(tasks));
     const auto* box = reinterpret_cast<const float*>(memory[regions_]) + 4 * region;
     const Bins down = bins(box[1], box[3], to_.extent(1));
     const Bins across = bins(box[0], box[2], to_.extent(2));
@@ -121,22 +135,30 @@ private:
     const float share = how_.kind == ReduceKind::mean ? 1 / static_cast<float>(samples) : 1;
     const Source pixels{advance(memory[x_], x_.type, image * x_.stride(0)), x_.type, pixel_stride_};
     const Index bin_count = to_.extent(1) * to_.extent(2);
-    for (Index bin = 0; bin < bin_count; ++bin) {
+    constexpr Index kManySamples = 1024;
+    for (Index bin = 0; bin < bin_count && !(samples > kManySamples && tasks.cancelled()); ++bin) {
+      const Range ys = down.near_image(bin / to_.extent(2), most_samples(1));
+      const Range xs = across.near_image(bin % to_.extent(2), most_samples(2));
       Index count = 0;
-      taps[0] = {}; // What a bin without samples gets.
-      for (Index s = 0; s < samples; ++s) {
-        const float y = down.position(bin / to_.extent(2), s / across.samples);
-        const float x = across.position(bin % to_.extent(2), s % across.samples);
-        for (const Tap row : neighbours(y, x_.extent(1))) {
-          for (const Tap column : neighbours(x, x_.extent(2))) {
-            taps[count++] =
-                weighted(row.row * x_.extent(2) + column.row, row.weight * column.weight * share);
+      for (Index y = ys.begin; y < ys.end; ++y) {
+        const auto rows = neighbours(down.position(bin / to_.extent(2), y), x_.extent(1));
+        for (Index x = xs.begin; x < xs.end; ++x) {
+          const auto columns = neighbours(across.position(bin % to_.extent(2), x), x_.extent(2));
+          for (const Tap row : rows) {
+            for (const Tap column : columns) {
+              taps[count++] =
+                  weighted(row.row * x_.extent(2) + column.row, row.weight * column.weight * share);
+            }
           }
         }
       }
+      // The other samples are zero, and so is a bin that has none.
+      if (count / 4 < greater(samples, 1)) {
+        taps[count++] = {};
+      }
       const Destination to{memory[to_], to_.type, out_stride_};
-      cpu_.kernels->blend(how_.kind, pixels, taps, greater(count, 1),
-                          offset(to, region * bin_count + bin, 0), 1, to_.extent(3));
+      cpu_.kernels->blend(how_.kind, pixels, taps, count, offset(to, region * bin_count + bin, 0),
+                          1, to_.extent(3));
     }
   }
 
@@ -147,7 +169,6 @@ private:
   View to_;
   Index pixel_stride_;
   Index out_stride_;
-  Index most_samples_;
 };
 
 } // namespace

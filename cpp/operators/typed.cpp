@@ -82,13 +82,13 @@ public:
       for (Index row = 0; row < block.rows; ++row) {
         run_row(strided(memory, x_, block.at[1] + row * down[1], x_.stride(-1)),
                 strided(memory, to_, block.at[0] + row * down[0], to_.stride(-1)),
-                memory.scratch(tasks));
+                memory.scratch(tasks), tasks);
       }
     });
   }
 
 protected:
-  virtual void run_row(Strided x, Strided to, std::byte* scratch) const = 0;
+  virtual void run_row(Strided x, Strided to, std::byte* scratch, const Tasks& tasks) const = 0;
 
   View x_;
   View to_;
@@ -106,7 +106,8 @@ public:
   }
 
 private:
-  void run_row(Strided x, Strided to, std::byte* /*scratch*/) const override {
+  void run_row(Strided x, Strided to, std::byte* /*scratch*/,
+               const Tasks& /*tasks*/) const override {
     cpu_.kernels->typed->scan(function_, kind_, computing_type(x.type), x, to, x_.extent(-1));
   }
 
@@ -130,17 +131,17 @@ private:
     Index position;
   };
 
-  void run_row(Strided x, Strided to, std::byte* scratch) const override {
+  void run_row(Strided x, Strided to, std::byte* scratch, const Tasks& tasks) const override {
     with_computing_type(computing_type(x.type), [&]<class T>(T) {
       const std::span best(reinterpret_cast<Entry<T>*>(scratch), to_.extent(-1));
-      select(x, best);
+      select(x, best, tasks);
       for (Index i = 0; i < std::ssize(best); ++i) {
         static_cast<std::int64_t*>(to.data)[i * to.step] = best[i].position;
       }
     });
   }
 
-  template <class T> void select(Strided x, std::span<Entry<T>> best) const {
+  template <class T> void select(Strided x, std::span<Entry<T>> best, const Tasks& tasks) const {
     // NaN counts as the largest, so that the order is total.
     const auto above = [](T a, T b) { return a > b || (a != a && b == b); };
     const auto better = [&](const Entry<T>& a, const Entry<T>& b) {
@@ -153,9 +154,15 @@ private:
       return last_wins_ ? b.position < a.position : a.position < b.position;
     };
     constexpr Index kBlock = 256;
+    const auto stops_at = [&](Index done) {
+      return done % (256 * kBlock) == kBlock && tasks.cancelled();
+    };
     const DType computing = computing_type(x.type);
     std::array<T, kBlock> block;
     for (Index start = 0; start < x_.extent(-1); start += kBlock) {
+      if (stops_at(start)) {
+        return;
+      }
       const Index count = lesser(kBlock, x_.extent(-1) - start);
       const Strided from = x.from(start);
       cpu_.kernels->typed->map(Function::copy, computing, &from, {block.data(), computing, 1},
@@ -171,7 +178,9 @@ private:
         }
       }
     }
-    std::ranges::sort(best, better);
+    for (Index left = std::ssize(best); left > 1 && !stops_at(left); --left) {
+      std::ranges::pop_heap(best.first(left), better);
+    }
   }
 
   bool largest_;

@@ -10,8 +10,8 @@ namespace tilework {
 namespace {
 
 // Magnitudes are the bits of floats without their sign, so they compare as integers, with NaN above
-// infinity. A tile may hold 16 times the largest magnitude of each of its windows.
-constexpr std::uint32_t kWidestRange = 4U << 23;
+// infinity. A tile may hold 8 times the largest magnitude of each of its windows.
+constexpr std::uint32_t kWidestRange = 3U << 23;
 // Beyond this, the transforms could overflow where the plain sum does not.
 constexpr auto kLargestMagnitude = std::bit_cast<std::uint32_t>(0x1p64F);
 

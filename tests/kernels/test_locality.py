@@ -138,6 +138,15 @@ def test_resizing_reads_no_pixel_of_no_weight(backend):
     assert pixels(np.isnan(got)) == 9
 
 
+@pytest.mark.parametrize("margin", [0, 300])
+def test_a_large_bin_samples_every_pixel(isa, margin):
+    x = (np.arange(600) % 3 == 0).astype(np.float32) * np.ones((1, 1, 2, 1), np.float32)
+    x[..., [0, -1]] = 0
+    box = np.array([[-margin, 0, 600 + margin, 2]], np.float32)
+    got = run(lambda g, x, box: g.roi_align(x, box, [0], 1), x, box)
+    np.testing.assert_allclose(got, 199 / (600 + 2 * margin), rtol=1e-4)
+
+
 def test_a_region_beyond_the_image_reads_nothing(isa):
     x, box = np.full((1, 2, 4, 4), np.nan, np.float32), np.array([[9, 9, 12, 12]], np.float32)
     assert not run(lambda g, x, box: g.roi_align(x, box, [0], 2), x, box).any()

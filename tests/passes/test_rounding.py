@@ -113,6 +113,11 @@ def test_large_constants_keep_their_value_in_fp16(backend):
     assert difference.tolist() == [-np.inf] * 4 + [np.inf]
 
 
+def test_weights_that_fp16_cannot_hold_keep_their_value(backend):
+    x = np.full((1, 2), 2.0**-4, np.float16)
+    assert run(lambda g, x: x @ np.array([[1e5], [-4e4]]), x).tolist() == [[3750]]
+
+
 @pytest.mark.parametrize("fused", [False, True])
 def test_a_mask_of_the_lowest_float_works_in_fp16(backend, fused):
     x, mask = normal(RNG, 3, 8, dtype="float16"), np.array([[1, 1, 0], [1, 0, 0], [0, 0, 0]], "f2")

@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Container, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from tilework.graph import nodes
 from tilework.graph.dataflow import Dataflow, Step, Value, needed_for
 from tilework.graph.dtypes import FLOAT16, FLOAT32, FLOAT64
@@ -42,7 +44,8 @@ def _widened(flow: Dataflow, spared: Container[Value]) -> Dataflow:
     twins: dict[Value, Value] = {}
     for step in flow.steps:
         half, computes = step.output, _computes(step) or isinstance(step.op, _PRODUCTS)
-        may_widen = half in wanted and half not in spared
+        too_large = half not in spared and _has_weights_beyond_fp16(step)
+        may_widen = too_large or (half in wanted and half not in spared)
         if computes or (may_widen and _carries(step)):
             step.replace_operands(lambda x: twins.get(x, x))
         steps.append(step)
@@ -50,7 +53,7 @@ def _widened(flow: Dataflow, spared: Container[Value]) -> Dataflow:
         if half.dtype == FLOAT16 and may_widen and holds_more:
             twins[half] = Value(half.shape, FLOAT32)
             step.outputs = [twins[half]]
-            if isinstance(step.op, _PRODUCTS):
+            if isinstance(step.op, _PRODUCTS) and not too_large:
                 step.precision = FLOAT16  # Of its weights.
             # For the readers that need FP16, if there are any.
             steps.append(step.helper(nodes.Cast(FLOAT16), step.outputs, FLOAT16))
@@ -83,6 +86,13 @@ def _computes(step: Step) -> bool:
     if isinstance(step.op, nodes.Cast):
         return step.op.to in (FLOAT32, FLOAT64)
     return isinstance(step.op, (*_ELEMENTWISE, *_COMBINING)) and not _carries(step)
+
+
+def _has_weights_beyond_fp16(step: Step) -> bool:
+    if not isinstance(step.op, _PRODUCTS) or step.output.dtype != FLOAT16:
+        return False
+    weights = (x.constant for x in step.inputs[:_MASK_PORT] if x.constant and x.dtype == FLOAT32)
+    return any(np.any(np.abs(each.load()) > np.finfo(FLOAT16).max) for each in weights)
 
 
 def _is_power(step: Step) -> bool:
