@@ -4,13 +4,14 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-import tilework as tw
 from tests.support import harness
 from tilework import backends
 from tilework.backends.cpu import matrix
 from tilework.backends.cpu.machine import ISAS, Machine
 
 DEVICES = ("opencl", "gles")
+# These bring only GEMM microkernels, and borrow the rest.
+GEMM_ONLY = {"avx512_vnni", "neon_dot", "neon_fhm", "neon_i8mm"}
 SUPPORTED = [name for name, isa in ISAS.items() if isa.supported]
 
 settings.register_profile(
@@ -36,17 +37,25 @@ def pytest_addoption(parser):
     parser.addoption("--isas", help="test only the kernels of these ISAs")
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_configure(config):
+    if config.getoption("hypothesis_seed"):  # It would lose to the seed that each test derives.
+        settings.register_profile("given seed", settings(), derandomize=False)
+        settings.load_profile("given seed")
+
+
 def pytest_generate_tests(metafunc):
     option = metafunc.config.getoption("isas")
     isas = option.split(",") if option else SUPPORTED
+    whole = [isa for isa in isas if isa not in GEMM_ONLY]
     if "isa" in metafunc.fixturenames:
         metafunc.parametrize("isa", isas, indirect=True)
     if "backend" in metafunc.fixturenames:
         opencl = pytest.param("opencl", marks=pytest.mark.opencl)
-        metafunc.parametrize("backend", [*isas, opencl], indirect=True)
+        metafunc.parametrize("backend", [*whole, opencl], indirect=True)
     if "convolver" in metafunc.fixturenames:
         devices = [pytest.param(name, marks=getattr(pytest.mark, name)) for name in DEVICES]
-        metafunc.parametrize("convolver", [*isas, *devices], indirect=True)
+        metafunc.parametrize("convolver", [*whole, *devices], indirect=True)
     rows = [(isa, kernel.name) for isa in isas for kernel in ISAS[isa].gemm_kernels]
     for fixture, on_integers in (("microkernel", False), ("integer_kernel", True)):
         if fixture in metafunc.fixturenames:
@@ -55,27 +64,14 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_runtest_setup(item):
-    for marker, find_fault in (("opencl", opencl_fault), ("gles", gles_fault)):
-        if item.get_closest_marker(marker) and (fault := find_fault()):
+    for device in DEVICES:
+        if item.get_closest_marker(device) and (fault := device_faults().get(device)):
             (pytest.fail if os.environ.get("CI") else pytest.skip)(fault)
 
 
 @functools.cache
-def gles_fault():
-    return backends.devices()[1].get("gles")
-
-
-@functools.cache
-def opencl_fault():
-    """PyPI's PoCL has no wheel for Arm, and cannot compile for the newest x86 CPUs."""
-    import pyopencl as cl
-
-    from tilework.backends.opencl.device import open_device
-
-    try:
-        cl.Program(open_device(0).context, "kernel void nothing() {}").build()
-    except (cl.Error, tw.DeviceError) as error:
-        return f"no OpenCL driver works; install Debian's pocl-opencl-icd ({error})"
+def device_faults():
+    return backends.devices()[1]
 
 
 @pytest.fixture(autouse=True)
@@ -88,7 +84,7 @@ def tuning_file(tmp_path, monkeypatch):
 
 @pytest.fixture
 def backend(request, monkeypatch):
-    """Each ISA that this CPU runs, and OpenCL."""
+    """Each ISA that this CPU runs and that has vector kernels of its own, and OpenCL."""
     return choose(request.param, monkeypatch)
 
 

@@ -19,7 +19,9 @@ TESTS = [
     "tests/opencl/test_gemm_kernels.py::test_any_size",
     "tests/opencl/test_arrays.py::test_3d_views",
     "tests/opencl/test_arrays.py::test_any_strides",
-    "tests/opencl/test_convolution.py",
+    "tests/opencl/test_convolution.py::test_implicit_gemm",
+    "tests/opencl/test_convolution.py::test_direct_fp16_1x1_pairs_even_depths",
+    "tests/opencl/test_convolution.py::test_winograd_sums_doubtful_outputs_directly",
     "tests/kernels/test_convolution.py::test_direct_method",
     "tests/kernels/test_sampling.py",
     "tests/kernels/test_transformer.py::test_attention_in_many_blocks_with_fast_math",
@@ -38,7 +40,8 @@ def main() -> None:
     if "Oclgrind" not in (name := open_device(0).name):
         sys.exit(f"the tests would run on {name}")
     pytest = [sys.executable, "-m", "pytest", "--numprocesses=logical", "--dist=worksteal"]
-    options = ["-m", "opencl", "--capture=sys", "--hypothesis-profile=fewest", *sys.argv[1:]]
+    examples = ["--hypothesis-profile=fewest", "--hypothesis-seed=oclgrind"]
+    options = ["-m", "opencl", "--capture=sys", *examples, *sys.argv[1:]]
     tests = subprocess.run([*pytest, *options, *TESTS], stderr=subprocess.PIPE, text=True)
     reports = re.sub(r"\d+ warnings? generated\.", "", tests.stderr)  # That is its compiler.
     sys.exit(reports.strip() or tests.returncode)
