@@ -24,17 +24,13 @@ def images():
     return np.concatenate([cat, cat[..., ::-1], cat[:, ::-1]])
 
 
-@pytest.fixture(scope="module", params=[False, True], ids=["torchscript", "dynamo"])
-def export(request, tmp_path_factory):
-    def write(network):
-        path = tmp_path_factory.mktemp("onnx") / "model.onnx"
-        return networks.export(network, path, dynamo=request.param)
-
-    return write
+@pytest.fixture(params=[False, True], ids=["torchscript", "dynamo"])
+def dynamo(request):
+    return request.param
 
 
-def test_resnet50(export, images):
-    path = export(networks.resnet50())
+def test_resnet50(dynamo, images):
+    path = networks.exported(networks.resnet50, dynamo)
     [expected] = onnxruntime_session(path).run(None, {"image": images})
     graph = tw.from_onnx(path)
     for options, tolerance in (
@@ -48,8 +44,8 @@ def test_resnet50(export, images):
     assert relative_error(tw.compile(resnet.resnet50())(images), expected) < 1e-4
 
 
-def test_mobilenet_v2(export, images):
-    path = export(networks.mobilenet_v2())
+def test_mobilenet_v2(dynamo, images):
+    path = networks.exported(networks.mobilenet_v2, dynamo)
     [expected] = onnxruntime_session(path).run(None, {"image": images})
     assert relative_error(expected[0], expected[2]) > 1e-2, "the input must reach the output"
     model = tw.compile(path)
@@ -57,9 +53,16 @@ def test_mobilenet_v2(export, images):
     assert not any(row.op == "pad" for row in model.explain())
 
 
+@pytest.mark.opencl
+def test_mobilenet_v2_on_opencl(images):
+    path = networks.exported(networks.mobilenet_v2)
+    [expected] = onnxruntime_session(path).run(None, {"image": images})
+    assert relative_error(tw.compile(path, target="opencl")(images), expected) < 1e-4
+
+
 @pytest.mark.gles
-def test_mobilenet_v2_on_gles(tmp_path, images):
-    graph = tw.from_onnx(networks.export(networks.mobilenet_v2(), tmp_path / "v2.onnx"))
+def test_mobilenet_v2_on_gles(images):
+    graph = tw.from_onnx(networks.exported(networks.mobilenet_v2))
     expected = tw.compile(graph)(images)
     for options, tolerance in (({}, 1e-4), ({"precision": "float16"}, 1e-2)):
         model = tw.compile(graph, target="gles", **options)
@@ -84,8 +87,8 @@ def test_the_demo_sees_a_cat():
     assert result.stdout.count("Egyptian cat") == 2
 
 
-def test_the_camera_example_sees_a_cat(tmp_path):
-    path = networks.export(networks.resnet50(), tmp_path / "resnet.onnx")
+def test_the_camera_example_sees_a_cat():
+    path = networks.exported(networks.resnet50)
     printed = subprocess.check_output([sys.executable, camera.__file__, path], text=True)
     assert re.match(r"chelsea.png: class 28[125] at", printed)
 

@@ -1,6 +1,9 @@
 """Whole networks, exported to ONNX by PyTorch."""
 
+import functools
+import tempfile
 import warnings
+from pathlib import Path
 
 import numpy as np
 
@@ -9,6 +12,12 @@ def resnet50():
     from transformers import ResNetForImageClassification
 
     return ResNetForImageClassification.from_pretrained("microsoft/resnet-50").eval()
+
+
+def vit():
+    from transformers import ViTForImageClassification
+
+    return ViTForImageClassification.from_pretrained("google/vit-base-patch16-224")
 
 
 def random_resnet50():
@@ -45,6 +54,17 @@ def calibrated(network):
     with torch.no_grad():
         network.train()(torch.randn(2, 3, 224, 224))
     return network.eval()
+
+
+def exported(make_network, dynamo=False):
+    """The file of a classifier, which is written once and lasts as long as the process."""
+    path = Path(_folder().name, f"{make_network.__name__}{'_dynamo' * dynamo}.onnx")
+    return path if path.exists() else export(make_network(), path, dynamo=dynamo)
+
+
+@functools.cache
+def _folder():
+    return tempfile.TemporaryDirectory()
 
 
 def export(network, path, *, dynamo=False):
@@ -98,12 +118,14 @@ def model_from(text, opset=17, **weights):
     return model
 
 
-def onnxruntime_session(model, threads=2):
+def onnxruntime_session(model, threads=2, settings=()):
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
+    for key, value in dict(settings).items():
+        options.add_session_config_entry(key, value)
     source = model.SerializeToString() if hasattr(model, "graph") else model
     return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 
