@@ -76,7 +76,7 @@ def no_collector():
     gc.enable()
 
 
-@pytest.mark.parametrize("staged", [False])
+@pytest.mark.parametrize("staged", [False, True])
 def test_deleting_a_model_frees_it_at_once(convolver, no_collector, staged):
     g, image, _ = small_network()
     if staged:
