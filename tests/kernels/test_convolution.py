@@ -8,7 +8,15 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tests.support import reference
-from tests.support.convolution import FAMILIES, WINOGRAD_BOUNDS, Case, cases, convolve, pairs
+from tests.support.convolution import (
+    FAMILIES,
+    WINOGRAD_BOUNDS,
+    Case,
+    cases,
+    convolve,
+    pairs,
+    wild_cases,
+)
 from tests.support.harness import (
     assert_sum,
     dtypes,
@@ -19,9 +27,12 @@ from tests.support.harness import (
 )
 from tests.support.networks import relative_error
 from tests.support.reference import wide
+from tests.support.values import KINDS, QUIET_REFERENCES, floats
 from tilework.backends.cpu import cost
 from tilework.backends.cpu.machine import Machine
 from tilework.graph.dtypes import FLOAT16
+
+pytestmark = QUIET_REFERENCES
 
 
 def through(microkernel, case, method):
@@ -31,7 +42,7 @@ def through(microkernel, case, method):
     return convolve(case, method, **types, **options_for(microkernel))
 
 
-@given(cases())
+@given(wild_cases())
 @example(Case(depth=3, group_outputs=64, kernel=(7, 7), stride=(2, 2)))
 @example(Case(depth=600, group_outputs=17, extra=(2, 3)))
 @example(Case(depth=16, group_outputs=800, extra=(0, 0)))
@@ -41,7 +52,7 @@ def test_gemm_method(microkernel, case):
     assert_sum(*result)
 
 
-@given(cases(kernel=st.just((1, 1)), groups=st.just(1), depth=sizes(129)))
+@given(wild_cases(kernel=st.just((1, 1)), groups=st.just(1), depth=sizes(129)))
 def test_direct_1x1(microkernel, case):
     kernel, *result = through(microkernel, case, "direct")
     assert kernel == f"direct 1x1 {microkernel}"
@@ -96,6 +107,14 @@ def test_winograd(microkernel, monkeypatch, case):
         assert relative_error(got, expected) < bound
 
 
+@pytest.mark.parametrize("values", KINDS)
+@pytest.mark.parametrize("method", ["auto", "gemm", "direct", "winograd"])
+def test_each_kind_of_value_stays_in_its_windows(convolver, method, values):
+    if convolver == "gles" and method in ("gemm", "winograd"):
+        pytest.skip("it has only the direct method")
+    assert_sum(*convolve(Case(32, 32, extra=(21, 22), values=values), method)[1:])
+
+
 def test_winograd_on_a_tiny_fp16_image(backend):
     case = Case(8, 16, extra=(3, 3))
     _, winograd, *_ = convolve(case, "winograd", "float16", fast_math=True)
@@ -105,14 +124,14 @@ def test_winograd_on_a_tiny_fp16_image(backend):
 
 
 @given(
-    case=cases(depth=sizes(9), group_outputs=sizes(9), extra=pairs(st.integers(0, 5))),
+    case=wild_cases(depth=sizes(9), group_outputs=sizes(9), extra=pairs(st.integers(0, 5))),
     output_padding=pairs(st.integers(0, 3)),
     dtype=dtypes,
 )
 def test_transposed(convolver, case, output_padding, dtype):
     rng = np.random.default_rng(case.seed)
     image = [1 + case.extra[i] + -(-sum(case.padding[i]) // case.stride[i]) for i in (0, 1)]
-    x = normal(rng, case.batch, case.groups * case.depth, *image, dtype=dtype)
+    x = floats(rng, case.values, case.batch, case.groups * case.depth, *image, dtype=dtype)
     w = normal(rng, x.shape[1], case.group_outputs, *case.kernel, dtype=dtype)
     bias = normal(rng, case.groups * case.group_outputs, dtype=dtype)
     geometry = (case.stride, case.padding, output_padding, case.groups, case.dilation)

@@ -7,11 +7,13 @@ from hypothesis import strategies as st
 
 import tilework as tw
 from tests.support import reference
-from tests.support.convolution import TUNED, Case, cases, pairs
-from tests.support.harness import at_page_end, model_of, normal, sizes
-from tests.support.networks import relative_error
+from tests.support.convolution import TUNED, Case, pairs, wild_cases
+from tests.support.harness import assert_within, at_page_end, model_of, normal, sizes
 from tests.support.reference import wide
+from tests.support.values import QUIET_REFERENCES, floats
 from tilework.backends.cpu import cost
+
+pytestmark = QUIET_REFERENCES
 
 
 def is_absorbed(model):
@@ -19,7 +21,7 @@ def is_absorbed(model):
 
 
 @given(
-    case=cases(
+    case=wild_cases(
         depth=sizes(16).map(lambda n: 2 * n),
         groups=sizes(129).map(lambda n: n + 1),
         kernel=st.tuples(st.integers(1, 5), TUNED.map(min)),
@@ -34,7 +36,8 @@ def is_absorbed(model):
 def test_it_gives_the_bits_of_two_steps(isa, monkeypatch, case, threads, fast_math):
     rng, channels = np.random.default_rng(case.seed), case.groups
     image = [(case.kernel[i] - 1) * case.dilation[i] + 1 + case.extra[i] for i in (0, 1)]
-    x, w = normal(rng, case.batch, case.depth, *image), normal(rng, channels, case.depth, 1, 1)
+    x = floats(rng, case.values, case.batch, case.depth, *image)
+    w = normal(rng, channels, case.depth, 1, 1)
     filters, bias = normal(rng, channels, 1, *case.kernel), normal(rng, channels)
     geometry = case.stride, case.padding, case.dilation, channels
     between = np.maximum(reference.conv2d(x, w) + wide(bias)[:, None, None], 0)
@@ -54,7 +57,8 @@ def test_it_gives_the_bits_of_two_steps(isa, monkeypatch, case, threads, fast_ma
         results.append(model(*map(at_page_end, (x, filters, residual))))
     np.testing.assert_array_equal(*results)
     expected = sums + (residual if case.residual else -1)
-    assert relative_error(results[1], expected) < (3e-2 if fast_math else 1e-5)
+    largest = abs(expected).max(where=np.isfinite(expected), initial=1)
+    assert_within(results[1], expected, (3e-2 if fast_math else 1e-5) * largest)
 
 
 def block(depth, channels, shape, also=None):

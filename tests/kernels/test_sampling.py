@@ -4,33 +4,42 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.harness import assert_within, dtypes, normal, run, seeds, sizes
+from tests.support.harness import ROUNDOFF, assert_within, dtypes, normal, run, seeds, sizes
 from tests.support.reference import wide
+from tests.support.values import QUIET_REFERENCES, floats, kinds
+
+pytestmark = QUIET_REFERENCES
 
 
 def interpolated(x, axis, positions):
-    return np.apply_along_axis(lambda line: np.interp(positions, range(len(line)), line), axis, x)
+    """A position on a pixel reads that pixel alone."""
+    positions = np.clip(positions, 0, x.shape[axis] - 1)
+    below, above = (x.take(side(positions).astype(int), axis) for side in (np.floor, np.ceil))
+    share = (positions % 1).reshape(-1, *[1] * (x.ndim - 1 - axis))
+    return np.where(share == 0, below, below * (1 - share) + above * share)
 
 
 @given(
     shape=st.tuples(sizes(33), sizes(9), sizes(9)),
     size=st.tuples(sizes(19), sizes(19)),
+    values=kinds,
     dtype=dtypes,
     seed=seeds,
 )
-def test_resize(backend, shape, size, dtype, seed):
-    x = normal(np.random.default_rng(seed), 2, *shape, dtype=dtype)
+def test_resize(backend, shape, size, values, dtype, seed):
+    x = floats(np.random.default_rng(seed), values, 2, *shape, dtype=dtype)
     nearest, linear = run(
         lambda g, x: [g.resize(x, size, mode=m) for m in ("nearest", "linear")], x
     )
-    picked, blended = x, wide(x)
+    picked, blended = x, np.stack([wide(x), abs(wide(x))])
     for axis, length in enumerate(size, 2):
         picked = picked.take(np.arange(length) * x.shape[axis] // length, axis)
         blended = interpolated(
-            blended, axis, (np.arange(length) + 0.5) * x.shape[axis] / length - 0.5
+            blended, axis + 1, (np.arange(length) + 0.5) * x.shape[axis] / length - 0.5
         )
     np.testing.assert_array_equal(nearest, picked)
-    assert_within(linear, blended, 2e-6 if dtype == "float32" else 4e-3)
+    expected, magnitude = blended  # Each of the two passes rounds to the type.
+    assert_within(linear, expected, 8 * ROUNDOFF[dtype] * (magnitude + 2**-14))
 
 
 @given(channels=sizes(33), samples=st.integers(1, 3), seed=seeds)

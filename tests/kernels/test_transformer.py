@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from tests.support import reference
 from tests.support.harness import (
+    FLUSHED,
     assert_sum,
     assert_within,
     dtypes,
@@ -17,12 +18,15 @@ from tests.support.harness import (
     sizes,
 )
 from tests.support.reference import wide
+from tests.support.values import QUIET_REFERENCES, floats, kinds
+
+pytestmark = QUIET_REFERENCES
 
 
 @given(
     lengths=st.tuples(sizes(65), sizes(101)),
     features=st.tuples(sizes(33), sizes(33)),
-    masking=st.sampled_from([None, "keys", "pairs", "float"]),
+    masking=st.sampled_from([None, "keys", "pairs", "float", "hidden"]),
     causal=st.booleans(),
     dtype=dtypes,
     seed=seeds,
@@ -37,6 +41,7 @@ def test_attention(backend, lengths, features, masking, causal, dtype, seed):
         "keys": [rng.random((2, 1, 1, keys)) < 0.7],
         "pairs": [rng.random(lengths) < 0.3],
         "float": [normal(rng, 3, queries, keys, dtype=dtype)],
+        "hidden": [floats(rng, "hidden", 3, queries, keys, dtype=dtype)],
     }[masking]
 
     def build(g, q, *others):
@@ -45,6 +50,20 @@ def test_attention(backend, lengths, features, masking, causal, dtype, seed):
     expected = reference.attention(q.swapaxes(1, 2), k, v, *masks, causal=causal)
     # Tensor cores round the weights to FP16.
     assert_within(run(build, q, k, v, *masks), expected, 1e-5 if dtype == "float32" else 4e-3)
+
+
+@pytest.mark.parametrize("operand", range(3), ids=["queries", "keys", "values"])
+@given(lengths=st.tuples(sizes(33), sizes(65)), values=kinds, seed=seeds)
+def test_attention_of_each_kind_of_value(backend, operand, lengths, values, seed):
+    rng = np.random.default_rng(seed)
+    q, k, v = (
+        floats(rng, values if port == operand else "normal", 2, length, 9)
+        for port, length in enumerate((*lengths, lengths[1]))
+    )
+    got, expected = run(lambda g, *x: g.attention(*x), q, k, v), reference.attention(q, k, v)
+    # A score's rounding error is a relative error of its weight, unless that is 0 or 1 by far.
+    magnitude = reference.attention(q, k, abs(v)) + FLUSHED
+    assert_sum(got, expected, magnitude, 64 + lengths[1])
 
 
 def test_attention_in_many_blocks_with_fast_math(backend, monkeypatch):
@@ -63,13 +82,14 @@ def test_attention_over_no_keys_is_zero(backend):
 @given(
     shape=st.lists(sizes(33), min_size=1, max_size=3),
     centre=st.booleans(),
+    values=kinds,
     dtype=dtypes,
     seed=seeds,
 )
-def test_layer_and_rms_norm(backend, shape, centre, dtype, seed):
+def test_layer_and_rms_norm(backend, shape, centre, values, dtype, seed):
     rng = np.random.default_rng(seed)
     axis = int(rng.integers(len(shape)))
-    x, residual = normal(rng, 2, *shape, dtype=dtype)
+    x, residual = floats(rng, values, *shape, dtype=dtype), normal(rng, *shape, dtype=dtype)
     scale, axes = normal(rng, *shape[axis:], dtype=dtype), tuple(range(axis, len(shape)))
 
     def build(g, x, residual):

@@ -1,12 +1,17 @@
 """The kernels for any type of element, against NumPy."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import tilework as tw
-from tests.support.harness import FLUSHES_HALVES, model_of, normal, run, seeds, sizes
+from tests.support.harness import FLUSHES_HALVES, assert_within, model_of, run, seeds, sizes
+from tests.support.values import KINDS, QUIET_REFERENCES, floats, integers
+
+pytestmark = QUIET_REFERENCES
 
 INTEGERS = [f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
 FLOATS = ["float32", "float64"] + ["float16"] * (not FLUSHES_HALVES)
@@ -15,16 +20,9 @@ shapes = st.lists(sizes(19), min_size=1, max_size=3).map(tuple)
 
 
 def values(rng, shape, dtype):
-    """Integers are small or span their whole type."""
-    dtype = np.dtype(dtype)
-    if dtype.kind == "f":
-        return normal(rng, *shape, dtype=dtype) * 4
-    if dtype.kind == "b":
-        return rng.random(shape) < 0.5
-    limits = np.iinfo(dtype)
-    any_size = rng.integers(limits.min, limits.max, shape, dtype, endpoint=True)
-    small = rng.integers(max(limits.min, -3), 4, shape, dtype)
-    return np.where(rng.random(shape) < 0.5, small, any_size)
+    if dtype in FLOATS:
+        return floats(rng, rng.choice(KINDS), *shape, dtype=dtype) * 4
+    return rng.random(shape) < 0.5 if dtype == "bool" else integers(rng, *shape, dtype=dtype)
 
 
 def assert_same(got, expected):
@@ -55,25 +53,60 @@ def test_integer_division_truncates_and_never_traps(backend):
     assert run(lambda g, a, b: g.div(a, b), a, b).tolist() == [3, -3, -3, 3, 0, -(2**63), 2**62 + 1]
 
 
+@given(shape=shapes, dtype=st.sampled_from(INTEGERS), seed=seeds)
+def test_quotients_and_means_of_integers_are_exact(backend, shape, dtype, seed):
+    rng = np.random.default_rng(seed)
+    a, b, axis = values(rng, shape, dtype), values(rng, shape, dtype), int(rng.integers(len(shape)))
+    b[(b == 0) | (b.astype(object) == -1)] = 3
+    truncated = np.frompyfunc(lambda n, d: int(Fraction(n, d)), 2, 1)
+    quotient, mean = run(lambda g, a, b: (g.div(a, b), g.mean(a, axis, True)), a, b)
+    assert_same(quotient, truncated(a.astype(object), b.astype(object)).astype(dtype))
+    total = a.astype(object).sum(axis, keepdims=True)
+    assert_same(mean, truncated(total, shape[axis]).astype(dtype))
+
+
+@given(shape=shapes, dtype=st.sampled_from(FLOATS), seed=seeds)
+def test_exact_functions_of_each_kind_of_float(backend, shape, dtype, seed):
+    rng = np.random.default_rng(seed)
+    a, b = values(rng, shape, dtype), values(rng, shape, dtype)
+    calls = dict.fromkeys((*COMPARISONS, "maximum", "minimum", "fmod", "remainder"), 2)
+    calls |= dict.fromkeys(["floor", "ceil", "round", "sign", "negative", "abs"], 1)
+
+    def build(g, *x):
+        extremes = [g.reduce(x[0], name, -1) for name in ("maximum", "minimum")]
+        return [*extremes, *(g.apply(name, *x[:count]) for name, count in calls.items())]
+
+    expected = [a.max(-1), a.min(-1), *(getattr(np, n)(*(a, b)[:c]) for n, c in calls.items())]
+    for name, got, wanted in zip(["max", "min", *calls], run(build, a, b), expected, strict=True):
+        np.testing.assert_array_equal(got, np.asarray(wanted), name, strict=True)
+
+
 @pytest.mark.parametrize(
     "names",
     [("floor", "ceil", "round", "sign", "negative"), ("sin", "cos", "atan", "asinh", "expm1")],
     ids=["exact", "library"],
 )
 def test_functions_of_floats(backend, names):
-    x = np.r_[np.arange(-600, 601) / 40, np.nan].astype(np.float32)
+    x = np.r_[np.arange(-600, 601) / 40, np.nan, np.inf, -np.inf, 1e-40, -1e-40, 1e8].astype(
+        np.float32
+    )
     for name, got in zip(names, run(lambda g, x: [g.apply(n, x) for n in names], x), strict=True):
         expected = getattr(np, name.replace("asin", "arcsin").replace("atan", "arctan"))(
             x.astype("f8")
         )
-        np.testing.assert_allclose(got, expected, rtol=5e-7, atol=1e-9, err_msg=name)
+        assert_within(got, expected, 5e-7 * abs(expected) + 1e-9)
 
 
 @given(shape=shapes, source=any_types, to=any_types, seed=seeds)
 def test_cast_and_where(backend, shape, source, to, seed):
     rng = np.random.default_rng(seed)
-    x, other, flags = values(rng, shape, source), values(rng, (), to), values(rng, shape[-1:], "?")
-    x = abs(x) if source in FLOATS and to.startswith("u") else x
+    x, other, flags = (
+        values(rng, shape, source),
+        values(rng, (), to),
+        values(rng, shape[-1:], "bool"),
+    )
+    if source in FLOATS and to in INTEGERS:  # Out of range, the result is not defined.
+        x = np.nan_to_num(x).clip(np.iinfo(to).min and -127, 127)
     with np.errstate(over="ignore"):
         expected = np.where(flags, x.astype(to), other).T
     other = np.asarray(other)

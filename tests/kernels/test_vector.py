@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from tests.support import reference
 from tests.support.harness import (
     EPSILON,
+    FLUSHED,
     FLUSHES_HALVES,
     ROUNDOFF,
     assert_sum,
@@ -19,6 +20,9 @@ from tests.support.harness import (
     sizes,
 )
 from tests.support.reference import wide
+from tests.support.values import QUIET_REFERENCES, floats, kinds
+
+pytestmark = QUIET_REFERENCES
 
 shapes = st.lists(sizes(33), max_size=4).map(tuple).filter(lambda shape: np.prod(shape) < 40000)
 solid_shapes = shapes.filter(len)
@@ -35,13 +39,15 @@ PARAMETERS = {
 
 @pytest.mark.parametrize("name", reference.ACTIVATIONS)
 def test_activation(backend, name):
-    far = [1e-20, 1e-3, 20, 87, 89, 110, 1e4, 1e18]
+    far = [1e-40, 1e-20, 1e-3, 20, 87, 89, 110, 1e4, 1e18, 3e38, np.inf]
     x = np.concatenate([np.linspace(-9, 9, 721), far, np.negative(far), [np.nan]]).astype("f4")
+    if name in ("hard_swish", "swish", "gelu", "gelu_tanh"):
+        x = x[x != -np.inf]  # Their formulas give NaN there and their limits 0, so either is right.
     for parameters in {(), PARAMETERS.get(name, ())}:
         got = run(lambda g, x, p=parameters: g.activation(x, name, *p), x)
         with np.errstate(invalid="ignore", divide="ignore"):
             expected = reference.ACTIVATIONS[name](wide(x), *parameters)
-        np.testing.assert_allclose(got, expected, rtol=4 * EPSILON, atol=2 * EPSILON)
+        assert_within(got, expected, 4 * EPSILON * abs(expected) + 2 * EPSILON)
 
 
 BINARY = {
@@ -54,29 +60,30 @@ BINARY = {
 }
 
 
-@given(shape=shapes, dtype=dtypes, seed=seeds)
-def test_binary_is_correctly_rounded(backend, shape, dtype, seed):
+@given(shape=shapes, dtype=dtypes, values=kinds, seed=seeds)
+def test_binary_is_correctly_rounded(backend, shape, dtype, values, seed):
     rng = np.random.default_rng(seed)
     thinned = [size if rng.random() < 0.7 else 1 for size in shape]
     operands = [
-        normal(rng, *thinned, dtype=dtype),
-        normal(rng, *shape[rng.integers(3) :], dtype=dtype),
+        floats(rng, values, *thinned, dtype=dtype),
+        floats(rng, values, *shape[rng.integers(3) :], dtype=dtype),
     ]
     a, b = operands[:: rng.choice([1, -1])]
-    b.flat[0] = np.nan if b.size > 1 else 2
     results = run(lambda g, x, y: [getattr(g, name)(x, y) for name in BINARY], a, b)
     for got, function in zip(results, BINARY.values(), strict=True):
         with np.errstate(all="ignore"):
             np.testing.assert_array_equal(got, function(a, b), strict=True)
 
 
-@given(shape=solid_shapes, dtype=dtypes, seed=seeds)
-def test_softmax(backend, shape, dtype, seed):
+@given(shape=solid_shapes, dtype=dtypes, values=kinds, seed=seeds)
+def test_softmax(backend, shape, dtype, values, seed):
     rng = np.random.default_rng(seed)
-    x, axis = 3 * normal(rng, *shape, dtype=dtype), int(rng.integers(len(shape)))
+    x, axis = 3 * floats(rng, values, *shape, dtype=dtype), int(rng.integers(len(shape)))
     expected = reference.softmax(x, axis)
     # Rounding x - max moves the exponent by its own size in roundoffs.
-    assert_sum(run(lambda g, x: g.softmax(x, axis), x), expected, expected, 32 + shape[axis])
+    assert_sum(
+        run(lambda g, x: g.softmax(x, axis), x), expected, expected + FLUSHED, 32 + shape[axis]
+    )
 
 
 def test_softmax_in_the_far_tails(backend):
@@ -85,10 +92,10 @@ def test_softmax_in_the_far_tails(backend):
     np.testing.assert_array_equal(run(lambda g, x: g.softmax(x), x), expected)
 
 
-@given(shape=solid_shapes, keepdims=st.booleans(), dtype=dtypes, seed=seeds)
-def test_mean(backend, shape, keepdims, dtype, seed):
+@given(shape=solid_shapes, keepdims=st.booleans(), dtype=dtypes, values=kinds, seed=seeds)
+def test_mean(backend, shape, keepdims, dtype, values, seed):
     rng = np.random.default_rng(seed)
-    x = normal(rng, *shape, dtype=dtype)
+    x = floats(rng, values, *shape, dtype=dtype)
     axes = tuple(axis for axis in range(len(shape)) if rng.random() < 0.5)
     expected = np.asarray(wide(x).mean(axes, keepdims=keepdims))
     got = run(lambda g, x: g.mean(x, axes, keepdims), x)
@@ -112,17 +119,18 @@ def pool(g, x, kind, kernel, stride, padding, dilation=(1, 1), ceil_mode=False):
     channels=sizes(129),
     ceil_mode=st.booleans(),
     dtype=dtypes,
+    values=kinds,
     seed=seeds,
 )
-def test_pool(backend, kind, channels, ceil_mode, dtype, seed):
+def test_pool(backend, kind, channels, ceil_mode, dtype, values, seed):
     rng = np.random.default_rng(seed)
     kernel, stride, dilation = rng.integers(1, [[5, 5], [4, 4], [3, 3]])
     padding = rng.integers(0, kernel[:, None], (2, 2)).tolist()
     image = (kernel - 1) * dilation + 1 + rng.integers(0, 9, 2)
-    x = normal(rng, 2, channels, *image, dtype=dtype)
+    x = floats(rng, values, 2, channels, *image, dtype=dtype)
     window = (kind, kernel, stride, padding, dilation, ceil_mode)
     got, expected = run(lambda g, x: pool(g, x, *window), x), reference.pool2d(x, *window)
-    assume(np.isfinite(expected).all())
+    assume(np.isfinite(reference.pool2d(np.zeros_like(x), *window)).all())  # No window is empty.
     assert_sum(got, expected, reference.pool2d(abs(x), *window) * (kind != "max"), kernel.prod())
 
 
@@ -152,27 +160,30 @@ def test_global_pools(backend):
     np.testing.assert_array_equal(largest, x.max((2, 3), keepdims=True))
 
 
-@given(shape=shapes, dtype=dtypes, seed=seeds)
-def test_transpose(backend, shape, dtype, seed):
+@given(shape=shapes, dtype=dtypes, values=kinds, seed=seeds)
+def test_transpose(backend, shape, dtype, values, seed):
     rng = np.random.default_rng(seed)
-    x, perm = normal(rng, *shape, dtype=dtype), rng.permutation(len(shape))
+    x, perm = floats(rng, values, *shape, dtype=dtype), rng.permutation(len(shape))
     np.testing.assert_array_equal(run(lambda g, x: g.transpose(x, perm), x), x.transpose(perm))
 
 
 @given(
-    shape=solid_shapes, mode=st.sampled_from(["constant", "reflect", "edge", "wrap"]), seed=seeds
+    shape=solid_shapes,
+    mode=st.sampled_from(["constant", "reflect", "edge", "wrap"]),
+    values=kinds,
+    seed=seeds,
 )
-def test_pad(backend, shape, mode, seed):
+def test_pad(backend, shape, mode, values, seed):
     rng = np.random.default_rng(seed)
-    x, widths = normal(rng, *shape), [rng.integers(0, min(size, 4), 2) for size in shape]
+    x, widths = floats(rng, values, *shape), [rng.integers(0, min(size, 4), 2) for size in shape]
     expected = np.pad(x, widths, mode, **({"constant_values": 2.5} if mode == "constant" else {}))
     np.testing.assert_array_equal(run(lambda g, x: g.pad(x, widths, mode, 2.5), x), expected)
 
 
-@given(shape=solid_shapes, dtype=dtypes, seed=seeds)
-def test_split_and_concat(backend, shape, dtype, seed):
+@given(shape=solid_shapes, dtype=dtypes, values=kinds, seed=seeds)
+def test_split_and_concat(backend, shape, dtype, values, seed):
     rng = np.random.default_rng(seed)
-    x, axis = normal(rng, *shape, dtype=dtype), int(rng.integers(len(shape)))
+    x, axis = floats(rng, values, *shape, dtype=dtype), int(rng.integers(len(shape)))
     cuts = np.sort(rng.integers(0, shape[axis] + 1, 2))
     lengths = np.diff([0, *cuts, shape[axis]])
     got = run(lambda g, x: g.concat(g.split(x, lengths, axis)[::-1], axis), x)
@@ -191,10 +202,10 @@ def test_every_float16_converts_both_ways(backend):
         np.testing.assert_array_equal(run(lambda g, x: g.cast(x, "float16"), x), x.astype("f2"))
 
 
-@given(channels=sizes(33), dtype=dtypes, seed=seeds)
-def test_batch_norm(backend, channels, dtype, seed):
+@given(channels=sizes(33), dtype=dtypes, values=kinds, seed=seeds)
+def test_batch_norm(backend, channels, dtype, values, seed):
     rng = np.random.default_rng(seed)
-    x = normal(rng, 2, channels, 3, 5, dtype=dtype)
+    x = floats(rng, values, 2, channels, 3, 5, dtype=dtype)
     mean, var, scale, bias = normal(rng, 4, channels, dtype=dtype)
     got = run(
         lambda g, x, m: g.batch_norm(x, mean=m, var=abs(var), scale=scale, bias=bias), x, mean

@@ -5,22 +5,37 @@ import pytest
 from hypothesis import given
 from onnx import TensorProto, helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
 
 import tilework as tw
-from tests.support.harness import normal, seeds
+from tests.support.harness import assert_within, normal, seeds
+from tests.support.values import QUIET_REFERENCES, floats, kinds
 from tilework import passes
 from tilework.runtime import compiler
 
+pytestmark = QUIET_REFERENCES
+
 # Without the others, no back end could run a graph.
 OPTIONAL = {"simplify", "postpone_expand", "recognize", "fuse_padding", "fuse_epilogues"}
+# An outlier may swamp some elements and must leave the others alone. To tell which, the reference
+# also runs a few times with far more noise on each operand than FP32's rounding gives.
+NOISE, NOISY_RUNS = 2.0**-13, 4
+
+
+class LeakyRelu(OpRun):
+    """The evaluator's own multiplies an infinity by zero."""
+
+    def _run(self, x, alpha):
+        return (np.where(x < 0, alpha * x, x),)
 
 
 class Grower:
     """Adds nodes to random tensors, and evaluates each with the reference."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, values):
         self.rng = np.random.default_rng(seed)
-        self.values = {"x": normal(self.rng, 2, self.pick([3, 8, 17]), 5, 6)}
+        self.values = {"x": floats(self.rng, values, 2, self.pick([3, 8, 17]), 5, 6)}
+        self.noisy = [{} for _ in range(NOISY_RUNS)]
         self.nodes, self.weights, self.tensors = [], [], ["x"]
 
     def pick(self, options):
@@ -35,10 +50,25 @@ class Grower:
                 self.weights.append(numpy_helper.from_array(np.asarray(operand), names[-1]))
         name = f"t{len(self.values)}"
         self.nodes.append(helper.make_node(op, names, [name], **attributes))
-        evaluator = ReferenceEvaluator(self.nodes[-1], opsets={"": 20})
+        evaluator = ReferenceEvaluator(self.nodes[-1], opsets={"": 20}, new_ops=[LeakyRelu])
         self.values[name] = evaluator.run(None, {n: self.values[n] for n in names})[0]
+        for noisy in self.noisy:
+            feed = {n: self.shaken(noisy.get(n, self.values[n]), op) for n in names}
+            noisy[name] = evaluator.run(None, feed)[0]
         self.tensors.append(name)
         return name
+
+    def shaken(self, x, op):
+        if x.dtype.kind != "f" or op == "Pow":
+            return x
+        # Winograd's error does not shrink with the weight that an outlier happens to meet.
+        size = np.maximum(abs(x), 0.1) if op == "Conv" else abs(x)
+        return np.where(np.isfinite(x), x + NOISE * size * normal(self.rng, *x.shape), x)
+
+    def tolerance(self, name):
+        exact = self.values[name]
+        spread = np.max([abs(noisy[name] - exact) for noisy in self.noisy], 0)
+        return spread + 3e-5 * (1 + abs(exact))
 
     def grow(self):
         x = self.pick(self.tensors[-1:] * 20 + self.tensors)
@@ -81,7 +111,8 @@ class Grower:
         self.add("MatMul", x, normal(self.rng, shape[-1], self.pick([shape[-1], 7])) / shape[-1])
 
     def spelled_out(self, x, shape):
-        if self.pick([True, False]):
+        # At -inf, swish is NaN by its formula and 0 by its limit.
+        if self.pick([True, False]) and -np.inf not in self.values[x]:
             self.add("Mul", x, self.add("Sigmoid", x))
             return
         centred = self.add("Sub", x, self.add("ReduceMean", x, [-1]))
@@ -109,17 +140,25 @@ class Grower:
         return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)])
 
 
-@pytest.mark.parametrize("skipped", [set(), OPTIONAL], ids=["passes on", "passes off"])
-@given(seed=seeds)
-def test_random_model(monkeypatch, skipped, seed):
+@pytest.mark.parametrize(
+    ("target", "skipped"),
+    [
+        pytest.param("cpu", set(), id="passes on"),
+        pytest.param("cpu", OPTIONAL, id="passes off"),
+        pytest.param("opencl", set(), id="opencl", marks=pytest.mark.opencl),
+        pytest.param("gles", set(), id="gles", marks=pytest.mark.gles),
+    ],
+)
+@given(values=kinds, seed=seeds)
+def test_random_model(monkeypatch, target, skipped, values, seed):
     kept = [rewrite for rewrite in passes.PORTABLE if rewrite.__name__ not in skipped]
     assert len(kept) == len(passes.PORTABLE) - len(skipped)
     monkeypatch.setattr(compiler, "PORTABLE", kept)
-    grower = Grower(seed)
+    grower = Grower(seed, values)
     for _ in range(12):
         grower.grow()
     outputs = dict.fromkeys([grower.tensors[-1], *(grower.pick(grower.tensors[1:]) for _ in "ab")])
-    results = tw.compile(grower.model(outputs)).run({"x": grower.values["x"]})
-    scale = max(np.abs(grower.values[name]).max() for name in grower.tensors)
+    results = tw.compile(grower.model(outputs), target=target).run({"x": grower.values["x"]})
     for name, got in results.items():
-        np.testing.assert_allclose(got, grower.values[name], rtol=0, atol=3e-5 * scale, strict=True)
+        assert got.dtype == np.float32
+        assert_within(got, grower.values[name], grower.tolerance(name))

@@ -6,8 +6,9 @@ import numpy as np
 from hypothesis import strategies as st
 
 from tests.support import reference
-from tests.support.harness import at_page_end, matrix_rows, model_of, normal, seeds, sizes
+from tests.support.harness import FLUSHED, at_page_end, matrix_rows, model_of, normal, seeds, sizes
 from tests.support.reference import wide
+from tests.support.values import floats, kinds
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Case:
     constant: bool = True
     residual: bool = True
     seed: int = 0
+    values: str = "normal"  # The kind that the image holds.
 
 
 def pairs(values):
@@ -48,6 +50,10 @@ def cases(**fixed):
     return st.builds(Case, **(strategies | fixed))
 
 
+def wild_cases(**fixed):
+    return cases(values=kinds, **fixed)
+
+
 def convolve(case, method, dtype="float32", x_type=None, weight_type=None, **options):
     """Gives the kernel's name, the result, the reference, and its terms' magnitude and number."""
     rng = np.random.default_rng(case.seed)
@@ -55,7 +61,8 @@ def convolve(case, method, dtype="float32", x_type=None, weight_type=None, **opt
         max((case.kernel[i] - 1) * case.dilation[i] + 1 - sum(case.padding[i]), 1) + case.extra[i]
         for i in (0, 1)
     ]
-    x = normal(rng, case.batch, case.groups * case.depth, *image, dtype=dtype)
+    shape = case.batch, case.groups * case.depth, *image
+    x = floats(rng, case.values, *shape, dtype=dtype)
     w = normal(rng, case.groups * case.group_outputs, case.depth, *case.kernel, dtype=dtype)
     bias = normal(rng, len(w), dtype=dtype)
     geometry = (case.stride, case.padding, case.dilation, case.groups)
@@ -72,22 +79,22 @@ def convolve(case, method, dtype="float32", x_type=None, weight_type=None, **opt
     return (
         matrix_rows(model)[0].kernel,
         model(*map(at_page_end, (x, w, residual))),
-        np.maximum(sums + sum(extras), -2),
-        reference.conv2d(*map(abs, rounded), *geometry) + sum(map(abs, extras)),
+        np.clip(sums + sum(extras), -2, 1e4),
+        reference.conv2d(*map(abs, rounded), *geometry) + sum(map(abs, extras)) + FLUSHED,
         w[0].size,
     )
 
 
 TUNED = st.sampled_from([(3, 3), (5, 5)])
 FAMILIES = {
-    "dense": cases(kernel=pairs(st.sampled_from([2, 3, 5, 7])), groups=st.just(1)),
-    "depthwise": cases(
+    "dense": wild_cases(kernel=pairs(st.sampled_from([2, 3, 5, 7])), groups=st.just(1)),
+    "depthwise": wild_cases(
         depth=st.just(1),
         group_outputs=st.just(1),
         groups=sizes(257),
         kernel=pairs(st.integers(2, 7)),
     ),
-    "tuned depthwise": cases(
+    "tuned depthwise": wild_cases(
         depth=st.just(1),
         group_outputs=st.just(1),
         groups=sizes(65),
@@ -95,13 +102,13 @@ FAMILIES = {
         stride=st.sampled_from([(1, 1), (2, 2)]),
         dilation=st.just((1, 1)),
     ),
-    "small groups": cases(
+    "small groups": wild_cases(
         depth=st.sampled_from([1, 2, 4, 8]),
         group_outputs=st.sampled_from([2, 4, 8]),
         groups=st.integers(2, 40),
         kernel=TUNED,
     ),
-    "any groups": cases(depth=sizes(9), group_outputs=sizes(33), groups=st.integers(2, 9)),
+    "any groups": wild_cases(depth=sizes(9), group_outputs=sizes(33), groups=st.integers(2, 9)),
 }
 
 

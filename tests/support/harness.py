@@ -13,6 +13,8 @@ from tilework.graph.dtypes import BFLOAT16, FLOAT16
 
 EPSILON = 2.0**-23  # Twice FP32's unit roundoff, since BFMMLA rounds to odd.
 ROUNDOFF = {"float32": 2.0**-24, "float16": 2.0**-11}
+# Matrix products and devices may flush denormals. Added to a magnitude, this allows for that.
+FLUSHED = 2.0**-100
 
 COMPILE_OPTIONS = {}  # Set by the fixtures that choose a back end.
 
@@ -70,12 +72,23 @@ def options_for(microkernel):
 
 
 def assert_within(got, expected, bound):
+    """NaN and infinities are where the reference has them and nowhere else, but for values that
+    overflow the result's type."""
     assert got.shape == expected.shape
-    excess = np.abs(wide(got) - expected) - bound
+    largest = float(np.finfo(got.dtype).max) if got.dtype.kind == "f" else np.inf
+    got, expected, finite = wide(got), wide(expected), np.isfinite(expected)
+    np.testing.assert_array_equal(got[~finite], expected[~finite])
+    got, expected, bound = got[finite], expected[finite], np.broadcast_to(bound, got.shape)[finite]
+    overflowed = (got == np.copysign(np.inf, expected)) & (abs(expected) + bound > largest)
+    excess = (abs(got - expected) - bound)[~overflowed]
     assert np.all(excess <= 0), f"off by {np.max(excess):.3g} beyond the bound"
 
 
 def assert_sum(got, expected, magnitude, terms):
-    """A sum of `terms` in FP32, whose absolute values add to `magnitude`, rounded to its dtype."""
+    """A sum of `terms` in FP32, whose absolute values add to `magnitude`, rounded to its dtype.
+
+    A finite result of infinite terms was clamped, which is exact.
+    """
     rounding = ROUNDOFF[got.dtype.name] * np.abs(expected) + np.finfo(got.dtype).smallest_subnormal
+    magnitude = np.where(np.isfinite(magnitude), magnitude, 0)
     assert_within(got, expected, (terms + 4) * EPSILON * magnitude + rounding)

@@ -104,7 +104,7 @@ def pool2d(x, kind, kernel, stride, padding, dilation=(1, 1), ceil_mode=False):
 
 
 def normalized(x, axes, eps, centre=True):
-    x = wide(x) - centre * wide(x).mean(axes, keepdims=True)
+    x = wide(x) - (wide(x).mean(axes, keepdims=True) if centre else 0)
     return x / np.sqrt(np.square(x).mean(axes, keepdims=True) + eps)
 
 
@@ -114,5 +114,5 @@ def attention(q, k, v, mask=None, causal=False):
         scores = np.where(mask, scores, -np.inf) if mask.dtype == bool else scores + mask
     if causal:
         scores = np.where(np.tri(*scores.shape[-2:], dtype=bool), scores, -np.inf)
-    with np.errstate(invalid="ignore"):
-        return np.nan_to_num(softmax(scores, -1)) @ wide(v)
+    blind = (scores == -np.inf).all(-1, keepdims=True)  # A query that may look nowhere.
+    return np.where(blind, 0, softmax(np.where(blind, 0, scores), -1)) @ wide(v)
