@@ -266,6 +266,29 @@ def test_einsum_needs_no_more_scratch_than_its_operands(equation, shapes):
     assert program.schedule(shapes).plan.arena_bytes < 1.1 * sum(x.nbytes for x in arrays)
 
 
+@pytest.mark.parametrize("dtype", ["float", "float16", "int64"])
+def test_a_long_einsum_is_summed_in_pieces(dtype):
+    text = f"""g ({dtype}[2, 2000001] a) => ({dtype}[] y) {{
+        y = Einsum<equation = "bi,bi->b">(a, a) }}"""
+    model = tw.compile(model_from(text))
+    x = np.zeros((2, 2000001), model.inputs["a"].dtype)
+    x[0, ::2000], x[1, -1] = 1, 3
+    assert model(x).tolist() == [1001, 9]
+    assert model._pipeline.programs[0].schedule([x.shape]).plan.arena_bytes < x.nbytes / 2
+
+
+@pytest.mark.parametrize("step", [1, -2, 2**31, -(2**63), 2**63 - 1])
+def test_a_slice_with_large_bounds_from_inputs(step):
+    text = (
+        "g (float[n] x, int64[1] a, int64[1] b) => (float[] y) { y = Slice(x, a, b, axis, step) }"
+    )
+    model, x = tw.compile(model_from(text, axis=np.array([0]), step=np.array([step]))), [*range(7)]
+    for start, end in itertools.product(
+        [2, -2, 2**31 - 1, -(2**31), 2**63 - 1, -(2**63)], repeat=2
+    ):
+        assert model(x, [start], [end]).tolist() == x[max(start, -7) : end : step]
+
+
 def test_an_empty_batch_resizes():
     text = 'g (float[n, 2] x, int64[2] s) => (float[] y) { y = Resize(x, "", "", s) }'
     assert tw.compile(model_from(text))(np.zeros((0, 2)), [0, 4]).shape == (0, 4)

@@ -137,6 +137,17 @@ def test_sizes_that_depend_on_values_are_settled_too(body):
     )
 
 
+@pytest.mark.parametrize("last", [-1, 4])
+def test_a_computed_size_of_zero_in_a_reshape(last):
+    text = """g (float[2, k, 2] x) => (float[] y) { s = Shape<start = 1, end = 2>(x)
+        t = Concat<axis = 0>(s, last) y = Reshape(x, t) }"""
+    source, empty = model_from(text, last=np.array([last])), random(x=(2, 0, 2))
+    if last == -1:
+        agree(source, random(x=(2, 3, 2)), empty, random(x=(2, 1, 2)))
+    else:  # The input's size would not fit.
+        assert agree(source, random(x=(2, 3, 2))).run(empty)["y"].shape == (0, 4)
+
+
 def test_a_graph_that_suits_only_a_size_of_one():
     text = "g (float[n, 5] x) => (float[] y) { s = Squeeze(x) y = Concat<axis = 0>(s, w) }"
     model = tw.compile(model_from(text, w=normal(RNG, 2)))
@@ -208,6 +219,15 @@ def test_an_initializer_that_is_also_an_input(variants):
         model(x["x"], 3)
     with pytest.raises(tw.InputError, match="'w': expected shape"):
         model(x["x"], w=np.ones(3))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_a_model_keeps_no_copy_of_weights_that_it_can_unpack(dtype):
+    text = """g (float[n, 40] x, float gain) => (float[] y) { c = Cast<to = 1>(w)
+        t = Transpose<perm = [1, 2, 0]>(c) h = MatMul(x, t) y = Mul(h, gain) }"""
+    source = model_from(text, gain=np.array(0.5, "f"), w=normal(RNG, 300, 2, 40, dtype=dtype))
+    model = agree(source, random(x=(2, 40), gain=()))
+    assert len(pickle.dumps(model)) < 1.2 * 4 * 300 * 2 * 40
 
 
 def test_defaults_through_the_backend_and_before_ir_version_4():

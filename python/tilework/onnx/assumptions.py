@@ -10,7 +10,7 @@ import onnx
 
 from tilework.errors import UnsupportedError
 from tilework.graph.checks import Condition
-from tilework.graph.dims import Dim, Sizes
+from tilework.graph.dims import Dim, Expression, Sizes
 from tilework.graph.recipe import Facts
 
 
@@ -21,7 +21,7 @@ class Assumptions:
 
     def __init__(self, facts: Facts, stand_ins: tuple[int, int], fixed: Collection[str]) -> None:
         self.conditions: dict[Condition, None] = {}
-        self.has_guessed = False
+        self.has_assumed = self.has_guessed = False
         self.is_closed = False
         self._facts, self._stand_ins, self._fixed = facts, stand_ins, fixed
         self._known = dict(facts.sizes)
@@ -64,6 +64,15 @@ class Assumptions:
         self._note(Condition(operator.ne, size, 1, "expected a size other than {1}", True))
         return False
 
+    def none_empty(self, sizes: Collection[Expression]) -> list[Condition] | None:
+        """Conditions for the node that asks, or None if the facts show that one of them is 0."""
+        if any(size.names <= self._known.keys() and self._example(size) == 0 for size in sizes):
+            return None
+        if self.is_closed:
+            return []
+        self.has_assumed |= bool(sizes)
+        return [Condition(operator.ne, x, 0, "expected a size other than {1}", True) for x in sizes]
+
     def if_fixed(self, size: Dim) -> Dim:
         """Its value, if an earlier attempt has found that something constant is made from it."""
         if isinstance(size, int) or not all(name in self._fixed for name in size.names):
@@ -80,7 +89,7 @@ class Assumptions:
     def _note(self, condition: Condition) -> None:
         if self.is_closed:
             raise UnsupportedError("it needs fixed sizes, as no output depends on it")
-        self.conditions[condition] = None
+        self.conditions[condition], self.has_assumed = None, True
 
 
 def declared_shape(

@@ -9,14 +9,13 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import NamedTuple
 
-import numpy as np
 import onnx
 
 from tilework.errors import ModelError, UnsupportedError, concerning
 from tilework.graph.arguments import MAX_NODES
 from tilework.graph.builder import Graph
 from tilework.graph.dims import Dim, symbol
-from tilework.graph.dtypes import Array
+from tilework.graph.dtypes import Array, converted
 from tilework.graph.recipe import Facts, Origin
 from tilework.graph.tensor import Tensor
 from tilework.onnx import definitions
@@ -147,7 +146,7 @@ class _Importer:
         for info in model.graph.input:
             if info.name in held:
                 dtype = element_type(info.type.tensor_type.elem_type)
-                constants[info.name] = np.array(facts.values[info.name], dtype)
+                constants[info.name] = converted(facts.values[info.name], dtype, ModelError)
                 self.define(info.name, Known.of(constants[info.name]), scope)
             elif info.name in fed or info.name not in defaults:
                 self._add_input(info, facts, scope)
@@ -166,7 +165,7 @@ class _Importer:
         names = [
             size for x in graph.inputs.values() for size in x.shape if not isinstance(size, int)
         ]
-        if optional or graph._assumptions or len(set(names)) < len(names):
+        if optional or self._assume.has_assumed or len(set(names)) < len(names):
             counts = len(graph.nodes), len(graph.tensors)
             graph._origin = Origin(source, *counts, optional, constants)
         return graph

@@ -21,16 +21,16 @@ from tilework.graph.hints import Hints
 from tilework.graph.recipe import Facts, Recipe
 from tilework.graph.stages import stages_for
 from tilework.graph.tensor import Tensor
-from tilework.graph.weights import Lazy
 from tilework.onnx import opened
 from tilework.passes import FOR_THIS_MACHINE, PORTABLE, Context, Pass, run_passes
 from tilework.passes.layout import choose_layouts
 from tilework.passes.select import select_functions
+from tilework.runtime.kept_recipe import Form, KeptRecipe, forms_in
 from tilework.runtime.model import Model, Signature
 from tilework.runtime.pipeline import Pipeline
 from tilework.runtime.portable import Frozen, Sources, freeze, thaw
 from tilework.runtime.program import Program
-from tilework.runtime.variants import KeptRecipe, Variant, Variants
+from tilework.runtime.variants import Variant, Variants
 from tilework.version import VERSION
 
 if TYPE_CHECKING:
@@ -83,19 +83,13 @@ def compile_on(
         chosen = _chosen_outputs(source, outputs)
         if outputs is not None:
             options = options._replace(outputs=tuple(chosen))
-        flows, signature, constants = _lowered(backend, source, chosen, options)
-        portable = _Portable.of(flows)
+        portable, signature, forms = _lowered(backend, source, chosen, options)
         recipe = None
         if source._origin is not None:
-            pruned = {x._data for x in source.tensors.values() if x._data} - constants.keys()
+            weights = {x._data for x in source.tensors.values() if x._data}
+            pruned = weights - {form.data for form in forms} if outputs is not None else ()
             recipe = KeptRecipe.of(
-                Recipe(source, source._origin),
-                {
-                    data: portable.constants[c]
-                    for data, c in constants.items()
-                    if c in portable.constants
-                },
-                pruned if outputs is not None else (),
+                Recipe(source, source._origin), forms, portable.constants, pruned
             )
         return _finished(backend, portable, signature, options, recipe)
 
@@ -115,17 +109,13 @@ class _Portable(NamedTuple):
     frozen: Frozen
     constants: dict[Constant, int]
 
-    @classmethod
-    def of(cls, flows: list[Dataflow]) -> _Portable:
-        frozen, constants = freeze(flows, Constant)
-        return cls(flows, frozen, {constant: i for i, constant in enumerate(constants)})
-
 
 def _lowered(
     backend: Backends, graph: Graph, chosen: Mapping[str, Tensor], options: _Options
-) -> tuple[list[Dataflow], Signature, dict[Lazy, Constant]]:
+) -> tuple[_Portable, Signature, list[Form]]:
     stages = stages_for(graph, chosen, prune_inputs=options.outputs is not None)
     flows, constants = extract(stages, options.defaults, options.narrow)
+    forms = forms_in(flows, constants) if graph._origin else []
     passes = [*options.first_passes, *PORTABLE, *options.last_passes]
     flows = [run_passes(passes, flow, _context(backend)) for flow in flows]
     inputs = {
@@ -136,7 +126,8 @@ def _lowered(
     results = {name: y._info(name) for name, y in chosen.items()}
     pruned = frozenset(graph.inputs.keys() - inputs.keys())
     signature = Signature(inputs, results, pruned, graph._optional_inputs, dict(graph.metadata))
-    return flows, signature, constants
+    frozen, held = freeze(flows, Constant)
+    return _Portable(flows, frozen, {c: i for i, c in enumerate(held)}), signature, forms
 
 
 def _finished(
@@ -169,8 +160,8 @@ def _variant(
     graph = recipe().graph(facts)
     try:
         chosen = _chosen_outputs(graph, options.outputs)
-        flows, signature, _ = _lowered(backend, graph, chosen, options)
-        model = _finished(backend, _Portable.of(flows), signature, options, None)
+        portable, signature, _ = _lowered(backend, graph, chosen, options)
+        model = _finished(backend, portable, signature, options, None)
         return Variant(model, frozenset(facts.values), graph._origin.held if graph._origin else {})
     finally:
         graph._release()

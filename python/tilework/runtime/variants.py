@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from tilework.errors import InputError, ModelError, concerning
-from tilework.graph.dtypes import Array, DType, real_array
-from tilework.graph.extract import SMALL_CONSTANT
-from tilework.graph.recipe import Facts, Recipe
-from tilework.graph.weights import Lazy
+from tilework.graph.dtypes import Array, real_array
+from tilework.graph.recipe import Facts
 from tilework.runtime.inputs import AssumptionError
-from tilework.runtime.portable import Frozen, freeze, thaw
 
 if TYPE_CHECKING:
     from tilework.runtime.model import Model
@@ -23,44 +19,6 @@ _R = TypeVar("_R")
 
 _MOST_KEPT = 8
 _MOST_ROUNDS = 64  # Each one learns the sizes of at least one more stage.
-
-
-class KeptRecipe(NamedTuple):
-    """A recipe as a model keeps it: with a copy only of the weights that it cannot unpack."""
-
-    frozen: Frozen
-    # Each one's shape and type, and a copy, or the number of a model's constant, or None if pruned.
-    weights: list[tuple[tuple[int, ...], DType, Array | int | None]]
-
-    @classmethod
-    def of(
-        cls, recipe: Recipe, numbers: Mapping[Lazy, int], pruned: Collection[Lazy]
-    ) -> KeptRecipe:
-        def kept(data: Lazy) -> Array | int | None:
-            if data in pruned and math.prod(data.shape) > SMALL_CONSTANT:
-                return None
-            return numbers[data] if data in numbers else data._read().copy()
-
-        frozen, weights = freeze(recipe, Lazy)
-        return cls(frozen, [(data.shape, data.dtype, kept(data)) for data in weights])
-
-    def thawed(
-        self, loaders: Sequence[Callable[[], Array]], packings: Sequence[dict[Hashable, object]]
-    ) -> Recipe:
-        """Given those of the model's constants, so that variants share its packed weights."""
-        weights = []
-        for shape, dtype, kept in self.weights:
-            if isinstance(kept, int):
-                weights.append(Lazy(shape, dtype, loaders[kept]))
-                weights[-1]._packings = packings[kept]
-            else:
-                weights.append(Lazy(shape, dtype, _refuse_pruned if kept is None else kept.view))
-        recipe: Recipe = thaw(self.frozen, weights)
-        return recipe
-
-
-def _refuse_pruned() -> Array:
-    raise ModelError("they were pruned by `outputs=`")
 
 
 class Variant(NamedTuple):

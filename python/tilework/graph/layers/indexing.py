@@ -69,7 +69,8 @@ class Indexing(Normalization):
     def nonzero(self, x: Operand, **options: Unpack[NodeOptions]) -> Tensor:
         """The positions of the elements that are not zero: a row for each axis."""
         flags = self._as(self._operand(x), BOOL)
-        [count] = self._read_sizes(self.reduce(self.cast(flags, "int32"), "sum"), "count")
+        total = self._add(nodes.Reduce("count", tuple(range(flags.ndim)), False), [flags], {})
+        [count] = self._read_sizes(total, "count")
         return self._add(nodes.NonZero(count), [flags], {})
 
     def _best(

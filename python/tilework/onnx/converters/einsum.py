@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from tilework.errors import ModelError
 from tilework.graph.builder import Graph
+from tilework.graph.checks import Checks
 from tilework.graph.dims import Dim, product
 from tilework.graph.dtypes import FLOAT16, FLOAT32, FLOATS
 from tilework.graph.tensor import Tensor
@@ -17,7 +19,9 @@ from tilework.onnx.call import Call
 
 # A matrix product pads its right operand to whole panels. For a result of this few elements, that
 # takes more memory than all the terms of its sums do.
-_LARGEST_BY_TERMS = 8
+_LARGEST_BY_TERMS = 16
+_TERMS_IN_A_PIECE = 2**18
+_MOST_PIECES = 64
 _MOST_CANDIDATES = 16
 _DYNAMIC_SIZE = 256  # What one counts as, when products are put in order.
 _TERM = re.compile(r"([A-Za-z]*)(\.\.\.)?([A-Za-z]*)")
@@ -113,6 +117,25 @@ def _arranged(graph: Graph, term: _Term, labels: Sequence[str]) -> Tensor:
     return graph.reshape(x, term.sizes(labels))
 
 
+def _sum_of_products(graph: Graph, a: Tensor, b: Tensor, summed: int) -> Tensor:
+    """Over that many last axes. Many terms are taken in pieces, so that few exist at a time."""
+    shape, axes = Checks().broadcast(a.shape, b.shape), range(a.ndim - summed, a.ndim)
+    terms, lengths = product(shape), {axis: n for axis in axes if isinstance(n := shape[axis], int)}
+    pieces: Iterable[Sequence[Tensor]] = [(a, b)]
+    if isinstance(terms, int) and terms > _TERMS_IN_A_PIECE:
+        axis = max(lengths, key=lengths.__getitem__)
+        if a.shape[axis] == b.shape[axis]:
+            step = -(-lengths[axis] // min(terms // _TERMS_IN_A_PIECE, _MOST_PIECES))
+            starts = range(0, lengths[axis], step)
+            pieces = (
+                [graph.slice(x, [start], [start + step], [axis]) for x in (a, b)]
+                for start in starts
+            )
+    wide = FLOAT32 if a.dtype == FLOAT16 else a.dtype  # A term may overflow where the sum does not.
+    sums = (graph.reduce(graph._as(x, wide) * graph._as(y, wide), "sum", axes) for x, y in pieces)
+    return graph._as(functools.reduce(graph.add, sums), a.dtype)
+
+
 def _product(graph: Graph, a: _Term, b: _Term, later: set[str]) -> _Term:
     """Summed over the labels that do not come later."""
     # An axis that stretches is a common factor of the other operand's sum.
@@ -127,11 +150,8 @@ def _product(graph: Graph, a: _Term, b: _Term, later: set[str]) -> _Term:
     if not inner or is_narrow or a.tensor.dtype not in FLOATS:
         labels = [*batch, *rows, *columns, *inner]
         left, right = (_arranged(graph, term, labels) for term in (a, b))
-        if not inner or a.tensor.dtype != FLOAT16:
-            return _summed(graph, _Term(left * right, labels), later)
-        wide = graph.cast(left, FLOAT32) * graph.cast(right, FLOAT32)  # A term may overflow alone.
-        y, kept = _summed(graph, _Term(wide, labels), later)
-        return _Term(graph.cast(y, FLOAT16), kept)
+        y = _sum_of_products(graph, left, right, len(inner)) if inner else left * right
+        return _Term(y, [*batch, *rows, *columns])
 
     def matrices(term: _Term, down: list[str], across: list[str]) -> Tensor:
         shape = *term.sizes(batch), product(term.sizes(down)), product(term.sizes(across))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from tilework.errors import ModelError
 from tilework.graph import arguments, nodes
-from tilework.graph.dims import Dim, greatest
+from tilework.graph.dims import Dim, choose, greatest, product
 from tilework.graph.dtypes import FLOAT32, FLOAT64, INT64
 from tilework.graph.nodes.movement import PAD_MODES
 from tilework.graph.tensor import Tensor
@@ -19,8 +19,36 @@ from tilework.onnx.known import Known
 
 
 def _reshape(call: Call) -> Tensor:
-    """A size computed from an empty axis stays 0, as with `allowzero`."""
-    return call.graph.reshape(call.tensor(), shape_rules.reshaped(call, call.operand().shape))
+    graph, x = call.graph, call.tensor()
+    sizes = shape_rules.reshaped(call, x.shape)
+    # Dynamic sizes stay simple if none is 0, which would stand for the input's.
+    copying = {
+        axis: size
+        for axis, (size, old) in enumerate(zip(sizes, x.shape, strict=False))
+        if not isinstance(size, int)
+        and size != old
+        and (size.never_negative or size in call.extents)
+    }
+    allows_zero = call.attributes.get("allowzero")
+    conditions = [] if allows_zero else call.assume.none_empty(copying.values())
+    if conditions is None:
+        sizes = _with_zeros_copied(call, sizes, copying)
+    node = graph._add_node(nodes.Reshape(graph._shape(sizes)), [x], {})
+    node._conditions = (*(conditions or ()), *node._conditions)
+    return node.outputs[0]
+
+
+def _with_zeros_copied(call: Call, sizes: list[Dim], axes: Collection[int]) -> list[Dim]:
+    """Where that does not fit the input, the model can only have meant an empty axis."""
+    old = call.operand().shape
+
+    def holds_zero(size: Dim) -> bool:
+        return bool(call.assume.value(choose(size - 1, 1, 0)))
+
+    copied = [old[i] if i in axes and holds_zero(n) else n for i, n in enumerate(sizes)]
+    given = product(size for size in copied if size != -1)
+    left = product(old) - (product(old) // given * given if -1 in sizes else given)
+    return copied if holds_zero(left * left) else sizes
 
 
 def _squeeze(call: Call) -> Tensor:

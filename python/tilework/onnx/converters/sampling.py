@@ -18,7 +18,7 @@ _POLICIES = {"stretch": None, "not_larger": min, "not_smaller": max}
 
 
 def _upsample(call: Call) -> Tensor:
-    """The scales must be constant, or be computed from sizes."""
+    """The scales must follow from constants and sizes."""
     x, ops = call.tensor(), []
     how = nodes.Interpolation(call.attributes["mode"], "asymmetric")
     for axis, (length, ratio) in enumerate(_scaled(call, 1, x.shape)):
@@ -60,7 +60,7 @@ def _scaled(call: Call, port: int, old: Sequence[Dim]) -> list[tuple[Dim, Fracti
 
 
 def _resize(call: Call) -> Tensor:
-    """The region must be constant, and the scales too, unless they are computed from sizes."""
+    """Scales and region follow from constants and sizes. Integers over 16 bits only as nearest."""
     if call.version < 11:
         return _upsample(call)
     x, given = call.tensor(), call.attributes
