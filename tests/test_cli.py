@@ -109,6 +109,21 @@ def test_a_file_named_like_another_input_is_refused(files, capsys):
     assert cli.main(["run", "copier.onnx", *paths[::-1]]) == 0
 
 
+@pytest.mark.parametrize("gain", ["gain.npy", "gain=three.npy"])
+def test_an_input_with_a_default_is_fed_only_by_name(tilework, gain):
+    text = "g (float[n, 512] x, float gain) => (float[n, 512] y) { y = Mul(x, gain) }"
+    onnx.save(model_from(text, gain=np.float32(0.5)), "gain.onnx")
+    for name in ("gain.npy", "three.npy"):
+        np.save(name, np.float32(3))
+    for files, factor in ((f"{gain} a.npy", 3), ("a.npy", 0.5)):
+        tilework(f"run gain.onnx {files}")
+        with np.load("outputs.npz") as outputs:
+            np.testing.assert_array_equal(outputs["y"], A * factor)
+    assert "gain" in tilework(f"bench gain.onnx a.npy {gain} --runs 1 --json")["inputs"]
+    assert tilework(f"check gain.onnx a.npy {gain} --json")["outputs"] == {"y": 0}
+    assert cli.main(["run", "gain.onnx", "a.npy", "three.npy"]) == 1
+
+
 def test_outputs_get_plain_distinct_names(capsys):
     plain = ["a_b", "output:0", "present.0.key", "größe", "y", "Y"]
     others = ["../../up", "/abs", "a/b", "a\\b", "a\0b", "a\0c", "..", ".", "-f", "y.npy", HOSTILE]

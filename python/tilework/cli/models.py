@@ -93,9 +93,9 @@ def _run(options: argparse.Namespace) -> None:
         raise InputError(f"expected the name of a .npz archive for -o, got {str(options.output)!r}")
     model = compile(options.model, **_mode(options))
     members = member_names(model.outputs)
-    inputs = read_inputs(options.inputs, model.inputs)
+    inputs = read_inputs(options.inputs, model.inputs, model._optional_inputs)
     outputs = {members[name]: array for name, array in model.run(inputs).items()}
-    files = [named_file(text, model.inputs)[1] for text in options.inputs]
+    files = [named_file(text, inputs)[1] for text in options.inputs]
     results.write(options.output, results.as_npz(outputs), results.is_our_npz, files)
     print(f"Wrote {_described(outputs)} to {printable(str(options.output))}", file=sys.stderr)
 
@@ -106,10 +106,11 @@ def _bench(options: argparse.Namespace) -> None:
     compile_seconds = time.perf_counter() - start
     if options.inputs and options.size:
         raise InputError("expected either input files or --size, which is for random inputs")
-    inputs = read_inputs(options.inputs, model.inputs) or _random_inputs(model, options)
+    inputs = read_inputs(options.inputs, model.inputs, model._optional_inputs)
+    inputs = inputs or _random_inputs(model, options)
     with concerning(f"with {_described(inputs)}"):
         first = _timed(model, inputs)
-    inputs = {name: as_plain_array(inputs[name], info) for name, info in model.inputs.items()}
+    inputs |= {name: as_plain_array(inputs[name], info) for name, info in model.inputs.items()}
 
     seconds: list[float] = []
     end = time.perf_counter() + (0 if options.runs else _BENCH_SECONDS)
@@ -156,7 +157,7 @@ def _explain(options: argparse.Namespace) -> None:
 def _check(options: argparse.Namespace) -> None:
     graph = from_onnx(options.model)
     mode: dict[str, Any] = _mode(options) | {"fast_math": options.fast_math or None}
-    report = check(graph, read_inputs(options.inputs, graph.inputs), **mode)
+    report = check(graph, read_inputs(options.inputs, graph.inputs, graph._optional_inputs), **mode)
     if not options.json:
         print(report)
         return

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
 from tilework.errors import InputError, expected_one_of
-from tilework.graph.tensor import Tensor, TensorInfo
+from tilework.graph.tensor import TensorInfo
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 SIZE = "([1-9][0-9]{0,8})"
@@ -38,7 +38,7 @@ def add_sizes(parser: argparse.ArgumentParser) -> None:
 
 
 def dynamic_sizes(
-    inputs: Iterable[Tensor | TensorInfo], options: argparse.Namespace, default: int | None
+    inputs: Iterable[TensorInfo], options: argparse.Namespace, default: int | None
 ) -> dict[str, int]:
     """Without a default, `--size` must give them all."""
     given: dict[str, int] = dict(options.size)

@@ -13,10 +13,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from tilework.backends import parse_target
 from tilework.cli.options import SIZE, Commands, add_command, add_sizes, dynamic_sizes
 from tilework.errors import InputError
-from tilework.graph.builder import Graph
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32
-from tilework.onnx import from_onnx
 from tilework.runtime.compiler import compile
 
 if TYPE_CHECKING:
@@ -90,13 +88,14 @@ def _gemm_problems(options: argparse.Namespace) -> Iterator[Problem]:
 def _model_problems(options: argparse.Namespace) -> Iterator[Problem]:
     from tilework.backends.opencl.matrix import ProductFunction
 
-    graph = from_onnx(options.model) if options.model else Graph()
-    sizes = dynamic_sizes(graph.inputs.values(), options, default=None)
-    if options.model:
-        hints = {"target": options.target, "fast_math": options.fast_math}
-        # Only the first stage's sizes are known without running it.
-        program = compile(graph, precision=options.precision, **hints)._pipeline.programs[0]
-        bound = program.bind([Sizes(sizes).shape(x.shape) for x in program.inputs])
-        for function in program.functions.values():
-            if isinstance(function, ProductFunction) and function.problem(bound).flops:
-                yield function.problem(bound)._replace(b_type=function.method.dtype)
+    if not options.model:
+        dynamic_sizes([], options, default=None)  # Refuses any --size.
+        return
+    hints = {"target": options.target, "fast_math": options.fast_math}
+    model = compile(options.model, precision=options.precision, **hints)
+    sizes = Sizes(dynamic_sizes(model.inputs.values(), options, default=None))
+    program = model._pipeline.programs[0]  # Only its sizes are known without running it.
+    bound = program.bind([sizes.shape(x.shape) for x in model.inputs.values()])
+    for function in program.functions.values():
+        if isinstance(function, ProductFunction) and function.problem(bound).flops:
+            yield function.problem(bound)._replace(b_type=function.method.dtype)
