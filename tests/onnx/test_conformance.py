@@ -43,7 +43,7 @@ def passes(case, **options):
 def test_node_cases(target):
     passed = [case for case in cases() if passes(case, target=target)]
     assert len(cases()) == 2228
-    assert len(passed) >= 1716
+    assert len(passed) >= 1720
     assert {node.op_type for case in passed for node in case.model.graph.node} >= CONVERTERS.keys()
 
 

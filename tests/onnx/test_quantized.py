@@ -67,7 +67,7 @@ def test_a_quantized_convolution_of_signals_is_one_step():
 @pytest.mark.networks
 @pytest.mark.parametrize("signed", [True, False], ids=["int8", "uint8"])
 def test_resnet50(tmp_path, signed):
-    exact = networks.export(networks.resnet50(), tmp_path / "exact.onnx")
+    exact = networks.exported(networks.resnet50)
     path, feed = (
         networks.quantized(exact, tmp_path / "qdq.onnx", signed),
         {"image": classify.load_photo(classify.CAT)},
