@@ -27,13 +27,13 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session")
-def resnet50_onnx(tmp_path_factory):
-    return networks.export(networks.resnet50(), tmp_path_factory.mktemp("onnx") / "resnet50.onnx")
+def resnet50_onnx():
+    return networks.exported(networks.resnet50)
 
 
 @pytest.fixture(scope="session")
-def mobilenet_onnx(tmp_path_factory):
-    return networks.export(networks.mobilenet_v2(), tmp_path_factory.mktemp("onnx") / "v2.onnx")
+def mobilenet_onnx():
+    return networks.exported(networks.mobilenet_v2)
 
 
 @pytest.fixture(scope="session")
@@ -42,11 +42,8 @@ def minilm_onnx():
 
 
 @pytest.fixture(scope="session")
-def vit_onnx(tmp_path_factory):
-    from transformers import ViTForImageClassification
-
-    network = ViTForImageClassification.from_pretrained("google/vit-base-patch16-224")
-    return networks.export(network, tmp_path_factory.mktemp("onnx") / "vit.onnx")
+def vit_onnx():
+    return networks.exported(networks.vit)
 
 
 @pytest.fixture
@@ -54,7 +51,8 @@ def contest(benchmark):
     """Times `ours` and `peers`, checks their outputs, and adds rows to the named table.
 
     `peers` maps a title to engines, of which the fastest is compared. `microkernel` names the
-    arithmetic whose peak is measured between the rounds; it is None off the CPU.
+    arithmetic whose peak is measured between the rounds; it is None off the CPU. A peer may err by
+    `peer_tolerance`, where it makes no such promise as our `tolerance`.
     """
     started = []
 
@@ -62,14 +60,27 @@ def contest(benchmark):
         started.append(Contestant(engine))
         return started[-1]
 
-    def run(table, case, ours, peers, *, flops, expected, tolerance, microkernel="fp32"):
+    def run(
+        table,
+        case,
+        ours,
+        peers,
+        *,
+        flops,
+        expected,
+        tolerance,
+        peer_tolerance=0,
+        microkernel="fp32",
+    ):
         machine = Machine(THREADS)
         kernel = machine.microkernels.get(microkernel, machine.microkernels["fp32"]).native
         we = start(ours)
         groups = {title: {n: start(e) for n, e in group.items()} for title, group in peers.items()}
-        errors = [networks.relative_error(c.output, expected) for c in started]
-        assert max(errors) < tolerance, errors
         peaks = []
+
+        def error_of(contestant):
+            """Of the last call that was timed."""
+            return float(networks.relative_error(contestant.output, expected))
 
         def one_round():
             for contestant in started:
@@ -78,7 +89,10 @@ def contest(benchmark):
             Stopwatch.now += we.rounds[-1]
 
         benchmark.pedantic(one_round, rounds=ROUNDS)
+        assert error_of(we) < tolerance
         for title, group in groups.items():
+            for name, peer in group.items():
+                assert error_of(peer) < max(tolerance, peer_tolerance), name
             name = min(group, key=lambda name: group[name].seconds)
             row = {
                 "case": case,
@@ -87,8 +101,8 @@ def contest(benchmark):
                 "theirs": group[name].seconds,
                 "gflops": flops / we.seconds / 1e9,
                 "peak": microkernel and max(peaks),
-                "error": float(errors[0]),
-                "their error": float(errors[started.index(group[name])]),
+                "error": error_of(we),
+                "their error": error_of(group[name]),
             }
             RESULTS[f"{table}, against {title} ({machine.isa}, {THREADS} threads)"].append(row)
             benchmark.extra_info[title] = row
@@ -99,11 +113,12 @@ def contest(benchmark):
 
 
 def pytest_terminal_summary(terminalreporter):
-    console = Console(width=140)
+    console = Console(width=170)
     for note in NOTES:
         terminalreporter.line(note)
     for title, rows in RESULTS.items():
-        columns = ["case", "ours, ms", "peer", "peer, ms", "ratio", "GFLOP/s", "of peak", "errors"]
+        columns = ["case", "ours, ms", "peer", "peer, ms", "peer / ours"]
+        columns += ["GFLOP/s", "of peak", "errors: ours, peer's"]
         ratios = [row["theirs"] / row["ours"] for row in rows]
         table = Table(*columns, box=box.MARKDOWN)
         for row, ratio in zip(rows, ratios, strict=True):

@@ -41,7 +41,8 @@ class Contestant:
     def run_round(self):
         os.kill(self._process.pid, signal.SIGCONT)
         self._pipe.send(None)
-        self.rounds.append(self._pipe.recv())
+        seconds, self.output = self._pipe.recv()
+        self.rounds.append(seconds)
         os.kill(self._process.pid, signal.SIGSTOP)
 
     @property
@@ -63,6 +64,6 @@ def _serve(engine, pipe):
         times = []
         while len(times) < 3 or sum(times) < ROUND_SECONDS:
             start = time.perf_counter()
-            call()
+            output = call()
             times.append(time.perf_counter() - start)
-        pipe.send(statistics.median(times))
+        pipe.send((statistics.median(times), output))

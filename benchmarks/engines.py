@@ -7,6 +7,9 @@ import tilework as tw
 from benchmarks.contest import THREADS
 from classify import CAT, load_photo
 from tests.support.networks import onnxruntime_session
+from tilework.backends.cpu.machine import Machine
+
+HAS_BF16 = Machine(1).multiplies_bfloat16
 
 
 def photo():
@@ -21,7 +24,7 @@ def tilework(path, feed, **options):
     return partial(tw.compile(path, **{"threads": THREADS, **options}), **feed)
 
 
-def onnxruntime(path, feed):
+def onnxruntime(path, feed, settings=()):
     """With the sizes fixed, which lets it optimise the most."""
     import onnx
     from onnxruntime.tools.onnx_model_utils import make_input_shape_fixed
@@ -29,7 +32,7 @@ def onnxruntime(path, feed):
     model = onnx.load(path)
     for name, array in feed.items():
         make_input_shape_fixed(model.graph, name, array.shape)
-    session = onnxruntime_session(model, THREADS)
+    session = onnxruntime_session(model, THREADS, settings)
     return lambda: session.run(None, feed)[0]
 
 

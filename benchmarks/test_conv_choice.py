@@ -7,15 +7,19 @@ from collections import defaultdict
 
 import tilework as tw
 from benchmarks.contest import RESULTS, THREADS, Stopwatch
-from classify import CAT, load_photo
+from benchmarks.engines import onnxruntime, photo
 from resnet import resnet50
+from tests.support.networks import relative_error
 
 METHODS = ("auto", "gemm", "direct", "winograd")
 
 
-def test_auto(benchmark):
-    graph, feed = resnet50(), {"image": load_photo(CAT)}
+def test_auto(benchmark, resnet50_onnx):
+    graph, feed = resnet50(), photo()
     models = {method: tw.compile(graph, conv_method=method, threads=THREADS) for method in METHODS}
+    expected = onnxruntime(resnet50_onnx, feed)()
+    for method, model in models.items():
+        assert relative_error(model(**feed), expected) < 1e-4, method
     best = defaultdict(dict)  # For each layer, the fastest row of each method.
 
     def one_round():

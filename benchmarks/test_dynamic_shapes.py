@@ -42,3 +42,7 @@ def test_new_lengths(benchmark):
     NOTES.append(f"MiniLM, a new length: {median:.1f} ms more (median), {high:.1f} ms (95%)")
     sizes = ", ".join(f"{memory[count - 1]:.0f} after {count}" for count in (1, 100, 250, 500))
     NOTES.append(f"MiniLM, resident MB by lengths seen: {sizes}")
+    assert memory[-1] - memory[99] < 10
+    feed = networks.tokens(1, 11)
+    [expected] = networks.onnxruntime_session(path).run(None, feed)
+    assert networks.relative_error(model(**feed), expected) < 1e-4

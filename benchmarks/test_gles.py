@@ -43,6 +43,6 @@ def test_paired_loads(contest, layer):
         {"single loads": {"single": partial(ours, paired=False)}},
         flops=4 * repeats * batch * np.prod(layer) * layer[-1],
         expected=ours(target="cpu")(),
-        tolerance=1e-2,
+        tolerance=1e-3 * repeats**0.5,
         microkernel=None,
     )

@@ -14,6 +14,8 @@ import tilework as tw
 from benchmarks.contest import NOTES, THREADS, Stopwatch
 from tests.support.small_network import small_network
 
+MOST_GROWTH = 10  # MiB, which leaves room for the allocator's own drift.
+
 
 def resident(field="Rss"):
     """In MiB."""
@@ -24,7 +26,7 @@ def resident(field="Rss"):
 
 @pytest.fixture
 def watch(benchmark):
-    """Notes how memory has grown since the first of the rounds."""
+    """Notes how memory has grown since the first of the rounds, and fails if it stays so."""
 
     def run(title, work, rounds=10):
         after = []
@@ -37,6 +39,7 @@ def watch(benchmark):
 
         benchmark.pedantic(one_round, rounds=rounds)
         NOTES.append(f"{title}, MiB: " + " ".join(f"{size - after[0]:+.1f}" for size in after[1:]))
+        assert after[-1] - after[0] < MOST_GROWTH
 
     return run
 
@@ -75,9 +78,11 @@ def test_a_forked_child(benchmark, resnet50_onnx):
         model(image)
         os.write(writing, f"{resident(field='Private_Dirty'):.0f}".encode())
         os._exit(0)
+    os.close(writing)
     own, weights = os.read(reading, 99).decode(), model.explain().weight_bytes / 2**20
     benchmark.pedantic(os.waitpid, (child, 0), rounds=1)
     NOTES.append(f"A forked child runs {weights:.0f} MiB of weights with {own} MiB of its own")
+    assert int(own) < weights / 4
 
 
 @pytest.mark.parametrize("nodes", [500, 5000, 50_000])
@@ -90,8 +95,9 @@ def test_compile_time(benchmark, nodes):
 
     def compile_and_plan():
         start = time.perf_counter()
-        tw.compile(g)(np.ones((1, 8)))
+        y = tw.compile(g)(np.linspace(0, 1, 8)[None])
         Stopwatch.now += (seconds := time.perf_counter() - start)
+        np.testing.assert_allclose(y, 1 / 8, 1e-5)  # Each layer draws the values closer together.
         NOTES.append(f"Compiling {nodes} nodes: {seconds / nodes * 1e6:.0f} us each")
 
     benchmark.pedantic(compile_and_plan, rounds=1)

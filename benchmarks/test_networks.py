@@ -1,12 +1,14 @@
-"""Whole networks at batch 1, from the same ONNX file as the peers."""
+"""Whole networks at batch 1, from the same ONNX file as the peers.
+
+The tolerances are those of docs/precision.md.
+"""
 
 from functools import partial
 
 import pytest
 
-from benchmarks.engines import flops_of, onnxruntime, openvino, photo, tilework
+from benchmarks.engines import HAS_BF16, flops_of, onnxruntime, openvino, photo, tilework
 from tests.support import networks
-from tilework.backends.cpu.machine import Machine
 
 NETWORKS = {
     "ResNet-50": "resnet50_onnx",
@@ -18,7 +20,7 @@ NETWORKS = {
 
 @pytest.fixture
 def compare(contest, request):
-    def run(table, name, options, peers, tolerance):
+    def run(table, name, options, peers, **tolerances):
         path = request.getfixturevalue(NETWORKS[name])
         feed = networks.tokens(1, 128) if "tokens" in name else photo()
         contest(
@@ -31,8 +33,8 @@ def compare(contest, request):
             },
             flops=flops_of(path, feed),
             expected=onnxruntime(path, feed)(),
-            tolerance=tolerance,
             microkernel="bf16" if options.get("fast_math") else "fp32",
+            **tolerances,
         )
 
     return run
@@ -41,19 +43,20 @@ def compare(contest, request):
 @pytest.mark.parametrize("name", NETWORKS)
 def test_fp32(compare, name):
     peers = {"ONNX Runtime": onnxruntime, "OpenVINO": openvino}
-    compare("Networks in FP32", name, {}, {"the faster peer": peers}, 1e-4)
+    compare("Networks in FP32", name, {}, {"the faster peer": peers}, tolerance=1e-4)
 
 
-@pytest.mark.skipif(not Machine(1).multiplies_bfloat16, reason="this CPU has no BF16 arithmetic")
+@pytest.mark.skipif(not HAS_BF16, reason="this CPU has no BF16 arithmetic")
 @pytest.mark.parametrize("name", NETWORKS)
 def test_fast_math(compare, name):
     peers = {
         "OpenVINO in BF16": {"OpenVINO BF16": partial(openvino, precision="bf16")},
         "ONNX Runtime in FP32": {"ONNX Runtime": onnxruntime},
     }
-    compare("Networks with fast math", name, {"fast_math": True}, peers, 0.2)
+    options = {"fast_math": True}
+    compare("Networks with fast math", name, options, peers, tolerance=2e-2, peer_tolerance=5e-2)
 
 
 def test_fp16(compare):
     peers = {"ONNX Runtime in FP32": {"ONNX Runtime": onnxruntime}}
-    compare("Networks in FP16", "ResNet-50", {"precision": "float16"}, peers, 1e-2)
+    compare("Networks in FP16", "ResNet-50", {"precision": "float16"}, peers, tolerance=3e-3)

@@ -1,11 +1,10 @@
-"""INT8 networks at batch 1, against ONNX Runtime on the same file and against our own FP32."""
+"""INT8 networks at batch 1, against the peers on the same file and against our own FP32."""
 
 from functools import partial
 
 import pytest
 
-import tilework as tw
-from benchmarks.engines import flops_of, onnxruntime, photo, tilework
+from benchmarks.engines import HAS_BF16, flops_of, onnxruntime, openvino, photo, tilework
 from tests.support import networks
 
 
@@ -21,16 +20,26 @@ def test_minilm(contest):
 
 
 def race(contest, case, path, exact, feed, tolerance):
+    ort, vino = partial(onnxruntime, path, feed), partial(openvino, path, feed)
+    peers = {
+        "ONNX Runtime": {
+            "ONNX Runtime": ort,
+            "ONNX Runtime, int8 kept": partial(ort, {"session.qdqisint8allowed": "1"}),
+        },
+        # The precision is that of the layers that stay in floats.
+        "OpenVINO": {
+            f"OpenVINO, {rest}": partial(vino, rest) for rest in ("f32", "bf16")[: 1 + HAS_BF16]
+        },
+        "our FP32": {"our FP32": partial(tilework, exact, feed)},
+    }
     contest(
         "INT8",
         case,
         partial(tilework, path, feed),
-        {
-            "ONNX Runtime": {"ONNX Runtime INT8": partial(onnxruntime, path, feed)},
-            "our FP32": {"our FP32": partial(tilework, exact, feed)},
-        },
+        peers,
         flops=flops_of(exact, feed),
-        expected=tw.compile(exact)(**feed),
+        expected=onnxruntime(exact, feed)(),
         tolerance=tolerance,
+        peer_tolerance=0.5,  # Without VNNI their sums saturate. The table gives their errors.
         microkernel="int8",
     )
