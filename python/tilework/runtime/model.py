@@ -71,7 +71,7 @@ class Model:
     ) -> dict[str, Array]:
         """Takes and gives arrays by name. The outputs are new, and the caller's.
 
-        After `timeout` seconds, the run stops at the end of its step with a `RunTimeoutError`.
+        After `timeout` seconds, the run stops with a `RunTimeoutError`.
         """
         seconds: Any = math.inf if timeout is None else timeout
         if not (isinstance(seconds, _SECONDS) and seconds >= 0):
