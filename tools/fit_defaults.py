@@ -1,4 +1,5 @@
-"""Turns the times of `measure_kernels.py` into the defaults for that kind of device.
+"""Turns the times of `measure_kernels.py` into the defaults for that kind of device. Kernels that
+were not timed keep theirs.
 
 python tools/fit_defaults.py times.json
 """
@@ -21,9 +22,10 @@ from tilework.backends.opencl.gemm import Method
 from tilework.backends.opencl.problem import Problem
 
 Times = dict[Problem, dict[Method, float]]
+Choices = dict[Problem, tuple[float, float]]
 
 # Each configuration costs users a build, so it has to save this share of the time.
-WORTHWHILE = 0.003
+WORTHWHILE = 0.002
 
 
 def weight(seconds: float) -> float:
@@ -48,38 +50,50 @@ def fitted(config: Config, times: Times, costs: Costs) -> Entry:
     return min(map(fit, range(1, 6)), key=lambda result: result[0])[1]
 
 
-def slowdown(entries: list[Entry], times: Times, costs: Costs, kernel: str) -> float:
+def choices(entry: Entry, times: Times, costs: Costs) -> Choices:
+    """The estimate and the time of the split that the entry's figures favour."""
+    found: Choices = {}
+    for problem, methods in times.items():
+        pairs = [
+            (costs.product(problem, entry, method.splits), seconds)
+            for method, seconds in methods.items()
+            if method.config == entry.config
+        ]
+        if pairs:
+            found[problem] = min(pairs)
+    return found
+
+
+def slowdown(offers: list[Choices], kernels_times: dict[Problem, list[float]]) -> float:
     """Of what the estimates choose, against the kernel's best, as a geometric mean. A product that
     none of the entries admits counts with the kernel's worst."""
-    by_config, ratios, weights = {entry.config: entry for entry in entries}, [], []
-    for problem, methods in times.items():
-        estimates = {
-            method: costs.product(problem, by_config[method.config], method.splits)
-            for method in methods
-            if method.config in by_config
-        }
-        if own := [seconds for m, seconds in methods.items() if m.config.name == kernel]:
-            got = methods[min(estimates, key=estimates.__getitem__)] if estimates else max(own)
-            ratios.append(got / min(own))
-            weights.append(weight(min(own)))
+    ratios, weights = [], []
+    for problem, own in kernels_times.items():
+        _, got = min((o[problem] for o in offers if problem in o), default=(0, max(own)))
+        ratios.append(got / min(own))
+        weights.append(weight(min(own)))
     return math.exp(np.average(np.log(ratios), weights=weights))
 
 
 def selected(kernel: str, times: Times, costs: Costs) -> list[Entry]:
     configs = {m.config: None for methods in times.values() for m in methods}
-    left = [fitted(config, times, costs) for config in configs if config.name == kernel]
-    chosen: list[Entry] = []
+    entries = [fitted(config, times, costs) for config in configs if config.name == kernel]
+    left = {entry: choices(entry, times, costs) for entry in entries}
+    kernels_times = {
+        problem: own
+        for problem, methods in times.items()
+        if (own := [seconds for m, seconds in methods.items() if m.config.name == kernel])
+    }
+    chosen: dict[Entry, Choices] = {}
     reached = math.inf
     while left:
-        ratios = {entry: slowdown([*chosen, entry], times, costs, kernel) for entry in left}
+        ratios = {e: slowdown([*chosen.values(), left[e]], kernels_times) for e in left}
         best = min(ratios, key=ratios.__getitem__)
         if ratios[best] > reached * (1 - WORTHWHILE):
             break
-        reached = ratios[best]
-        chosen.append(best)
-        left.remove(best)
+        reached, chosen[best] = ratios[best], left.pop(best)
         print(f"{reached:.3f} of the best time with {best.config}")
-    return chosen
+    return list(chosen)
 
 
 def written(defaults: dict[str, dict[str, object]]) -> str:
@@ -108,7 +122,9 @@ def main() -> None:
         times[problem][method] = seconds
 
     costs = Costs(measured["kind"], measured["units"])
-    defaults[measured["kind"]]["entries"] = [
+    figures = defaults[measured["kind"]]
+    timed = {method.config.name for methods in times.values() for method in methods}
+    figures["entries"] = [entry for entry in figures["entries"] if entry["kernel"] not in timed] + [
         {
             "kernel": kernel,
             "config": entry.config.settings(),

@@ -6,6 +6,7 @@ python tools/measure_kernels.py times.json
 from __future__ import annotations
 
 import argparse
+import itertools
 import json
 import multiprocessing
 from collections.abc import Iterator
@@ -23,7 +24,8 @@ from tilework.backends.opencl.stream import Stream
 from tilework.backends.opencl.trial import Trial
 from tilework.graph.dtypes import BFLOAT16, FLOAT32
 
-PROBLEMS = 128
+PROBLEMS = 384
+FEW_ROWS = 256
 
 
 def portable(kind: str) -> Iterator[Config]:
@@ -62,18 +64,23 @@ def by_tiles() -> Iterator[Config]:
         (16, 64, 4, 4, 32),
     ]:
         yield configs.Tiled(*tiled)
+    for tile in itertools.product((1, 2, 4, 8), (8, 16, 32, 64)):
+        yield configs.FewRows(*tile)
     for mma in [
         *[(128, 256, 3, 64, 64), (128, 128, 3, 64, 64), (128, 128, 3, 64, 32)],
         *[(128, 64, 3, 32, 64), (128, 64, 2, 32, 32), (64, 128, 3, 32, 64), (64, 64, 2, 32, 32)],
         *[(64, 64, 4, 32, 32), (64, 64, 6, 16, 32), (32, 64, 6, 16, 32), (16, 64, 8, 16, 32)],
     ]:
         yield configs.Mma(*mma)
-    for wgmma in [
-        *[(128, 256, 4), (256, 128, 4), (128, 128, 6), (256, 64, 5), (128, 64, 4), (128, 64, 8)],
-        *[(64, 256, 5), (64, 128, 4), (64, 128, 8), (64, 64, 4), (64, 64, 8)],
-    ]:
-        yield configs.Wgmma(*wgmma)
-        yield configs.Wgmma(*wgmma, tensor_map=True)
+    together = [
+        *[(128, 256, 4), (256, 128, 4), (192, 192, 4), (128, 192, 5), (192, 128, 5), (128, 128, 6)],
+        *[(256, 64, 5), (128, 64, 4), (128, 64, 8), (64, 256, 5), (64, 192, 6), (64, 128, 4)],
+        *[(64, 128, 8), (64, 64, 4), (64, 64, 8)],
+    ]
+    in_turns = [(128, 128, 4), (64, 256, 4), (64, 192, 5), (64, 128, 6), (128, 64, 6), (64, 64, 8)]
+    for tensor_map in (False, True):
+        yield from (configs.Wgmma(*wgmma, tensor_map) for wgmma in together)
+        yield from (configs.Wgmma(*wgmma, tensor_map, ping_pong=True) for wgmma in in_turns)
 
 
 def problems(device: Device) -> Iterator[Problem]:
@@ -82,7 +89,7 @@ def problems(device: Device) -> Iterator[Problem]:
     most = device.units * (1.2e9 if device.kind == "desktop_gpu" else 1e8)
     count = 0
     while count < PROBLEMS:
-        rows = int(2 ** random.triangular(-1, 14, 19)) + 1
+        rows = int(2 ** random.triangular(-1, 15, 19)) + 1
         multiple = (8, 64)[count % 2]
         columns, depth = (multiple * round(2 ** random.uniform(6, 13) / multiple) for _ in range(2))
         taps = 9 if depth <= 512 and random.random() < 0.5 else 0
@@ -94,6 +101,8 @@ def problems(device: Device) -> Iterator[Problem]:
 
 def methods(config: Config, problem: Problem, device: Device) -> list[Method]:
     if not problem.admits(config) or config.on_tensor_cores != (problem.b_type == BFLOAT16):
+        return []
+    if isinstance(config, configs.FewRows) and problem.rows > FEW_ROWS:
         return []
     splits = problem.splits(config, device.units)
     return [Method(config, problem.b_type, count) for count in splits[::2]]

@@ -3,26 +3,11 @@
 // Each warp sums M0 x N0 of the tile. All of them load: STAGES - 1 steps of K are in flight by
 // cp.async while one is multiplied.
 #define LOADERS (32 * (TILE_M / M0) * (TILE_N / N0))
+#define SUMS_OF_AN_ITEM (M0 * N0 / 32)
 
 #include "common/tensor_cores.cl"
 
 #define B_COPIES (TILE_N * 8 / LOADERS)
-
-// Four 8 x 8 matrices. Each lane names one row.
-INLINE uint4 load_matrices(uint row_address) {
-  uint a, b, c, d;
-  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-               : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
-               : "r"(row_address));
-  return (uint4)(a, b, c, d);
-}
-
-INLINE void multiply_16x8x16(float* sums, uint4 a, uint2 b) {
-  asm("mma.sync.aligned.m16n8k16.row.col.f32." OPERAND_TYPES ".f32 "
-      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
-}
 
 INLINE void multiply_stage(float sums[M0 / 16][N0 / 2], uint stage, uint row, uint column) {
   const uint lane = get_local_id(0) % 32;
@@ -69,12 +54,12 @@ kernel WORK_GROUP(LOADERS, 1) void gemm_mma(PRODUCT_PARAMETERS) {
                  b + panels[bytes / PANEL_BYTES] + bytes % PANEL_BYTES / 2, true);                 \
     }                                                                                              \
   }                                                                                                \
-  asm volatile("cp.async.commit_group;" ::: "memory")
+  close_copies()
 
   UNROLL for (int slot = 0; slot < STAGES - 1; ++slot) { FETCH(tile.first_step + slot, slot); }
   prefetch_residual(output, tile, item);
   for (int step = tile.first_step, slot = 0; step < tile.end_step; ++step) {
-    asm volatile("cp.async.wait_group %0;" : : "n"(STAGES - 2) : "memory");
+    AWAIT_COPIES_BUT(STAGES - 2);
     barrier(CLK_LOCAL_MEM_FENCE);
     FETCH(step + STAGES - 1, slot == 0 ? STAGES - 1 : slot - 1);
     multiply_stage(sums, address_of(memory) + slot * STAGE_BYTES, row, column);

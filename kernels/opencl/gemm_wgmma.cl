@@ -5,16 +5,21 @@
 // gate for "full" and one for "empty". The loaders run ahead across tiles, so the next tile's
 // operands arrive during the epilogue.
 //
+// With PING_PONG, two warpgroups take turns at whole tiles instead. One's epilogue then runs while
+// the other has the tensor cores. With RESIDUAL_FIRST, so does the loading of its next residual.
+//
 // A arrives in chunks, which can follow any windows and planes, or by a TENSOR_MAP, which is faster
 // once it has been made.
 //
 // At 128 x 256, sums take 128 of the 168 registers that a work-item can have.
 #define LOADERS (TENSOR_MAP ? 32 : 128)
+#define SUMMERS (PING_PONG ? 2 : TILE_M / 64)
+#define STRIPS (PING_PONG ? TILE_M / 64 : 1) // Of 64 rows, for each summer.
+#define SUMS_OF_AN_ITEM (STRIPS * TILE_N / 2)
 
 #include "common/tensor_map.cl"
 
-#define SUMMERS (TILE_M / 64)
-#define GATES_BYTES 128
+#define GATES_BYTES 256
 #define SWIZZLE_PERIOD (8 * ROW_BYTES)
 
 typedef struct {
@@ -24,11 +29,19 @@ typedef struct {
 INLINE uint stage_of(Ring ring) { return ring.memory + ring.slot * STAGE_BYTES; }
 INLINE uint full_gate(Ring ring) { return ring.memory + STAGES * STAGE_BYTES + ring.slot * 16; }
 INLINE uint empty_gate(Ring ring) { return full_gate(ring) + 8; }
+INLINE uint turn_gate(Ring ring, uint summer) {
+  return full_gate((Ring){ring.memory, STAGES}) + summer * 8;
+}
 INLINE uint spare_of(Ring ring) { return ring.memory + STAGES * STAGE_BYTES + GATES_BYTES; }
 
 INLINE Ring advanced(Ring ring) {
   const bool wraps = ring.slot == STAGES - 1;
   return (Ring){ring.memory, wraps ? 0 : ring.slot + 1, ring.parity ^ wraps};
+}
+
+INLINE Ring past(Ring ring, Tile tile) {
+  const uint end = ring.slot + max(tile.end_step - tile.first_step, 0);
+  return (Ring){ring.memory, end % STAGES, ring.parity ^ end / STAGES % 2};
 }
 
 // Draws a row's share of the tile into L1, which `prefetch` does not reach, by copying a word of
@@ -86,13 +99,23 @@ INLINE Ring load_tile(Ring ring, const global void* a, const global B_TYPE* b, P
 #endif
   }
   warm_column_terms(spare_of(ring), output, tile, loader);
-  prefetch_residual(output, tile, loader);
+  if (!RESIDUAL_FIRST) {
+    prefetch_residual(output, tile, loader);
+  }
   return ring;
 }
 
-INLINE Ring sum_tile(Ring ring, Output output, Tile tile) {
-  const uint item = get_local_id(0);
-  float sums[TILE_N / 2] = {0};
+// A gate tells only two phases apart, so a summer must not wait for a stage before its `turn`.
+INLINE Ring sum_tile(Ring ring, Output output, Tile tile, uint turn) {
+  const uint item = get_local_id(0), summer = item / 128, top = PING_PONG ? 0 : summer * 64;
+  const int row = tile.row + top + item / 32 % 4 * 16;
+  float sums[STRIPS][TILE_N / 2] = {0};
+  UNROLL for (int strip = 0; RESIDUAL_FIRST && strip < STRIPS; ++strip) {
+    start_from_residual(output, tile.out_batch, row + strip * 64, tile.column, sums[strip], TILE_N);
+  }
+  if (PING_PONG) {
+    pass(turn_gate(ring, summer), (turn - 1) / 2 % 2);
+  }
   // A stage is handed back one step late, so that the tensor cores always have the next queued.
   uint previous = 0;
   for (int step = tile.first_step; step < tile.end_step; ++step, ring = advanced(ring)) {
@@ -100,18 +123,23 @@ INLINE Ring sum_tile(Ring ring, Output output, Tile tile) {
     if (!TENSOR_MAP) {
       fence_async_proxy();
     }
-    start_multiplying(sums, stage_of(ring) + item / 128 * 64 * ROW_BYTES, stage_of(ring) + A_BYTES);
+    start_multiplying(sums, stage_of(ring) + top * ROW_BYTES, stage_of(ring) + A_BYTES);
     await_all_but_the_last();
     if (previous != 0 && item % 32 == 0) {
       arrive(previous);
     }
     previous = empty_gate(ring);
   }
+  if (PING_PONG && item % 32 == 0) {
+    arrive(turn_gate(ring, !summer));
+  }
   await_sums(sums);
   if (previous != 0 && item % 32 == 0) {
     arrive(previous);
   }
-  finish_strip(output, tile.out_batch, tile.row + item / 32 * 16, tile.column, sums, TILE_N);
+  UNROLL for (int strip = 0; strip < STRIPS; ++strip) {
+    finish_strip(output, tile.out_batch, row + strip * 64, tile.column, sums[strip], TILE_N);
+  }
   return ring;
 }
 
@@ -129,7 +157,10 @@ kernel WORK_GROUP(128 * SUMMERS + LOADERS, 1) void gemm_wgmma(PARAMETERS) {
   if (get_local_id(0) < STAGES) {
     const Ring mine = {ring.memory, get_local_id(0)};
     set_up_gate(full_gate(mine), (TENSOR_MAP ? 1 : LOADERS) + TILE_N / PANEL);
-    set_up_gate(empty_gate(mine), 4 * SUMMERS);
+    set_up_gate(empty_gate(mine), TILE_M / 16 / STRIPS);
+    if (PING_PONG && mine.slot < SUMMERS) {
+      set_up_gate(turn_gate(ring, mine.slot), 4);
+    }
     fence_async_proxy();
   }
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -148,8 +179,10 @@ kernel WORK_GROUP(128 * SUMMERS + LOADERS, 1) void gemm_wgmma(PARAMETERS) {
     }
     asm volatile("cp.async.wait_all;" ::: "memory");
   } else {
-    for (uint t = get_group_id(0); t < tiles; t += get_num_groups(0)) {
-      ring = sum_tile(ring, output, tile_at(product, output, t));
+    for (uint t = get_group_id(0), turn = 0; t < tiles; t += get_num_groups(0), ++turn) {
+      const Tile tile = tile_at(product, output, t);
+      const bool ours = !PING_PONG || turn % 2 == get_local_id(0) / 128;
+      ring = ours ? sum_tile(ring, output, tile, turn) : past(ring, tile);
     }
   }
 }

@@ -1,4 +1,6 @@
 // Reduces (outer, terms, inner) along the terms. A team makes each result.
+//
+// The second axis of the launch cuts the terms into shares, each with its own set of results.
 #include "common/division.cl"
 #include "common/teams.cl"
 
@@ -6,7 +8,7 @@
 // one before, so a long sum does not drift.
 #define RUN 64
 
-kernel WORK_GROUP(GROUP, 1) void reduce(TENSOR(from), TENSOR(to), int results, int terms,
+kernel WORK_GROUP(GROUP, 1) void reduce(TENSOR(from), TENSOR(to), int results, int terms, int share,
                                         Divisor inner, Teams teams, float divisor) {
   local float shared[GROUP];
   const int result = team_index(teams);
@@ -15,9 +17,10 @@ kernel WORK_GROUP(GROUP, 1) void reduce(TENSOR(from), TENSOR(to), int results, i
       ELEMENTS(IN_TYPE, from) + at.quotient * terms * inner.value + at.remainder;
 
   float total = neutral(COMBINATION), run = total;
-  for (int first = member_index(teams); first < terms; first += RUN * teams.size) {
-    const int end = min(first + RUN * teams.size, terms);
-#pragma unroll 4
+  const int start = get_global_id(1) * share, stop = min(start + share, terms);
+  for (int first = start + member_index(teams); first < stop; first += RUN * teams.size) {
+    const int end = min(first + RUN * teams.size, stop);
+#pragma unroll 8
     for (int term = first; term < end; term += teams.size) {
       run = combine(COMBINATION, run, LOAD(IN_TYPE, 1, from + term * inner.value));
     }
@@ -27,6 +30,7 @@ kernel WORK_GROUP(GROUP, 1) void reduce(TENSOR(from), TENSOR(to), int results, i
   }
   total = combine_in_team(COMBINATION, total, teams, shared);
   if (result < results && member_index(teams) == 0) {
-    STORE_ALIGNED(OUT_TYPE, 1, ELEMENTS(OUT_TYPE, to) + result, QUOTIENT(1, total, divisor));
+    STORE_ALIGNED(OUT_TYPE, 1, ELEMENTS(OUT_TYPE, to) + get_global_id(1) * results + result,
+                  QUOTIENT(1, total, divisor));
   }
 }

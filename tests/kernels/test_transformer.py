@@ -68,7 +68,8 @@ def test_attention_of_each_kind_of_value(backend, operand, lengths, values, seed
 
 def test_attention_in_many_blocks_with_fast_math(backend, monkeypatch):
     if backend == "opencl":
-        monkeypatch.setattr("tilework.backends.opencl.attention.BLOCK_SCORES", 1)
+        monkeypatch.setattr("tilework.backends.opencl.attention_products.BLOCK_SCORES", 1)
+        monkeypatch.setattr("tilework.backends.opencl.attention.FUSED_ON", ())
     q, k, v = normal(np.random.default_rng(0), 3, 2, 150, 16)
     got = run(lambda g, *x: g.attention(*x, causal=True), q, k, v, fast_math=True)
     assert_within(got, reference.attention(q, k, v, causal=True), 3e-2)

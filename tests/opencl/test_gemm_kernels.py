@@ -10,11 +10,12 @@ import tilework as tw
 from tests.support import reference
 from tests.support.harness import assert_sum, matrix_rows, model_of, normal, run, seeds, sizes
 from tests.support.reference import wide
-from tilework.backends.opencl import choice, configs
+from tilework.backends.opencl import choice, configs, gemm
 from tilework.backends.opencl.cost import costs_for
 from tilework.backends.opencl.gemm import Method
+from tilework.backends.opencl.output import Output
 from tilework.backends.opencl.problem import Problem
-from tilework.backends.opencl.stream import Stream
+from tilework.backends.opencl.stream import Recording, Stream
 from tilework.backends.opencl.trial import Trial
 from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32
 
@@ -31,12 +32,16 @@ CONFIGS = [
     ("reshaped_only_rhs", "float16", dict(m0=4, n0=2, k0=4, h0=5, transpose_rhs=True)),
     ("tiled", "float32", dict(tile_m=32, tile_n=32, m0=4, n0=4, k0=16)),
     ("tiled", "float16", dict(tile_m=64, tile_n=128, m0=8, n0=8, k0=8)),
+    ("few_rows", "float16", dict(tile_m=8, tile_n=32)),
     ("mma", "float16", dict(tile_m=64, tile_n=128, m0=32, n0=64, stages=3)),
     ("mma", "bfloat16", dict(tile_m=16, tile_n=64, m0=16, n0=32, stages=4)),
     ("wgmma", "float16", dict(tile_m=128, tile_n=256, stages=4, tensor_map=False)),
     ("wgmma", "bfloat16", dict(tile_m=64, tile_n=64, stages=2, tensor_map=False)),
     ("wgmma", "float16", dict(tile_m=128, tile_n=256, stages=4, tensor_map=True)),
     ("wgmma", "bfloat16", dict(tile_m=64, tile_n=64, stages=2, tensor_map=True)),
+    ("wgmma", "bfloat16", dict(tile_m=192, tile_n=192, stages=4, tensor_map=True)),
+    ("wgmma", "float16", dict(tile_m=128, tile_n=128, stages=4, tensor_map=True, ping_pong=True)),
+    ("wgmma", "bfloat16", dict(tile_m=64, tile_n=192, stages=3, tensor_map=False, ping_pong=True)),
 ]
 ON_TENSOR_CORES = [entry for entry in CONFIGS if configs.KERNELS[entry[0]].on_tensor_cores]
 each_config = pytest.mark.parametrize(("kernel", "dtype", "config"), CONFIGS, ids=str)
@@ -62,6 +67,7 @@ def test_any_size(device, kernel, dtype, config, batches, m, k, n, full_c, seed)
     """An odd N keeps to one program, whose stores are scalar."""
     skip_unless_it_runs(device, configs.KERNELS[kernel](**config))
     rng, given_type = np.random.default_rng(seed), "float16" if dtype == "float16" else "float32"
+    m = min(m, 19) if kernel == "few_rows" else m
     shapes = (batches, m, k), (batches, k, n), (m, n) if full_c else (n,)
     a, b, c = (normal(rng, *shape, dtype=given_type) for shape in shapes)
     options = {"kernel": kernel, "config": config, "fast_math": dtype == "bfloat16"}
@@ -101,6 +107,23 @@ def test_tensor_cores_read_views_of_a(device, kernel, dtype, config, view, b_bat
     on_device = cla.to_device(queue, b.view(np.uint16)).view(b.dtype)
     got = tw.ops.gemm(a, on_device, kernel=kernel, config=config).view(np.uint16).get()
     np.testing.assert_array_equal(wide(got.view(dtype)), wide(view(whole)) @ wide(b))
+
+
+@pytest.mark.parametrize(("kernel", "dtype", "config"), ON_TENSOR_CORES, ids=str)
+@pytest.mark.parametrize("columns", [200, 199])
+def test_many_tiles_with_a_residual(device, kernel, dtype, config, columns):
+    config, dtype = configs.KERNELS[kernel](**config), np.dtype(dtype)
+    skip_unless_it_runs(device, config)
+    rng, stream, method = np.random.default_rng(0), Stream(device), Method(config, dtype)
+    shapes = (30000, 72), (72, columns), (30000, columns)
+    a, b, c = (rng.integers(-2, 3, shape).astype(FLOAT32) for shape in shapes)
+    c[7, 9], c[-1, -1] = np.nan, np.inf
+    recording, out = Recording(stream), stream.allocate(FLOAT32, c.shape)
+    packed = gemm.prepare_rhs(recording, method, stream.upload(b))
+    output = Output(out, stream.upload(c.astype(dtype)), beta=-0.5)
+    gemm.matmul(recording, method, stream.upload(a), packed, output)
+    recording.replay()
+    np.testing.assert_array_equal(stream.read(out.slot, FLOAT32, c.size), (a @ b - c / 2).ravel())
 
 
 def test_all_defaults_of_this_device(device):
@@ -196,5 +219,5 @@ def test_tensor_cores_serve_only_after_their_self_check(device, monkeypatch):
     monkeypatch.setattr(choice, "_works", choice._works.__wrapped__)
     with pytest.warns(RuntimeWarning, match="self-check gave a wrong result"):
         model = model_of(lambda g, x: x @ a, a)
-    assert "tiled" in matrix_rows(model)[0].kernel
+    assert "mma" not in matrix_rows(model)[0].kernel
     np.testing.assert_array_equal(model(a), 512 * a)

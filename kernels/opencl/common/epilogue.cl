@@ -48,6 +48,14 @@ INLINE Place place_of(Output output, int batch, int row) {
 
 DEFINE_GATHER(gather_residual, RESIDUAL_TYPE, STEP)
 
+// A kernel may start its sums from this instead, and then sets RESIDUAL_FIRST.
+INLINE Piece residual_term(Output output, Place place, int column) {
+  const global RESIDUAL_TYPE* row = output.residual + place.residual;
+  const int at = min(column, output.terms.columns - STEP), stride = output.terms.residual.column;
+  return output.terms.beta * (DENSE_RESIDUAL ? LOAD_ALIGNED(RESIDUAL_TYPE, STEP, row + at)
+                                             : gather_residual(row + at * stride, stride, STEP));
+}
+
 // Turns `count` sums, from `column` on, into results.
 INLINE void finish(Output output, Place place, int column, float* sums, const int count) {
   const Epilogue terms = output.terms;
@@ -63,11 +71,8 @@ INLINE void finish(Output output, Place place, int column, float* sums, const in
 #else
     x *= factor;
 #endif
-#if HAS_RESIDUAL
-    const global RESIDUAL_TYPE* row = output.residual + place.residual;
-    const int stride = terms.residual.column;
-    x += terms.beta * (DENSE_RESIDUAL ? LOAD_ALIGNED(RESIDUAL_TYPE, STEP, row + at)
-                                      : gather_residual(row + at * stride, stride, STEP));
+#if HAS_RESIDUAL && !RESIDUAL_FIRST
+    x += residual_term(output, place, at);
 #endif
     x = activate(x, terms.a, terms.b);
     UNROLL for (int lane = 0; lane < STEP; ++lane) { sums[i + lane] = LANE(x, lane); }

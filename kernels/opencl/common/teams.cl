@@ -2,7 +2,7 @@
 // the group; both are powers of two.
 #pragma once
 
-#include "common/types.cl"
+#include "common/special_functions.cl"
 
 enum Combination { ADD, LARGEST, SMALLEST };
 
@@ -31,7 +31,13 @@ INLINE int team_index(Teams teams) {
 INLINE float combine_in_team(const enum Combination how, float value, Teams teams,
                              local float* shared) {
   const int item = get_local_id(0);
-  for (int distance = teams.spacing; distance < teams.spacing * teams.size; distance *= 2) {
+  int distance = teams.spacing;
+#if PTX
+  for (; distance < min(teams.spacing * teams.size, 32); distance *= 2) {
+    value = combine(how, value, from_lane_across(value, distance));
+  }
+#endif
+  for (; distance < teams.spacing * teams.size; distance *= 2) {
     shared[item] = value;
     barrier(CLK_LOCAL_MEM_FENCE);
     value = combine(how, value, shared[item ^ distance]);

@@ -6,6 +6,7 @@
 // already. A is swizzled by the copies that fetch it, so it needs no packing and may be implicit.
 #pragma once
 
+#include "common/mma.cl"
 #include "common/tiles.cl"
 
 #define ROW_BYTES 128
@@ -13,22 +14,7 @@
 #define STAGE_BYTES ((TILE_M + TILE_N) * ROW_BYTES)
 #define PANEL_BYTES (PANEL * ROW_BYTES)
 
-#define PTX_F16 "f16.f16"
-#define PTX_BF16 "bf16.bf16"
-#define OPERAND_TYPES JOIN(PTX_, B_TYPE)
-
-// PTX addresses local memory with 32 bits.
-INLINE uint address_of(const local void* memory) { return (uint)(size_t)memory; }
-
 INLINE uint chunk_offset(uint row, uint chunk) { return row * ROW_BYTES + (chunk ^ row % 8) * 16; }
-
-// Starts to copy a chunk, or to zero it.
-INLINE void copy_chunk(uint to, const global void* from, bool exists) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
-               :
-               : "r"(to), "l"(from), "r"(exists ? 16 : 0)
-               : "memory");
-}
 
 // LOADERS work-items fetch A. Each keeps one chunk, in rows that are A_ROWS_APART.
 #define A_ROWS_APART (LOADERS / 8)
@@ -63,28 +49,72 @@ INLINE void prefetch_residual(Output output, Tile tile, uint loader) {
 #endif
 }
 
-// Finishes a warp's strip of 16 rows and `width` columns. Of each 8 columns, a lane has sums 0 and
-// 1 in row lane / 4, and sums 2 and 3 eight rows down. The packing of B has made its columns runs
-// of 8 in the result, so stores are 16 bytes wide with no pass through local memory.
+// A warp sums strips of 16 rows. The packing of B has given each lane runs of 8 columns: one out of
+// every 32, in row lane / 4 and in the row eight further down. This is where a run's sums are.
+INLINE int sum_index(int first_column, int down, int i) {
+  return first_column / 2 + i / 2 * 4 + down * 2 + i % 2;
+}
+
+// Starts a strip's sums from the residual, so that all of it is in flight at once.
+INLINE void start_from_residual(Output output, int batch, int row, int column, float* sums,
+                                const int width) {
+  const uint lane = get_local_id(0) % 32;
+  UNROLL for (int down = 0; down < 2; ++down) {
+    const Place place = place_of(output, batch, row + lane / 4 + 8 * down);
+    UNROLL for (int first = 0; first < width; first += 32) {
+      UNROLL for (int i = 0; i < 8; i += STEP) {
+        Piece x = residual_term(output, place, column + first + lane % 4 * 8 + i);
+        UNROLL for (int j = 0; j < STEP; ++j) { sums[sum_index(first, down, i + j)] = LANE(x, j); }
+      }
+    }
+  }
+}
+
+// Two runs of the same columns.
+typedef struct {
+  float sums[2][8];
+  int rows[2], column;
+} Runs;
+
+// Where a strip is wide enough, the lanes of neighbouring rows trade runs. Then eight lanes hold
+// 64 columns of one row, and store a whole line of the cache at a time.
+INLINE Runs runs_of_strip(const float* sums, const int width, const int nth) {
+  const uint lane = get_local_id(0) % 32;
+  if (width == 32) {
+    Runs runs = {.rows = {lane / 4, lane / 4 + 8}, .column = lane % 4 * 8};
+    UNROLL for (int i = 0; i < 16; ++i) {
+      runs.sums[i / 8][i % 8] = sums[sum_index(0, i / 8, i % 8)];
+    }
+    return runs;
+  }
+  const int down = nth / (width / 64), first = nth % (width / 64) * 64,
+            top = lane / 8 * 2 + 8 * down;
+  const bool lower = lane / 4 % 2;
+  Runs runs = {.rows = {top, top + 1}, .column = first + lane % 8 * 8};
+  UNROLL for (int i = 0; i < 8; ++i) {
+    const float left = sums[sum_index(first, down, i)],
+                right = sums[sum_index(first + 32, down, i)];
+    const float traded = from_lane_across(lower ? left : right, 4);
+    runs.sums[0][i] = lower ? traded : left;
+    runs.sums[1][i] = lower ? right : traded;
+  }
+  return runs;
+}
+
+// Stores are 16 bytes wide, with no pass through local memory.
 INLINE void finish_strip(Output output, int batch, int row, int column, const float* sums,
                          const int width) {
-  const uint lane = get_local_id(0) % 32;
-  const Place places[2] = {place_of(output, batch, row + lane / 4),
-                           place_of(output, batch, row + lane / 4 + 8)};
-  column += lane % 4 * 8;
-  // As many runs at a time as the registers allow.
-  const int at_once = width == 256 || width == 32 ? 32 : 64;
-  UNROLL for (int first = 0; first < width; first += at_once) {
-    float runs[4][8];
-    UNROLL for (int r = 0; r < at_once / 16; ++r) {
-      const int start = first + r / 2 * 32;
-      UNROLL for (int i = 0; i < 8; ++i) {
-        runs[r][i] = sums[start / 2 + i / 2 * 4 + r % 2 * 2 + i % 2];
-      }
-      finish(output, places[r % 2], column + start, runs[r], 8);
-    }
-    UNROLL for (int r = 0; r < at_once / 16; ++r) {
-      store(output, places[r % 2], column + first + r / 2 * 32, runs[r], 8);
-    }
+  // As many at a time as the registers allow.
+  const int at_once = SUMS_OF_AN_ITEM > 64 || width == 32 ? 1 : 2;
+  UNROLL for (int first = 0; first < width / 32; first += at_once) {
+    Runs runs[2];
+    UNROLL for (int i = 0; i < at_once; ++i) { runs[i] = runs_of_strip(sums, width, first + i); }
+#define EACH_RUN(action)                                                                           \
+  UNROLL for (int i = 0; i < 2 * at_once; ++i) {                                                   \
+    const Place place = place_of(output, batch, row + runs[i / 2].rows[i % 2]);                    \
+    action(output, place, column + runs[i / 2].column, runs[i / 2].sums[i % 2], 8);                \
+  }
+    EACH_RUN(finish)
+    EACH_RUN(store)
   }
 }

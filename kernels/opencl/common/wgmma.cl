@@ -14,13 +14,15 @@
 #define SLOTS_128 SLOTS_64 \
   ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47,%48,%49,%50,%51,%52,%53,%54" \
   ",%55,%56,%57,%58,%59,%60,%61,%62,%63"
-#define SLOTS_256 SLOTS_128 \
+#define SLOTS_192 SLOTS_128 \
   ",%64,%65,%66,%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79,%80,%81,%82,%83,%84,%85,%86" \
-  ",%87,%88,%89,%90,%91,%92,%93,%94,%95,%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107" \
-  ",%108,%109,%110,%111,%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125" \
-  ",%126,%127"
+  ",%87,%88,%89,%90,%91,%92,%93,%94,%95"
+#define SLOTS_256 SLOTS_192 \
+  ",%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111,%112,%113,%114" \
+  ",%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
 #define DESCRIPTORS_64 "%32, %33"
 #define DESCRIPTORS_128 "%64, %65"
+#define DESCRIPTORS_192 "%96, %97"
 #define DESCRIPTORS_256 "%128, %129"
 
 // A work-item's share of 64 rows by so many columns.
@@ -28,6 +30,7 @@
 #define SUMS_32(s, i) SUMS_8(s, i), SUMS_8(s, i + 4), SUMS_8(s, i + 8), SUMS_8(s, i + 12)
 #define SUMS_64(s, i) SUMS_32(s, i), SUMS_32(s, i + 16)
 #define SUMS_128(s, i) SUMS_64(s, i), SUMS_64(s, i + 32)
+#define SUMS_192(s, i) SUMS_128(s, i), SUMS_64(s, i + 64)
 #define SUMS_256(s, i) SUMS_128(s, i), SUMS_128(s, i + 64)
 // clang-format on
 #define SUMS(s) JOIN(SUMS_, TILE_N)(s, 0)
@@ -39,16 +42,18 @@ INLINE ulong describe(uint address) {
   return upsample(1u << 30 | 1024 / 16, 1u << 16 | address / 16 & 0x3fff);
 }
 
-// Starts to add a stage's product to the sums, 16 depths at a time.
-INLINE void start_multiplying(float* sums, uint a, uint b) {
+// Starts to add a stage's product to STRIPS strips of 64 rows, 16 depths at a time.
+INLINE void start_multiplying(float sums[STRIPS][TILE_N / 2], uint a, uint b) {
   asm volatile(ON_SM90A "wgmma.fence.sync.aligned;" ::: "memory");
   UNROLL for (int k = 0; k < K0 / 16; ++k) {
-    // clang-format off
-    asm volatile(ON_SM90A "wgmma.mma_async.sync.aligned.m64n" TEXT(TILE_N) "k16.f32." OPERAND_TYPES
-                 " {" JOIN(SLOTS_, TILE_N) "}, " JOIN(DESCRIPTORS_, TILE_N) ", 1, 1, 1, 0, 0;"
-                 : SUMS(sums)
-                 : "l"(describe(a) + 2 * k), "l"(describe(b) + 2 * k));
-    // clang-format on
+    UNROLL for (int strip = 0; strip < STRIPS; ++strip) {
+      // clang-format off
+      asm volatile(ON_SM90A "wgmma.mma_async.sync.aligned.m64n" TEXT(TILE_N) "k16.f32." OPERAND_TYPES
+                   " {" JOIN(SLOTS_, TILE_N) "}, " JOIN(DESCRIPTORS_, TILE_N) ", 1, 1, 1, 0, 0;"
+                   : SUMS(sums[strip])
+                   : "l"(describe(a) + strip * 64 * ROW_BYTES / 16 + 2 * k), "l"(describe(b) + 2 * k));
+      // clang-format on
+    }
   }
   asm volatile(ON_SM90A "wgmma.commit_group.sync.aligned;" ::: "memory");
 }
@@ -57,8 +62,10 @@ INLINE void await_all_but_the_last(void) {
   asm volatile(ON_SM90A "wgmma.wait_group.sync.aligned 1;" ::: "memory");
 }
 
-INLINE void await_sums(float* sums) {
-  asm volatile(ON_SM90A "wgmma.wait_group.sync.aligned 0;" : SUMS(sums)::"memory");
+INLINE void await_sums(float sums[STRIPS][TILE_N / 2]) {
+  UNROLL for (int strip = 0; strip < STRIPS; ++strip) {
+    asm volatile(ON_SM90A "wgmma.wait_group.sync.aligned 0;" : SUMS(sums[strip])::"memory");
+  }
 }
 
 // wgmma and bulk copies reach local memory by another path than all other accesses.

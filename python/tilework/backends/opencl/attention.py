@@ -1,85 +1,110 @@
-"""Attention, a block of queries at a time: two products on the GEMM kernels round a softmax."""
+"""Attention as one kernel that stores no scores. See `common/attention.cl`."""
 
 from __future__ import annotations
 
-import functools
-import itertools
-import math
-
 from tilework.backends import layouts
-from tilework.backends.interface import Locate
-from tilework.backends.opencl import gemm
+from tilework.backends.interface import Function, Locate
+from tilework.backends.opencl.attention_products import AttentionByProducts
 from tilework.backends.opencl.function import OpenClFunction, Target
 from tilework.backends.opencl.output import Output
-from tilework.backends.opencl.problem import Problem, matmul_problem
-from tilework.backends.opencl.reduction import softmax
-from tilework.backends.opencl.stream import Allocate, Recording
+from tilework.backends.opencl.packing import in_aligned_rows
+from tilework.backends.opencl.stream import Arguments, Recording
+from tilework.backends.opencl.structs import (
+    TYPE_NAMES,
+    Matrices,
+    by_outer_axes,
+    divisor,
+    floats,
+    ints,
+    is_aligned,
+)
 from tilework.backends.region import Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout, Step
 from tilework.graph.dims import Sizes
-from tilework.graph.dtypes import FLOAT32, DType
+from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32
 
-# A block has about this many scores, so memory stays linear in the length of the sequence.
-BLOCK_SCORES = 1 << 24
-_ROW_MULTIPLE = 64
+# The kinds of device on which one kernel was measured to beat two products.
+FUSED_ON = ("desktop_gpu",)
+_LARGEST_HEAD = 128  # A work-item holds its share of a head in registers.
 
 
-class Attention(OpenClFunction[nodes.Attention]):
+def choose_attention(step: Step, target: Target, nominal: Sizes) -> Function:
+    head = step.inputs[0].shape[-1], step.output.shape[-1]
+    fits = all(isinstance(size, int) and 0 < size <= _LARGEST_HEAD for size in head)
+    fuses = fits and target.stream.device.kind in FUSED_ON
+    return (FusedAttention if fuses else AttentionByProducts)(step, target, nominal)
+
+
+class FusedAttention(OpenClFunction[nodes.Attention]):
     def __init__(self, step: Step, target: Target, nominal: Sizes) -> None:
         super().__init__(step, target, nominal)
-        first, _ = self._problems(nominal, step.output.dtype)
-        method = self.chooser.best(first, bool(step.hints.fast_math)).method
-        self.kernel, self.precision = f"attention {method}", method.dtype
+        in_fp16 = all(x.storage == FLOAT16 for x in step.inputs[:3])
+        self._on_tensor_cores = bool(in_fp16 or step.hints.fast_math) and self.chooser.has_mma
+        self.precision = (FLOAT16 if in_fp16 else BFLOAT16) if self._on_tensor_cores else FLOAT32
+        self._form = "mma" if self._on_tensor_cores else "tiled"
+        self.kernel = f"attention fused {self._form}"
 
     def layout(self) -> Layout:
         return layouts.attention(self.step)
 
     def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
-        q, k, v, *masks = map(locate, self.step.inputs)
-        out, op, keys = locate(self.step.output), self.op, k.shape[-2]
+        operands, out = [locate(x) for x in self.step.inputs], locate(self.step.output)
         *batches, queries, _ = out.shape
-        q = q.broadcast((*batches, queries, q.shape[-1]))
-        first, second = (self.chooser.best(p).method for p in self._problems(sizes, self.precision))
-        columns = gemm.prepare_rhs(recording, first, k.with_last_axes_swapped())
-        values = gemm.prepare_rhs(recording, second, v)
+        keys, offset = operands[1].shape[-2], self.op.causal_offset
+        visible = keys if offset is None else min(max(sizes[offset] + 1, -queries), keys)
+        q, k, v = (self._readable(recording, x) for x in operands[:3])
+        regions = [x.broadcast((*batches, *x.shape[-2:])) for x in (q, k, v)]
+        regions += [x.broadcast((*batches, queries, keys)) for x in operands[3:]]
+        for part in by_outer_axes([out, *regions], len(batches)):
+            self._launch(recording, visible, *part)
 
-        @functools.cache
-        def shared(turn: int, dtype: DType, shape: tuple[int, ...]) -> Region:
-            return locate.scratch(dtype, shape)
+    def _readable(self, recording: Recording, x: Region) -> Region:
+        dtype, width = (self.precision, 8) if self._on_tensor_cores else (x.dtype, 4)
+        return in_aligned_rows(recording, Matrices(x), dtype, width).region
 
-        def as_in_every_block() -> Allocate:
-            turns = itertools.count()
-            return lambda dtype, shape: shared(next(turns), dtype, shape)
+    def _launch(
+        self,
+        recording: Recording,
+        visible: int,
+        out: Region,
+        q: Region,
+        k: Region,
+        v: Region,
+        mask: Region | None = None,
+    ) -> None:
+        output, (keys, depth), columns = Output(out), k.shape[-2:], v.shape[-1]
+        defines: dict[str, int | str] = {
+            "GUARD": f"GUARD_{self.op.guard}",
+            "HAS_MASK": mask is not None,
+            "MASK_TYPE": TYPE_NAMES[(mask or out).dtype],
+        }
+        if self._on_tensor_cores:
+            defines |= {
+                **output.defines(2),
+                "B_TYPE": TYPE_NAMES[self.precision],
+                "DEPTH": _rounded_up(depth, 16),
+                "COLUMNS": _rounded_up(columns, 16),
+                "DENSE_MASK": mask is not None and is_aligned(mask, 2),
+            }
+        else:
+            defines |= {**output.defines(4), "COLUMNS": _rounded_up(columns, 64)}
+            for letter, x in zip("QKV", (q, k, v), strict=True):
+                defines[f"{letter}_TYPE"] = TYPE_NAMES[x.dtype]
 
-        height = self._block_rows(sizes)
-        for start in range(0, queries, height):
-            rows = min(height, queries - start)
-            recording.scratch = as_in_every_block()
-            scores = recording.scratch(FLOAT32, (*batches, rows, keys))
-            if keys:
-                mask = (
-                    x.broadcast((*batches, queries, keys)).sliced(-2, start, rows) for x in masks
-                )
-                output = Output(scores, next(mask, None), alpha=op.scale)
-                gemm.matmul(recording, first, q.sliced(-2, start, rows), columns, output)
-                offset = None if op.causal_offset is None else sizes[op.causal_offset] + start
-                softmax(recording, scores, scores, keys, offset, op.guard)
-            gemm.matmul(recording, second, scores, values, Output(out.sliced(-2, start, rows)))
+        # FP16 has no range to spare for its weights, and values too small to need any.
+        headroom = 0 if self.precision == FLOAT16 else -keys.bit_length()
+        operands = [q, k, v, mask or out]
+        attention = ints(keys, depth, columns, visible) + floats(self.op.scale, headroom)
+        attention += b"".join(bytes(Matrices(x)) for x in operands)
+        name = f"attention_{self._form}"
+        group = recording.group_for(name, defines)
+        queries = group // (2 if self._on_tensor_cores else 4)  # Of a work-group.
+        blocks = -(-out.shape[-2] // queries)
+        arguments: Arguments = [*operands, attention, *output.arguments(), divisor(blocks)]
+        items = output.matrices.batches * blocks * group
+        recording.launch(name, defines, arguments, [items])
 
-    def _block_rows(self, sizes: Sizes) -> int:
-        *batches, queries, _ = sizes.shape(self.step.output.shape)
-        row = max(math.prod(batches) * sizes[self.step.inputs[1].shape[-2]], 1)
-        return min(queries, max(BLOCK_SCORES // row // _ROW_MULTIPLE, 1) * _ROW_MULTIPLE)
 
-    def _problems(self, sizes: Sizes, b_type: DType) -> list[Problem]:
-        q, k, v = self.step.inputs[:3]
-        *batches, _, columns = sizes.shape(self.step.output.shape)
-        rows, keys = (*batches, self._block_rows(sizes)), sizes[k.shape[-2]]
-        problems = (
-            matmul_problem(
-                sizes.shape(q.shape), sizes.shape(k.shape), (*rows, keys), q.storage, b_type
-            ),
-            matmul_problem((keys,), sizes.shape(v.shape), (*rows, columns), FLOAT32, b_type),
-        )
-        return [problem._replace(constant_b=False) for problem in problems]
+def _rounded_up(size: int, multiple: int) -> int:
+    return -(-size // multiple) * multiple

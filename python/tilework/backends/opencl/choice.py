@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from tilework.backends.opencl import tuning_file
-from tilework.backends.opencl.configs import Config, kernel_named, with_settings
+from tilework.backends.opencl.configs import Config, Mma, kernel_named, with_settings
 from tilework.backends.opencl.cost import Entry, costs_for
 from tilework.backends.opencl.device import Device
 from tilework.backends.opencl.gemm import Method
@@ -42,6 +42,12 @@ class Chooser:
     @property
     def has_tensor_cores(self) -> bool:
         return any(entry.config.on_tensor_cores for entry in self._entries)
+
+    @property
+    def has_mma(self) -> bool:
+        """Whether the instructions of `common/mma.cl` have passed a self-check."""
+        config = next((e.config for e in self._entries if isinstance(e.config, Mma)), None)
+        return config is not None and _works(self.device, config, BFLOAT16)
 
     def best(self, problem: Problem, fast_math: bool = False) -> Choice:
         exact = self._first(problem, lambda method: True)

@@ -252,6 +252,40 @@ class Tiled(ByTiles):
 
 
 @dataclass(frozen=True)
+class FewRows(ByTiles):
+    tile_m: int = 1
+    tile_n: int = 16
+
+    name = "few_rows"
+    choices: ClassVar[Mapping[str, Sequence[int]]] = {
+        "tile_m": (1, 2, 4, 8),
+        "tile_n": (8, 16, 32, 64),
+    }
+
+    @property
+    def tile(self) -> tuple[int, int, int]:
+        return self.tile_m, self.tile_n, 16 * self.group[0] // self.tile_n
+
+    @property
+    def group(self) -> tuple[int, ...]:
+        return 256, 1
+
+    @property
+    def run(self) -> int:
+        return 4
+
+    @property
+    def local_bytes(self) -> int:
+        return self.group[0] * self.tile_m * 16
+
+    def rhs_packing(self, dtype: DType) -> Packing:
+        return Tiled().rhs_packing(dtype)
+
+    def defines(self) -> Defines:
+        return {**super().defines(), "ITEMS": self.group[0]}
+
+
+@dataclass(frozen=True)
 class _OnTensorCores(ByTiles):
     stages: int = 4
 
@@ -314,25 +348,43 @@ class Mma(_OnTensorCores):
 @dataclass(frozen=True)
 class Wgmma(_OnTensorCores):
     tensor_map: bool = False
+    ping_pong: bool = False
 
     name = "wgmma"
     choices: ClassVar[Mapping[str, Sequence[int]]] = {
-        "tile_m": _TILE_SIDES,
-        "tile_n": _TILE_SIDES,
+        "tile_m": (64, 128, 192, 256),
+        "tile_n": (64, 128, 192, 256),
         "stages": range(2, 9),
         "tensor_map": _FLAG,
+        "ping_pong": _FLAG,
     }
 
     @property
     def group(self) -> tuple[int, ...]:
-        return 2 * self.tile_m + (32 if self.tensor_map else 128), 1
+        return 128 * self._summers + (32 if self.tensor_map else 128), 1
+
+    @property
+    def _summers(self) -> int:
+        """The warpgroups that hold sums."""
+        return 2 if self.ping_pong else self.tile_m // 64
+
+    @property
+    def _sums_of_an_item(self) -> int:
+        return (self.tile_m if self.ping_pong else 64) * self.tile_n // 128
 
     @property
     def maps_lhs(self) -> bool:
         return self.tensor_map
 
+    def completed(self, changes: Mapping[str, int]) -> dict[str, Any]:
+        """A tile that is too large to take turns at does not."""
+        fits = not dataclasses.replace(self, **dict[str, Any](changes)).conflict()
+        return {"ping_pong": self.ping_pong and fits, **changes}
+
     def conflict(self) -> str | None:
-        return "a tile has at most 128x256 sums" if self.tile_m * self.tile_n > 128 * 256 else None
+        if self.ping_pong and self.tile_m * self.tile_n > 128 * 128:
+            return "with ping_pong, a tile has at most 128x128 sums"
+        return "a tile has at most 192x192 sums" if self.tile_m * self.tile_n > 192 * 192 else None
 
     def refusal(self, device: Device) -> str | None:
         if device.capability != (9, 0):
@@ -344,7 +396,7 @@ class Wgmma(_OnTensorCores):
 
     def work_groups(self, tiles: int, device: Device) -> int:
         """As many as can stay resident, by local memory and by registers."""
-        by_registers = 65536 // ((2 * self.tile_m + 128) * (self.tile_n // 2 + 40))
+        by_registers = 65536 // (128 * (self._summers + 1) * (self._sums_of_an_item + 40))
         resident = min(self.local_limit(device) // (self.local_bytes + 2304), by_registers)
         return min(tiles, max(resident, 1) * device.units)
 
@@ -354,6 +406,7 @@ KERNELS: dict[str, type[Config]] = {
     "reshaped": Reshaped,
     "reshaped_only_rhs": ReshapedOnlyRhs,
     "tiled": Tiled,
+    "few_rows": FewRows,
     "mma": Mma,
     "wgmma": Wgmma,
 }

@@ -22,9 +22,11 @@ from tilework.backends.region import Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout, Step
 from tilework.graph.dims import Sizes
-from tilework.graph.dtypes import FLOAT16
+from tilework.graph.dtypes import FLOAT16, FLOAT32
 
 _PIXELS_OF_AN_ITEM = 4
+_DEPTHWISE_PANEL = 32
+_LONGEST_SWEEP = 9
 
 
 class Convolution(MatrixFunction[nodes.Conv]):
@@ -129,6 +131,7 @@ class DirectConvolution(Convolution):
         b, out, packing = self.weights(recording, locate), output.matrices, self._packing
         defines = {
             **_direct_defines(a, b, output, packing.rows),
+            "M0": _PIXELS_OF_AN_ITEM,
             "N0": packing.rows,
             "K0": packing.k0,
             "PAIRED": packing.k0 == 2,
@@ -148,10 +151,11 @@ class DirectConvolution(Convolution):
 class DepthwiseConvolution(Convolution):
     def __init__(self, step: Step, target: Target, nominal: Sizes) -> None:
         super().__init__(step, target, nominal)
-        self.precision = step.weight_type
-        widest = self.stream.device.vector_bytes // step.output.storage.itemsize
-        self._packing = Packing(self.precision, math.gcd(self.outputs, widest, 16), 1, False, 1)
-        tile = f"{_PIXELS_OF_AN_ITEM}x{self._packing.rows}"
+        self.precision, device = step.weight_type, self.stream.device
+        self._packing = Packing(self.precision, _DEPTHWISE_PANEL, 1, False, 1)
+        self._channels = math.gcd(self.outputs, device.vector_bytes // FLOAT32.itemsize)
+        self._longest_run = 4 if device.kind == "gpu" else 8  # Mobile GPUs have few registers.
+        tile = f"{self._longest_run}x{self._channels}"
         self.kernel = f"direct depthwise fp{8 * self.precision.itemsize} {tile}"
         self.seconds = self.chooser.costs.direct(self.as_product(nominal))
 
@@ -163,15 +167,31 @@ class DepthwiseConvolution(Convolution):
 
     def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
         a, windows, output = self.operands(locate, 1)
-        b, width = self.weights(recording, locate), self._packing.rows
-        defines = {**_direct_defines(a, b, output, width), "TAPS": self.op.window.taps}
-        pieces = self.outputs // width
+        b, window, (height, width) = (
+            self.weights(recording, locate),
+            self.op.window,
+            windows.positions,
+        )
+        # The pixels of a phase are a dilation apart. They are cut into runs of one length.
+        phases = min(window.dilation[1], width)
+        in_phase = -(-width // phases)
+        runs = -(-in_phase // self._longest_run)
+        defines = {
+            **_direct_defines(a, b, output, self._channels),
+            "M0": -(-in_phase // runs),
+            "TAPS": window.taps,
+            "PANEL": _DEPTHWISE_PANEL,
+            "STRIDE": window.stride[1],
+            "SWEEP": max(n for n in range(1, _LONGEST_SWEEP + 1) if window.kernel[1] % n == 0),
+        }
+        pieces = min(self.outputs, _DEPTHWISE_PANEL) // self._channels
+        numbering = pieces, phases, runs, height, -(-self.outputs // _DEPTHWISE_PANEL)
         arguments = [
             *product(a, b, windows, 1, self._packing),
             *output.arguments(),
-            divisor(pieces),
+            b"".join(map(divisor, numbering)),
         ]
-        items = -(-output.matrices.rows // _PIXELS_OF_AN_ITEM) * pieces
+        items = output.out.shape[1] * math.prod(numbering)
         recording.launch("conv_depthwise", defines, arguments, [items])
 
 
@@ -181,5 +201,4 @@ def _direct_defines(a: Matrices, b: Region, output: Output, channels: int) -> De
         "A_TYPE": TYPE_NAMES[a.region.dtype],
         "B_TYPE": TYPE_NAMES[b.dtype],
         "WINDOWS": True,
-        "M0": _PIXELS_OF_AN_ITEM,
     }

@@ -8,7 +8,7 @@ from tilework.backends import copies
 from tilework.backends.conv_methods import window_refusal
 from tilework.backends.interface import Backend, Function
 from tilework.backends.opencl import pointwise, reduction, typed
-from tilework.backends.opencl.attention import Attention
+from tilework.backends.opencl.attention import choose_attention
 from tilework.backends.opencl.choice import Chooser
 from tilework.backends.opencl.conv_methods import choose_convolution
 from tilework.backends.opencl.device import open_device
@@ -24,10 +24,13 @@ from tilework.graph.dataflow import Step
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import BFLOAT16, FLOAT64
 
+# What a dynamic batch counts as there. At a batch of one, every method waits for its launches.
+_DESKTOP_BATCH = 8
+
 _FUNCTIONS: dict[type[nodes.Op], Callable[[Step, Target, Sizes], Function]] = {
     **dict.fromkeys(copies.OPS, pointwise.Copies),
     nodes.Activation: pointwise.Activation,
-    nodes.Attention: Attention,
+    nodes.Attention: choose_attention,
     nodes.Binary: pointwise.Binary,
     nodes.Conv: choose_convolution,
     nodes.Gather: typed.Gather,
@@ -49,7 +52,8 @@ class OpenClBackend(Backend):
         device = open_device(index)
         stream = self.memory = Stream(device)
         self._target = Target(stream, Chooser(device), stream.staging(threads or default_threads()))
-        self.fast_math_storage = BFLOAT16 if self._target.chooser.has_tensor_cores else None
+        self.copies_wide_operands = self._target.chooser.has_tensor_cores
+        self.fast_math_storage = BFLOAT16 if self.copies_wide_operands else None
 
     def refusal(self, step: Step) -> str | None:
         if not step.is_view and type(step.op) not in _FUNCTIONS:
@@ -66,6 +70,9 @@ class OpenClBackend(Backend):
         return None
 
     def function(self, step: Step, nominal: Sizes) -> Function:
+        if self._target.stream.device.kind == "desktop_gpu":
+            sizes = {name: max(size, _DESKTOP_BATCH) for name, size in nominal.values.items()}
+            nominal = type(nominal)(sizes)
         return _FUNCTIONS[type(step.op)](step, self._target, nominal)
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from tilework.backends.opencl import structs
-from tilework.backends.opencl.configs import ByTiles, Config, Native
+from tilework.backends.opencl.configs import ByTiles, Config, Native, Wgmma
 from tilework.backends.opencl.output import Output
-from tilework.backends.opencl.packing import Packing, pack
+from tilework.backends.opencl.packing import Packing, copied_to_rows, in_aligned_rows, pack
 from tilework.backends.opencl.stream import Recording
-from tilework.backends.opencl.structs import TYPE_NAMES, Matrices, divisor, ints, is_aligned
+from tilework.backends.opencl.structs import TYPE_NAMES, Matrices, divisor, ints
 from tilework.backends.region import Region
 from tilework.graph import nodes
 from tilework.graph.dtypes import FLOAT32, DType
@@ -54,8 +54,7 @@ def prepare_rhs(recording: Recording, method: Method, b: Region) -> Region:
         return pack(recording, packing, Matrices(b.with_last_axes_swapped()))
     if b.dtype == method.dtype and (b.shape[-1] == 1 or b.strides[-1] == 1):
         return b
-    rows = Packing(method.dtype, 1, 1, True, 1)
-    return _as_rows(pack(recording, rows, Matrices(b)), Matrices(b), b.shape[-1]).region
+    return copied_to_rows(recording, Matrices(b), method.dtype, 1).region
 
 
 def matmul(recording: Recording, method: Method, a: Region, b: Region, output: Output) -> None:
@@ -95,6 +94,8 @@ def multiply(
     }
     if lhs := config.lhs_packing(a.region.dtype):
         defines["LHS_PIECE"] = lhs.piece
+    if isinstance(config, Wgmma):
+        defines["RESIDUAL_FIRST"] = config.ping_pong and _may_start_the_sums(sums)
     arguments = product(a, b, windows, depth, method.packing, config.tile[2], splits)
     arguments += sums.arguments()
     name, group = f"gemm_{config.name}", config.group
@@ -132,25 +133,19 @@ def product(
     return [a.region, b, sizes + bytes(a) + bytes(Matrices(b)) + bytes(windows or _NO_WINDOWS)]
 
 
+def _may_start_the_sums(output: Output) -> bool:
+    """Whether its residual may. An FP32 one takes too many registers on its way there."""
+    unscaled = output.alpha == 1 and not (output.scale or output.numbers)
+    return unscaled and output.residual is not None and output.residual.dtype != FLOAT32
+
+
 def _prepare_lhs(recording: Recording, method: Method, a: Matrices) -> Matrices:
     """A itself if the kernel can read it, and otherwise a copy."""
     config, region = method.config, a.region
     if packing := config.lhs_packing(region.dtype):
         return Matrices(pack(recording, packing, a))
     dtype = method.dtype if config.on_tensor_cores else region.dtype
-    width = config.reads_vectors_of
-    dense = a.columns <= 1 or region.strides[-1] == 1
-    readable = dense and is_aligned(region, width) and min(region.strides) >= 0
-    if readable and dtype == region.dtype and (a.is_evenly_spaced or not config.maps_lhs):
-        return a
-    rows = Packing(dtype, 1, width, True, width)
-    return _as_rows(pack(recording, rows, a), a, rows.padded(a.columns))
-
-
-def _as_rows(packed: Region, source: Matrices, length: int) -> Matrices:
-    """What a packing in blocks of one row has made."""
-    shape, strides = (source.rows, length), (length if source.rows > 1 else 0, 1)
-    return Matrices(packed.with_axes(source.batch_shape + shape, packed.strides[:-2] + strides))
+    return in_aligned_rows(recording, a, dtype, config.reads_vectors_of, config.maps_lhs)
 
 
 def _sum_splits(recording: Recording, partial: Region, splits: int, output: Output) -> None:

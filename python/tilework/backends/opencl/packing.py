@@ -90,6 +90,26 @@ def pack(recording: Recording, packing: Packing, source: Matrices, taps: int = 1
     return packed.broadcast((*source.batch_shape, 1, elements))
 
 
+def in_aligned_rows(
+    recording: Recording, source: Matrices, dtype: DType, width: int, evenly_spaced: bool = False
+) -> Matrices:
+    """The source itself if its rows are aligned vectors of that width and type, or else a copy."""
+    region = source.region
+    dense = source.columns <= 1 or region.strides[-1] == 1
+    readable = dense and is_aligned(region, width) and min(region.strides) >= 0
+    if readable and dtype == region.dtype and (source.is_evenly_spaced or not evenly_spaced):
+        return source
+    return copied_to_rows(recording, source, dtype, width)
+
+
+def copied_to_rows(recording: Recording, source: Matrices, dtype: DType, width: int) -> Matrices:
+    """Dense rows, padded with zeros to a multiple of the width."""
+    rows = Packing(dtype, 1, width, True, width)
+    packed, length = pack(recording, rows, source), rows.padded(source.columns)
+    shape, strides = (source.rows, length), (length if source.rows > 1 else 0, 1)
+    return Matrices(packed.with_axes(source.batch_shape + shape, packed.strides[:-2] + strides))
+
+
 def packed_once(
     stream: Stream, weights: Constant, key: Hashable, prepare: Callable[[Recording, Region], Region]
 ) -> Region:

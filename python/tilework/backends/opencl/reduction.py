@@ -19,6 +19,9 @@ from tilework.graph.dataflow import Layout
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import FLOAT32
 
+# Few results of many terms are reduced in shares first, if each compute unit has so many to read.
+_WORTH_TWO_LAUNCHES = 1 << 14
+_LEAST_SHARE = 256
 _GUARDS = ("none", "masked", "nan")
 _COMBINATIONS = {"sum": "ADD", "mean": "ADD", "maximum": "LARGEST", "minimum": "SMALLEST"}
 
@@ -119,13 +122,34 @@ class Reduce(OpenClFunction[nodes.Reduce]):
     def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
         x, out = self._axes.regions(locate(self.step.inputs[0]), locate(self.step.output))
         outer, terms, inner = x.shape
-        defines = {**_types(x, out), "COMBINATION": _COMBINATIONS[self.op.function]}
-        size, spacing = _teams(recording, "reduce", defines, outer * inner, terms, inner)
-        arguments: Arguments = [
-            *(x, out, ints(outer * inner), ints(terms), divisor(inner), ints(size, spacing)),
-            floats(terms if self.op.function == "mean" else 1),
-        ]
-        recording.launch("reduce", defines, arguments, [outer * inner * size])
+        how, by = _COMBINATIONS[self.op.function], terms if self.op.function == "mean" else 1
+        results, device = outer * inner, recording.device
+        shares = min(_room(recording) // max(results, device.group), terms // _LEAST_SHARE)
+        if shares > 1 and results * terms >= _WORTH_TWO_LAUNCHES * device.units:
+            partial = recording.scratch(FLOAT32, (1, shares, results))
+            _reduce(recording, how, x, partial, shares=shares)
+            x = partial
+        _reduce(recording, how, x, out, by=by)
+
+
+def _reduce(
+    recording: Recording, how: str, x: Region, out: Region, shares: int = 1, by: int = 1
+) -> None:
+    """Gives the results of each share of the terms, divided by a number."""
+    outer, terms, inner = x.shape
+    results, share = outer * inner, -(-terms // shares)
+    defines = {**_types(x, out), "COMBINATION": how}
+    size, spacing = _teams(recording, "reduce", defines, results * shares, share, inner)
+    arguments: Arguments = [
+        *(x, out, ints(results), ints(terms), ints(share), divisor(inner), ints(size, spacing)),
+        floats(by),
+    ]
+    recording.launch("reduce", defines, arguments, [results * size, shares])
+
+
+def _room(recording: Recording) -> int:
+    """The work-items that the device runs at once."""
+    return recording.device.units * (1 if recording.device.kind == "cpu" else 2048)
 
 
 def _teams(
@@ -134,8 +158,7 @@ def _teams(
     """The size and spacing of `common/teams.cl`. Neighbours read neighbouring elements: along a
     row they are one team, and across rows a team grows only while the device has room."""
     device, group = recording.device, recording.group_for(name, defines)
-    on_gpu = device.kind != "cpu"
-    room = device.units * (2048 if on_gpu else 1)
+    on_gpu, room = device.kind != "cpu", _room(recording)
     size = 1
     while 2 * size <= min(terms // 4, group) and (
         results * size < room or (on_gpu and inner == 1 and size < 32)
