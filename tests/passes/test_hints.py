@@ -7,6 +7,7 @@ import tilework as tw
 from tests.support.harness import matrix_rows, model_of, normal
 from tests.support.networks import relative_error
 from tilework.backends.cpu.machine import Machine
+from tilework.backends.interface import Backend
 
 RNG = np.random.default_rng(0)
 X, W = normal(RNG, 1, 64, 2, 2), normal(RNG, 64, 64, 3, 3) / 24
@@ -156,3 +157,33 @@ def test_auto_counts_the_transform_of_run_time_filters():
     x, w = np.ones((1, 256, 4, 4), np.float32), np.ones((256, 256, 3, 3), np.float32)
     [row] = matrix_rows(model_of(lambda g, x, w: g.conv2d(x, w, padding=1), x, w))
     assert not row.kernel.startswith("winograd") or "scalar" in row.kernel
+
+
+@pytest.mark.parametrize("eager", [False, True])
+def test_a_target_that_copies_wide_operands_narrows_more(monkeypatch, eager):
+    """A post-norm encoder's layer, and a gate as in squeeze-and-excitation."""
+    monkeypatch.setattr(Backend, "copies_wide_operands", eager)
+
+    def build(g, x, mask):
+        x = g.layer_norm(x, name="norm")
+        q, k, v = (g.fully_connected(x, np.roll(SQUARE, ord(n)), name=n) for n in "qkv")
+        y = g.attention(q, k, v, g.matmul(mask, SQUARE[:, :6], name="mask"), name="attention")
+        y = g.fully_connected(g.layer_norm(g.fully_connected(y, SQUARE) + x, name="after"), SQUARE)
+        gate = g.fully_connected(g.mean(y, 0, keepdims=True), SQUARE, name="gate")
+        return g.mul(y, gate, name="gated") @ SQUARE
+
+    x = normal(np.random.default_rng(0), 6, 256)
+    model = model_of(build, x, ROW, precision="float16")
+    names = {row.nodes[0] for row in model.explain() if row.storage == "float16"}
+    assert names - {"gate"} == ({"norm", *"qkv", "attention", "after", "gated"} if eager else set())
+    assert relative_error(model(x, ROW), model_of(build, x, ROW)(x, ROW)) < 3e-3
+
+
+def test_a_shortcut_that_nothing_multiplies_follows_its_sum(monkeypatch):
+    monkeypatch.setattr(Backend, "copies_wide_operands", True)
+
+    def build(g, x):
+        return g.matmul((x @ SQUARE + x @ SQUARE.T) @ SQUARE, SQUARE) + x @ -SQUARE
+
+    rows = model_of(build, ROW, precision="float16").explain()
+    assert sorted(row.storage for row in rows) == ["float16"] * 3 + ["float32"] * 2

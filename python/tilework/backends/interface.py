@@ -92,6 +92,7 @@ class Backend(ABC):
     """A factory of functions. See `passes.context.Capabilities`."""
 
     fast_math_storage: DType | None = None
+    copies_wide_operands = False
     memory: DeviceMemory | None = None
     multiplies_integers = False
     convolves_groups = True

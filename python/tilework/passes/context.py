@@ -19,6 +19,10 @@ class Capabilities(Protocol):
         """The narrow type that its fast-math kernels read, if they gain from one."""
 
     @property
+    def copies_wide_operands(self) -> bool:
+        """Whether a narrow product pays for an FP32 operand, with a copy or a slower kernel."""
+
+    @property
     def memory(self) -> Hashable:
         """Where its steps keep their tensors. None is the host's."""
 

@@ -1,14 +1,19 @@
 """Stores tensors in 16 bits where they only pass from one willing matrix step to the next.
 
-Everything else keeps its type: inputs and outputs, whatever reaches a softmax or a reduction,
-arithmetic that no matrix step feeds (masks), and all that follows the last one (coordinates).
+Everything else keeps its type: inputs and outputs, whatever reaches a softmax, a norm or a
+reduction, arithmetic that no matrix step feeds (masks), and all that follows the last one
+(coordinates).
+
+A target that has to copy each FP32 operand of a product is more eager. There, attention counts as
+a matrix step, as does a norm for its result, and neither a shortcut nor an FP32 tensor on the way
+keeps an operand wide.
 """
 
 from __future__ import annotations
 
 from tilework.graph import nodes
 from tilework.graph.dataflow import Dataflow, Step, Value
-from tilework.graph.dtypes import FLOAT32, DType
+from tilework.graph.dtypes import FLOAT32, DType, is_float
 from tilework.passes.context import Context
 
 # Steps that may carry a narrow tensor between matrix steps.
@@ -25,8 +30,16 @@ _CARRIERS = (
 
 
 def choose_storage(flow: Dataflow, context: Context) -> Dataflow:
+    def is_eager(step: Step) -> bool:
+        return context.backend(step.target).copies_wide_operands
+
+    def is_source(step: Step) -> bool:
+        """Whether its result may be narrow whatever its operands are."""
+        also = isinstance(step.op, (nodes.Attention, nodes.Normalize))
+        return step.is_matrix or (also and is_eager(step))
+
     def narrow_type(step: Step) -> DType | None:
-        if not step.is_matrix and not isinstance(step.op, _CARRIERS):
+        if not is_source(step) and not isinstance(step.op, _CARRIERS):
             return None
         if step.precision is not None or not step.hints.fast_math:
             return step.precision
@@ -39,28 +52,32 @@ def choose_storage(flow: Dataflow, context: Context) -> Dataflow:
         accepted[value] = dtype if accepted.get(value, dtype) is dtype else None
 
     for step in reversed(flow.steps):
-        dtype = narrow_type(step)
+        dtype, residual = narrow_type(step), step.epilogue.residual
         onward = dtype if accepted.get(step.output) is dtype else None
-        for value in step.operands():
-            multiplied = step.is_matrix and value in step.inputs
-            offer(value, dtype if multiplied else onward)
+        for port, value in enumerate(step.inputs):
+            if isinstance(step.op, _CARRIERS):
+                offer(value, onward)
+            else:
+                multiplied = step.is_matrix or (isinstance(step.op, nodes.Attention) and port < 3)
+                offer(value, dtype if multiplied else None)
+        indifferent = step.is_matrix and dtype is not None and is_eager(step)
+        if residual and (onward is not None or not indifferent):
+            offer(residual, onward)
         for term in (step.epilogue.scale, step.epilogue.bias, step.epilogue.zero_point):
             if term is not None:
                 offer(term, None)
 
-    # Forwards: only what comes from a matrix step is narrowed.
-    narrowed: set[Value] = set()
+    # Forwards: only what comes from a willing matrix step, through willing carriers, is narrowed.
+    carried: set[Value] = set()
     for step in flow.steps:
         output, dtype = step.output, narrow_type(step)
+        variables = (x for x in step.inputs if not x.constant and is_float(x.dtype))
+        if not (is_source(step) or carried.issuperset(variables)):
+            dtype = None
         if step.is_view:
             output.storage = step.inputs[0].storage
-        elif (
-            dtype is not None
-            and output.storage == FLOAT32
-            and accepted.get(output) is dtype
-            and (step.is_matrix or narrowed.issuperset(x for x in step.inputs if not x.constant))
-        ):
+        elif dtype is not None and output.storage == FLOAT32 and accepted.get(output) is dtype:
             output.storage = dtype
-        if output.storage != output.dtype:
-            narrowed.add(output)
+        if output.storage != output.dtype or (dtype is not None and is_eager(step)):
+            carried.add(output)
     return flow
