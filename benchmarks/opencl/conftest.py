@@ -1,7 +1,6 @@
-"""The `race` fixture: engines on one device, in one process and in alternating rounds."""
+"""The `race` fixture: engines on one device, in alternating rounds."""
 
 import statistics
-import time
 
 import pyopencl as cl
 import pytest
@@ -9,10 +8,10 @@ import pytest
 from benchmarks.contest import RESULTS, Stopwatch
 from tests.support.networks import relative_error
 from tilework.backends.opencl.device import open_device
-from tilework.backends.threads import default_threads
 
 ROUNDS = 11
 ROUND_SECONDS = 0.02
+PEERS_SLACK = 4  # Their errors only have to show that they do the same work.
 
 
 @pytest.fixture(autouse=True)
@@ -27,23 +26,15 @@ def queue():
 
 @pytest.fixture(scope="session")
 def torch():
-    """PyTorch on the same GPU, at its best, with TF32 off."""
+    """PyTorch on the same GPU."""
     import torch
+
+    from benchmarks.opencl.pytorch import configure
 
     if not torch.cuda.is_available() or torch.cuda.get_device_name() != open_device(0).name:
         pytest.skip("the peer needs PyTorch with CUDA, on the OpenCL device")
-    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
-    torch.backends.cudnn.benchmark = True
-    torch.set_num_threads(default_threads())  # For its copies, as many as ours have.
+    configure()
     return torch
-
-
-def seconds_of(engine, calls):
-    start = time.perf_counter()
-    for _ in range(calls):
-        engine.call()
-    engine.wait()
-    return (time.perf_counter() - start) / calls
 
 
 @pytest.fixture
@@ -53,14 +44,13 @@ def race(benchmark):
 
     def run(table, case, ours, peers, *, flops, expected, tolerance):
         engines = [ours, *(engine for group in peers.values() for engine in group.values())]
-        errors = [relative_error(engine.result(), expected) for engine in engines]
-        assert max(errors) < tolerance, errors
-        calls = {engine: int(ROUND_SECONDS / seconds_of(engine, 2)) + 1 for engine in engines}
-        rounds = {engine: [] for engine in engines}
+        errors = {engine: float(relative_error(engine.result(), expected)) for engine in engines}
+        calls = {engine: int(ROUND_SECONDS / engine.seconds(2)) + 1 for engine in errors}
+        rounds = {engine: [] for engine in calls}
 
         def one_round():
-            for engine in engines:
-                rounds[engine].append(seconds_of(engine, calls[engine]))
+            for engine, times in rounds.items():
+                times.append(engine.seconds(calls[engine]))
             Stopwatch.now += rounds[ours][-1]
 
         benchmark.pedantic(one_round, rounds=ROUNDS)
@@ -73,9 +63,12 @@ def race(benchmark):
                 "peer": name,
                 "theirs": seconds[group[name]],
                 "gflops": flops / seconds[ours] / 1e9,
-                "error": float(errors[0]),
+                "error": errors[ours],
+                "their error": errors[group[name]],
             }
             RESULTS[f"{table}, against {title} ({open_device(0).identity})"].append(row)
             benchmark.extra_info[title] = row
+        assert errors.pop(ours) < tolerance
+        assert all(error < PEERS_SLACK * tolerance for error in errors.values()), errors
 
     return run

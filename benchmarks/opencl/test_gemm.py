@@ -10,13 +10,17 @@ import pytest
 
 import tilework as tw
 from benchmarks.opencl.engine import Engine
+from tilework.backends.opencl import gemm
+from tilework.backends.opencl.choice import Chooser
 from tilework.backends.opencl.device import open_device
 from tilework.backends.opencl.elementwise import combine
 from tilework.backends.opencl.output import Output
+from tilework.backends.opencl.problem import Problem
 from tilework.backends.opencl.stream import Recording, Stream
 from tilework.backends.region import Region
 from tilework.graph import nodes
 
+REPEATS = 10
 CHECKED_ROWS = np.s_[::61]
 TOLERANCES = {"float32": 1e-5, "float16": 1e-3, "bfloat16": 5e-3}
 
@@ -59,17 +63,17 @@ def tilework(queue, product, dtype=None, activation="relu", **options):
 
 
 def with_relu_apart(queue, product, kernel):
-    gemm = tilework(queue, product, activation=None, kernel=kernel)
-    out, relu = gemm.call(), Recording(Stream(open_device(0), queue))
+    bare = tilework(queue, product, activation=None, kernel=kernel)
+    out, relu = bare.call(), Recording(Stream(open_device(0), queue))
     region = Region.standard(relu.stream.slot(out.data), 0, out.dtype, out.shape)
     combine(relu, "first", region, region, Output(region, activation=nodes.Activation("relu")))
 
     def call():
-        gemm.call()
+        bare.call()
         relu.replay()
         return out
 
-    return gemm._replace(call=call)
+    return bare._replace(call=call)
 
 
 def clblast(queue, product, transposed):
@@ -142,7 +146,11 @@ def test_fp32(race, queue, torch, size):
     race("FP32", str(product), tilework(queue, product), peers, **product.reference())
 
 
-SHAPES = [(4096,) * 3, (8192,) * 3, (4000, 4100, 4200), (4000, 4200, 4100)]
+SHAPES = [
+    *((size,) * 3 for size in (1024, 2048, 4096, 8192)),
+    *((6304, 3072, 768), (128, 4096, 4096), (1, 14336, 4096)),
+    *((4000, 4100, 4200), (4000, 4200, 4100)),
+]
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
@@ -151,6 +159,37 @@ def test_tensor_cores(race, queue, torch, dtype, shape):
     product = Product(*shape, dtype)
     ours, peers = tilework(queue, product), {"cuBLASLt": cublas(torch, product)}
     race("Tensor cores", f"{dtype} {product}", ours, peers, **product.reference())
+
+
+def launched_as_in_a_model(queue, product):
+    stream, (m, n, k), dtype = Stream(open_device(0), queue), product.shape, product.dtype
+    method = Chooser(stream.device).best(Problem(1, m, n, k, dtype, dtype)).method
+    packing, recording, out = Recording(stream), Recording(stream), cla.empty(queue, (m, n), dtype)
+    b = gemm.prepare_rhs(packing, method, stream.upload(product.b))
+    packing.replay()
+    region = Region.standard(stream.slot(out.data), 0, dtype, (m, n))
+    output = Output(region, bias=stream.upload(product.bias), activation=nodes.Activation("relu"))
+    gemm.matmul(recording, method, stream.upload(product.a.astype(dtype)), b, output)
+    call = functools.partial(stream.native.replay, recording.launches * REPEATS)
+    return Engine(call, queue.finish, lambda _: rows_of(out))
+
+
+def under_a_cuda_graph(torch, engine):
+    out, graph = engine.call(), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(REPEATS):
+            engine.call()
+    return Engine(graph.replay, engine.wait, lambda _: engine.fetch(out))
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_without_python(race, queue, torch, shape):
+    """A call is REPEATS products, which neither side launches from Python."""
+    product = Product(*shape, "float16")
+    peers = {name: under_a_cuda_graph(torch, e) for name, e in cublas(torch, product).items()}
+    ours, reference = launched_as_in_a_model(queue, product), product.reference()
+    reference["flops"] *= REPEATS
+    race(f"{REPEATS} FP16 products", str(product), ours, {"cuBLASLt": peers}, **reference)
 
 
 @pytest.mark.parametrize("size", [4096, 8192])

@@ -1,82 +1,79 @@
-"""ResNet-50 from host array to host array. One model, with a dynamic batch, serves both sizes."""
+"""Whole networks from host array to host array, against PyTorch under CUDA graphs."""
 
-import copy
+import concurrent.futures
 import functools
 
-import numpy as np
 import pytest
 
 import tilework as tw
-from benchmarks.opencl.engine import Engine
-from tests.support import networks
+from benchmarks.opencl import networks
+from benchmarks.opencl.engine import Engine, Host, Hosted
+from benchmarks.opencl.pytorch import PyTorch
 
-FLOPS_OF_AN_IMAGE = 8.18e9
+PARAMETERS = "name", "mode", "batch"
+BATCHES = (1, 32)
+# Our options, the peer's type, and the error that docs/precision.md promises.
+MODES = {
+    "fast math": ({"fast_math": True}, "float16", 2e-2),
+    "FP16": ({"precision": "float16"}, "float16", 3e-3),
+    "FP32": ({}, "float32", 1e-4),
+}
+CASES = [(name, mode) for mode in ("fast math", "FP16") for name in networks.BUILDERS]
+CASES.append(("ResNet-50", "FP32"))
+
+
+class Tilework:
+    """One model, with a dynamic batch, serves both sizes."""
+
+    def __init__(self, name, mode, path):
+        self.model = tw.compile(networks.export(name, path), target="opencl", **MODES[mode][0])
+        self.engines = {}
+        for batch in BATCHES:
+            call = functools.partial(self.model, **networks.inputs(name, batch))
+            self.engines[batch] = Engine(call)
+            call()
 
 
 @pytest.fixture(scope="module")
-def network(torch):
-    return networks.random_resnet50()
+def hosts(request, torch, tmp_path_factory):
+    """Ours and the peer of each case that will run, all ready."""
+    start = functools.cache(Host)
+    folder = functools.cache(lambda *_: tmp_path_factory.mktemp("onnx"))
+    pairs = {}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TILEWORK_TUNING_FILE", str(folder() / "absent.json"))
+        for item in request.session.items:
+            if item.function is test_network:
+                case = name, mode, batch = tuple(map(item.callspec.params.get, PARAMETERS))
+                ours = start(Tilework, name, mode, folder(name, mode) / "network.onnx")
+                pairs[case] = ours, start(PyTorch, name, batch, MODES[mode][1])
+    everyone = {host for pair in pairs.values() for host in pair}
+    concurrent.futures.wait(host.made for host in everyone)
+    yield pairs
+    for host in everyone:
+        host.close()
 
 
-@pytest.fixture(scope="module")
-def compiled(network, tmp_path_factory):
-    path = networks.export(network, tmp_path_factory.mktemp("onnx") / "resnet50.onnx")
-    return functools.cache(lambda fast: tw.compile(path, target="opencl", fast_math=fast))
+@functools.cache
+def captured(peer):
+    return {name: Hosted(peer, name) for name in peer.ask(PyTorch.capture)}
 
 
-def pytorch(torch, network, images, dtype, layout):
-    """Gives it eager, and under a CUDA graph, each with two ways to upload."""
-    network = copy.deepcopy(network).to("cuda", dtype, memory_format=layout).requires_grad_(False)
-    host = torch.from_numpy(images)
-    uploaded, pinned = host.cuda(), host.pin_memory()
-
-    @torch.inference_mode()
-    def forward():
-        return network(uploaded.to(dtype, memory_format=layout)).logits.float()
-
-    def through_pinned():
-        pinned.copy_(host)
-        uploaded.copy_(pinned, non_blocking=True)
-
-    def engine(upload, compute):
-        def call():
-            upload()
-            return compute().cpu().numpy()
-
-        return Engine(call)
-
-    def replay():
-        graph.replay()
-        return logits
-
-    forward()  # cuDNN searches now.
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        logits = forward()
-    uploads = {"direct": lambda: uploaded.copy_(host), "pinned": through_pinned}
-    return [{n: engine(up, compute) for n, up in uploads.items()} for compute in (forward, replay)]
-
-
-@pytest.mark.parametrize("batch", [1, 32])
-@pytest.mark.parametrize("fast_math", [False, True], ids=["fp32", "fast-math"])
-def test_resnet50(race, torch, network, compiled, fast_math, batch):
-    images = np.random.default_rng(0).standard_normal((batch, 3, 224, 224), np.float32)
-    model, dtype = compiled(fast_math), torch.float16 if fast_math else torch.float32
-    assert {row.target for row in model.explain()} == {"opencl"}
-    eager, graphs = {}, {}
-    for name, layout in {"NCHW": torch.contiguous_format, "NHWC": torch.channels_last}.items():
-        engines = pytorch(torch, network, images, dtype, layout)
-        for group, by_upload in zip((eager, graphs), engines, strict=True):
-            group.update({f"{name}, {upload}": engine for upload, engine in by_upload.items()})
-    with torch.inference_mode():
-        exact = copy.deepcopy(network).to("cuda", torch.float64)
-        expected = exact(torch.from_numpy(images).to("cuda", torch.float64)).logits.cpu().numpy()
+@pytest.mark.parametrize(PARAMETERS, [(*case, batch) for case in CASES for batch in BATCHES])
+def test_network(race, hosts, name, mode, batch):
+    ours, peer = hosts[name, mode, batch]
+    engines = captured(peer)
+    expected, flops = peer.ask(PyTorch.reference)
+    peers = {
+        form: {name: engine for name, engine in engines.items() if name.startswith(form)}
+        for form in ("eager", "torch.compile")
+    }
     race(
-        "ResNet-50",
-        f"{'fast math' if fast_math else 'FP32'}, batch {batch}",
-        Engine(functools.partial(model, images)),
-        {"PyTorch eager": eager, "PyTorch under CUDA graphs": graphs},
-        flops=batch * FLOPS_OF_AN_IMAGE,
+        f"Networks in {mode}",
+        f"{name}, batch {batch}",
+        Hosted(ours, batch),
+        {**peers, "the faster": engines},
+        flops=flops,
         expected=expected,
-        tolerance=5e-2 if fast_math else 1e-4,
+        tolerance=MODES[mode][2],
     )

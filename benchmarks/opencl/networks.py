@@ -1,0 +1,67 @@
+"""The networks of the race, with random weights that keep the signal near 1."""
+
+import numpy as np
+import torch
+import transformers as hf
+
+from tests.support import networks
+
+TOKENS = 128
+
+
+def efficientnet_b0():
+    sizes = dict(width_coefficient=1.0, depth_coefficient=1.0, image_size=224, hidden_dim=1280)
+    network = hf.EfficientNetForImageClassification(hf.EfficientNetConfig(num_labels=1000, **sizes))
+    network.efficientnet.pooler = torch.nn.AdaptiveAvgPool2d(1)
+    for module in network.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            torch.nn.init.ones_(module.weight)
+    # As in a trained one, a branch adds little to its shortcut. Otherwise errors grow with depth.
+    for block in network.efficientnet.encoder.blocks:
+        if block.projection.apply_dropout:
+            block.projection.project_bn.weight.data *= 0.25
+    return networks.calibrated(network)
+
+
+def convnext_t():
+    # The usual first scale of 1e-6 would hide every block's error.
+    config = hf.ConvNextConfig(num_labels=1000, layer_scale_init_value=0.25)
+    return hf.ConvNextForImageClassification(config)
+
+
+BUILDERS = {
+    "ResNet-50": networks.random_resnet50,
+    "EfficientNet-B0": efficientnet_b0,
+    "ConvNeXt-T": convnext_t,
+    "BERT-base": lambda: hf.BertModel(hf.BertConfig()),
+    "ViT-B/16": lambda: hf.ViTForImageClassification(hf.ViTConfig(num_labels=1000)),
+}
+
+
+def build(name):
+    """Every process gets the same weights."""
+    torch.manual_seed(0)
+    return BUILDERS[name]().eval().requires_grad_(False)
+
+
+def inputs(name, batch):
+    if name == "BERT-base":
+        return networks.tokens(batch, TOKENS)
+    return {"pixel_values": np.random.default_rng(0).standard_normal((batch, 3, 224, 224), "f4")}
+
+
+def output(name):
+    return "pooler_output" if name == "BERT-base" else "logits"
+
+
+def export(name, path):
+    """With a dynamic batch."""
+    return networks.export_any(
+        build(name),
+        path,
+        inputs(name, 2),
+        {0: "batch"},
+        [output(name)],
+        dynamo=False,
+        keywords=True,
+    )
