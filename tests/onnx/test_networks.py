@@ -64,7 +64,7 @@ def test_mobilenet_v2_on_opencl(images):
 def test_mobilenet_v2_on_gles(images):
     graph = tw.from_onnx(networks.exported(networks.mobilenet_v2))
     expected = tw.compile(graph)(images)
-    for options, tolerance in (({}, 1e-4), ({"precision": "float16"}, 1e-2)):
+    for options, tolerance in (({}, 1e-4), ({"precision": "float16"}, 3e-3)):
         model = tw.compile(graph, target="gles", **options)
         assert [row.target for row in model.explain() if "conv2d" in row.op] == ["gles"] * 52
         assert [row.op for row in model.explain() if row.kernel == "transfer"] == [
