@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 3.26)
 project(tilework LANGUAGES CXX)
 
 option(TILEWORK_WERROR "Treat compiler warnings as errors" OFF)

@@ -5,18 +5,21 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 PYTEST := $(BIN)/python -m pytest --numprocesses=logical --dist=worksteal
 BUILD := build/host
+CONFORMANCE := tests/onnx/test_conformance.py
 # Optimising many kernels that each run once would double the time of the device tests.
 POCL_FLAGS ?= -cl-opt-disable
 export PATH := $(abspath $(BIN)):$(PATH)
+# The checks' own builds share much with this one.
+export CMAKE_CXX_COMPILER_LAUNCHER ?= $(shell command -v ccache)
+export CCACHE_BASEDIR ?= $(CURDIR)
 
 CPP := $(shell find cpp -type f)
 KERNELS := $(shell find kernels -type f)
 CPP_TESTS := $(shell find tests -name '*.h')
-INSTALL := $(PIP) --no-build-isolation -Cbuild-dir=$(BUILD) -Ccmake.define.TILEWORK_WERROR=$(if $(CI),ON,OFF) --editable
 
-.PHONY: build demo test test-networks test-oclgrind test-arm test-x86 test-sanitizers test-install bench lint format docs clean
+.PHONY: build demo test test-conformance test-networks test-oclgrind test-arm test-x86 test-sanitizers test-install bench lint format docs clean
 
-build: $(VENV)/.built
+build: $(VENV)/.dependencies $(VENV)/.built
 
 demo: $(VENV)/.examples build
 	$(BIN)/python examples/classify.py $(if $(PHOTO),"$$PHOTO")
@@ -24,10 +27,14 @@ demo: $(VENV)/.examples build
 test: $(VENV)/.test build
 	$(PYTEST) -m 'not (opencl or gles or networks)' $(ARGS)
 	POCL_EXTRA_BUILD_FLAGS=$(POCL_FLAGS) \
-	  $(PYTEST) -m '(opencl or gles) and not networks' --hypothesis-profile=few $(ARGS)
+	  $(PYTEST) -m '(opencl or gles) and not networks' --hypothesis-profile=few --hypothesis-seed=devices $(ARGS)
 
+test-conformance: $(VENV)/.test build
+	POCL_EXTRA_BUILD_FLAGS=$(POCL_FLAGS) $(BIN)/python -m pytest -m networks $(CONFORMANCE) $(ARGS)
+
+# In one process, which exports each network once.
 test-networks: $(VENV)/.test build
-	$(PYTEST) -m networks $(ARGS)
+	$(BIN)/python -m pytest -m networks --ignore=$(CONFORMANCE) $(ARGS)
 
 test-oclgrind: $(VENV)/.test build
 	$(BIN)/python tools/oclgrind.py $(ARGS)
@@ -43,7 +50,7 @@ test-sanitizers: $(VENV)/.test build
 	$(BIN)/python tools/sanitize.py address $(ARGS)
 	$(BIN)/python tools/sanitize.py thread $(ARGS)
 
-test-install: $(VENV)/.test
+test-install: $(VENV)/.test build
 	$(BIN)/python tools/check_install.py $(ARGS)
 
 bench: $(VENV)/.bench build
@@ -54,6 +61,7 @@ lint: $(VENV)/.lint $(VENV)/.examples build
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run --Werror $(CPP) $(KERNELS) $(CPP_TESTS)
+	$(BIN)/python tools/check_symbols.py $(BUILD)
 	$(BIN)/python tools/clang_tidy.py $(BUILD)
 
 format: $(VENV)/.lint
@@ -73,9 +81,14 @@ $(VENV)/.tools:
 	touch $@
 
 $(VENV)/.built: $(VENV)/.tools pyproject.toml CMakeLists.txt $(CPP) $(KERNELS)
-	$(INSTALL) .
+	$(PIP) --no-build-isolation --no-deps --editable . \
+	  -Cbuild-dir=$(BUILD) -Ccmake.define.TILEWORK_WERROR=$(if $(CI),ON,OFF)
+	touch $@
+
+$(VENV)/.dependencies: $(VENV)/.tools pyproject.toml
+	$(PIP) --no-build-isolation --only-deps .
 	touch $@
 
 $(addprefix $(VENV)/.,examples test bench lint): $(VENV)/.%: $(VENV)/.tools pyproject.toml
-	$(INSTALL) '.[$*]'
+	$(PIP) --no-build-isolation --only-deps '.[$*]'
 	touch $@

@@ -12,6 +12,7 @@ qemu has no AVX-512. An x86 host without it tests those kernels over a model of 
 from __future__ import annotations
 
 import argparse
+import compileall
 import os
 import platform
 import shlex
@@ -20,15 +21,36 @@ import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from builds import FEW_CPU_TESTS, PYTHON, ROOT, build_for_this_python, build_package, run
+from builds import (
+    BASELINE,
+    PYTHON,
+    ROOT,
+    build_for_this_python,
+    build_package,
+    few_cpu_tests,
+    run,
+    unoptimised,
+)
+from requirements import TO_RUN
 
 from tilework.backends.cpu.machine import ISAS
 
-TESTS = ["tests/kernels", "tests/passes", "tests/runtime/test_small_network.py"]
-WHEELS = ["hypothesis", "ml_dtypes!=0.7.0", "numpy", "pytest", "rich"]
+DISPATCH = ("tests/kernels/test_table.py", "tests/runtime/test_small_network.py")
+KERNELS = ("tests/kernels", "tests/runtime/test_small_network.py")
+# A second compiler differs in what it makes of the intrinsics.
+INTRINSICS = (
+    *DISPATCH,
+    "tests/kernels/test_gemm.py",
+    "tests/kernels/test_integers.py",
+    "tests/kernels/test_vector.py",
+)
+# The passes differ from the host's only in that BF16 arithmetic lets them narrow tensors.
+WITH_PASSES = (*KERNELS, "tests/passes/test_hints.py", "tests/passes/test_random_graphs.py")
+IMPORTED = {"ml_dtypes", "numpy", "rich"}  # The dependencies that those tests reach.
+WHEELS = ["hypothesis", "pytest", *(str(r) for r in TO_RUN if r.name in IMPORTED)]
 DEBIAN_NAMES = {"aarch64": "arm64", "x86_64": "amd64"}
 
 
@@ -37,6 +59,7 @@ class Cpu:
     model: str
     isas: str  # All that Tilework must find there.
     tested: str  # Those whose kernels run there; other CPUs have covered the rest.
+    tests: tuple[str, ...] = KERNELS
     compiler: str = "gcc"
 
 
@@ -45,9 +68,9 @@ ALL_NEON = "neon,neon_dot,neon_fhm,neon_i8mm,neon_bf16"
 SCALAR_X86 = "Haswell,-f16c" if "OPENBLAS_CORETYPE" in os.environ else "Nehalem"
 CPUS = {
     "aarch64": [
-        Cpu("max", f"scalar,{ALL_NEON}", "neon_fhm,neon_i8mm,neon_bf16"),
-        Cpu("max", f"scalar,{ALL_NEON}", ALL_NEON, "clang"),
-        Cpu("cortex-a53", "scalar,neon", "scalar,neon"),
+        Cpu("max", f"scalar,{ALL_NEON}", "neon_fhm,neon_i8mm,neon_bf16", WITH_PASSES),
+        Cpu("max", f"scalar,{ALL_NEON}", ALL_NEON, INTRINSICS, "clang"),
+        Cpu("cortex-a53", "scalar,neon", "neon"),
         Cpu("neoverse-n1", "scalar,neon,neon_dot", "neon_dot"),
     ],
     "x86_64": [Cpu("Haswell", "scalar,avx2", "avx2"), Cpu(SCALAR_X86, "scalar", "scalar")],
@@ -88,6 +111,8 @@ def foreign_python(arch: str) -> Path:
         f"--python-version={python.name.removeprefix('python')}",
         f"--target={root}/usr/lib/python3/dist-packages",
     )
+    # Debian compiles these as it installs them, and it is slow under qemu.
+    compileall.compile_dir(root / "usr/lib" / python.name, quiet=2)
     launcher.write_text(
         f'#!/bin/sh\nexec {shlex.join([f"qemu-{arch}", "-L", str(root), str(python)])} "$@"\n'
     )
@@ -103,11 +128,15 @@ def cross_build(arch: str, compiler: str) -> Path:
         "CMAKE_CXX_COMPILER": f"{triple}-g++" if compiler == "gcc" else "clang++-19",
         "CMAKE_CXX_COMPILER_TARGET": triple,
         "CMAKE_CXX_FLAGS": shlex.join(["-idirafter", f"{home}/root/usr/include"]),
-        "CMAKE_PROJECT_INCLUDE": ROOT / "tests/emulation/cross.cmake",
         "Python_EXECUTABLE": foreign_python(arch),
         "Python_INCLUDE_DIR": next((home / "root/usr/include").glob("python3.*")),
-        "TILEWORK_WERROR": "ON",
     }
+    # Optimising is most of a build's time, so it is kept for what no other build optimises: the
+    # microkernels, and with GCC the vector kernels of the first ISA, whose source the others share.
+    scalar, first, *others = CPUS[arch][0].isas.split(",")
+    quick = [*BASELINE, scalar, *others, *([] if compiler == "gcc" else [first])]
+    microkernels = ";".join(map(str, ROOT.glob("cpp/kernels/gemm/neon*.cpp")))
+    settings |= unoptimised(quick) | {"OPTIMISED_FILES": microkernels}
     return build_package(home / compiler, settings)
 
 
@@ -119,9 +148,10 @@ class Job:
     path: str = ""
 
     def passes(self, arguments: list[str]) -> bool:
-        options = [f"--expect-isas={self.cpu.isas}", f"--isas={self.cpu.tested}", *arguments]
+        isas = [f"--expect-isas={self.cpu.isas}", f"--isas={self.cpu.tested}"]
+        options = [*isas, *few_cpu_tests(self.title), *arguments]
         result = subprocess.run(
-            [*self.python, "-m", "pytest", "-q", *FEW_CPU_TESTS, *options, *TESTS],
+            [*self.python, "-m", "pytest", "-q", *options, *self.cpu.tests],
             cwd=ROOT,
             env=os.environ | {"QEMU_CPU": self.cpu.model, "PYTHONPATH": self.path},
             capture_output=True,
@@ -140,12 +170,15 @@ def jobs_for(arch: str) -> Iterator[Job]:
         if arch != platform.machine():
             yield Job(title, cpu, [str(foreign_python(arch))], str(cross_build(arch, cpu.compiler)))
         elif cpu.compiler == "gcc":
+            # These are the host's own binaries. If it runs them too, only the choice is new.
+            if all(ISAS[name].supported for name in cpu.tested.split(",")):
+                cpu = replace(cpu, tests=DISPATCH)
             yield Job(title, cpu, [f"qemu-{arch}", sys.executable])
     if arch == platform.machine() == "x86_64" and not ISAS["avx512_bf16"].supported:
         model = ROOT / "tests/emulation/avx512.cmake"
         path = build_for_this_python("avx512", {"CMAKE_PROJECT_INCLUDE": model})
         lacking = [name for name, isa in ISAS.items() if "avx512" in name and not isa.supported]
-        cpu = Cpu("", ",".join(ISAS), ",".join(lacking))
+        cpu = Cpu("", ",".join(ISAS), ",".join(lacking), WITH_PASSES)
         yield Job("x86_64 with modelled AVX-512", cpu, PYTHON, path)
 
 

@@ -1,6 +1,8 @@
 """Runs tests on a build with GCC's sanitizers.
 
-python tools/sanitize.py address|thread [options for pytest]
+    python tools/sanitize.py address|thread [options for pytest]
+
+What is checked is not optimised, so no access is hidden.
 """
 
 from __future__ import annotations
@@ -10,16 +12,20 @@ import os
 import subprocess
 import sys
 
-from builds import FEW_CPU_TESTS, PYTHON, ROOT, build_for_this_python
+from builds import BASELINE, PYTHON, ROOT, build_for_this_python, few_cpu_tests, unoptimised
 
-# The checks, their library, and the tests.
+from tilework.backends.cpu.machine import ISAS
+
+# The checks, their library, the targets that get them, and the tests.
 SANITIZERS = {
     "address": (
         "address,undefined",
         "libasan.so",
+        [*BASELINE, *(name for name, isa in ISAS.items() if isa.supported)],
         ["tests/kernels", "tests/passes", "tests/onnx/test_damaged_files.py", "--numprocesses=2"],
     ),
-    "thread": ("thread", "libtsan.so", ["tests/runtime/test_concurrency.py"]),
+    # Kernels know nothing of threads.
+    "thread": ("thread", "libtsan.so", BASELINE, ["tests/runtime/test_concurrency.py"]),
 }
 SETTINGS = {
     "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",  # Python frees little at exit.
@@ -33,9 +39,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to pytest.")
     parser.add_argument("sanitizer", choices=list(SANITIZERS))
     options, for_pytest = parser.parse_known_args()
-    checks, library, tests = SANITIZERS[options.sanitizer]
-    flags = f"-fsanitize={checks} -fno-sanitize-recover=all"
-    settings: dict[str, object] = {"CMAKE_CXX_COMPILER": "g++", "CMAKE_CXX_FLAGS": flags}
+    checks, library, targets, tests = SANITIZERS[options.sanitizer]
+    settings = unoptimised(targets, f"-fsanitize={checks}", "-fno-sanitize-recover=all")
     path = build_for_this_python(options.sanitizer, settings)
     # Python has neither, and the first must find the second to intercept exceptions.
     preloaded = [
@@ -43,7 +48,8 @@ def main() -> None:
         for name in (library, "libstdc++.so")
     ]
     environment = SETTINGS | {"PYTHONPATH": path, "LD_PRELOAD": ":".join(preloaded)}
-    command = [*PYTHON, "-m", "pytest", "-q", "--capture=sys", *FEW_CPU_TESTS, *tests, *for_pytest]
+    pytest = [*PYTHON, "-m", "pytest", "-q", "--capture=sys", *few_cpu_tests(options.sanitizer)]
+    command = [*pytest, *tests, *for_pytest]
     sys.exit(subprocess.run(command, cwd=ROOT, env=os.environ | environment).returncode)
 
 
