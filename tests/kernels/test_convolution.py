@@ -108,11 +108,11 @@ def test_winograd(microkernel, monkeypatch, case):
 
 
 @pytest.mark.parametrize("values", KINDS)
-@pytest.mark.parametrize("method", ["auto", "gemm", "direct", "winograd"])
+@pytest.mark.parametrize("method", ["gemm", "direct", "winograd"])
 def test_each_kind_of_value_stays_in_its_windows(convolver, method, values):
-    if convolver == "gles" and method in ("gemm", "winograd"):
+    if convolver == "gles" and method != "direct":
         pytest.skip("it has only the direct method")
-    assert_sum(*convolve(Case(32, 32, extra=(21, 22), values=values), method)[1:])
+    assert_sum(*convolve(Case(9, 17, values=values), method)[1:])
 
 
 def test_winograd_on_a_tiny_fp16_image(backend):

@@ -124,7 +124,9 @@ def test_classic(path):
     model = with_random_weights(onnx.load(path))
     [image] = tw.from_onnx(model).inputs.values()
     feeds = [{image.name: normal(RNG, *image.shape) * contrast} for contrast in (30, 1)]
-    first, second = (onnxruntime_session(model).run(None, feed)[-1] for feed in feeds)
+    session = onnxruntime_session(model)
+    first, second = (session.run(None, feed)[-1] for feed in feeds)
+    del session  # VGG's weights are large, and `agree` loads them twice more.
     assert relative_error(first, second) > 1e-3, "the input must reach the output"
     agree(model, feeds[0])
 
