@@ -20,7 +20,7 @@ from numpy.typing import ArrayLike
 from tilework.backends import Backends
 from tilework.errors import InputError, ModelError, concerning
 from tilework.graph import arguments
-from tilework.graph.builder import Graph
+from tilework.graph.builder import Graph, core_of
 from tilework.graph.dataflow import Dataflow
 from tilework.graph.dims import Shape
 from tilework.graph.dtypes import FLOAT16, FLOAT32, Array, DType, real_array
@@ -184,7 +184,7 @@ def _conv2d(graph: Graph, operands: list[Any], settings: Any) -> Tensor:
     *geometry, activation, method = settings
     y = graph.conv2d(*operands, *geometry, conv_method=method)
     fused = Activation.read_fused(activation)
-    return graph._add(fused, [y], {}) if fused else y
+    return core_of(graph).add_op(fused, [y]) if fused else y
 
 
 _Signature = tuple[str, tuple[int, ...], DType]

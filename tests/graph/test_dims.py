@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tilework as tw
+from tilework.graph.builder import core_of
 from tilework.graph.dims import Expression, Sizes, either, substitute, symbol
 
 N, H = symbol("n"), symbol("h")
@@ -146,7 +147,7 @@ def test_large_bounds_of_a_slice(cases):
         x, sizes = g.input("x", ["n" if dynamic else size], "uint8"), Sizes({"n": size})
         for start, end, step in cases:
             g.slice(x, [start], [end], steps=[step])
-            [span] = list(g.nodes.values())[-1]._op.spans
+            [span] = list(core_of(g).nodes.values())[-1].op.spans
             first = sizes[span.start]
             got = range(first, first + sizes[span.length] * span.step, span.step)
             # Python gives nothing for a backward start before the first element; ONNX clamps it.

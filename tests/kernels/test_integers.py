@@ -9,6 +9,7 @@ import tilework as tw
 from tests.support import reference
 from tests.support.harness import at_page_end, matrix_rows, model_of, run, seeds, sizes
 from tilework.graph import nodes
+from tilework.graph.builder import core_of
 
 byte_types = st.sampled_from(["uint8", "int8"])
 
@@ -29,7 +30,7 @@ def weights_for(kernel, rng, *shape):
 
 def integer_product(g, op, a, b, a_zero, b_zero):
     b = b if isinstance(b, tw.Tensor) else g.constant(b, dtype=b.dtype)
-    return g._add(nodes.IntegerProduct(op), [a, b, a_zero, b_zero], {})
+    return core_of(g).add_op(nodes.IntegerProduct(op), [a, b, a_zero, b_zero])
 
 
 @given(
@@ -198,7 +199,7 @@ def test_quantizing_divides_and_rounds_before_it_adds_the_zero_point(isa, zero_p
 @given(size=st.sampled_from([1, 7, 65, 70001]), shift=st.sampled_from([-9, 0, 9]), seed=seeds)
 def test_a_chosen_quantization_spans_the_values_and_zero(isa, size, shift, seed):
     x = np.random.default_rng(seed).standard_normal(size, np.float32) + shift
-    scale, zero_point = run(lambda g, x: g._add(nodes.ChooseQuantization(), [x], {}), x)
+    scale, zero_point = run(lambda g, x: core_of(g).add_op(nodes.ChooseQuantization(), [x]), x)
     low = x.min(initial=0)
     assert scale == (x.max(initial=0) - low) / np.float32(255)
     assert zero_point == np.rint(-low / scale)

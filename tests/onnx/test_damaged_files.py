@@ -15,6 +15,7 @@ import tilework as tw
 from tests.support.harness import normal
 from tests.support.networks import model_from
 from tilework.graph.arguments import MAX_NODES
+from tilework.graph.weights import read
 from tilework.onnx.wire import lift_weights
 
 RNG = np.random.default_rng(0)
@@ -90,7 +91,7 @@ def test_lifting_weights_loses_nothing():
     model, lifted = lift_weights(io.BytesIO(data), len(data))
     assert list(lifted) == [1, 2]
     for position, raw in lifted.items():
-        model.graph.initializer[position].raw_data = raw._read().tobytes()
+        model.graph.initializer[position].raw_data = read(raw).tobytes()
     assert model == source
     for length in range(1, len(data) - 30, 97):
         with pytest.raises(tw.ModelError, match=r"truncated|no outputs"):

@@ -8,6 +8,8 @@ import pytest
 import tilework as tw
 from tests.support import reference
 from tests.support.harness import model_of, normal
+from tilework.graph.builder import core_of
+from tilework.graph.layers.operands import arange
 
 RNG = np.random.default_rng(0)
 X = normal(RNG, 2, 5, 8)
@@ -126,7 +128,7 @@ def test_two_masks_become_one():
 @pytest.mark.parametrize("bound", [0, 1])
 def test_positions_are_known_to_be_at_least_their_start(bound):
     g = tw.Graph()
-    positions = g._range(g.input("x", ("n",)).shape[0])
+    positions = arange(core_of(g), g.input("x", ("n",)).shape[0])
     g.output("y", g.apply("greater_equal", g.reshape(positions, ("n", 1)), bound))
     model = tw.compile(g)
     assert ("range" in ops(model)) == (bound == 1)

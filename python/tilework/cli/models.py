@@ -17,6 +17,7 @@ from tilework.cli import results
 from tilework.cli.arrays import member_names, named_file, read_inputs
 from tilework.cli.options import Commands, add_command, add_json, add_sizes, dynamic_sizes, positive
 from tilework.errors import InputError, concerning, printable
+from tilework.graph.builder import core_of
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import Array, is_float
 from tilework.onnx import from_onnx
@@ -157,7 +158,9 @@ def _explain(options: argparse.Namespace) -> None:
 def _check(options: argparse.Namespace) -> None:
     graph = from_onnx(options.model)
     mode: dict[str, Any] = _mode(options) | {"fast_math": options.fast_math or None}
-    report = check(graph, read_inputs(options.inputs, graph.inputs, graph._optional_inputs), **mode)
+    report = check(
+        graph, read_inputs(options.inputs, graph.inputs, core_of(graph).optional_inputs), **mode
+    )
     if not options.json:
         print(report)
         return

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from tilework.errors import printable
+from tilework.graph.core import Core
 from tilework.graph.tensor import Tensor
 
-if TYPE_CHECKING:
-    from tilework.graph.graph import GraphBase
 
-
-def to_dot(graph: GraphBase) -> str:
+def to_dot(core: Core) -> str:
     """Vertices have numbers for names, so a model's own appear only in labels. It omits weights."""
     lines = ["digraph {", "  node [shape=box, style=rounded];"]
     makers: dict[Tensor, int] = {}
@@ -28,11 +24,11 @@ def to_dot(graph: GraphBase) -> str:
                 )
         makers.update(dict.fromkeys(makes, number))
 
-    for name, tensor in graph.inputs.items():
+    for name, tensor in core.inputs.items():
         vertex([name], [], [tensor], "ellipse")
-    for node in graph.nodes.values():
-        vertex([node.op, node.name], list(node.inputs), list(node.outputs))
-    for name, tensor in graph.outputs.items():
+    for node in core.nodes.values():
+        vertex([node.op.kind, node.name], list(node.inputs), list(node.outputs))
+    for name, tensor in core.outputs.items():
         vertex([name], [tensor], [], "ellipse")
     return "\n".join([*lines, "}", ""])
 

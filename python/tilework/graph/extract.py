@@ -12,8 +12,8 @@ from tilework.graph.dims import Shape
 from tilework.graph.dtypes import Array, DType
 from tilework.graph.hints import Hints
 from tilework.graph.stages import Stage
-from tilework.graph.tensor import Tensor
-from tilework.graph.weights import Lazy
+from tilework.graph.tensor import Tensor, data_of
+from tilework.graph.weights import Lazy, packings_of, read
 
 # Constants up to this many elements are read once and kept until the model is compiled.
 SMALL_CONSTANT = 16384
@@ -29,7 +29,7 @@ def extract(
     def flow_of(stage: Stage) -> Dataflow:
         @functools.cache
         def value_of(tensor: Tensor) -> Value:
-            data = tensor._data
+            data = data_of(tensor)
             if data is None:
                 return Value(tensor.shape, tensor.dtype)
             if data not in constants:
@@ -39,16 +39,16 @@ def extract(
         steps, conditions = [], dict.fromkeys(stage.assumptions, "the imported graph")
         for node in stage.nodes:
             step = Step(
-                node._op,
+                node.op,
                 [value_of(tensor) for tensor in node.inputs],
                 [value_of(tensor) for tensor in node.outputs],
                 (node.name,),
-                node._explicit.over(node._inherited).over(defaults),
-                node._explicit,
-                precision=None if node.fast_math is False else precision,
+                node.hints.over(defaults),
+                node.explicit,
+                precision=None if node.hints.fast_math is False else precision,
             )
             steps.append(step)
-            conditions.update(dict.fromkeys(node._conditions, step.label))
+            conditions.update(dict.fromkeys(node.conditions, step.label))
         inputs = {name: value_of(tensor) for name, tensor in stage.inputs.items()}
         outputs = {name: value_of(tensor) for name, tensor in stage.outputs.items()}
         return Dataflow(inputs, outputs, steps, conditions, nominal, stage.given, stage.reads)
@@ -69,11 +69,12 @@ def nominal_values(inputs: Sequence[Shape], others: Sequence[str]) -> dict[str, 
 def _constant(name: str, data: Lazy) -> Constant:
     def load() -> Array:
         with concerning(f"weights {name!r}"):
-            return data._read()
+            return read(data)
 
     @functools.cache
     def load_once() -> Array:
         return load().copy()  # An accessor may fill the same buffer again for its next caller.
 
-    packings = {} if data._packings is None else data._packings
-    return Constant(load_once if math.prod(data.shape) <= SMALL_CONSTANT else load, packings)
+    return Constant(
+        load_once if math.prod(data.shape) <= SMALL_CONSTANT else load, packings_of(data)
+    )

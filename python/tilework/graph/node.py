@@ -11,6 +11,22 @@ from tilework.graph.tensor import Tensor
 
 
 @dataclass(eq=False, repr=False, slots=True)
+class NodeDef:
+    """A node as the core holds it."""
+
+    name: str
+    op: Op
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+    conditions: tuple[Condition, ...]
+    explicit: Hints
+    inherited: Hints
+
+    @property
+    def hints(self) -> Hints:
+        return self.explicit.over(self.inherited)
+
+
 class Node:
     """One operation of a graph. Its hints can be read and set; None is unset.
 
@@ -18,54 +34,51 @@ class Node:
     `Graph.hints`. Changes take effect at the next `compile`.
     """
 
-    _name: str
-    _op: Op
-    _inputs: tuple[Tensor, ...]
-    _outputs: tuple[Tensor, ...]
-    _conditions: tuple[Condition, ...]
-    _explicit: Hints
-    _inherited: Hints
+    __slots__ = ("_def",)
+
+    def __init__(self, definition: NodeDef) -> None:
+        self._def = definition
 
     @property
     def name(self) -> str:
-        return self._name
+        return self._def.name
 
     @property
     def op(self) -> str:
         """The kind of operation, such as "conv2d"."""
-        return self._op.kind
+        return self._def.op.kind
 
     @property
     def inputs(self) -> tuple[Tensor, ...]:
-        return self._inputs
+        return self._def.inputs
 
     @property
     def outputs(self) -> tuple[Tensor, ...]:
-        return self._outputs
+        return self._def.outputs
 
     @property
     def target(self) -> str | None:
-        return self._explicit.over(self._inherited).target
+        return self._def.hints.target
 
     @target.setter
     def target(self, value: str | None) -> None:
-        self._explicit = replace(self._explicit, target=value)
+        self._def.explicit = replace(self._def.explicit, target=value)
 
     @property
     def conv_method(self) -> str | None:
-        return self._explicit.over(self._inherited).conv_method
+        return self._def.hints.conv_method
 
     @conv_method.setter
     def conv_method(self, value: str | None) -> None:
-        self._explicit = replace(self._explicit, conv_method=value)
+        self._def.explicit = replace(self._def.explicit, conv_method=value)
 
     @property
     def fast_math(self) -> bool | None:
-        return self._explicit.over(self._inherited).fast_math
+        return self._def.hints.fast_math
 
     @fast_math.setter
     def fast_math(self, value: bool | None) -> None:
-        self._explicit = replace(self._explicit, fast_math=value)
+        self._def.explicit = replace(self._def.explicit, fast_math=value)
 
     def __repr__(self) -> str:
         return f"Node({self.name!r}, {self.op!r})"

@@ -7,49 +7,20 @@ simple enough to fuse. A call that breaks one gets a variant, which is imported 
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple
 
 from tilework.errors import ModelError, concerning
-from tilework.graph.dims import Shape, names_in
-from tilework.graph.dtypes import Array
+from tilework.graph.core import Core, Origin
+from tilework.graph.dims import names_in
+from tilework.graph.facts import Facts
 from tilework.graph.hints import Hints
 from tilework.graph.nodes import Op, ReadSizes
-from tilework.graph.tensor import Tensor, TensorInfo
-from tilework.graph.weights import Lazy
-
-if TYPE_CHECKING:
-    from tilework.graph.builder import Graph
-    from tilework.graph.graph import GraphBase
+from tilework.graph.tensor import Tensor, TensorInfo, data_of, set_quantization
 
 
-@dataclass(frozen=True)
-class Facts:
-    """What is known of a call."""
-
-    shapes: Mapping[str, Shape] = field(default_factory=dict)  # By input, optional ones included.
-    values: Mapping[str, Array] = field(default_factory=dict)  # Of those optional inputs.
-    sizes: Mapping[str, int] = field(default_factory=dict)  # Those that depend on values.
-    bound: frozenset[str] = frozenset()  # Names that stand for one size, whatever the shapes.
-
-
-class Source(Protocol):
-    def graph(self, facts: Facts) -> Graph: ...
-
-
-class Origin(NamedTuple):
-    """Where the first nodes and tensors of a graph came from."""
-
-    source: Source
-    nodes: int
-    tensors: int
-    optional: frozenset[str]  # The inputs that have a default.
-    held: Mapping[str, Array]  # Those of them that were fed, and had to become constants.
-
-
-class _Layer(NamedTuple):
+class _AddedNode(NamedTuple):
     name: str
     op: Op
     inputs: list[str]
@@ -61,53 +32,54 @@ class _Layer(NamedTuple):
 class Recipe:
     """A graph's source, and all that its user has changed since the import."""
 
-    def __init__(self, graph: GraphBase, origin: Origin) -> None:
-        nodes = list(graph._nodes.values())
+    def __init__(self, core: Core, origin: Origin) -> None:
+        nodes = list(core.nodes.values())
         imported, added = nodes[: origin.nodes], nodes[origin.nodes :]
-        own = {x.name: x for x in islice(graph._tensors.values(), origin.tensors, None)}
-        self._source = origin.source
-        self._hints = {n.name: n._explicit for n in imported if n._explicit != Hints()}
-        self._inputs = [x._info(name) for name, x in graph._inputs.items() if name in own]
-        self._constants: dict[str, Lazy] = {n: x._data for n, x in own.items() if x._data}
-        self._marks = {n: x.quantization for n, x in own.items() if x.quantization}
-        self._layers = [
-            _Layer(n.name, n._op, _names(n.inputs), _names(n.outputs), n._explicit, n._inherited)
+        own = {x.name: x for x in islice(core.tensors.values(), origin.tensors, None)}
+        self._import_for = origin.import_for
+        self._hints = {n.name: n.explicit for n in imported if n.explicit != Hints()}
+        self._inputs = [TensorInfo.of(x, name) for name, x in core.inputs.items() if name in own]
+        self._constants = {n: data for n, x in own.items() if (data := data_of(x))}
+        self._quantizations = {n: x.quantization for n, x in own.items() if x.quantization}
+        self._added = [
+            _AddedNode(n.name, n.op, _names(n.inputs), _names(n.outputs), n.explicit, n.inherited)
             for n in added
         ]
-        self._outputs = {name: x.name for name, x in graph._outputs.items()}
-        self._read = {x.name: x._info(x.name) for n in added for x in n.inputs if x.name not in own}
+        self._outputs = {name: x.name for name, x in core.outputs.items()}
+        self._read = {
+            x.name: TensorInfo.of(x, x.name) for n in added for x in n.inputs if x.name not in own
+        }
         # The builder's names bind.
         self._bound = frozenset().union(
-            *(layer.op.size_names() for layer in self._layers),
+            *(node.op.size_names() for node in self._added),
             *(names_in(size) for info in self._inputs for size in info.shape),
         )
 
-    def graph(self, facts: Facts) -> Graph:
-        graph = self._source.graph(replace(facts, bound=self._bound))
-        for name in self._hints.keys() & graph._nodes.keys():
-            graph._nodes[name]._explicit = self._hints[name]
-        tensors = dict(graph._tensors)
+    def build(self, facts: Facts) -> Core:
+        core = self._import_for(replace(facts, bound=self._bound))
+        for name in self._hints.keys() & core.nodes.keys():
+            core.nodes[name].explicit = self._hints[name]
+        tensors = dict(core.tensors)
         for name, expected in self._read.items():
             _require_alike(tensors.get(name), expected)
         for info in self._inputs:
-            tensors[info.name] = graph.input(info.name, info.shape, info.dtype)
+            tensors[info.name] = core.add_input(info.name, info.shape, info.dtype)
         for name, data in self._constants.items():
-            tensors[name] = graph._register(graph._operand(data), name)
-        for name, op, inputs, outputs, explicit, inherited in self._layers:
+            tensors[name] = core.register(core.operand(data), name)
+        for name, op, inputs, outputs, explicit, inherited in self._added:
             with concerning(f"{op.kind} {name!r}"):
                 if isinstance(op, ReadSizes):
                     for size in op.size_names():
-                        graph._require_new(size, graph._size_names)
-                        graph._size_names.add(size)
-                label, operands = graph._free_name(name, graph._nodes), [tensors[x] for x in inputs]
-                node = graph._append(label, op, operands, explicit, inherited, outputs)
+                        core.declare_size(size)
+                label, operands = core.free_name(name, core.nodes), [tensors[x] for x in inputs]
+                node = core.append(label, op, operands, explicit, inherited, outputs)
             tensors.update(zip(outputs, node.outputs, strict=True))
-        for name, quantization in self._marks.items():
-            graph._mark(tensors[name], quantization)
+        for name, quantization in self._quantizations.items():
+            set_quantization(tensors[name], quantization)
         for name, tensor in self._outputs.items():
-            if name not in graph._outputs:
-                graph.output(name, tensors[tensor])
-        return graph
+            if name not in core.outputs:
+                core.outputs[name] = tensors[tensor]
+        return core
 
 
 def _names(tensors: tuple[Tensor, ...]) -> list[str]:

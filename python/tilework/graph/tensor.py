@@ -3,18 +3,35 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, Protocol, TypeAlias
 
 from numpy.typing import ArrayLike
 
 from tilework.errors import ModelError
 from tilework.graph.dims import Expression, Shape
 from tilework.graph.dtypes import BOOL, DType, looks_numeric
-from tilework.graph.quantization import Quantization
+from tilework.graph.hints import Hints
+from tilework.graph.quantization import Quantization, checked_quantization
 from tilework.graph.weights import Lazy
 
-if TYPE_CHECKING:
-    from tilework.graph.builder import Graph
+
+class Operators(Protocol):
+    """The layers that Python's operators stand for."""
+
+    def add(self, a: Operand, b: Operand, /) -> Tensor: ...
+    def sub(self, a: Operand, b: Operand, /) -> Tensor: ...
+    def mul(self, a: Operand, b: Operand, /) -> Tensor: ...
+    def div(self, a: Operand, b: Operand, /) -> Tensor: ...
+    def matmul(self, a: Operand, b: Operand, /) -> Tensor: ...
+    def apply(self, function: str, /, *operands: Operand) -> Tensor: ...
+
+
+class Owner(Protocol):
+    """What a tensor needs of the core that holds it."""
+
+    graph: Operators
+    tensors: dict[str, Tensor]
+    scope: Hints
 
 
 @dataclass(frozen=True)
@@ -26,6 +43,10 @@ class TensorInfo:
     dtype: DType
     quantization: Quantization | None = None
 
+    @classmethod
+    def of(cls, tensor: Tensor, name: str) -> TensorInfo:
+        return cls(name, tensor.shape, tensor.dtype, tensor.quantization)
+
 
 class Tensor:
     """An input, a constant or the result of a node. It has no values until a model runs.
@@ -35,11 +56,9 @@ class Tensor:
 
     __array_ufunc__ = None  # Makes `array * tensor` come here.
 
-    def __init__(
-        self, graph: Graph, name: str, shape: Shape, dtype: DType, data: Lazy | None = None
-    ) -> None:
-        self._graph = graph
-        self._name = name
+    def __init__(self, owner: Owner, shape: Shape, dtype: DType, data: Lazy | None = None) -> None:
+        self._owner, self._graph = owner, owner.graph
+        self._name = ""
         self._shape = shape
         self._dtype = dtype
         self._data = data
@@ -69,9 +88,6 @@ class Tensor:
     def _placed(self) -> Tensor:
         """The tensor that stands for this one in the graph."""
         return self
-
-    def _info(self, name: str) -> TensorInfo:
-        return TensorInfo(name, self.shape, self.dtype, self.quantization)
 
     def __repr__(self) -> str:
         return f"Tensor({self.name!r}, {self.shape}, {self.dtype.name!r})"
@@ -180,7 +196,7 @@ class _Equality(Tensor):
 
     def __init__(self, function: str, a: Tensor, b: Tensor) -> None:
         self._function, self._operands = function, (a, b)
-        self._graph, self._hints = a._graph, a._graph._scope
+        self._owner, self._graph, self._hints = a._owner, a._graph, a._owner.scope
         self._result: Tensor | None = None
 
     def __bool__(self) -> bool:
@@ -193,15 +209,41 @@ class _Equality(Tensor):
         return getattr(self._placed(), name)
 
     def _placed(self) -> Tensor:
-        graph, result = self._graph, self._result
+        owner, result = self._owner, self._result
         # A faulty call takes back the nodes that it added.
-        if result is None or graph.tensors.get(result.name) is not result:
-            now, graph._scope = graph._scope, self._hints
+        if result is None or owner.tensors.get(result.name) is not result:
+            now, owner.scope = owner.scope, self._hints
             try:
-                result = self._result = graph.apply(self._function, *self._operands)
+                result = self._result = self._graph.apply(self._function, *self._operands)
             finally:
-                graph._scope = now
+                owner.scope = now
         return result
 
 
 Operand: TypeAlias = Tensor | Lazy | ArrayLike
+
+
+# The inner interface. These are no methods, since all of those are public.
+
+
+def data_of(tensor: Tensor) -> Lazy | None:
+    """Its weights, unless it is an input or a result."""
+    return tensor._data
+
+
+def tensor_in(owner: Owner, tensor: Tensor) -> Tensor:
+    """What stands for it in that graph, which must be its own."""
+    if tensor._owner is not owner:
+        raise ModelError(f"the tensor {tensor.name!r} belongs to another graph")
+    return tensor._placed()
+
+
+def set_name(tensor: Tensor, name: str) -> None:
+    tensor._name = name
+
+
+def set_quantization(tensor: Tensor, quantization: object) -> Tensor:
+    """None changes nothing."""
+    if quantization is not None:
+        tensor._quantization = checked_quantization(quantization, tensor.shape, tensor.dtype)
+    return tensor

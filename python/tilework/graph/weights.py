@@ -39,17 +39,28 @@ class Lazy:
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.shape}, {self.dtype.name!r})"
 
-    def _read(self) -> Array:
-        try:
-            loaded = self._load()
-        except (TileworkError, MemoryError):
-            raise
-        except Exception as error:
-            raise ModelError(f"loading failed with {error!r}") from error
-        array = real_array(loaded, ModelError)
-        if array.shape != self.shape:
-            raise ModelError(f"expected to load shape {self.shape}, got {array.shape}")
-        return array if array.dtype == self.dtype else converted(array, self.dtype, ModelError)
+
+def read(data: Lazy) -> Array:
+    try:
+        loaded = data._load()
+    except (TileworkError, MemoryError):
+        raise
+    except Exception as error:
+        raise ModelError(f"loading failed with {error!r}") from error
+    array = real_array(loaded, ModelError)
+    if array.shape != data.shape:
+        raise ModelError(f"expected to load shape {data.shape}, got {array.shape}")
+    return array if array.dtype == data.dtype else converted(array, data.dtype, ModelError)
+
+
+def packings_of(data: Lazy) -> dict[Hashable, object]:
+    """Where a compilation keeps its packed forms."""
+    return {} if data._packings is None else data._packings
+
+
+def keep_packings(data: Lazy, packings: dict[Hashable, object]) -> Lazy:
+    data._packings = packings
+    return data
 
 
 def frozen_copy(

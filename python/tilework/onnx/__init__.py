@@ -8,9 +8,9 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, TypeAlias
 
 from tilework.errors import memory_for
-from tilework.graph.builder import Graph
-from tilework.graph.recipe import Facts
-from tilework.graph.weights import holding
+from tilework.graph.builder import Graph, core_of
+from tilework.graph.facts import Facts
+from tilework.graph.weights import holding, read
 
 if TYPE_CHECKING:
     import onnx
@@ -29,7 +29,7 @@ def from_onnx(source: OnnxSource) -> Graph:
 
     with ExitStack() as files:
         parts = read_model(source, files)
-        loaded = {n: w._replace(data=holding(w.data._read())) for n, w in parts.weights.items()}
+        loaded = {n: w._replace(data=holding(read(w.data))) for n, w in parts.weights.items()}
     return Source(parts._replace(weights=loaded)).graph(Facts())
 
 
@@ -41,5 +41,5 @@ def opened(source: OnnxSource) -> Iterator[Graph]:
 
     with ExitStack() as files:
         graph = Source(read_model(source, files)).graph(Facts())
-        files.callback(graph._release)
+        files.callback(core_of(graph).release)
         yield graph

@@ -11,7 +11,7 @@ import onnx
 from tilework.errors import UnsupportedError
 from tilework.graph.checks import Condition
 from tilework.graph.dims import Dim, Expression, Sizes
-from tilework.graph.recipe import Facts
+from tilework.graph.facts import Facts
 
 
 class Assumptions:

@@ -10,9 +10,11 @@ import numpy as np
 
 from tilework.errors import ModelError, UnsupportedError
 from tilework.graph import arguments
-from tilework.graph.builder import Graph
+from tilework.graph.builder import Graph, core_of
+from tilework.graph.core import Core
 from tilework.graph.dims import Dim
 from tilework.graph.dtypes import INT64, Array
+from tilework.graph.layers.operands import as_type, read_sizes
 from tilework.graph.tensor import Tensor
 from tilework.onnx.assumptions import Assumptions
 from tilework.onnx.known import Known
@@ -38,6 +40,10 @@ class Call:
     as_tensor: Callable[[Operand], Tensor]
     extents: set[Dim]  # Never negative, whatever their form: read off tensors, or checked.
     assume: Assumptions
+
+    @property
+    def core(self) -> Core:
+        return core_of(self.graph)
 
     def has(self, port: int) -> bool:
         return port < len(self.inputs) and self.inputs[port] is not None
@@ -88,7 +94,7 @@ class Call:
             settled = [self.assume.value(size) for size in value.values.flat]
             return Known.of(np.array(settled, object).reshape(value.shape), value.dtype).values
         error = NotConstantError(f"{what} must be constant, but is computed in each run")
-        error.inputs, error.sizes = _behind(value, self.graph)
+        error.inputs, error.sizes = _sources_of(self.core, value)
         raise error
 
     def listed(self, attribute: str, port: int) -> list[Any] | None:
@@ -114,17 +120,15 @@ class Call:
             )
         if not all(isinstance(size, int) for size in value.shape):
             value = self.graph.reshape(value, [self.assume.value(size) for size in value.shape])
-        return self.graph._read_sizes(self.graph._as(value, INT64), attribute, signed)
+        return read_sizes(self.core, as_type(self.core, value, INT64), attribute, signed)
 
 
-def _behind(tensor: Tensor, graph: Graph) -> tuple[list[str], set[str]]:
+def _sources_of(core: Core, tensor: Tensor) -> tuple[list[str], set[str]]:
     """The inputs and the named sizes that it is computed from."""
-    needed, sizes = {tensor}, set()
-    for node in reversed(graph._nodes.values()):
-        if not needed.isdisjoint(node.outputs):
-            needed.update(node.inputs)
-            sizes |= node._op.size_names()
-    return [name for name, x in graph.inputs.items() if x in needed], sizes
+    ancestors = core.ancestors(tensor)
+    needed = {tensor, *(x for node in ancestors for x in node.inputs)}
+    sizes = {name for node in ancestors for name in node.op.size_names()}
+    return [name for name, x in core.inputs.items() if x in needed], sizes
 
 
 # One that gives None leaves the node to the function that ONNX defines it by. Its docstring, if it

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import onnx
 
 from tilework.errors import ModelError, UnsupportedError
+from tilework.graph.weights import read
 from tilework.onnx.call import Operand
 from tilework.onnx.tensors import read_sparse, read_tensor
 
@@ -94,7 +95,7 @@ def attribute_value(attribute: onnx.AttributeProto) -> Any:
     if isinstance(value, onnx.TensorProto):
         return read_tensor(value)
     if isinstance(value, onnx.SparseTensorProto):
-        return read_sparse(value)._read()
+        return read(read_sparse(value))
     return value.decode(errors="replace") if isinstance(value, bytes) else value
 
 

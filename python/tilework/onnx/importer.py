@@ -13,10 +13,11 @@ import onnx
 
 from tilework.errors import ModelError, UnsupportedError, concerning
 from tilework.graph.arguments import MAX_NODES
-from tilework.graph.builder import Graph
+from tilework.graph.builder import Graph, core_of
+from tilework.graph.core import Core, Origin
 from tilework.graph.dims import Dim, symbol
 from tilework.graph.dtypes import Array, converted
-from tilework.graph.recipe import Facts, Origin
+from tilework.graph.facts import Facts
 from tilework.graph.tensor import Tensor
 from tilework.onnx import definitions
 from tilework.onnx.assumptions import Assumptions, declared_shape
@@ -42,6 +43,9 @@ class Source:
 
     parts: Parts
 
+    def core(self, facts: Facts) -> Core:
+        return core_of(self.graph(facts))
+
     def graph(self, facts: Facts) -> Graph:
         """What must be constant shows only on the way, so an import may have to begin again."""
         fixed: set[str] = set()  # Sizes, and fed inputs, from which something constant is made.
@@ -53,7 +57,7 @@ class Source:
             try:
                 return importer.add_model(self, facts, held)
             except NotConstantError as error:
-                importer.graph._release()
+                importer.core.release()
                 if error.inputs and facts.values.keys() - held >= set(error.inputs):
                     held.update(error.inputs)
                 elif not error.inputs and not fixed.issuperset(error.sizes):
@@ -61,7 +65,7 @@ class Source:
                 else:
                     raise
             except (ModelError, UnsupportedError) as error:
-                importer.graph._release()
+                importer.core.release()
                 if not assume.has_guessed and not failures:
                     raise
                 failures.append(_Missing.of(error))
@@ -122,6 +126,7 @@ class _Importer:
     def __init__(self, parts: Parts, assume: Assumptions) -> None:
         model = parts.structure
         self.graph, self._parts, self._assume = Graph(), parts, assume
+        self.core = core_of(self.graph)
         self._functions = {(f.domain, f.name, f.overload): f for f in model.functions}
         self._node_counts: dict[tuple[str, str, str], int] = {}
         self._names: dict[Operand, str] = {}
@@ -161,13 +166,13 @@ class _Importer:
             graph.output(name, tensor)
         self._add_dead_nodes(dead, scope)
 
-        graph._assumptions.update(self._assume.conditions)
+        self.core.assumptions.update(self._assume.conditions)
         names = [
             size for x in graph.inputs.values() for size in x.shape if not isinstance(size, int)
         ]
         if optional or self._assume.has_assumed or len(set(names)) < len(names):
             counts = len(graph.nodes), len(graph.tensors)
-            graph._origin = Origin(source, *counts, optional, constants)
+            self.core.origin = Origin(source.core, *counts, optional, constants)
         return graph
 
     def _add_input(self, info: onnx.ValueInfoProto, facts: Facts, scope: _Scope) -> None:
@@ -177,7 +182,7 @@ class _Importer:
         tensor = self.graph.input(info.name, self._assume.name_sizes(info.name, declared), dtype)
         self.define(info.name, tensor, scope)
         shown = (symbol(size) if isinstance(size, str) else size for size in declared)
-        self.graph._declared_shapes[info.name] = tuple(shown)
+        self.core.declared_shapes[info.name] = tuple(shown)
 
     def _with_called(self, nodes: Sequence[onnx.NodeProto]) -> list[onnx.NodeProto]:
         """And those that matter in each function that they call."""
@@ -239,7 +244,7 @@ class _Importer:
         for node in nodes:
             names, tensors = len(self._names), len(self._tensors)
             try:
-                with self.graph._all_or_nothing():
+                with self.core.all_or_nothing():
                     self._add_nodes([node], scope)
             except (ModelError, UnsupportedError):
                 while len(self._names) > names:
@@ -252,10 +257,10 @@ class _Importer:
         if name in scope.values.maps[0]:
             raise ModelError(f"the tensor {name!r} is made twice")
         scope.values[name] = value
-        if self.graph._group is None:
+        if not self.core.in_group:
             self._names.setdefault(value, scope.prefix + name)
             if isinstance(value, Tensor):
-                self.graph._rename(value, self._names[value])
+                self.core.rename(value, self._names[value])
 
     def as_tensor(self, value: Operand) -> Tensor:
         if isinstance(value, Tensor):
@@ -263,7 +268,7 @@ class _Importer:
         if value not in self._tensors:
             tensor = self._tensors[value] = value.add_to(self.graph)
             self._names[tensor] = self._names.get(value, tensor.name)
-            self.graph._rename(tensor, self._names[tensor])
+            self.core.rename(tensor, self._names[tensor])
         return self._tensors[value]
 
     def _is_supported(self, node: onnx.NodeProto, opset: int) -> bool:
@@ -278,9 +283,9 @@ class _Importer:
         self.require_supported(nodes, scope)
         for node in nodes:
             stem = scope.prefix + (node.name or next(iter(node.output), "") or node.op_type)
-            name = self.graph._free_name(stem, self.graph.nodes)
+            name = self.core.free_name(stem, self.core.nodes)
             whole = f"ONNX node {name!r} ({_shown(node.op_type)})"
-            with concerning(f"its inner {node.op_type}" if self.graph._group else whole):
+            with concerning(f"its inner {node.op_type}" if self.core.in_group else whole):
                 results = self._add_node(definitions.bound(node, scope.attributes), name, scope)
                 for output, value in zip(node.output, results, strict=False):
                     if output and value is not None:
@@ -302,14 +307,14 @@ class _Importer:
         for inner_value in list(islice(reversed(self._names), len(self._names) - named)):
             if any(inner_value is result for result in results or ()):
                 del self._names[inner_value]  # It takes the name of the node's output.
-        with self.graph._as_one(name, {"name": name}):
+        with self.core.group(name, {"name": name}):
             if results is None:
-                before = len(self.graph.nodes)
+                before = len(self.core.nodes)
                 results = self._convert(node, inputs, scope)
                 for added in islice(
-                    reversed(self.graph._nodes.values()), len(self.graph.nodes) - before
+                    reversed(self.core.nodes.values()), len(self.core.nodes) - before
                 ):
-                    self._extents.update(condition.slack for condition in added._conditions)
+                    self._extents.update(condition.slack for condition in added.conditions)
             return [None if value is None else self._unnamed(value) for value in results]
 
     def _unnamed(self, value: Operand) -> Operand:

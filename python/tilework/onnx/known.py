@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tilework.graph.builder import Graph
+from tilework.graph.builder import Graph, core_of
 from tilework.graph.dims import Dim, Expression
 from tilework.graph.dtypes import INT64, Array, DType, tensor_dtype
+from tilework.graph.layers.operands import arange, as_type
 from tilework.graph.tensor import Tensor
-from tilework.graph.weights import Lazy, holding
+from tilework.graph.weights import Lazy, holding, read
 
 _LARGEST_EXACT = 2**24  # Of the whole numbers in float32.
 
@@ -64,8 +65,8 @@ class Known:
         if not self.is_symbolic:
             return graph.constant(holding(self.values))  # The importer's own, so not copied.
         sizes: list[Dim] = list(self.values.flat)
-        joined = graph.concat([graph._range(1, size, 0) for size in sizes])
-        return graph._as(graph.reshape(joined, self.shape), self.dtype)
+        joined = graph.concat([arange(core_of(graph), 1, size, 0) for size in sizes])
+        return as_type(core_of(graph), graph.reshape(joined, self.shape), self.dtype)
 
 
 class Stored(Known):
@@ -79,13 +80,13 @@ class Stored(Known):
 
     @functools.cached_property
     def values(self) -> Array:
-        return self._data._read().astype(self.dtype, copy=False)
+        return read(self._data).astype(self.dtype, copy=False)
 
     def cast(self, dtype: DType) -> Known:
         data = self._data
         if dtype == data.dtype:
             return Stored(data)
-        return Stored(Lazy(data.shape, dtype, lambda: Known.of(data._read(), dtype).values))
+        return Stored(Lazy(data.shape, dtype, lambda: Known.of(read(data), dtype).values))
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -6,36 +6,36 @@ from typing import TypeAlias
 
 from tilework.graph import nodes
 from tilework.graph.arguments import MAX_RANK
+from tilework.graph.core import Core
 from tilework.graph.dims import Dim
 from tilework.graph.dtypes import FLOAT32, FLOAT64
 from tilework.graph.layers.sampling import as_ratio
-from tilework.graph.tensor import Tensor
+from tilework.graph.tensor import Tensor, data_of
+from tilework.graph.weights import read
 
 Quotient: TypeAlias = tuple[Dim, Dim]
 
 _MOST_TENSORS = 64
 
 
-def quotients(tensor: Tensor) -> list[Quotient] | None:
-    needed, behind = {tensor}, []
-    for node in reversed(tensor._graph._nodes.values()):
-        if not needed.isdisjoint(node.outputs):
-            needed.update(node.inputs)
-            behind.append(node)
+def quotients(core: Core, tensor: Tensor) -> list[Quotient] | None:
+    ancestors = core.ancestors(tensor)
+    needed = {tensor, *(x for node in ancestors for x in node.inputs)}
     if len(needed) > _MOST_TENSORS or any(x.ndim > 1 for x in needed):
         return None
     found = {x: _constant(x) for x in needed}
-    for node in reversed(behind):
+    for node in ancestors:
         operands = [values for x in node.inputs if (values := found[x])]
         if len(operands) == len(node.inputs):
-            found[node.outputs[0]] = _result(node._op, node.outputs[0], operands)
+            found[node.outputs[0]] = _result(node.op, node.outputs[0], operands)
     return found[tensor]
 
 
 def _constant(x: Tensor) -> list[Quotient] | None:
-    if x._data is None or max(x._data.shape, default=1) > MAX_RANK:
+    data = data_of(x)
+    if data is None or max(data.shape, default=1) > MAX_RANK:
         return None
-    values = x._data._read().reshape(-1).tolist()
+    values = read(data).reshape(-1).tolist()
     if not all(2**-30 < value < 2**30 for value in values):
         return None
     return [as_ratio(value).as_integer_ratio() for value in values]

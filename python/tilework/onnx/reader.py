@@ -15,7 +15,7 @@ from google.protobuf.message import DecodeError
 from onnx.external_data_helper import uses_external_data
 
 from tilework.errors import ModelError, concerning
-from tilework.graph.weights import Lazy
+from tilework.graph.weights import Lazy, read
 from tilework.onnx.definitions import STANDARD_DOMAINS
 from tilework.onnx.external import ExternalData
 from tilework.onnx.order import reads, subgraphs
@@ -123,7 +123,7 @@ def _parted(
     nodes = [*kept.node, *(node for function in structure.functions for node in function.node)]
     for tensor in [*_inner_tensors(nodes), *_sparse_parts(kept)] if external else ():
         if external and uses_external_data(tensor):
-            tensor.raw_data = external.bytes_of(tensor)._read().tobytes()
+            tensor.raw_data = read(external.bytes_of(tensor)).tobytes()
             tensor.ClearField("external_data")
             tensor.ClearField("data_location")
     initializers = {*latest, *(tensor.values.name for tensor in graph.sparse_initializer)}

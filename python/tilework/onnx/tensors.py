@@ -13,7 +13,7 @@ import onnx
 from tilework.errors import ModelError, UnsupportedError
 from tilework.graph.arguments import LARGEST_SIZE
 from tilework.graph.dtypes import ALL_TYPES, FLOAT32, Array, DType
-from tilework.graph.weights import Lazy
+from tilework.graph.weights import Lazy, read
 
 _FAULTS = (ValueError, TypeError, KeyError, IndexError, RuntimeError, onnx.checker.ValidationError)
 # Several elements of the types narrower than a byte share one.
@@ -60,9 +60,9 @@ def weights_of(tensor: onnx.TensorProto, raw: Lazy | None) -> Weights:
         if raw is None:
             array = read_tensor(tensor)
         elif dtype in ALL_TYPES:
-            array = raw._read().view(dtype).reshape(shape)
+            array = read(raw).view(dtype).reshape(shape)
         else:
-            data, code = raw._read().tobytes(), tensor.data_type
+            data, code = read(raw).tobytes(), tensor.data_type
             array = read_tensor(onnx.TensorProto(dims=shape, data_type=code, raw_data=data))
         return array if dtype in ALL_TYPES else array.astype(FLOAT32)
 

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from tilework.backends import Backends
 from tilework.errors import memory_for
-from tilework.graph.builder import Graph
+from tilework.graph.builder import Graph, core_of
 from tilework.graph.dtypes import Array
 from tilework.graph.hints import Hints
-from tilework.graph.node import Node
+from tilework.graph.node import NodeDef
 from tilework.graph.nodes import PRODUCTS, Attention
 from tilework.onnx import from_onnx
 from tilework.passes.widen import widen
@@ -78,8 +78,8 @@ def check(
     }
     layers = [
         node
-        for node in graph.nodes.values()
-        if node.name in steps and isinstance(node._op, PRODUCTS)
+        for node in core_of(graph).nodes.values()
+        if node.name in steps and isinstance(node.op, PRODUCTS)
     ]
 
     # What a step stores is the result of the last node that is fused into it.
@@ -95,20 +95,20 @@ def check(
             whole = seen[stored[step].name]
             with np.errstate(over="ignore"):
                 error = math.hypot(error, _relative_error(whole.astype(step.storage), whole))
-        rows.append(ErrorRow(node.name, node.op, step.kernel, step.precision, error))
+        rows.append(ErrorRow(node.name, node.op.kind, step.kernel, step.precision, error))
 
     report = Accuracy(sorted(rows, key=lambda row: -row.error))
     report.outputs = {name: _relative_error(results[name], exact[name]) for name in results}
     return report
 
 
-def _exactly(node: Node, operands: list[Array], threads: int | None) -> Array:
-    alone, op = Graph(), node._op
+def _exactly(node: NodeDef, operands: list[Array], threads: int | None) -> Array:
+    alone, op = Graph(), node.op
     if isinstance(op, Attention) and op.size_names():  # Its keys begin with those of the past.
         op = replace(op, causal_offset=operands[1].shape[-2] - operands[0].shape[-2])
     tensors = [alone.input(str(port), x.shape, x.dtype) for port, x in enumerate(operands)]
     wide = [alone.cast(x, "float32") if x.dtype.kind == "f" else x for x in tensors]
-    alone.output("y", alone._add(op, wide, {}))
+    alone.output("y", core_of(alone).add_op(op, wide))
     result: Array = compile(alone, threads=threads, conv_method="gemm")(*operands)
     return result
 

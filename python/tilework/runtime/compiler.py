@@ -13,14 +13,16 @@ from numpy.typing import DTypeLike
 from tilework.backends import Backends
 from tilework.errors import ModelError, UnsupportedError, concerning, expected_one_of, memory_for
 from tilework.graph import arguments
-from tilework.graph.builder import Graph
+from tilework.graph.builder import Graph, core_of
+from tilework.graph.core import Core
 from tilework.graph.dataflow import Constant, Dataflow, Step, Value
 from tilework.graph.dtypes import FLOAT16, FLOATS, Array, DType, tensor_dtype
 from tilework.graph.extract import extract
+from tilework.graph.facts import Facts
 from tilework.graph.hints import Hints
-from tilework.graph.recipe import Facts, Recipe
+from tilework.graph.recipe import Recipe
 from tilework.graph.stages import stages_for
-from tilework.graph.tensor import Tensor
+from tilework.graph.tensor import Tensor, TensorInfo, data_of
 from tilework.onnx import opened
 from tilework.passes import FOR_THIS_MACHINE, PORTABLE, Context, Pass, run_passes
 from tilework.passes.layout import choose_layouts
@@ -79,18 +81,17 @@ def compile_on(
     backend(defaults.target or "cpu")
 
     options = _Options(defaults, narrow, None, tuple(first_passes), tuple(last_passes))
-    with nullcontext(graph) if isinstance(graph, Graph) else opened(graph) as source:
+    with nullcontext(graph) if isinstance(graph, Graph) else opened(graph) as whole:
+        source = core_of(whole)
         chosen = _chosen_outputs(source, outputs)
         if outputs is not None:
             options = options._replace(outputs=tuple(chosen))
         portable, signature, forms = _lowered(backend, source, chosen, options)
         recipe = None
-        if source._origin is not None:
-            weights = {x._data for x in source.tensors.values() if x._data}
+        if source.origin is not None:
+            weights = {data for x in source.tensors.values() if (data := data_of(x))}
             pruned = weights - {form.data for form in forms} if outputs is not None else ()
-            recipe = KeptRecipe.of(
-                Recipe(source, source._origin), forms, portable.constants, pruned
-            )
+            recipe = KeptRecipe.of(Recipe(source, source.origin), forms, portable.constants, pruned)
         return _finished(backend, portable, signature, options, recipe)
 
 
@@ -111,21 +112,21 @@ class _Portable(NamedTuple):
 
 
 def _lowered(
-    backend: Backends, graph: Graph, chosen: Mapping[str, Tensor], options: _Options
+    backend: Backends, graph: Core, chosen: Mapping[str, Tensor], options: _Options
 ) -> tuple[_Portable, Signature, list[Form]]:
     stages = stages_for(graph, chosen, prune_inputs=options.outputs is not None)
     flows, constants = extract(stages, options.defaults, options.narrow)
-    forms = forms_in(flows, constants) if graph._origin else []
+    forms = forms_in(flows, constants) if graph.origin else []
     passes = [*options.first_passes, *PORTABLE, *options.last_passes]
     flows = [run_passes(passes, flow, _context(backend)) for flow in flows]
     inputs = {
-        name: replace(x._info(name), shape=graph._declared_shapes.get(name, x.shape))
+        name: replace(TensorInfo.of(x, name), shape=graph.declared_shapes.get(name, x.shape))
         for name, x in graph.inputs.items()
         if name in flows[0].inputs
     }
-    results = {name: y._info(name) for name, y in chosen.items()}
+    results = {name: TensorInfo.of(y, name) for name, y in chosen.items()}
     pruned = frozenset(graph.inputs.keys() - inputs.keys())
-    signature = Signature(inputs, results, pruned, graph._optional_inputs, dict(graph.metadata))
+    signature = Signature(inputs, results, pruned, graph.optional_inputs, dict(graph.metadata))
     frozen, held = freeze(flows, Constant)
     return _Portable(flows, frozen, {c: i for i, c in enumerate(held)}), signature, forms
 
@@ -157,14 +158,14 @@ def _finished(
 def _variant(
     backend: Backends, recipe: Callable[[], Recipe], options: _Options, facts: Facts
 ) -> Variant:
-    graph = recipe().graph(facts)
+    graph = recipe().build(facts)
     try:
         chosen = _chosen_outputs(graph, options.outputs)
         portable, signature, _ = _lowered(backend, graph, chosen, options)
         model = _finished(backend, portable, signature, options, None)
-        return Variant(model, frozenset(facts.values), graph._origin.held if graph._origin else {})
+        return Variant(model, frozenset(facts.values), graph.origin.held if graph.origin else {})
     finally:
-        graph._release()
+        graph.release()
 
 
 @memory_for("pickle the model")
@@ -195,14 +196,14 @@ def _context(backend: Backends) -> Context:
     return Context(backend, evaluate)
 
 
-def _chosen_outputs(graph: Graph, outputs: Sequence[str | Tensor] | None) -> dict[str, Tensor]:
+def _chosen_outputs(graph: Core, outputs: Sequence[str | Tensor] | None) -> dict[str, Tensor]:
     chosen = dict(graph.outputs)
     if outputs is not None:
         known = {**graph.tensors, **graph.outputs}
         chosen = {}
         for output in arguments.items(outputs, "outputs"):
             if isinstance(output, Tensor):
-                name, tensor = output.name, graph._operand(output)
+                name, tensor = output.name, graph.operand(output)
             elif isinstance(output, str) and output in known:
                 name, tensor = output, known[output]
             else:

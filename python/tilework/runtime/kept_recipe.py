@@ -15,7 +15,7 @@ from tilework.graph.dataflow import Constant, Dataflow, Order, Value
 from tilework.graph.dtypes import FLOAT16, FLOAT32, Array, DType
 from tilework.graph.extract import SMALL_CONSTANT
 from tilework.graph.recipe import Recipe
-from tilework.graph.weights import Lazy
+from tilework.graph.weights import Lazy, keep_packings, read
 from tilework.runtime.portable import Frozen, freeze, thaw
 
 
@@ -71,7 +71,7 @@ class KeptRecipe(NamedTuple):
         def kept(data: Lazy) -> _Held | Array | None:
             if data in pruned and math.prod(data.shape) > SMALL_CONSTANT:
                 return None
-            return held.get(data) or data._read().copy()
+            return held.get(data) or read(data).copy()
 
         frozen, weights = freeze(recipe, Lazy)
         return cls(frozen, [(data.shape, data.dtype, kept(data)) for data in weights])
@@ -86,9 +86,7 @@ class KeptRecipe(NamedTuple):
                 return Lazy(shape, dtype, _refuse_pruned if kept is None else kept.view)
             if kept.perm is not None:
                 return Lazy(shape, dtype, partial(_restored, loaders[kept.number], kept.perm))
-            data = Lazy(shape, dtype, loaders[kept.number])
-            data._packings = packings[kept.number]
-            return data
+            return keep_packings(Lazy(shape, dtype, loaders[kept.number]), packings[kept.number])
 
         recipe: Recipe = thaw(self.frozen, [accessor(*entry) for entry in self.weights])
         return recipe

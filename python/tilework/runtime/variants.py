@@ -9,7 +9,7 @@ import numpy as np
 
 from tilework.errors import InputError, ModelError, concerning
 from tilework.graph.dtypes import Array, real_array
-from tilework.graph.recipe import Facts
+from tilework.graph.facts import Facts
 from tilework.runtime.inputs import AssumptionError
 
 if TYPE_CHECKING:

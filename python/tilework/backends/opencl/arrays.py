@@ -30,7 +30,7 @@ from tilework.graph.checks import Checks
 from tilework.graph.dataflow import Constant
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import BFLOAT16, FLOAT32, Array, DType
-from tilework.graph.weights import Lazy
+from tilework.graph.weights import Lazy, packings_of, read
 
 # Every buffer that a driver allocates starts on the widest vector.
 _BUFFER_ALIGNMENT = 128
@@ -100,8 +100,9 @@ class Plan:
             b = prepare(recording, b or a)
         else:
             key = op.transpose_b, method.packing, method.dtype
-            assert weights._packings is not None
-            b = packed_once(stream, Constant(weights._read, weights._packings), key, prepare)
+            b = packed_once(
+                stream, Constant(lambda: read(weights), packings_of(weights)), key, prepare
+            )
         in_place = not out_aliases and (out.shape[-1] == 1 or out.strides[-1] == 1)
         output = Output(
             out if in_place else scratch(out.dtype, out.shape),

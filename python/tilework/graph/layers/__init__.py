@@ -1,1 +1,1 @@
-"""The builder's methods, by family. Each class extends the one before, whose layers it uses."""
+"""The builder's layers, by family: plain functions over the core, which `Graph` has as methods."""

@@ -1,14 +1,21 @@
-"""What the builder's methods share."""
+"""What a call of any layer does round the layer's own function."""
 
 from __future__ import annotations
 
 import functools
-import inspect
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ParamSpec, TypeAlias, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 
-from tilework.errors import concerning
-from tilework.graph.tensor import Operand, Tensor
+from tilework.errors import ModelError, concerning
+from tilework.graph.core import Core
+from tilework.graph.layers.real_values import (
+    dequantized,
+    quantized_among,
+    requantized,
+    shared_quantization,
+    with_real_bias,
+)
+from tilework.graph.tensor import Tensor
 
 Size2d: TypeAlias = int | Sequence[int]
 Margins2d: TypeAlias = int | Sequence[int] | Sequence[Sequence[int]]
@@ -17,65 +24,68 @@ FusedActivation: TypeAlias = str | tuple[str, float] | tuple[str, float, float] 
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
+Layer: TypeAlias = Callable[Concatenate[Core, _P], _R]
 
 
-def layer(method: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Makes a builder method's errors name the node, and lets it take quantised tensors."""
-    kind, signature = method.__name__, inspect.signature(method)
+def layer(
+    *,
+    composite: bool = False,
+    keeps_range: bool = False,
+    int32_bias: bool = False,
+    takes_quantized: bool = False,
+) -> Callable[[Layer[_P, _R]], Layer[_P, _R]]:
+    """Makes a function's errors name the node, and lets it take quantised tensors.
 
-    def quantized(*args: Any, **kwargs: Any) -> Any:
-        bound, graph = signature.bind(*args, **kwargs), args[0]
-        options = bound.arguments.pop("options", {})
+    `composite`: it may add several nodes, which become one group with the call's `options`.
+    `keeps_range`: its results lie within the range of its operands, and so are quantised alike.
+    `int32_bias`: it takes `(x, weights, bias)`, and an int32 bias counts in the unit of its sums.
+    `takes_quantized`: it gets quantised tensors as they are.
+    """
 
-        def run(arguments: dict[str, Any]) -> _R:
-            bound.arguments.update(arguments)
-            return method(*bound.args, **bound.kwargs)
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        kind = function.__name__
+        parameters = [name for name in function.__annotations__ if name != "options"]
 
-        wanted = options.pop("quantization", None)
-        return _as_one(
-            graph,
-            kind,
-            options,
-            lambda: graph._on_real_values(kind, run, dict(bound.arguments), wanted),
-        )
+        def on_real_values(core: Core, args: Any, keywords: Any, wanted: object) -> Any:
+            """Between dequantising and quantising, which compiling fuses with the layer."""
+            operands = quantized_among([*args, *keywords.values()])
+            if not operands:
+                raise ModelError(
+                    "expected a quantised operand beside `quantization`; use `quantize`"
+                )
+            if wanted is None and keeps_range:
+                wanted = shared_quantization(operands)
+            if int32_bias:
+                args, keywords = with_real_bias(core, *args, **keywords)
+            args = [dequantized(core, value) for value in args]
+            keywords = {key: dequantized(core, value) for key, value in keywords.items()}
+            result = function(core, *args, **keywords)
+            if isinstance(result, Tensor):
+                return requantized(core, result, wanted, operands[0].dtype)
+            return tuple(requantized(core, y, wanted, operands[0].dtype) for y in result)
 
-    @functools.wraps(method)
-    def named(*args: _P.args, **kwargs: _P.kwargs) -> _R:
-        name = kwargs.get("name")
-        converts = kind != "dequantize" and quantized_among((*args, *kwargs.values()))
-        with concerning(kind if name is None else f"{kind} {name!r}"):
-            call: Callable[_P, _R] = quantized if converts or kwargs.get("quantization") else method
-            return call(*args, **kwargs)
+        def as_group(core: Core, args: Any, options: Any, converts: bool) -> Any:
+            # In the function's order, which decides the first operand. What is left are options.
+            keywords = {key: options.pop(key) for key in parameters if key in options}
+            with core.group(kind, options) as name:
+                if converts:
+                    result = on_real_values(core, args, keywords, options.get("quantization"))
+                else:
+                    result = function(core, *args, **keywords)
+            if not core.in_group and isinstance(result, Tensor):
+                core.rename(result, core.free_name(name, core.tensors))
+            return result
 
-    return named
+        @functools.wraps(function)
+        def call(core: Core, /, *args: Any, **kwargs: Any) -> Any:
+            name = kwargs.get("name")
+            operands = [] if takes_quantized else quantized_among([*args, *kwargs.values()])
+            converts = bool(operands or kwargs.get("quantization"))
+            with concerning(kind if name is None else f"{kind} {name!r}"):
+                if composite or converts:
+                    return as_group(core, args, kwargs, converts)
+                return function(core, *args, **kwargs)
 
+        return call
 
-def composite(method: Callable[_P, _R]) -> Callable[_P, _R]:
-    """For a layer that is made of several nodes. It takes care of the method's `options`."""
-    own = inspect.signature(method).parameters.keys() - {"options"}
-
-    @functools.wraps(method)
-    def grouped(*args: _P.args, **kwargs: _P.kwargs) -> _R:
-        options = {key: value for key, value in kwargs.items() if key not in own}
-        return _as_one(args[0], method.__name__, options, lambda: method(*args, **kwargs))
-
-    return layer(grouped)
-
-
-def _as_one(graph: Any, kind: str, options: object, build: Callable[[], _R]) -> _R:
-    outermost = graph._group is None
-    with graph._as_one(kind, options) as name:
-        result = build()
-    if outermost and isinstance(result, Tensor):
-        graph._rename(result, graph._free_name(name, graph.tensors))
-    return result
-
-
-def quantized_among(arguments: Iterable[object]) -> list[Tensor]:
-    """Lists of operands count, but not nested ones, which are arrays."""
-    lists = (x if isinstance(x, (list, tuple)) else [x] for x in arguments)
-    return [x for items in lists for x in items if isinstance(x, Tensor) and x.quantization]
-
-
-def given(first: Operand, second: Operand, optional: Operand | None) -> list[Operand]:
-    return [first, second] if optional is None else [first, second, optional]
+    return decorate

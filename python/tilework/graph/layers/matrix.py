@@ -8,23 +8,15 @@ import numpy as np
 
 from tilework.errors import ModelError
 from tilework.graph import arguments, nodes
+from tilework.graph.core import Core
 from tilework.graph.dims import Dim
-from tilework.graph.dtypes import (
-    BOOL,
-    FLOATS,
-    real_array,
-)
+from tilework.graph.dtypes import BOOL, FLOATS, real_array
 from tilework.graph.hints import NodeOptions
-from tilework.graph.layers.calls import (
-    FusedActivation,
-    Margins2d,
-    Padding2d,
-    Size2d,
-    composite,
+from tilework.graph.layers.calls import FusedActivation, Margins2d, Padding2d, Size2d, layer
+from tilework.graph.layers.elementwise import where
+from tilework.graph.layers.operands import (
     given,
-    layer,
 )
-from tilework.graph.layers.sampling import Sampling
 from tilework.graph.nodes.window import read_margins
 from tilework.graph.tensor import Operand, Tensor
 from tilework.graph.weights import Lazy
@@ -33,152 +25,156 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-class Matrix(Sampling):
-    @layer
-    def conv2d(
-        self,
-        x: Operand,
-        weights: Operand,
-        bias: Operand | None = None,
-        stride: Size2d = 1,
-        padding: Padding2d = 0,
-        dilation: Size2d = 1,
-        groups: int = 1,
-        **options: Unpack[NodeOptions],
-    ) -> Tensor:
-        """Convolves NCHW images with OIHW filters. `groups` equal to the channels is depthwise.
+@layer(int32_bias=True)
+def conv2d(
+    core: Core,
+    x: Operand,
+    weights: Operand,
+    bias: Operand | None = None,
+    stride: Size2d = 1,
+    padding: Padding2d = 0,
+    dilation: Size2d = 1,
+    groups: int = 1,
+    **options: Unpack[NodeOptions],
+) -> Tensor:
+    """Convolves NCHW images with OIHW filters. `groups` equal to the channels is depthwise.
 
-        `padding` is one size, (rows, columns), ((top, bottom), (left, right)), ONNX's
-        (top, left, bottom, right), "valid", "same" or "same_lower".
-        """
-        filters = self._filters(weights)
-        window = nodes.Window.read(filters.shape[2:], stride, padding, dilation)
-        op = nodes.Conv(window, arguments.integer(groups, "groups", 1))
-        return self._add(op, given(x, filters, bias), options)
+    `padding` is one size, (rows, columns), ((top, bottom), (left, right)), ONNX's
+    (top, left, bottom, right), "valid", "same" or "same_lower".
+    """
+    filters = as_filters(core, weights)
+    window = nodes.Window.read(filters.shape[2:], stride, padding, dilation)
+    op = nodes.Conv(window, arguments.integer(groups, "groups", 1))
+    return core.add_op(op, given(x, filters, bias), options)
 
-    @layer
-    def conv_transpose2d(
-        self,
-        x: Operand,
-        weights: Operand,
-        bias: Operand | None = None,
-        stride: Size2d = 1,
-        padding: Margins2d = 0,
-        output_padding: Size2d = 0,
-        groups: int = 1,
-        dilation: Size2d = 1,
-        **options: Unpack[NodeOptions],
-    ) -> Tensor:
-        """Transposed convolution, with filters (in, out / groups, rows, columns)."""
-        filters = self._filters(weights)
-        op = nodes.ConvTranspose(
-            nodes.Window.read(filters.shape[2:], stride, read_margins(padding), dilation),
-            arguments.pair(output_padding, "output_padding", 0),
-            arguments.integer(groups, "groups", 1),
+
+@layer(int32_bias=True)
+def conv_transpose2d(
+    core: Core,
+    x: Operand,
+    weights: Operand,
+    bias: Operand | None = None,
+    stride: Size2d = 1,
+    padding: Margins2d = 0,
+    output_padding: Size2d = 0,
+    groups: int = 1,
+    dilation: Size2d = 1,
+    **options: Unpack[NodeOptions],
+) -> Tensor:
+    """Transposed convolution, with filters (in, out / groups, rows, columns)."""
+    filters = as_filters(core, weights)
+    op = nodes.ConvTranspose(
+        nodes.Window.read(filters.shape[2:], stride, read_margins(padding), dilation),
+        arguments.pair(output_padding, "output_padding", 0),
+        arguments.integer(groups, "groups", 1),
+    )
+    return core.add_op(op, given(x, filters, bias), options)
+
+
+@layer(int32_bias=True)
+def fully_connected(
+    core: Core,
+    x: Operand,
+    weights: Operand,
+    bias: Operand | None = None,
+    *,
+    activation: FusedActivation = None,
+    transposed: bool = False,
+    weights_layout: str | None = None,
+    **options: Unpack[NodeOptions],
+) -> Tensor:
+    """`x @ weights.T + bias` along the last axis; weights are (in, out) if `transposed`.
+
+    An input whose last axis does not match is flattened after the first axis. For an image,
+    `weights_layout` ("NCHW" or "NHWC") is the order that the weights were trained for.
+    """
+    if weights_layout is not None:
+        arguments.choice(weights_layout, "weights_layout", ("NCHW", "NHWC"))
+    op = nodes.FullyConnected(
+        arguments.flag(transposed, "transposed"),
+        weights_layout,
+        nodes.Activation.read_fused(activation),
+    )
+    return core.add_op(op, given(x, weights, bias), options)
+
+
+@layer()
+def gemm(
+    core: Core,
+    a: Operand,
+    b: Operand,
+    c: Operand | None = None,
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    *,
+    trans_a: bool = False,
+    trans_b: bool = False,
+    activation: FusedActivation = None,
+    **options: Unpack[NodeOptions],
+) -> Tensor:
+    """`activation(alpha * a @ b + beta * c)`. With beta 0, c is not read."""
+    op = nodes.Gemm.read(alpha, beta, trans_a, trans_b, activation)
+    return core.add_op(op, given(a, b, c), options)
+
+
+@layer()
+def matmul(core: Core, a: Operand, b: Operand, **options: Unpack[NodeOptions]) -> Tensor:
+    """`a @ b`, by NumPy's rules."""
+    return core.add_op(nodes.MatMul(), [a, b], options)
+
+
+@layer(composite=True)
+def attention(
+    core: Core,
+    q: Operand,
+    k: Operand,
+    v: Operand,
+    mask: Operand | None = None,
+    *,
+    causal: bool = False,
+    scale: float | None = None,
+    **options: Unpack[NodeOptions],
+) -> Tensor:
+    """`softmax(scale * q @ k^T + mask) @ v` on (..., sequence, features), in linear memory.
+
+    A boolean mask is true where a query may look. One that may look nowhere gets zeros. The
+    scale is by default one over the root of the features.
+    """
+    return masked_attention(
+        core, q, k, v, mask, 0 if arguments.flag(causal, "causal") else None, scale
+    )
+
+
+def masked_attention(
+    core: Core,
+    q: Operand,
+    k: Operand,
+    v: Operand,
+    mask: Operand | None,
+    causal_offset: Dim | None,
+    scale: float | None,
+) -> Tensor:
+    q = core.operand(q)
+    if scale is None:
+        if not q.shape or not isinstance(q.shape[-1], int):
+            raise ModelError(f"expected a scale, or a fixed number of features, got {q.shape}")
+        scale = max(q.shape[-1], 1) ** -0.5
+    masks = []
+    if mask is not None:
+        given_type = (
+            mask.dtype if isinstance(mask, (Tensor, Lazy)) else real_array(mask, ModelError).dtype
         )
-        return self._add(op, given(x, filters, bias), options)
-
-    @layer
-    def fully_connected(
-        self,
-        x: Operand,
-        weights: Operand,
-        bias: Operand | None = None,
-        *,
-        activation: FusedActivation = None,
-        transposed: bool = False,
-        weights_layout: str | None = None,
-        **options: Unpack[NodeOptions],
-    ) -> Tensor:
-        """`x @ weights.T + bias` along the last axis; weights are (in, out) if `transposed`.
-
-        An input whose last axis does not match is flattened after the first axis. For an image,
-        `weights_layout` ("NCHW" or "NHWC") is the order that the weights were trained for.
-        """
-        if weights_layout is not None:
-            arguments.choice(weights_layout, "weights_layout", ("NCHW", "NHWC"))
-        op = nodes.FullyConnected(
-            arguments.flag(transposed, "transposed"),
-            weights_layout,
-            nodes.Activation.read_fused(activation),
-        )
-        return self._add(op, given(x, weights, bias), options)
-
-    @layer
-    def gemm(
-        self,
-        a: Operand,
-        b: Operand,
-        c: Operand | None = None,
-        alpha: float = 1.0,
-        beta: float = 1.0,
-        *,
-        trans_a: bool = False,
-        trans_b: bool = False,
-        activation: FusedActivation = None,
-        **options: Unpack[NodeOptions],
-    ) -> Tensor:
-        """`activation(alpha * a @ b + beta * c)`. With beta 0, c is not read."""
-        op = nodes.Gemm.read(alpha, beta, trans_a, trans_b, activation)
-        return self._add(op, given(a, b, c), options)
-
-    @layer
-    def matmul(self, a: Operand, b: Operand, **options: Unpack[NodeOptions]) -> Tensor:
-        """`a @ b`, by NumPy's rules."""
-        return self._add(nodes.MatMul(), [a, b], options)
-
-    @composite
-    def attention(
-        self,
-        q: Operand,
-        k: Operand,
-        v: Operand,
-        mask: Operand | None = None,
-        *,
-        causal: bool = False,
-        scale: float | None = None,
-        **options: Unpack[NodeOptions],
-    ) -> Tensor:
-        """`softmax(scale * q @ k^T + mask) @ v` on (..., sequence, features), in linear memory.
-
-        A boolean mask is true where a query may look. One that may look nowhere gets zeros. The
-        scale is by default one over the root of the features.
-        """
-        return self._attention(
-            q, k, v, mask, 0 if arguments.flag(causal, "causal") else None, scale
-        )
-
-    def _attention(
-        self,
-        q: Operand,
-        k: Operand,
-        v: Operand,
-        mask: Operand | None,
-        causal_offset: Dim | None,
-        scale: float | None,
-    ) -> Tensor:
-        q = self._operand(q)
-        if scale is None:
-            if not q.shape or not isinstance(q.shape[-1], int):
-                raise ModelError(f"expected a scale, or a fixed number of features, got {q.shape}")
-            scale = max(q.shape[-1], 1) ** -0.5
-        masks = []
-        if mask is not None:
-            given_type = (
-                mask.dtype
-                if isinstance(mask, (Tensor, Lazy))
-                else real_array(mask, ModelError).dtype
+        if given_type == BOOL:
+            mask = where(
+                core, mask, *np.array([0, -np.inf], q.dtype if q.dtype in FLOATS else None)
             )
-            if given_type == BOOL:
-                mask = self.where(
-                    mask, *np.array([0, -np.inf], q.dtype if q.dtype in FLOATS else None)
-                )
-            masks.append(mask)
-        op = nodes.Attention(arguments.number(scale, "scale"), causal_offset, "masked")
-        return self._add(op, [q, k, v, *masks], {})
+        masks.append(mask)
+    op = nodes.Attention(arguments.number(scale, "scale"), causal_offset, "masked")
+    return core.add_op(op, [q, k, v, *masks])
 
-    def _filters(self, weights: Operand) -> Tensor:
-        filters = self._operand(weights)
-        if filters.ndim != 4 or not all(isinstance(size, int) for size in filters.shape):
-            raise ModelError(f"expected filters with 4 axes of fixed size, got {filters.shape}")
-        return filters
+
+def as_filters(core: Core, weights: Operand) -> Tensor:
+    filters = core.operand(weights)
+    if filters.ndim != 4 or not all(isinstance(size, int) for size in filters.shape):
+        raise ModelError(f"expected filters with 4 axes of fixed size, got {filters.shape}")
+    return filters

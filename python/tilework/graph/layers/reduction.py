@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from tilework.graph import arguments, nodes
+from tilework.graph.core import Core
 from tilework.graph.hints import NodeOptions
-from tilework.graph.layers.calls import (
-    Padding2d,
-    Size2d,
-    layer,
+from tilework.graph.layers.calls import Padding2d, Size2d, layer
+from tilework.graph.layers.operands import (
+    channels_first,
 )
-from tilework.graph.layers.quantization import Quantizing
 from tilework.graph.tensor import Operand, Tensor
 
 if TYPE_CHECKING:
@@ -21,95 +20,103 @@ if TYPE_CHECKING:
 _REDUCTIONS = ("sum", "mean", "product", "maximum", "minimum")
 
 
-class Reduction(Quantizing):
-    @layer
-    def max_pool2d(
-        self,
-        x: Operand,
-        kernel_size: Size2d,
-        stride: Size2d | None = None,
-        padding: Padding2d = 0,
-        dilation: Size2d = 1,
-        ceil_mode: bool = False,
-        **options: Unpack[NodeOptions],
-    ) -> Tensor:
-        """The stride is the kernel's size unless given."""
-        stride = kernel_size if stride is None else stride
-        window = nodes.Window.read(kernel_size, stride, padding, dilation, ceil_mode)
-        return self._add(nodes.Pool("maximum", window), [x], options)
+@layer(keeps_range=True)
+def max_pool2d(
+    core: Core,
+    x: Operand,
+    kernel_size: Size2d,
+    stride: Size2d | None = None,
+    padding: Padding2d = 0,
+    dilation: Size2d = 1,
+    ceil_mode: bool = False,
+    **options: Unpack[NodeOptions],
+) -> Tensor:
+    """The stride is the kernel's size unless given."""
+    stride = kernel_size if stride is None else stride
+    window = nodes.Window.read(kernel_size, stride, padding, dilation, ceil_mode)
+    return core.add_op(nodes.Pool("maximum", window), [x], options)
 
-    @layer
-    def avg_pool2d(
-        self,
-        x: Operand,
-        kernel_size: Size2d,
-        stride: Size2d | None = None,
-        padding: Padding2d = 0,
-        ceil_mode: bool = False,
-        count_include_pad: bool = True,
-        dilation: Size2d = 1,
-        **options: Unpack[NodeOptions],
-    ) -> Tensor:
-        """The defaults are PyTorch's: the stride is the kernel's size, and padding counts."""
-        stride = kernel_size if stride is None else stride
-        window = nodes.Window.read(kernel_size, stride, padding, dilation, ceil_mode)
-        counts = arguments.flag(count_include_pad, "count_include_pad")
-        op = nodes.Pool("average_with_padding" if counts else "average", window)
-        return self._add(op, [x], options)
 
-    @layer
-    def global_avg_pool(self, x: Operand, **options: Unpack[NodeOptions]) -> Tensor:
-        """The mean of each channel: (N, C, H, W) gives (N, C, 1, 1)."""
-        return self._global_pool("mean", x, options)
+@layer(keeps_range=True)
+def avg_pool2d(
+    core: Core,
+    x: Operand,
+    kernel_size: Size2d,
+    stride: Size2d | None = None,
+    padding: Padding2d = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    dilation: Size2d = 1,
+    **options: Unpack[NodeOptions],
+) -> Tensor:
+    """The defaults are PyTorch's: the stride is the kernel's size, and padding counts."""
+    stride = kernel_size if stride is None else stride
+    window = nodes.Window.read(kernel_size, stride, padding, dilation, ceil_mode)
+    counts = arguments.flag(count_include_pad, "count_include_pad")
+    op = nodes.Pool("average_with_padding" if counts else "average", window)
+    return core.add_op(op, [x], options)
 
-    @layer
-    def global_max_pool(self, x: Operand, **options: Unpack[NodeOptions]) -> Tensor:
-        """The maximum of each channel: (N, C, H, W) gives (N, C, 1, 1)."""
-        return self._global_pool("maximum", x, options)
 
-    @layer
-    def softmax(self, x: Operand, axis: int = -1, **options: Unpack[NodeOptions]) -> Tensor:
-        x = self._operand(x)
-        return self._add(nodes.Softmax(arguments.axis(axis, x.ndim)), [x], options)
+@layer(keeps_range=True)
+def global_avg_pool(core: Core, x: Operand, **options: Unpack[NodeOptions]) -> Tensor:
+    """The mean of each channel: (N, C, H, W) gives (N, C, 1, 1)."""
+    return _global_pool(core, "mean", x, options)
 
-    @layer
-    def mean(
-        self,
-        x: Operand,
-        axis: int | Sequence[int] | None = None,
-        keepdims: bool = False,
-        **options: Unpack[NodeOptions],
-    ) -> Tensor:
-        """Over one axis, several, or by default all."""
-        return self._reduce("mean", x, axis, keepdims, options)
 
-    @layer
-    def reduce(
-        self,
-        x: Operand,
-        function: str,
-        axis: int | Sequence[int] | None = None,
-        keepdims: bool = False,
-        **options: Unpack[NodeOptions],
-    ) -> Tensor:
-        """By "sum", "mean", "product", "maximum" or "minimum", over axes as for `mean`."""
-        return self._reduce(
-            arguments.choice(function, "function", _REDUCTIONS), x, axis, keepdims, options
-        )
+@layer(keeps_range=True)
+def global_max_pool(core: Core, x: Operand, **options: Unpack[NodeOptions]) -> Tensor:
+    """The maximum of each channel: (N, C, H, W) gives (N, C, 1, 1)."""
+    return _global_pool(core, "maximum", x, options)
 
-    @layer
-    def cumsum(self, x: Operand, axis: int, **options: Unpack[NodeOptions]) -> Tensor:
-        x = self._operand(x)
-        return self._add(nodes.Scan("add", arguments.axis(axis, x.ndim), "inclusive"), [x], options)
 
-    def _global_pool(self, function: str, x: Operand, options: NodeOptions) -> Tensor:
-        x = self._channels_first(x)
-        return self._reduce(function, x, range(2, x.ndim), True, options)
+@layer()
+def softmax(core: Core, x: Operand, axis: int = -1, **options: Unpack[NodeOptions]) -> Tensor:
+    x = core.operand(x)
+    return core.add_op(nodes.Softmax(arguments.axis(axis, x.ndim)), [x], options)
 
-    def _reduce(
-        self, function: str, x: Operand, axis: object, keepdims: bool, options: NodeOptions
-    ) -> Tensor:
-        x = self._operand(x)
-        axes = arguments.axes(range(x.ndim) if axis is None else axis, x.ndim)
-        op = nodes.Reduce(function, axes, arguments.flag(keepdims, "keepdims"))
-        return self._add(op, [x], options)
+
+@layer(keeps_range=True)
+def mean(
+    core: Core,
+    x: Operand,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    **options: Unpack[NodeOptions],
+) -> Tensor:
+    """Over one axis, several, or by default all."""
+    return _reduce(core, "mean", x, axis, keepdims, options)
+
+
+@layer()
+def reduce(
+    core: Core,
+    x: Operand,
+    function: str,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    **options: Unpack[NodeOptions],
+) -> Tensor:
+    """By "sum", "mean", "product", "maximum" or "minimum", over axes as for `mean`."""
+    return _reduce(
+        core, arguments.choice(function, "function", _REDUCTIONS), x, axis, keepdims, options
+    )
+
+
+@layer()
+def cumsum(core: Core, x: Operand, axis: int, **options: Unpack[NodeOptions]) -> Tensor:
+    x = core.operand(x)
+    return core.add_op(nodes.Scan("add", arguments.axis(axis, x.ndim), "inclusive"), [x], options)
+
+
+def _global_pool(core: Core, function: str, x: Operand, options: NodeOptions) -> Tensor:
+    x = channels_first(core, x)
+    return _reduce(core, function, x, range(2, x.ndim), True, options)
+
+
+def _reduce(
+    core: Core, function: str, x: Operand, axis: object, keepdims: bool, options: NodeOptions
+) -> Tensor:
+    x = core.operand(x)
+    axes = arguments.axes(range(x.ndim) if axis is None else axis, x.ndim)
+    op = nodes.Reduce(function, axes, arguments.flag(keepdims, "keepdims"))
+    return core.add_op(op, [x], options)

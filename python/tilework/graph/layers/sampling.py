@@ -12,136 +12,143 @@ import numpy as np
 from tilework.errors import ModelError
 from tilework.graph import arguments, nodes
 from tilework.graph.checks import Checks
+from tilework.graph.core import Core
 from tilework.graph.dims import Dim, greatest, least
-from tilework.graph.dtypes import (
-    FLOAT32,
-)
+from tilework.graph.dtypes import FLOAT32
 from tilework.graph.hints import NodeOptions
-from tilework.graph.layers.calls import (
-    Size2d,
-    composite,
+from tilework.graph.layers import movement
+from tilework.graph.layers.calls import Size2d, layer
+from tilework.graph.layers.elementwise import activation, apply, cast
+from tilework.graph.layers.indexing import nonzero
+from tilework.graph.layers.movement import concat, reshape, transpose
+from tilework.graph.layers.operands import (
+    as_bound,
+    as_indices,
+    as_type,
+    channels_first,
 )
-from tilework.graph.layers.indexing import Indexing
 from tilework.graph.tensor import Operand, Tensor
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-class Sampling(Indexing):
-    @composite
-    def resize(
-        self,
-        x: Operand,
-        size: Dim | Sequence[Dim | str] | None = None,
-        scale: float | Sequence[float] | None = None,
-        mode: str = "nearest",
-        coordinates: str | None = None,
-        antialias: bool = False,
-        **options: Unpack[NodeOptions],
-    ) -> Tensor:
-        """Resizes the axes after the channels, to a `size` or by a `scale`.
+@layer(composite=True, keeps_range=True)
+def resize(
+    core: Core,
+    x: Operand,
+    size: Dim | Sequence[Dim | str] | None = None,
+    scale: float | Sequence[float] | None = None,
+    mode: str = "nearest",
+    coordinates: str | None = None,
+    antialias: bool = False,
+    **options: Unpack[NodeOptions],
+) -> Tensor:
+    """Resizes the axes after the channels, to a `size` or by a `scale`.
 
-        The mode is "nearest", "linear" or "cubic". `coordinates` is one of ONNX's, such as
-        "align_corners"; by default the result is that of PyTorch's `interpolate`.
-        """
-        x, wanted = self._channels_first(x), scale if size is None else size
-        if (size is None) == (scale is None):
-            raise ModelError("expected either a size or a scale")
-        each = (
-            arguments.items(wanted, "sizes")
-            if arguments.is_sequence(wanted)
-            else [wanted] * (x.ndim - 2)
-        )
-        if len(each) != x.ndim - 2:
-            raise ModelError(
-                f"expected a size or scale for each of {x.ndim - 2} axes, got {wanted}"
-            )
-        smooths = arguments.flag(antialias, "antialias")
-        if coordinates is None:
-            coordinates = "asymmetric" if mode == "nearest" else "half_pixel"
-        how = nodes.Interpolation(
-            mode, coordinates, "floor", -0.5 if smooths else -0.75, smooths, smooths
-        )
-        ops = []
-        for axis, value in enumerate(each, 2):
-            ratio = as_ratio(value) if size is None else None
-            length = scaled(x.shape[axis], ratio) if ratio else self._dim(value)
-            ops.append(nodes.Resample(axis, length, ratio, how))
-        return self._resampled(x, ops)
+    The mode is "nearest", "linear" or "cubic". `coordinates` is one of ONNX's, such as
+    "align_corners"; by default the result is that of PyTorch's `interpolate`.
+    """
+    x, wanted = channels_first(core, x), scale if size is None else size
+    if (size is None) == (scale is None):
+        raise ModelError("expected either a size or a scale")
+    each = (
+        arguments.items(wanted, "sizes")
+        if arguments.is_sequence(wanted)
+        else [wanted] * (x.ndim - 2)
+    )
+    if len(each) != x.ndim - 2:
+        raise ModelError(f"expected a size or scale for each of {x.ndim - 2} axes, got {wanted}")
+    smooths = arguments.flag(antialias, "antialias")
+    if coordinates is None:
+        coordinates = "asymmetric" if mode == "nearest" else "half_pixel"
+    how = nodes.Interpolation(
+        mode, coordinates, "floor", -0.5 if smooths else -0.75, smooths, smooths
+    )
+    ops = []
+    for axis, value in enumerate(each, 2):
+        ratio = as_ratio(value) if size is None else None
+        length = scaled(x.shape[axis], ratio) if ratio else core.dim(value)
+        ops.append(nodes.Resample(axis, length, ratio, how))
+    return resampled(core, x, ops)
 
-    @composite
-    def roi_align(
-        self,
-        x: Operand,
-        boxes: Operand,
-        batch_indices: Operand,
-        output_size: Size2d,
-        spatial_scale: float = 1.0,
-        sampling_ratio: int = 0,
-        mode: str = "avg",
-        aligned: bool = True,
-        **options: Unpack[NodeOptions],
-    ) -> Tensor:
-        """Samples each box (left, top, right, bottom) of its image on a grid, as ONNX does."""
-        op = nodes.RoiAlign(
-            arguments.pair(output_size, "output_size", 1),
-            {"avg": "mean", "max": "maximum"}[arguments.choice(mode, "mode", ("avg", "max"))],
-            arguments.number(spatial_scale, "spatial_scale"),
-            max(arguments.integer(sampling_ratio, "sampling_ratio"), 0),
-            arguments.flag(aligned, "aligned"),
-        )
-        return self._add(op, [x, self._as(boxes, FLOAT32), self._indices(batch_indices)], {})
 
-    @composite
-    def non_max_suppression(
-        self,
-        boxes: Operand,
-        scores: Operand,
-        max_per_class: Dim | None = None,
-        iou_threshold: Operand = 0.5,
-        score_threshold: Operand = -math.inf,
-        center_point_box: bool = False,
-        **options: Unpack[NodeOptions],
-    ) -> Tensor:
-        """Gives a row (image, class, box) for each box that is kept, as ONNX does.
+@layer(composite=True)
+def roi_align(
+    core: Core,
+    x: Operand,
+    boxes: Operand,
+    batch_indices: Operand,
+    output_size: Size2d,
+    spatial_scale: float = 1.0,
+    sampling_ratio: int = 0,
+    mode: str = "avg",
+    aligned: bool = True,
+    **options: Unpack[NodeOptions],
+) -> Tensor:
+    """Samples each box (left, top, right, bottom) of its image on a grid, as ONNX does."""
+    op = nodes.RoiAlign(
+        arguments.pair(output_size, "output_size", 1),
+        {"avg": "mean", "max": "maximum"}[arguments.choice(mode, "mode", ("avg", "max"))],
+        arguments.number(spatial_scale, "spatial_scale"),
+        max(arguments.integer(sampling_ratio, "sampling_ratio"), 0),
+        arguments.flag(aligned, "aligned"),
+    )
+    return core.add_op(op, [x, as_type(core, boxes, FLOAT32), as_indices(core, batch_indices)])
 
-        Boxes are (images, boxes, 4), by two corners or by centre and size. Scores are (images,
-        classes, boxes).
-        """
-        boxes, scores = self._as(boxes, FLOAT32), self._as(scores, FLOAT32)
-        Checks().rank(boxes.shape, 3, "boxes")
-        Checks().rank(scores.shape, 3, "scores")
-        most = scores.shape[2]
-        if max_per_class is not None and (limit := self._bound(max_per_class)) != self._bound(
-            2**63
-        ):
-            most = least(greatest(limit, 0), most)
-        limits = [self.reshape(self._as(x, FLOAT32), [1]) for x in (iou_threshold, score_threshold)]
-        op = nodes.Suppression(most, arguments.flag(center_point_box, "center_point_box"))
-        lists = self._add(op, [boxes, scores, self.concat(limits)], {})
-        places = self.transpose(self.nonzero(self.apply("greater_equal", lists, 0)))
-        how = nodes.Indexing.of_tuples(lists.shape, places.shape, 0)
-        kept = self.reshape(self._add(nodes.Gather(how), [lists, places], {}), (places.shape[0], 1))
-        return self.concat([self.slice(places, [0], [2], [1]), kept], 1)
 
-    def _resampled(self, x: Tensor, ops: Sequence[nodes.Resample]) -> Tensor:
-        """An axis at a time. Narrow integers are blended as floats, which hold them exactly."""
+@layer(composite=True)
+def non_max_suppression(
+    core: Core,
+    boxes: Operand,
+    scores: Operand,
+    max_per_class: Dim | None = None,
+    iou_threshold: Operand = 0.5,
+    score_threshold: Operand = -math.inf,
+    center_point_box: bool = False,
+    **options: Unpack[NodeOptions],
+) -> Tensor:
+    """Gives a row (image, class, box) for each box that is kept, as ONNX does.
 
-        def growth(op: nodes.Resample) -> tuple[float, int]:
-            old, new = x.shape[op.axis], op.length
-            known = new / max(old, 1) if isinstance(old, int) and isinstance(new, int) else 1
-            return float(op.scale or known), -op.axis
+    Boxes are (images, boxes, 4), by two corners or by centre and size. Scores are (images,
+    classes, boxes).
+    """
+    boxes, scores = as_type(core, boxes, FLOAT32), as_type(core, scores, FLOAT32)
+    Checks().rank(boxes.shape, 3, "boxes")
+    Checks().rank(scores.shape, 3, "scores")
+    most = scores.shape[2]
+    if max_per_class is not None and (limit := as_bound(core, max_per_class)) != as_bound(
+        core, 2**63
+    ):
+        most = least(greatest(limit, 0), most)
+    limits = [
+        reshape(core, as_type(core, x, FLOAT32), [1]) for x in (iou_threshold, score_threshold)
+    ]
+    op = nodes.Suppression(most, arguments.flag(center_point_box, "center_point_box"))
+    lists = core.add_op(op, [boxes, scores, concat(core, limits)])
+    places = transpose(core, nonzero(core, apply(core, "greater_equal", lists, 0)))
+    how = nodes.Indexing.of_tuples(lists.shape, places.shape, 0)
+    kept = reshape(core, core.add_op(nodes.Gather(how), [lists, places]), (places.shape[0], 1))
+    return concat(core, [movement.slice(core, places, [0], [2], [1]), kept], 1)
 
-        blends = any(op.how.mode != "nearest" for op in ops)
-        as_floats = blends and x.dtype.kind != "f" and x.dtype.itemsize <= 2
-        y = self.cast(x, FLOAT32) if as_floats else x
-        for op in sorted(ops, key=growth):
-            y = self._add(op, [y], {})
-        if as_floats and x.dtype.kind in "iu":
-            limits = np.iinfo(x.dtype)
-            y = self.apply("round", self.activation(y, "lu_bounded_relu", limits.max, limits.min))
-        return self._as(y, x.dtype)
+
+def resampled(core: Core, x: Tensor, ops: Sequence[nodes.Resample]) -> Tensor:
+    """An axis at a time. Narrow integers are blended as floats, which hold them exactly."""
+
+    def growth(op: nodes.Resample) -> tuple[float, int]:
+        old, new = x.shape[op.axis], op.length
+        known = new / max(old, 1) if isinstance(old, int) and isinstance(new, int) else 1
+        return float(op.scale or known), -op.axis
+
+    blends = any(op.how.mode != "nearest" for op in ops)
+    as_floats = blends and x.dtype.kind != "f" and x.dtype.itemsize <= 2
+    y = cast(core, x, FLOAT32) if as_floats else x
+    for op in sorted(ops, key=growth):
+        y = core.add_op(op, [y])
+    if as_floats and x.dtype.kind in "iu":
+        limits = np.iinfo(x.dtype)
+        y = apply(core, "round", activation(core, y, "lu_bounded_relu", limits.max, limits.min))
+    return as_type(core, y, x.dtype)
 
 
 def as_ratio(scale: object) -> Fraction:

@@ -10,10 +10,11 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from tilework.errors import ModelError
-from tilework.graph.builder import Graph
+from tilework.graph.builder import Graph, core_of
 from tilework.graph.checks import Checks
 from tilework.graph.dims import Dim, product
 from tilework.graph.dtypes import FLOAT16, FLOAT32, FLOATS
+from tilework.graph.layers.operands import arange, as_type
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call
 
@@ -94,7 +95,7 @@ def _diagonal(graph: Graph, term: _Term) -> _Term:
             others = [axis for axis in range(x.ndim) if axis not in pair]
             n, moved = x.shape[i], graph.transpose(x, (*others, *pair))
             joined = graph.reshape(moved, (*moved.shape[:-2], n * n))
-            picked = graph.gather(joined, graph._range(n, 0, n + 1), -1)
+            picked = graph.gather(joined, arange(core_of(graph), n, 0, n + 1), -1)
             return _diagonal(graph, _Term(picked, [*(labels[axis] for axis in others), label]))
     return term
 
@@ -132,8 +133,13 @@ def _sum_of_products(graph: Graph, a: Tensor, b: Tensor, summed: int) -> Tensor:
                 for start in starts
             )
     wide = FLOAT32 if a.dtype == FLOAT16 else a.dtype  # A term may overflow where the sum does not.
-    sums = (graph.reduce(graph._as(x, wide) * graph._as(y, wide), "sum", axes) for x, y in pieces)
-    return graph._as(functools.reduce(graph.add, sums), a.dtype)
+    sums = (
+        graph.reduce(
+            as_type(core_of(graph), x, wide) * as_type(core_of(graph), y, wide), "sum", axes
+        )
+        for x, y in pieces
+    )
+    return as_type(core_of(graph), functools.reduce(graph.add, sums), a.dtype)
 
 
 def _product(graph: Graph, a: _Term, b: _Term, later: set[str]) -> _Term:

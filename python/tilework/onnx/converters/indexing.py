@@ -9,6 +9,7 @@ from tilework.graph import arguments, nodes
 from tilework.graph.builder import Graph
 from tilework.graph.dims import product
 from tilework.graph.dtypes import INT64
+from tilework.graph.layers.operands import along, arange, as_indices, as_type
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Converter, plain
 from tilework.onnx.tensors import element_type
@@ -30,7 +31,7 @@ def _tuples(call: Call) -> nodes.Indexing:
 def _gather(how: Callable[[Call], nodes.Indexing]) -> Converter:
     def convert(call: Call) -> Tensor:
         x, indices = call.tensors()
-        return call.graph._add(nodes.Gather(how(call)), [x, call.graph._indices(indices)], {})
+        return call.core.add_op(nodes.Gather(how(call)), [x, as_indices(call.core, indices)])
 
     return convert
 
@@ -43,7 +44,7 @@ def _scatter(how: Callable[[Call], nodes.Indexing]) -> Converter:
         if reduction not in _REDUCTIONS:
             raise UnsupportedError(expected_one_of("reduction", reduction, _REDUCTIONS))
         op = nodes.Scatter(how(call), _REDUCTIONS[reduction])
-        return call.graph._add(op, [x, call.graph._indices(indices), updates], {})
+        return call.core.add_op(op, [x, as_indices(call.core, indices), updates])
 
     return convert
 
@@ -59,15 +60,17 @@ def _compress(call: Call) -> Tensor:
 
 def _one_hot(call: Call) -> Tensor:
     graph, [depth] = call.graph, call.sizes("depth", 1)
-    indices = graph._as(call.tensor(), INT64)
+    indices = as_type(call.core, call.tensor(), INT64)
     if call.version >= 11:
         indices = graph.where(
-            graph.apply("less", indices, 0), indices + graph._range(1, depth), indices
+            graph.apply("less", indices, 0), indices + arange(call.core, 1, depth), indices
         )
     shape = call.operand().shape
     axis = arguments.axis(call.attributes["axis"], len(shape) + 1)
     column = graph.reshape(indices, (*shape[:axis], 1, *shape[axis:]))
-    hot = graph.apply("equal", column, graph._along(graph._range(depth), axis, len(shape) + 1))
+    hot = graph.apply(
+        "equal", column, along(call.core, arange(call.core, depth), axis, len(shape) + 1)
+    )
     off, on = graph.split(call.tensor(2), 2)
     return graph.where(hot, on, off)
 
@@ -76,7 +79,7 @@ def _against_diagonal(call: Call, comparison: str, k: Tensor | float) -> Tensor:
     """Compares each element's column with that of diagonal k in its row."""
     graph, (*_, rows, columns) = call.graph, call.operand().shape
     return graph.apply(
-        comparison, graph._range(columns), graph._along(graph._range(rows), 0, 2) + k
+        comparison, arange(call.core, columns), along(call.core, arange(call.core, rows), 0, 2) + k
     )
 
 

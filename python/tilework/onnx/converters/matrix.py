@@ -8,6 +8,7 @@ from tilework.graph import nodes
 from tilework.graph.builder import Graph
 from tilework.graph.dims import Dim, choose, greatest
 from tilework.graph.dtypes import BOOL, FLOATS
+from tilework.graph.layers.matrix import masked_attention
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Converter, plain
 from tilework.onnx.converters.einsum import einsum
@@ -64,7 +65,9 @@ def _attention(call: Call) -> list[Tensor] | None:
 
     mask = grouped(_whole_mask(call, keys)) if call.has(_MASK) else None
     offset = past if given["is_causal"] else None
-    y = graph._attention(grouped(q), grouped(k), grouped(v), mask, offset, given.get("scale"))
+    y = masked_attention(
+        call.core, grouped(q), grouped(k), grouped(v), mask, offset, given.get("scale")
+    )
     y = graph.reshape(y, (batch, heads, rows, v.shape[3]))
     if joined:
         y = graph.reshape(graph.transpose(y, (0, 2, 1, 3)), (batch, rows, heads * v.shape[3]))
@@ -78,7 +81,7 @@ def _split_heads(graph: Graph, x: Tensor, heads: int) -> Tensor:
 
 def _whole_mask(call: Call, keys: Dim) -> Tensor:
     """Keys beyond a short mask are hidden. Before opset 24, a mask of one column broadcasts."""
-    graph, mask = call.graph, call.tensor(_MASK)
+    mask = call.tensor(_MASK)
     columns = mask.shape[-1] if mask.shape else keys
     missing = greatest(keys - columns, 0)
     if call.version < 24:
@@ -86,7 +89,7 @@ def _whole_mask(call: Call, keys: Dim) -> Tensor:
     if missing == 0:
         return mask
     op = nodes.Pad((*[(0, 0)] * (mask.ndim - 1), (0, missing)))
-    return graph._add(op, [mask, False if mask.dtype == BOOL else -math.inf], {})
+    return call.core.add_op(op, [mask, False if mask.dtype == BOOL else -math.inf])
 
 
 CONVERTERS: dict[str, Converter] = {

@@ -11,6 +11,7 @@ from tilework.errors import ModelError
 from tilework.graph import arguments, nodes
 from tilework.graph.dims import Dim, choose, greatest, product
 from tilework.graph.dtypes import FLOAT32, FLOAT64, INT64
+from tilework.graph.layers.operands import arange, as_type, read_sizes
 from tilework.graph.nodes.movement import PAD_MODES
 from tilework.graph.tensor import Tensor
 from tilework.onnx import shape_rules
@@ -19,7 +20,7 @@ from tilework.onnx.known import Known
 
 
 def _reshape(call: Call) -> Tensor:
-    graph, x = call.graph, call.tensor()
+    x = call.tensor()
     sizes = shape_rules.reshaped(call, x.shape)
     # Dynamic sizes stay simple if none is 0, which would stand for the input's.
     copying = {
@@ -33,8 +34,8 @@ def _reshape(call: Call) -> Tensor:
     conditions = [] if allows_zero else call.assume.none_empty(copying.values())
     if conditions is None:
         sizes = _with_zeros_copied(call, sizes, copying)
-    node = graph._add_node(nodes.Reshape(graph._shape(sizes)), [x], {})
-    node._conditions = (*(conditions or ()), *node._conditions)
+    node = call.core.add_node(nodes.Reshape(call.core.shape(sizes)), [x])
+    node.conditions = (*(conditions or ()), *node.conditions)
     return node.outputs[0]
 
 
@@ -98,8 +99,8 @@ def _pad(call: Call) -> Tensor:
     value = graph.reshape(call.tensor(2), ()) if call.has(2) else call.attributes.get("value", 0)
     op = nodes.Pad(tuple(widths), arguments.choice(call.attributes["mode"], "mode", PAD_MODES))
     if op.mode == "constant":
-        return cropped(graph._add(op, [x, value], {}))
-    return graph._add(op, [cropped(x), value], {})
+        return cropped(call.core.add_op(op, [x, value]))
+    return call.core.add_op(op, [cropped(x), value])
 
 
 def _tile(call: Call) -> Tensor:
@@ -123,17 +124,19 @@ def _range(call: Call) -> Tensor:
         [start], [limit], [step] = (
             call.sizes(role, i, signed=True) for i, role in enumerate(("start", "limit", "delta"))
         )
-        return graph._as(
-            graph._range(shape_rules.range_length(call, start, limit, step), start, step), dtype
+        return as_type(
+            call.core,
+            arange(call.core, shape_rules.range_length(call, start, limit, step), start, step),
+            dtype,
         )
-    first, last, delta = (graph._as(x, FLOAT64) for x in call.tensors())
+    first, last, delta = (as_type(call.core, x, FLOAT64) for x in call.tensors())
     if all(map(call.is_constant, range(3))):
         a, b, c = (call.constant(port, "a bound").item() for port in range(3))
         length: Dim = max(math.ceil((b - a) / c), 0)
     else:
         count = graph.maximum(graph.apply("ceil", (last - first) / delta), 0)
-        [length] = graph._read_sizes(graph.cast(count, INT64), "length")
-    return graph._as(graph.cast(graph._range(length), FLOAT64) * delta + first, dtype)
+        [length] = read_sizes(call.core, graph.cast(count, INT64), "length")
+    return as_type(call.core, graph.cast(arange(call.core, length), FLOAT64) * delta + first, dtype)
 
 
 def _depth_to_space(call: Call) -> Tensor:

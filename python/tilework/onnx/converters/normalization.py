@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from tilework.errors import UnsupportedError
 from tilework.graph.dtypes import FLOAT32, FLOATS
+from tilework.graph.layers.normalization import affine, normalized
+from tilework.graph.layers.operands import as_type
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Converter
 
@@ -23,13 +25,13 @@ def _layer_norm(call: Call) -> list[Tensor]:
     """Its statistics are float32."""
     # ONNX's function takes the variance as a difference of squares, which a large mean ruins.
     graph, x, axis, eps = call.graph, call.tensor(), call.axis(), call.attributes["epsilon"]
-    y = graph._normalized(
-        x if x.dtype in FLOATS else graph.cast(x, FLOAT32), axis, eps, centre=True
+    y = normalized(
+        call.core, x if x.dtype in FLOATS else graph.cast(x, FLOAT32), axis, eps, centre=True
     )
-    y = graph._affine(graph._as(y, x.dtype), call.tensor(1), call.optional(2))
+    y = affine(as_type(call.core, y, x.dtype), call.tensor(1), call.optional(2))
     if not any(call.outputs[1:]):
         return [y]
-    wide, axes = graph._as(x, FLOAT32), range(axis, x.ndim)
+    wide, axes = as_type(call.core, x, FLOAT32), range(axis, x.ndim)
     mean = graph.mean(wide, axes, keepdims=True)
     variance = graph.mean(graph.activation(wide - mean, "square"), axes, keepdims=True)
     return [y, mean, 1 / graph.apply("sqrt", variance + eps)]

@@ -7,6 +7,8 @@ from dataclasses import replace
 from tilework.errors import ModelError, UnsupportedError
 from tilework.graph import nodes
 from tilework.graph.dtypes import BYTES, FLOAT32, INT32, UINT8
+from tilework.graph.layers.operands import as_type
+from tilework.graph.layers.real_values import per_channel
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Converter
 from tilework.onnx.converters import windows
@@ -24,7 +26,7 @@ def _dequantize(call: Call) -> Tensor:
     """From integers, for a tensor or along an axis."""
     code = call.attributes.get("output_dtype")
     y = call.graph.dequantize(*_quantization(call), call.attributes.get("axis", 1))
-    return call.graph._as(y, element_type(code) if code else call.operand(1).dtype)
+    return as_type(call.core, y, element_type(code) if code else call.operand(1).dtype)
 
 
 def _quantization(call: Call) -> tuple[Tensor, Tensor, Tensor | float]:
@@ -35,7 +37,7 @@ def _quantization(call: Call) -> tuple[Tensor, Tensor, Tensor | float]:
 
 def _quantize_dynamically(call: Call) -> list[Tensor]:
     graph, x = call.graph, call.tensor()
-    terms = graph.split(graph._add(nodes.ChooseQuantization(), [x], {}), 2)
+    terms = graph.split(call.core.add_op(nodes.ChooseQuantization(), [x]), 2)
     scale, zero_point = (graph.reshape(term, ()) for term in terms)
     return [graph.quantize(x, scale, zero_point), scale, graph.cast(zero_point, UINT8)]
 
@@ -59,7 +61,9 @@ def _quantized_conv(call: Call) -> Tensor:
     """1-D and 2-D."""
     graph, bias = call.graph, call.optional(8)
     if bias is not None:
-        unit = graph._as(call.tensor(1), FLOAT32) * graph._as(call.tensor(4), FLOAT32)
+        unit = as_type(call.core, call.tensor(1), FLOAT32) * as_type(
+            call.core, call.tensor(4), FLOAT32
+        )
         bias = graph.dequantize(bias, unit, 0, 0)
     on_floats = replace(call, inputs=[_real(call, 0, 1), _real(call, 3, 0), bias])
     return _stored(call, windows.on_images(windows.conv)(on_floats), 1)
@@ -68,14 +72,14 @@ def _quantized_conv(call: Call) -> Tensor:
 def _integer_product(
     call: Call, op: nodes.Conv | nodes.MatMul, a: Tensor, a_zero: Tensor | float, b_axis: int
 ) -> Tensor:
-    graph, b = call.graph, call.tensor(1)
+    b = call.tensor(1)
     if b.dtype not in BYTES:
         raise ModelError(f"expected int8 or uint8 weights, got {b.dtype}")
     zero_points = (
-        graph._per_channel(a_zero, 0, a.ndim),
-        graph._per_channel(call.tensor_or(3, 0), b_axis, b.ndim),
+        per_channel(call.core, a_zero, 0, a.ndim),
+        per_channel(call.core, call.tensor_or(3, 0), b_axis, b.ndim),
     )
-    return graph._add(nodes.IntegerProduct(op), [a, b, *zero_points], {})
+    return call.core.add_op(nodes.IntegerProduct(op), [a, b, *zero_points])
 
 
 def _integer_matmul(call: Call) -> Tensor:
@@ -85,7 +89,7 @@ def _integer_matmul(call: Call) -> Tensor:
     # A zero point for each row takes its multiple of the sums of the columns.
     ones = graph.expand(graph.constant(1, dtype=UINT8), (1, a.shape[-1]))
     product, column_sums = (_integer_product(call, nodes.MatMul(), x, 0, -1) for x in (a, ones))
-    return product - graph.cast(graph._per_channel(zero, -2, a.ndim), INT32) * column_sums
+    return product - graph.cast(per_channel(call.core, zero, -2, a.ndim), INT32) * column_sums
 
 
 def _integer_conv(call: Call) -> Tensor:

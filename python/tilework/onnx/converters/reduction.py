@@ -6,8 +6,10 @@ import math
 from collections.abc import Callable, Sequence
 
 from tilework.graph import arguments, nodes
-from tilework.graph.builder import Graph
+from tilework.graph.builder import Graph, core_of
 from tilework.graph.dtypes import FLOAT16, FLOAT32, FLOAT64
+from tilework.graph.layers.indexing import arg_extreme
+from tilework.graph.layers.operands import along, arange, as_type
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Converter
 
@@ -31,7 +33,7 @@ def _composed(reducer: _Reducer, whole: bool = False) -> Converter:
         """The axes must be constant."""
         graph, x, axes = call.graph, call.tensor(), call.reduced_axes()
         wide = _widened(graph, x) if whole or x.dtype.kind == "f" else graph.cast(x, FLOAT64)
-        y = graph._as(reducer(graph, wide, axes), x.dtype)
+        y = as_type(call.core, reducer(graph, wide, axes), x.dtype)
         if call.attributes["keepdims"]:
             return y
         return graph.reshape(y, [size for axis, size in enumerate(x.shape) if axis not in axes])
@@ -64,16 +66,18 @@ def _log_sum_exp(graph: Graph, x: Tensor, axes: Sequence[int]) -> Tensor:
 
 def _global_lp_pool(call: Call) -> Tensor:
     graph, x = call.graph, call.tensor()
-    return graph._as(
-        _norm(graph, _widened(graph, x), range(2, x.ndim), call.attributes["p"]), x.dtype
+    return as_type(
+        call.core, _norm(graph, _widened(graph, x), range(2, x.ndim), call.attributes["p"]), x.dtype
     )
 
 
 def _lp_normalization(call: Call) -> Tensor:
     graph, x = call.graph, _widened(call.graph, call.tensor())
     norm = _norm(graph, x, [call.axis()], call.attributes["p"])
-    return graph._as(
-        graph.div(x, graph.where(graph.apply("equal", norm, 0), 1, norm)), call.operand().dtype
+    return as_type(
+        call.core,
+        graph.div(x, graph.where(graph.apply("equal", norm, 0), 1, norm)),
+        call.operand().dtype,
     )
 
 
@@ -93,19 +97,19 @@ def _log_softmax(graph: Graph, x: Tensor, axis: int) -> Tensor:
     wide = _widened(graph, x)
     shifted = wide - graph.reduce(wide, "maximum", axis, keepdims=True)
     total = _sum(graph, graph.apply("exp", shifted), [axis])
-    return graph._as(shifted - graph.apply("log", total), x.dtype)
+    return as_type(core_of(graph), shifted - graph.apply("log", total), x.dtype)
 
 
 def _hardmax(graph: Graph, x: Tensor, axis: int) -> Tensor:
-    positions = graph._along(graph._range(x.shape[axis]), axis, x.ndim)
+    positions = along(core_of(graph), arange(core_of(graph), x.shape[axis]), axis, x.ndim)
     return graph.cast(graph.apply("equal", graph.argmax(x, axis, True), positions), x.dtype)
 
 
 def _best(largest: bool) -> Converter:
     def convert(call: Call) -> Tensor:
         last_wins = bool(call.attributes.get("select_last_index"))
-        return call.graph._best(
-            call.tensor(), call.axis(), call.attributes["keepdims"], largest, last_wins
+        return arg_extreme(
+            call.core, call.tensor(), call.axis(), call.attributes["keepdims"], largest, last_wins
         )
 
     return convert
@@ -117,8 +121,8 @@ def _accumulate(function: str) -> Converter:
         x = call.tensor()
         axis = arguments.axis(call.constant(1, "the axis").item(), x.ndim)
         results = "exclusive" if call.attributes["exclusive"] else "inclusive"
-        return call.graph._add(
-            nodes.Scan(function, axis, results, bool(call.attributes["reverse"])), [x], {}
+        return call.core.add_op(
+            nodes.Scan(function, axis, results, bool(call.attributes["reverse"])), [x]
         )
 
     return convert

@@ -9,7 +9,7 @@ from fractions import Fraction
 
 from tilework.graph import arguments, nodes
 from tilework.graph.dims import Dim, choose
-from tilework.graph.layers.sampling import as_ratio, scaled
+from tilework.graph.layers.sampling import as_ratio, resampled, scaled
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Converter
 from tilework.onnx.quotients import quotients
@@ -35,13 +35,13 @@ def _upsample(call: Call) -> Tensor:
                     axis, length, ratio, replace(how, rounding="ceil") if shrinks else how
                 )
             )
-    return call.graph._resampled(x, ops)
+    return resampled(call.core, x, ops)
 
 
 def _scaled(call: Call, port: int, old: Sequence[Dim]) -> list[tuple[Dim, Fraction | None]]:
     """As `_targets`. Exporters give new sizes as their quotient by the old ones."""
     if call.has(port) and not call.is_constant(port):
-        pairs = list(zip(old, quotients(call.tensor(port)) or (), strict=False))
+        pairs = list(zip(old, quotients(call.core, call.tensor(port)) or (), strict=False))
         targets = [
             (
                 size * top // bottom,
@@ -84,7 +84,7 @@ def _resize(call: Call) -> Tensor:
         for axis, (length, ratio), crop in zip(axes, targets, crops, strict=True)
         if (length, ratio or 1, crop) != (x.shape[axis], 1, (0, 1))
     ]
-    return call.graph._resampled(x, ops)
+    return resampled(call.core, x, ops)
 
 
 def _targets(call: Call, old: Sequence[Dim]) -> list[tuple[Dim, Fraction | None]]:

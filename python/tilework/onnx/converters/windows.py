@@ -11,7 +11,9 @@ from tilework.errors import ModelError, UnsupportedError
 from tilework.graph import arguments, nodes
 from tilework.graph.builder import Graph
 from tilework.graph.dtypes import FLOAT32
-from tilework.graph.layers import calls
+from tilework.graph.layers import operands
+from tilework.graph.layers.matrix import as_filters
+from tilework.graph.layers.operands import as_type
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Converter, plain
 
@@ -45,15 +47,15 @@ def on_images(convert: Callable[[Call], Tensor]) -> Callable[[Call], Tensor]:
 
 
 def conv_op(call: Call) -> nodes.Conv:
-    filters = call.graph._filters(_filters(call))
+    filters = as_filters(call.core, _filters(call))
     window = nodes.Window.read(filters.shape[2:], **_geometry(call))
     return nodes.Conv(window, arguments.integer(call.attributes["group"], "group", 1))
 
 
 def conv(call: Call) -> Tensor:
     """1-D and 2-D."""
-    return call.graph._add(
-        conv_op(call), calls.given(call.tensor(0), call.tensor(1), call.optional(2)), {}
+    return call.core.add_op(
+        conv_op(call), operands.given(call.tensor(0), call.tensor(1), call.optional(2))
     )
 
 
@@ -86,7 +88,7 @@ def _max_pool(call: Call) -> Tensor:
     """1-D and 2-D, without the indices."""
     x = call.tensor()
     floats = call.graph.cast(x, FLOAT32) if x.dtype.itemsize == 1 else x
-    return call.graph._as(_pooled(call, floats, "maximum", _pool_window(call)), x.dtype)
+    return as_type(call.core, _pooled(call, floats, "maximum", _pool_window(call)), x.dtype)
 
 
 def _average_pool(call: Call) -> Tensor:
@@ -105,13 +107,13 @@ def _lp_pool(call: Call) -> Tensor:
     graph, x, p, window = call.graph, call.tensor(), call.attributes["p"], _pool_window(call)
     if window.ceil_mode:
         raise UnsupportedError("ceil_mode is not supported")
-    powers = graph.apply("power", graph.apply("abs", graph._as(x, FLOAT32)), p)
+    powers = graph.apply("power", graph.apply("abs", as_type(call.core, x, FLOAT32)), p)
     means = _pooled(call, powers, "average_with_padding", replace(window, overhang="padded"))
-    return graph._as(graph.apply("power", means * window.taps, 1 / p), x.dtype)
+    return as_type(call.core, graph.apply("power", means * window.taps, 1 / p), x.dtype)
 
 
 def _pooled(call: Call, x: Tensor, function: str, window: nodes.Window) -> Tensor:
-    return call.graph._add(nodes.Pool(function, window), [x], {})
+    return call.core.add_op(nodes.Pool(function, window), [x])
 
 
 def _filters(call: Call) -> Tensor:

@@ -1,0 +1,88 @@
+"""Copies one graph into another."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import cast
+
+from tilework.errors import ModelError, concerning, expected_one_of
+from tilework.graph.checks import Checks
+from tilework.graph.core import Core
+from tilework.graph.dims import Substitution, never_negative, substitute
+from tilework.graph.facts import Facts
+from tilework.graph.nodes import CheckShape, ReadSizes
+from tilework.graph.recipe import Recipe
+from tilework.graph.tensor import Tensor, data_of, set_quantization
+
+
+def include(core: Core, other: Core, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """An imported graph is imported again, for the shapes that it meets here."""
+    with core.all_or_nothing():
+        if other.origin is None:
+            return _copy_in(core, other, inputs)
+        shapes = {name: core.operand(x).shape for name, x in inputs.items()}
+        variant = Recipe(other, other.origin).build(Facts(shapes))
+        outputs = _copy_in(core, variant, inputs)
+        variant.release()
+        return outputs
+
+
+def _copy_in(core: Core, other: Core, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    nodes, tensors = list(other.nodes.values()), list(other.tensors.values())
+    copies, sizes = _connect(core, other, inputs)
+    for tensor in tensors:
+        if (data := data_of(tensor)) is not None and tensor not in copies:
+            copies[tensor] = core.register(core.operand(data), tensor.name)
+    for node in nodes:
+        with concerning(f"{node.op.kind} {node.name!r}"):
+            if isinstance(node.op, ReadSizes):
+                for size in node.op.sizes:
+                    sizes[str(size)] = core.new_size(str(size), not never_negative(size))
+            added = core.append(
+                core.free_name(node.name, core.nodes),
+                node.op.with_sizes(sizes),
+                [copies[tensor] for tensor in node.inputs],
+                node.explicit,
+                node.inherited.over(core.scope),
+                [tensor.name for tensor in node.outputs],
+            )
+        copies.update(zip(node.outputs, added.outputs, strict=True))
+    for tensor, copy in copies.items():
+        set_quantization(copy, tensor.quantization)
+    for condition in other.assumptions:
+        if not isinstance(size := substitute(condition.left, sizes), int):
+            core.assumptions[replace(condition, left=size)] = None
+        elif not condition.holds(size, cast(int, condition.right)):
+            raise ModelError(condition.message.format(size, condition.right))
+    return {name: copies[tensor] for name, tensor in other.outputs.items()}
+
+
+def _connect(
+    core: Core, other: Core, inputs: Mapping[str, Tensor]
+) -> tuple[dict[Tensor, Tensor], Substitution]:
+    """What stands for the other graph's inputs, and for its named sizes."""
+    for name in inputs:
+        if name not in other.inputs:
+            raise ModelError(expected_one_of("input", name, other.inputs))
+    copies: dict[Tensor, Tensor] = {}
+    sizes = Substitution({})
+    for name, declared in other.inputs.items():
+        with concerning(f"input {name!r}"):
+            if name not in inputs:
+                raise ModelError("expected a tensor for it, got none")
+            given = core.operand(inputs[name])
+            if given.dtype != declared.dtype:
+                raise ModelError(f"expected dtype {declared.dtype}, got {given.dtype}")
+            if given.quantization != declared.quantization and declared.quantization:
+                raise ModelError(f"expected {declared.quantization}, got {given.quantization}")
+            Checks().rank(given.shape, declared.ndim, "a tensor")
+            shape = tuple(
+                wanted if isinstance(wanted, int) else sizes.setdefault(str(wanted), size)
+                for size, wanted in zip(given.shape, declared.shape, strict=True)
+            )
+            if shape != given.shape:
+                label = core.free_name(name, core.nodes)
+                given = core.add_op(CheckShape(shape), [given], {"name": label})
+        copies[declared] = given
+    return copies, sizes
