@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 import transformers as hf
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
 from tests.support import networks
 
@@ -29,12 +30,20 @@ def convnext_t():
     return hf.ConvNextForImageClassification(config)
 
 
+def vit_b16():
+    # Under a CUDA graph or a compiler, some versions give its attention a mask that hides nothing,
+    # and PyTorch then takes a far slower kernel. An attention of another name gets none.
+    hf.AttentionInterface.register("unmasked", sdpa_attention_forward)
+    config = hf.ViTConfig(num_labels=1000, attn_implementation="unmasked")
+    return hf.ViTForImageClassification(config)
+
+
 BUILDERS = {
     "ResNet-50": networks.random_resnet50,
     "EfficientNet-B0": efficientnet_b0,
     "ConvNeXt-T": convnext_t,
     "BERT-base": lambda: hf.BertModel(hf.BertConfig()),
-    "ViT-B/16": lambda: hf.ViTForImageClassification(hf.ViTConfig(num_labels=1000)),
+    "ViT-B/16": vit_b16,
 }
 
 
