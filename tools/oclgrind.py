@@ -22,6 +22,8 @@ TESTS = [
     "tests/opencl/test_convolution.py::test_implicit_gemm",
     "tests/opencl/test_convolution.py::test_direct_fp16_1x1_pairs_even_depths",
     "tests/opencl/test_convolution.py::test_winograd_sums_doubtful_outputs_directly",
+    "tests/opencl/test_attention.py::test_any_size_mask_and_offset[fp32]",
+    "tests/opencl/test_vector_kernels.py::test_long_reductions_in_shares",
     "tests/kernels/test_convolution.py::test_direct_method",
     "tests/kernels/test_sampling.py",
     "tests/kernels/test_transformer.py::test_attention_in_many_blocks_with_fast_math",
