@@ -19,6 +19,7 @@ add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno)
 find_package(Threads REQUIRED)
 file(GLOB engine_sources CONFIGURE_DEPENDS cpp/opencl/*.cpp cpp/operators/*.cpp cpp/runtime/*.cpp)
 add_library(engine STATIC ${engine_sources})
+target_include_directories(engine SYSTEM PUBLIC third_party/OpenCL-Headers)
 target_link_libraries(engine PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 # Compiles one file of microkernels, and the kernel bodies unless it borrows an earlier ISA's, into

@@ -4,11 +4,10 @@
 
 namespace tilework::opencl {
 
-void check(Status status, const std::string& action) {
-  constexpr Status kAllocationFailure = -4;
-  constexpr Status kOutOfHostMemory = -6;
-  if (status != 0) {
-    const bool exhausted = status <= kAllocationFailure && status >= kOutOfHostMemory;
+void check(cl_int status, const std::string& action) {
+  if (status != CL_SUCCESS) {
+    const bool exhausted = status == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
+                           status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY;
     throw Error(action + " failed with OpenCL error " + std::to_string(status) +
                 (exhausted ? " (out of memory or resources)" : ""));
   }
@@ -23,22 +22,9 @@ Api::Api(const std::string& library) {
       throw Error(library + " does not provide " + name);
     }
   };
-  find(retain_queue, "clRetainCommandQueue");
-  find(release_queue, "clReleaseCommandQueue");
-  find(retain_buffer, "clRetainMemObject");
-  find(release_buffer, "clReleaseMemObject");
-  find(create_kernel, "clCreateKernel");
-  find(release_kernel, "clReleaseKernel");
-  find(set_argument, "clSetKernelArg");
-  find(enqueue_kernel, "clEnqueueNDRangeKernel");
-  find(enqueue_write, "clEnqueueWriteBuffer");
-  find(enqueue_read, "clEnqueueReadBuffer");
-  find(enqueue_map, "clEnqueueMapBuffer");
-  find(enqueue_unmap, "clEnqueueUnmapMemObject");
-  find(flush, "clFlush");
-  find(wait_for_events, "clWaitForEvents");
-  find(event_time, "clGetEventProfilingInfo");
-  find(release_event, "clReleaseEvent");
+#define TW_FIND(name) find(name, #name);
+  TW_OPENCL_ENTRY_POINTS(TW_FIND)
+#undef TW_FIND
 }
 
 } // namespace tilework::opencl

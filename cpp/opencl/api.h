@@ -4,55 +4,43 @@
 // OpenCL loader and cannot mix two of them.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <memory>
 #include <stdexcept>
 #include <string>
 
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
 namespace tilework::opencl {
 
-using Handle = void*;
-using Status = std::int32_t;
-using Count = std::uint32_t;
 using Size = std::size_t;
-using Release = Status (*)(Handle);
 
 // Holds one reference to an OpenCL object.
-using Reference = std::unique_ptr<void, Release>;
+template <class Handle>
+using Reference = std::unique_ptr<std::remove_pointer_t<Handle>, cl_int (*)(Handle)>;
 
 class Error : public std::runtime_error {
 public:
   using std::runtime_error::runtime_error;
 };
 
-void check(Status status, const std::string& action);
+void check(cl_int status, const std::string& action);
+
+// clang-format off
+#define TW_OPENCL_ENTRY_POINTS(X)                                                                  \
+  X(clRetainCommandQueue) X(clReleaseCommandQueue) X(clRetainMemObject) X(clReleaseMemObject)      \
+  X(clCreateKernel) X(clReleaseKernel) X(clSetKernelArg) X(clEnqueueNDRangeKernel)                 \
+  X(clEnqueueWriteBuffer) X(clEnqueueReadBuffer) X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject)  \
+  X(clFlush) X(clWaitForEvents) X(clGetEventProfilingInfo) X(clReleaseEvent)
+// clang-format on
 
 struct Api {
   // `library` is the path of a loaded library that links to OpenCL.
   explicit Api(const std::string& library);
 
-  Status (*retain_queue)(Handle);
-  Release release_queue;
-  Status (*retain_buffer)(Handle);
-  Release release_buffer;
-  Handle (*create_kernel)(Handle program, const char* name, Status*);
-  Release release_kernel;
-  Status (*set_argument)(Handle kernel, Count index, Size, const void*);
-  Status (*enqueue_kernel)(Handle queue, Handle kernel, Count rank, const Size* offset,
-                           const Size* items, const Size* group, Count, const Handle*,
-                           Handle* event);
-  Status (*enqueue_write)(Handle queue, Handle buffer, Count blocking, Size offset, Size,
-                          const void*, Count, const Handle*, Handle* event);
-  Status (*enqueue_read)(Handle queue, Handle buffer, Count blocking, Size offset, Size, void*,
-                         Count, const Handle*, Handle* event);
-  void* (*enqueue_map)(Handle queue, Handle buffer, Count blocking, std::uint64_t flags,
-                       Size offset, Size, Count, const Handle*, Handle* event, Status*);
-  Status (*enqueue_unmap)(Handle queue, Handle buffer, void*, Count, const Handle*, Handle* event);
-  Status (*flush)(Handle queue);
-  Status (*wait_for_events)(Count, const Handle*);
-  Status (*event_time)(Handle event, Count which, Size, void*, Size*);
-  Release release_event;
+#define TW_DECLARE(name) decltype(&::name) name; // NOLINT(bugprone-macro-parentheses)
+  TW_OPENCL_ENTRY_POINTS(TW_DECLARE)
+#undef TW_DECLARE
 };
 
 } // namespace tilework::opencl

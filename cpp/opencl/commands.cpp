@@ -8,19 +8,20 @@
 
 namespace tilework::opencl {
 
-Launch::Launch(StreamPtr stream, Handle program, const std::string& name,
+Launch::Launch(StreamPtr stream, cl_program program, const std::string& name,
                const std::vector<Argument>& arguments, std::vector<Size> items,
                std::vector<Size> group)
     : stream_(std::move(stream)), action_("launching " + name),
-      kernel_(nullptr, stream_->api.release_kernel), items_(std::move(items)),
+      kernel_(nullptr, stream_->api.clReleaseKernel), items_(std::move(items)),
       group_(std::move(group)) {
   require(items_.size() == group_.size(), "a work-group has the axes of its launch");
-  Status status = 0;
-  kernel_.reset(stream_->api.create_kernel(program, name.c_str(), &status));
+  cl_int status = 0;
+  kernel_.reset(stream_->api.clCreateKernel(program, name.c_str(), &status));
   check(status, action_);
-  for (Count index = 0; index < arguments.size(); ++index) {
+  for (cl_uint index = 0; index < arguments.size(); ++index) {
     if (const auto* bytes = std::get_if<std::string>(&arguments[index])) {
-      check(stream_->api.set_argument(kernel_.get(), index, bytes->size(), bytes->data()), action_);
+      check(stream_->api.clSetKernelArg(kernel_.get(), index, bytes->size(), bytes->data()),
+            action_);
     } else if (const auto* patched = std::get_if<Patched>(&arguments[index])) {
       const auto& [value, at, host] = *patched;
       require(at <= value.size() &&
@@ -35,40 +36,41 @@ Launch::Launch(StreamPtr stream, Handle program, const std::string& name,
   }
 }
 
-void Launch::enqueue(const Memory& memory, Handle* event) const {
+void Launch::enqueue(const Memory& memory, cl_event* event) const {
   const Api& api = stream_->api;
   for (Binding& binding : bindings_) {
     if (binding.version != binding.slot->version()) {
-      Handle buffer = binding.slot->buffer();
+      cl_mem buffer = binding.slot->buffer();
       const auto* value = static_cast<const void*>(&buffer);
-      check(api.set_argument(kernel_.get(), binding.index, sizeof buffer, value), action_);
+      check(api.clSetKernelArg(kernel_.get(), binding.index, sizeof buffer, value), action_);
       binding.version = binding.slot->version();
     }
   }
   for (auto& [index, patched] : patched_) {
     auto& [value, at, host] = patched;
     std::memcpy(&value[at], memory[host], host.end_bytes - host.offset_bytes);
-    check(api.set_argument(kernel_.get(), index, value.size(), value.data()), action_);
+    check(api.clSetKernelArg(kernel_.get(), index, value.size(), value.data()), action_);
   }
-  check(api.enqueue_kernel(stream_->queue.get(), kernel_.get(), items_.size(), nullptr,
-                           items_.data(), group_.data(), 0, nullptr, event),
+  check(api.clEnqueueNDRangeKernel(stream_->queue.get(), kernel_.get(), items_.size(), nullptr,
+                                   items_.data(), group_.data(), 0, nullptr, event),
         action_);
 }
 
 double Launch::time(const Memory& memory) const {
   const Api& api = stream_->api;
-  Handle event = nullptr;
+  cl_event event = nullptr;
   enqueue(memory, &event);
-  const Reference held(event, api.release_event);
-  check(api.wait_for_events(1, &event), action_);
-  const auto nanoseconds = [&](Count which) {
-    std::uint64_t stamp = 0;
-    check(api.event_time(event, which, sizeof stamp, &stamp, nullptr), "reading a kernel's time");
+  const Reference<cl_event> held(event, api.clReleaseEvent);
+  check(api.clWaitForEvents(1, &event), action_);
+  const auto nanoseconds = [&](cl_profiling_info which) {
+    cl_ulong stamp = 0;
+    check(api.clGetEventProfilingInfo(event, which, sizeof stamp, &stamp, nullptr),
+          "reading a kernel's time");
     return stamp;
   };
-  constexpr Count kStart = 0x1282;
-  constexpr Count kEnd = 0x1283;
-  return static_cast<double>(nanoseconds(kEnd) - nanoseconds(kStart)) * 1e-9;
+  return static_cast<double>(nanoseconds(CL_PROFILING_COMMAND_END) -
+                             nanoseconds(CL_PROFILING_COMMAND_START)) *
+         1e-9;
 }
 
 Transfer::Transfer(std::shared_ptr<Staging> staging, View host, SlotPtr slot, Size offset_bytes,

@@ -16,7 +16,7 @@ public:
   using Patched = std::tuple<std::string, Size, View>;
   using Argument = std::variant<SlotPtr, std::string, Patched>; // A buffer, or a value.
 
-  Launch(StreamPtr stream, Handle program, const std::string& name,
+  Launch(StreamPtr stream, cl_program program, const std::string& name,
          const std::vector<Argument>& arguments, std::vector<Size> items, std::vector<Size> group);
 
   void run(const Memory& memory) const override { enqueue(memory, nullptr); }
@@ -24,23 +24,23 @@ public:
   double time(const Memory& memory) const override;
   std::mutex* mutex() const override { return &stream_->mutex; }
 
-  void enqueue(const Memory& memory, Handle* event) const;
+  void enqueue(const Memory& memory, cl_event* event) const;
 
 private:
   struct Binding {
-    Count index;
+    cl_uint index;
     SlotPtr slot;
     std::uint64_t version;
   };
 
   StreamPtr stream_;
   std::string action_;
-  Reference kernel_;
+  Reference<cl_kernel> kernel_;
   std::vector<Size> items_;
   std::vector<Size> group_;
   // The stream's mutex guards both.
   mutable std::vector<Binding> bindings_;
-  mutable std::vector<std::pair<Count, Patched>> patched_;
+  mutable std::vector<std::pair<cl_uint, Patched>> patched_;
 };
 
 // Copies a dense tensor. It returns when the host's side is done, which CPU steps rely on.

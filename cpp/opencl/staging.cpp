@@ -8,44 +8,43 @@
 
 namespace tilework::opencl {
 
-Staging::Staging(StreamPtr stream, Handle buffer, Size bytes, int threads)
+Staging::Staging(StreamPtr stream, cl_mem buffer, Size bytes, int threads)
     : stream_(std::move(stream)), half_bytes_(bytes / 2), threads_(threads) {
   require(half_bytes_ != 0, "a staging buffer is not empty");
   require(threads >= 1 && threads <= kMaxThreads, "threads are between 1 and MAX_THREADS");
   const Api& api = stream_->api;
-  check(api.retain_buffer(buffer), "retaining a buffer");
-  buffer_ = Reference(buffer, api.release_buffer);
-  constexpr std::uint64_t kReadAndWrite = 3;
-  Status status = 0;
-  halves_[0].data = static_cast<std::byte*>(api.enqueue_map(stream_->queue.get(), buffer,
-                                                            /*blocking=*/1, kReadAndWrite, 0, bytes,
-                                                            0, nullptr, nullptr, &status));
+  check(api.clRetainMemObject(buffer), "retaining a buffer");
+  buffer_ = Reference<cl_mem>(buffer, api.clReleaseMemObject);
+  cl_int status = 0;
+  halves_[0].data = static_cast<std::byte*>(
+      api.clEnqueueMapBuffer(stream_->queue.get(), buffer, CL_BLOCKING, CL_MAP_READ | CL_MAP_WRITE,
+                             0, bytes, 0, nullptr, nullptr, &status));
   check(status, "mapping a staging buffer");
   halves_[1].data = halves_[0].data + half_bytes_;
 }
 
 // The queue is in order, so the memory outlives the copies that are still in flight.
 Staging::~Staging() {
-  stream_->api.enqueue_unmap(stream_->queue.get(), buffer_.get(), halves_[0].data, 0, nullptr,
-                             nullptr);
+  stream_->api.clEnqueueUnmapMemObject(stream_->queue.get(), buffer_.get(), halves_[0].data, 0,
+                                       nullptr, nullptr);
 }
 
-void Staging::upload(std::span<const std::byte> from, Handle to, Size offset) {
+void Staging::upload(std::span<const std::byte> from, cl_mem to, Size offset) {
   for (Size done = 0; done < from.size(); done += half_bytes_) {
     const Size bytes = std::min(half_bytes_, from.size() - done);
     Half& half = halves_[turn_++ % 2];
     await(half);
     copy(half.data, &from[done], bytes);
-    start(stream_->api.enqueue_write, half, to, offset + done, bytes);
+    start(stream_->api.clEnqueueWriteBuffer, half, to, offset + done, bytes);
   }
 }
 
-void Staging::download(Handle from, Size offset, std::span<std::byte> to) {
+void Staging::download(cl_mem from, Size offset, std::span<std::byte> to) {
   const auto bytes_at = [&](Size done) { return std::min(half_bytes_, to.size() - done); };
   const auto fetch = [&](Size done) {
     if (done < to.size()) {
       Half& half = halves_[done / half_bytes_ % 2];
-      start(stream_->api.enqueue_read, half, from, offset + done, bytes_at(done));
+      start(stream_->api.clEnqueueReadBuffer, half, from, offset + done, bytes_at(done));
     }
   };
   fetch(0);
@@ -65,19 +64,19 @@ void Staging::await_all() {
 }
 
 template <class Enqueue>
-void Staging::start(Enqueue enqueue, Half& half, Handle buffer, Size offset, Size bytes) {
-  Handle event = nullptr;
-  Handle queue = stream_->queue.get();
-  check(enqueue(queue, buffer, /*blocking=*/0, offset, bytes, half.data, 0, nullptr, &event),
+void Staging::start(Enqueue enqueue, Half& half, cl_mem buffer, Size offset, Size bytes) {
+  cl_event event = nullptr;
+  cl_command_queue queue = stream_->queue.get();
+  check(enqueue(queue, buffer, CL_NON_BLOCKING, offset, bytes, half.data, 0, nullptr, &event),
         "starting a copy");
-  half.in_flight = Reference(event, stream_->api.release_event);
-  check(stream_->api.flush(queue), "starting a copy");
+  half.in_flight = Reference<cl_event>(event, stream_->api.clReleaseEvent);
+  check(stream_->api.clFlush(queue), "starting a copy");
 }
 
 void Staging::await(Half& half) const {
-  if (const Reference held = std::move(half.in_flight)) {
-    Handle event = held.get();
-    check(stream_->api.wait_for_events(1, &event), "running on the device");
+  if (const Reference<cl_event> held = std::move(half.in_flight)) {
+    cl_event event = held.get();
+    check(stream_->api.clWaitForEvents(1, &event), "running on the device");
   }
 }
 

@@ -15,14 +15,14 @@ namespace tilework::opencl {
 class Staging {
 public:
   // `buffer` was made with CL_MEM_ALLOC_HOST_PTR.
-  Staging(StreamPtr stream, Handle buffer, Size bytes, int threads);
+  Staging(StreamPtr stream, cl_mem buffer, Size bytes, int threads);
   Staging(const Staging&) = delete;
   Staging& operator=(const Staging&) = delete;
   ~Staging();
 
   // Returns when `from` has been read, which is before it has arrived.
-  void upload(std::span<const std::byte> from, Handle to, Size offset);
-  void download(Handle from, Size offset, std::span<std::byte> to);
+  void upload(std::span<const std::byte> from, cl_mem to, Size offset);
+  void download(cl_mem from, Size offset, std::span<std::byte> to);
   void await_all();
 
   Stream& stream() const { return *stream_; }
@@ -30,16 +30,16 @@ public:
 private:
   struct Half {
     std::byte* data = nullptr;
-    Reference in_flight{nullptr, nullptr}; // The event of the last copy that named it.
+    Reference<cl_event> in_flight{nullptr, nullptr}; // The event of the last copy that named it.
   };
 
   template <class Enqueue>
-  void start(Enqueue enqueue, Half& half, Handle buffer, Size offset, Size bytes);
+  void start(Enqueue enqueue, Half& half, cl_mem buffer, Size offset, Size bytes);
   void await(Half& half) const;
   void copy(std::byte* to, const std::byte* from, Size bytes) const;
 
   StreamPtr stream_;
-  Reference buffer_{nullptr, nullptr};
+  Reference<cl_mem> buffer_{nullptr, nullptr};
   Size half_bytes_;
   int threads_;
   std::array<Half, 2> halves_;

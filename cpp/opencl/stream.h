@@ -10,12 +10,13 @@ namespace tilework::opencl {
 // Runs that share a stream share its arena and its kernels' arguments, so they take turns: each
 // holds `mutex` from its first command to its last.
 struct Stream {
-  Stream(const Api& api, Handle queue) : api(api), queue(queue, api.release_queue) {
-    check(api.retain_queue(queue), "retaining a queue");
+  Stream(const Api& api, cl_command_queue queue)
+      : api(api), queue(queue, api.clReleaseCommandQueue) {
+    check(api.clRetainCommandQueue(queue), "retaining a queue");
   }
 
   const Api api;
-  const Reference queue;
+  const Reference<cl_command_queue> queue;
   std::mutex mutex;
 };
 
@@ -23,15 +24,15 @@ struct Stream {
 class Slot {
 public:
   // A null buffer empties it. Callers hold the mutex of any stream that uses the slot.
-  void bind(const Api& api, Handle buffer) {
+  void bind(const Api& api, cl_mem buffer) {
     if (buffer != nullptr) {
-      check(api.retain_buffer(buffer), "retaining a buffer");
+      check(api.clRetainMemObject(buffer), "retaining a buffer");
     }
-    buffer_ = Reference(buffer, api.release_buffer);
+    buffer_ = Reference<cl_mem>(buffer, api.clReleaseMemObject);
     ++version_;
   }
 
-  Handle buffer() const {
+  cl_mem buffer() const {
     if (!buffer_) {
       throw Error("a command names an empty slot");
     }
@@ -42,7 +43,7 @@ public:
   std::uint64_t version() const { return version_; }
 
 private:
-  Reference buffer_{nullptr, nullptr};
+  Reference<cl_mem> buffer_{nullptr, nullptr};
   std::uint64_t version_ = 1;
 };
 
