@@ -42,7 +42,7 @@ def test_arrays_are_read_anew_and_snapshots_are_not():
     np.testing.assert_array_equal(tw.ops.fully_connected(A, w), 2 * before)
     np.testing.assert_array_equal(tw.ops.fully_connected(A, packed), before)
     np.testing.assert_array_equal(tw.ops.fully_connected(A[:2], packed), before[:2])
-    assert len(packed._packings) == 1
+    assert len(packed._packed) == 1
 
 
 def test_a_snapshot_carries_its_fast_math():

@@ -65,17 +65,17 @@ void bind_kernel_table(py::module_& module) {
       .value("uint64", DType::uint64)
       .finalize();
 
-  py::class_<Packing>(module, "Packing")
-      .def_readonly("type", &Packing::type)
-      .def_readonly("nr", &Packing::nr)
-      .def_readonly("kr", &Packing::kr)
-      .def_readonly("lanes", &Packing::lanes);
+  py::class_<WeightFormat>(module, "WeightFormat")
+      .def_readonly("type", &WeightFormat::type)
+      .def_readonly("nr", &WeightFormat::nr)
+      .def_readonly("kr", &WeightFormat::kr)
+      .def_readonly("lanes", &WeightFormat::lanes);
 
   py::class_<GemmKernel>(module, "GemmKernel")
       .def_readonly("name", &GemmKernel::name)
       .def_readonly("mr", &GemmKernel::mr)
       .def_readonly("a_type", &GemmKernel::a_type)
-      .def_readonly("packing", &GemmKernel::b, kBorrowed)
+      .def_readonly("format", &GemmKernel::b, kBorrowed)
       .def("peak_gflops", &peak_gflops, py::arg("cpu"));
 
   py::class_<WinogradKernel>(module, "WinogradKernel")
@@ -105,7 +105,7 @@ void bind_kernel_table(py::module_& module) {
                              [](const Cpu& cpu) { return cpu.kernels->direct_pixels; })
       .def_property_readonly("winograd_kernels", &winograd_kernels, kBorrowed)
       .def(
-          "direct_packing",
+          "direct_format",
           [](const Cpu& cpu, DType type) {
             return type == DType::float16 ? &cpu.kernels->direct_float16
                                           : &cpu.kernels->direct_float32;

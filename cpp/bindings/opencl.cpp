@@ -13,18 +13,20 @@ using namespace pybind11::literals;
 using namespace opencl;
 
 using LaunchPtr = std::shared_ptr<Launch>;
-using Loan = std::pair<SlotPtr, std::intptr_t>;
+using SlotBinding = std::pair<SlotPtr, std::intptr_t>;
 
-Handle handle(std::intptr_t address) { return std::bit_cast<Handle>(address); }
+template <class Handle> Handle handle(std::intptr_t address) {
+  return std::bit_cast<Handle>(address);
+}
 
 // The slot is a new one, or the caller is within a run that holds the stream's mutex.
 void bind_slot(const Stream& stream, Slot& slot, std::intptr_t buffer) {
-  slot.bind(stream.api, handle(buffer));
+  slot.bind(stream.api, handle<cl_mem>(buffer));
 }
 
 // `host` is the one slot of the launches' memory. `last`, unless null, gets the last one's event.
 void enqueue_all(Stream& stream, const std::vector<LaunchPtr>& launches, std::string host,
-                 Handle* last) {
+                 cl_event* last) {
   auto* const slot = reinterpret_cast<std::byte*>(host.data());
   for (const LaunchPtr& launch : launches) {
     require(launch != nullptr && launch->mutex() == &stream.mutex, "launches are the stream's");
@@ -43,24 +45,24 @@ void replay(Stream& stream, const std::vector<LaunchPtr>& launches) {
 
 // Gives the last launch's event, which the caller then owns. Other queues may wait for it.
 std::intptr_t replay_on(Stream& stream, const std::vector<LaunchPtr>& launches,
-                        const Operator& reservation, const std::vector<Loan>& loans,
+                        const Operator& reservation, const std::vector<SlotBinding>& bindings,
                         std::string host) {
   require(reservation.mutex() == &stream.mutex && reservation.footprint().accesses.empty(),
           "a reservation is the stream's");
   const std::scoped_lock lock(stream.mutex);
   reservation.run({});
-  for (const auto& [slot, buffer] : loans) {
-    require(slot != nullptr, "buffers are lent to slots");
+  for (const auto& [slot, buffer] : bindings) {
+    require(slot != nullptr, "buffers are bound to slots");
     bind_slot(stream, *slot, buffer);
   }
-  Handle event = nullptr;
+  cl_event event = nullptr;
   enqueue_all(stream, launches, std::move(host), &event);
-  Reference held(event, stream.api.release_event);
+  Reference<cl_event> held(event, stream.api.clReleaseEvent);
   // The driver keeps a buffer until its commands are done.
-  for (const auto& [slot, buffer] : loans) {
+  for (const auto& [slot, buffer] : bindings) {
     slot->bind(stream.api, nullptr);
   }
-  check(stream.api.flush(stream.queue.get()), "starting the queue");
+  check(stream.api.clFlush(stream.queue.get()), "starting the queue");
   return std::bit_cast<std::intptr_t>(held.release());
 }
 
@@ -85,7 +87,7 @@ void bind_opencl(py::module_& module) {
   py::class_<Launch, Operator, LaunchPtr> launch(module, "Launch");
   py::class_<Stream, StreamPtr>(module, "Stream")
       .def(py::init([](const std::string& library, std::intptr_t queue) {
-             return std::make_shared<Stream>(Api(library), handle(queue));
+             return std::make_shared<Stream>(Api(library), handle<cl_command_queue>(queue));
            }),
            "library"_a, "queue"_a)
       .def_property_readonly("lock",
@@ -94,17 +96,19 @@ void bind_opencl(py::module_& module) {
                              })
       .def("bind", &bind_slot, "slot"_a, "buffer"_a)
       .def("replay", &replay, "launches"_a, unlocked)
-      .def("replay_on", &replay_on, "launches"_a, "reservation"_a, "loans"_a, "host"_a, unlocked);
+      .def("replay_on", &replay_on, "launches"_a, "reservation"_a, "bindings"_a, "host"_a,
+           unlocked);
   launch.def(py::init([](StreamPtr stream, std::intptr_t program, const std::string& name,
                          const std::vector<Launch::Argument>& arguments, std::vector<Size> items,
                          std::vector<Size> group) {
-               return std::make_shared<Launch>(std::move(stream), handle(program), name, arguments,
-                                               std::move(items), std::move(group));
+               return std::make_shared<Launch>(std::move(stream), handle<cl_program>(program), name,
+                                               arguments, std::move(items), std::move(group));
              }),
              "stream"_a.none(false), "program"_a, "name"_a, "arguments"_a, "items"_a, "group"_a);
   py::class_<Staging, std::shared_ptr<Staging>>(module, "Staging")
       .def(py::init([](StreamPtr stream, std::intptr_t buffer, Size bytes, int threads) {
-             return std::make_shared<Staging>(std::move(stream), handle(buffer), bytes, threads);
+             return std::make_shared<Staging>(std::move(stream), handle<cl_mem>(buffer), bytes,
+                                              threads);
            }),
            "stream"_a.none(false), "buffer"_a, "bytes"_a, "threads"_a);
   py::class_<IndexCheck, Operator, std::shared_ptr<IndexCheck>>(module, "IndexCheck")

@@ -80,8 +80,8 @@ void bind_kinds(py::module_& module) {
       .value("tf_half_pixel_for_nn", Coordinates::tf_half_pixel_for_nn)
       .value("tf_crop_and_resize", Coordinates::tf_crop_and_resize)
       .finalize();
-  py::native_enum<Function> functions(module, "Function", "enum.Enum");
-#define TW_BIND(name) functions.value(#name, Function::name);
+  py::native_enum<MapFunction> functions(module, "MapFunction", "enum.Enum");
+#define TW_BIND(name) functions.value(#name, MapFunction::name);
   TW_FUNCTIONS(TW_BIND)
 #undef TW_BIND
   functions.finalize();
@@ -119,8 +119,8 @@ void bind_operands(py::module_& module) {
            "view"_a, "alpha"_a, "scale"_a, "bias"_a, "beta"_a, "residual"_a, "activation"_a,
            "zero_point"_a = py::none(), "numbers"_a = py::none());
   py::class_<Weights, WeightsPtr>(module, "Weights")
-      .def(py::init<const Cpu&, const Packing&, View, int, const WinogradKernel*>(), "cpu"_a,
-           "packing"_a, "source"_a, "depth_axes"_a, "tile"_a = nullptr)
+      .def(py::init<const Cpu&, const WeightFormat&, View, int, const WinogradKernel*>(), "cpu"_a,
+           "format"_a, "source"_a, "depth_axes"_a, "tile"_a = nullptr)
       .def("packed_from", &packed_from, "array"_a)
       .def("unpack", &unpack)
       .def_property_readonly("nbytes", &Weights::bytes);

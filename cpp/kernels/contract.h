@@ -7,6 +7,7 @@
 
 #include "core/types.h"
 #include "kernels/typed_contract.h"
+#include "kernels/weight_format.h"
 
 namespace tilework {
 
@@ -141,22 +142,6 @@ struct PixelCursor {
   }
 };
 
-// The layout of a packed K x N matrix. Columns are cut into panels of `nr`; the last is only as
-// wide as it must be, in whole vectors of `lanes`. Within a panel, K advances `kr` rows at a time,
-// zero-padded at the end, and each vector of columns holds its `kr` rows together:
-//
-//   interleaved   k0n0 k1n0 k0n1 k1n1 ...        otherwise   k0n0 k0n1 ... k1n0 k1n1 ...
-struct Packing {
-  DType type;
-  int nr;
-  int kr;
-  int lanes;
-  bool interleaved;
-  // Packs `depth` dense rows of `width` values: multiples of kr and of lanes. A finite value stays
-  // finite.
-  void (*pack)(const float* rows, Index depth, Index width, void* packed);
-};
-
 enum class BinaryKind : std::uint8_t { add, subtract, multiply, divide, maximum, minimum };
 enum class ReduceKind : std::uint8_t { sum, mean, maximum, minimum };
 enum class PoolKind : std::uint8_t { maximum, average, average_with_padding };
@@ -243,6 +228,7 @@ struct WinogradKernel {
 
 inline constexpr int kWinogradKernels = 4;
 
+
 // Everything but the matrix inner loops, for one ISA.
 struct VectorKernels {
   // Converts and rearranges: `from` may have any strides. Either may be quantised.
@@ -279,11 +265,12 @@ struct VectorKernels {
   // Row p of `to` is output pixel p. Either may be quantised.
   void (*pool)(PoolKind kind, const Windows& windows, Range pixels, const Destination& to);
 
+
   void (*direct)(const DirectRow& row);
   void (*depthwise)(const DepthwiseRows& rows);
   int direct_pixels; // The pixels in a tile of those two.
-  Packing direct_float32;
-  Packing direct_float16;
+  WeightFormat direct_float32;
+  WeightFormat direct_float16;
 
   const WinogradKernel* winograd; // kWinogradKernels of them.
   const TypedKernels* typed;

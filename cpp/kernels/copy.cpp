@@ -167,8 +167,6 @@ void copy(const Source& from, const Destination& to, Index rows, Index cols) {
     with_type(from.type, [&]<class From>(From) {
       with_type(to.type, [&]<class To>(To) { copy_as<From, To>(from, to, rows, cols); });
     });
-  } else if (from.type == DType::int16) { // Only packed weights are.
-    requantize<std::int16_t>(from, to, rows, cols);
   } else if (from.step == 1 && holds_alike(from, to)) {
     for (Index r = 0; r < rows; ++r) {
       __builtin_memcpy(offset(to, r, 0).data, offset(from, r, 0).data, cols);

@@ -1,4 +1,7 @@
-// The packer of B that every microkernel declares, for its own type and tile.
+// The weight formats of plain elements, which every microkernel declares for its own type and tile.
+// A block holds its KR rows:
+//
+//   interleaved   k0n0 k1n0 k0n1 k1n1 ...        otherwise   k0n0 k0n1 ... k1n0 k1n1 ...
 #pragma once
 
 #include <concepts>
@@ -42,14 +45,35 @@ void pack_rows(const float* rows, Index depth, Index width, void* packed) {
   }
 }
 
+template <class T, int KR, bool Interleaved>
+void unpack_rows(const void* packed, Index depth, Index width, float* rows) {
+  const T* from = static_cast<const T*>(packed);
+  for (Index k = 0; k < depth; k += KR) {
+    for (Index col = 0; col < width; col += kLanes) {
+      float block[KR * kLanes];
+      for (int i = 0; i < KR; ++i, from += kLanes) {
+        store(block + i * kLanes, load(from));
+      }
+      for (int i = 0; i < KR; ++i) {
+        for (int lane = 0; lane < kLanes; ++lane) {
+          rows[(k + i) * width + col + lane] =
+              block[Interleaved ? lane * KR + i : i * kLanes + lane];
+        }
+      }
+    }
+  }
+}
+
 template <class T, int Vectors, int KR = 1, bool Interleaved = false>
-inline constexpr Packing kPacking = {
+inline constexpr WeightFormat kPlainFormat = {
     .type = kDTypeOf<T>,
     .nr = Vectors * kLanes,
     .kr = KR,
     .lanes = kLanes,
-    .interleaved = Interleaved,
+    .block_bytes = KR * kLanes * sizeof(T),
+    .has_column_sums = sizeof(T) == 1,
     .pack = pack_rows<T, KR, Interleaved>,
+    .unpack = unpack_rows<T, KR, Interleaved>,
 };
 
 } // namespace tilework::TW_ISA

@@ -134,50 +134,50 @@ template <class T> TW_INLINE T power(T x, T y) {
 }
 
 // Calls `body` with one of the functions that a scan can use too, if it is one.
-template <class T, class Body> TW_INLINE bool with_accumulation(Function function, Body body) {
+template <class T, class Body> TW_INLINE bool with_accumulation(MapFunction function, Body body) {
   using W = Wrapping<T>;
   switch (function) {
-  case Function::add:
+  case MapFunction::add:
     return body([](T x, T y) { return static_cast<T>(W(x) + W(y)); }), true;
-  case Function::multiply:
+  case MapFunction::multiply:
     return body([](T x, T y) { return static_cast<T>(W(x) * W(y)); }), true;
-  case Function::maximum:
+  case MapFunction::maximum:
     return body([](T x, T y) { return x > y || x != x ? x : y; }), true;
-  case Function::minimum:
+  case MapFunction::minimum:
     return body([](T x, T y) { return x < y || x != x ? x : y; }), true;
   default:
     return false;
   }
 }
 
-template <class T, class Each> TW_INLINE void apply_to_floats(Function function, Each each) {
+template <class T, class Each> TW_INLINE void apply_to_floats(MapFunction function, Each each) {
   switch (function) {
 #define TW_FROM_LIBRARY(name)                                                                      \
-  case Function::name:                                                                             \
+  case MapFunction::name:                                                                          \
     return each(                                                                                   \
         [](T x, T) { return sizeof(T) == 4 ? __builtin_##name##f(x) : T(__builtin_##name(x)); });
     TW_FLOAT_FUNCTIONS(TW_FROM_LIBRARY)
 #undef TW_FROM_LIBRARY
-  case Function::round:
+  case MapFunction::round:
     return each([](T x, T) { return sizeof(T) == 4 ? __builtin_rintf(x) : T(__builtin_rint(x)); });
   default:
     return;
   }
 }
 
-template <class T, class Each> TW_INLINE void apply_to_integers(Function function, Each each) {
+template <class T, class Each> TW_INLINE void apply_to_integers(MapFunction function, Each each) {
   switch (function) {
-  case Function::invert:
+  case MapFunction::invert:
     return each([](T x, T) { return ~x; });
-  case Function::bitwise_and:
+  case MapFunction::bitwise_and:
     return each([](T x, T y) { return x & y; });
-  case Function::bitwise_or:
+  case MapFunction::bitwise_or:
     return each([](T x, T y) { return x | y; });
-  case Function::bitwise_xor:
+  case MapFunction::bitwise_xor:
     return each([](T x, T y) { return x ^ y; });
-  case Function::left_shift:
+  case MapFunction::left_shift:
     return each([](T x, T y) { return Unsigned(y) < 64 ? Unsigned(x) << y : 0; });
-  case Function::right_shift:
+  case MapFunction::right_shift:
     return each([](T x, T y) { return Unsigned(y) < 64 ? x >> y : x >> 63 >> 1; });
   default:
     return; // Whole numbers round to themselves.
@@ -185,7 +185,7 @@ template <class T, class Each> TW_INLINE void apply_to_integers(Function functio
 }
 
 // The result replaces the first operand.
-template <class T> void apply(Function function, T (&blocks)[3][kBlock], Index count) {
+template <class T> void apply(MapFunction function, T (&blocks)[3][kBlock], Index count) {
   const auto each = [&](auto result) TW_INLINE_LAMBDA {
     for (Index i = 0; i < count; ++i) {
       blocks[0][i] = static_cast<T>(result(blocks[0][i], blocks[1][i]));
@@ -195,31 +195,31 @@ template <class T> void apply(Function function, T (&blocks)[3][kBlock], Index c
     return;
   }
   switch (function) {
-  case Function::negative:
+  case MapFunction::negative:
     return each([](T x, T) { return negated(x); });
-  case Function::abs:
+  case MapFunction::abs:
     return each([](T x, T) { return is_negative(x) ? negated(x) : x + 0; });
-  case Function::sign:
+  case MapFunction::sign:
     return each([](T x, T) { return x > 0 ? T{1} : is_negative(x) ? T(-1) : x; });
-  case Function::subtract:
+  case MapFunction::subtract:
     return each([](T x, T y) { return Wrapping<T>(x) - Wrapping<T>(y); });
-  case Function::divide:
+  case MapFunction::divide:
     return each([](T x, T y) { return quotient(x, y); });
-  case Function::power:
+  case MapFunction::power:
     return each([](T x, T y) { return power(x, y); });
-  case Function::remainder:
+  case MapFunction::remainder:
     return each([](T x, T y) { return floored_remainder(x, y); });
-  case Function::fmod:
+  case MapFunction::fmod:
     return each([](T x, T y) { return truncated_remainder(x, y); });
-  case Function::equal:
+  case MapFunction::equal:
     return each([](T x, T y) { return x == y ? T{1} : T{0}; });
-  case Function::not_equal:
+  case MapFunction::not_equal:
     return each([](T x, T y) { return x != y ? T{1} : T{0}; });
-  case Function::less:
+  case MapFunction::less:
     return each([](T x, T y) { return x < y ? T{1} : T{0}; });
-  case Function::less_equal:
+  case MapFunction::less_equal:
     return each([](T x, T y) { return x <= y ? T{1} : T{0}; });
-  case Function::where:
+  case MapFunction::where:
     for (Index i = 0; i < count; ++i) {
       const T chosen = blocks[1][i];
       const T other = blocks[2][i];
@@ -235,8 +235,8 @@ template <class T> void apply(Function function, T (&blocks)[3][kBlock], Index c
   }
 }
 
-void map(Function function, DType computing, const Strided* operands, Strided to, Index count) {
-  if (function == Function::copy && operands->type == to.type && operands->step == 1 &&
+void map(MapFunction function, DType computing, const Strided* operands, Strided to, Index count) {
+  if (function == MapFunction::copy && operands->type == to.type && operands->step == 1 &&
       to.step == 1) {
     __builtin_memmove(to.data, operands->data, count * size_of(to.type));
     return;
@@ -246,11 +246,11 @@ void map(Function function, DType computing, const Strided* operands, Strided to
     for (Index done = 0; done < count; done += kBlock) {
       const Index size = lesser(kBlock, count - done);
       // A function of one operand ignores the second, but is still handed it.
-      for (int i = 0; i < greater(operand_count(function), function == Function::copy ? 1 : 2);
+      for (int i = 0; i < greater(operand_count(function), function == MapFunction::copy ? 1 : 2);
            ++i) {
         read(operands[lesser(i, operand_count(function) - 1)].from(done), blocks[i], size);
       }
-      if (function != Function::copy) {
+      if (function != MapFunction::copy) {
         apply(function, blocks, size);
       }
       write(blocks[0], to.from(done), size);
@@ -258,11 +258,11 @@ void map(Function function, DType computing, const Strided* operands, Strided to
   });
 }
 
-template <class T> T neutral(Function function, DType type) {
-  if (function == Function::add || function == Function::multiply) {
-    return function == Function::add ? 0 : 1;
+template <class T> T neutral(MapFunction function, DType type) {
+  if (function == MapFunction::add || function == MapFunction::multiply) {
+    return function == MapFunction::add ? 0 : 1;
   }
-  const bool lowest = function == Function::maximum;
+  const bool lowest = function == MapFunction::maximum;
   if constexpr (kIsFloat<T>) {
     return lowest ? -kInfinity : kInfinity;
   } else {
@@ -278,7 +278,8 @@ template <class T> T neutral(Function function, DType type) {
   }
 }
 
-void scan(Function function, ScanKind kind, DType computing, Strided x, Strided to, Index count) {
+void scan(MapFunction function, ScanKind kind, DType computing, Strided x, Strided to,
+          Index count) {
   with_computing_type(computing, [&]<class T>(T) {
     T total = neutral<T>(function, x.type);
     T block[kBlock];

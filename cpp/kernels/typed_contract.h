@@ -22,14 +22,14 @@
 namespace tilework {
 
 // They mean what NumPy's do, but that integers divide towards zero.
-enum class Function : std::uint8_t {
+enum class MapFunction : std::uint8_t {
 #define TW_ENUMERATOR(name) name,
   TW_FUNCTIONS(TW_ENUMERATOR)
 #undef TW_ENUMERATOR
 };
 
-TW_SHARED constexpr int operand_count(Function function) {
-  return function < Function::add ? 1 : function < Function::where ? 2 : 3;
+TW_SHARED constexpr int operand_count(MapFunction function) {
+  return function < MapFunction::add ? 1 : function < MapFunction::where ? 2 : 3;
 }
 
 // A run of elements with any step.
@@ -47,10 +47,11 @@ struct Strided {
 enum class ScanKind : std::uint8_t { total, inclusive, exclusive };
 
 struct TypedKernels {
-  void (*map)(Function function, DType computing, const Strided* operands, Strided to, Index count);
+  void (*map)(MapFunction function, DType computing, const Strided* operands, Strided to,
+              Index count);
   // Accumulates by add, multiply, maximum or minimum. The last two start from the limit of x's
   // type.
-  void (*scan)(Function function, ScanKind kind, DType computing, Strided x, Strided to,
+  void (*scan)(MapFunction function, ScanKind kind, DType computing, Strided x, Strided to,
                Index count);
 };
 

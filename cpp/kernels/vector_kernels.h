@@ -26,6 +26,7 @@ void blend(ReduceKind kind, const Source& x, const Tap* taps, Index count, const
            Index rows, Index cols);
 void pool(PoolKind kind, const Windows& windows, Range pixels, const Destination& to);
 
+
 // Registers: the sums, up to five taps of weights, one input and one lane map.
 inline constexpr int kDirectVectors = 2;
 inline constexpr int kDirectPixels = kRegisters == 32 ? 8 : 4;

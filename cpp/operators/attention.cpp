@@ -47,7 +47,7 @@ public:
         table_at_(footprint.scratch.add(rows * Index{sizeof(void*)})),
         packed_at_(footprint.scratch.add(sweep_.packed_rows_bytes())),
         sums_at_(footprint.scratch.add(sweep_.sums_bytes())) {
-    require(&weights_->packing() == &kernel.b, "keys and values are packed for this kernel");
+    require(&weights_->format() == &kernel.b, "keys and values are packed for this kernel");
   }
 
   const Weights& weights() const { return *weights_; }
@@ -69,7 +69,7 @@ public:
       table[r] = offset(a(scratch), r, 0).data;
     }
     const Panels panels{packed + weights_->panel_offset(matrix, 0), weights_->panel_offset(0, 1), 0,
-                        lesser(round_up(cols, weights_->packing().nr), weights_->cols())};
+                        lesser(round_up(cols, weights_->format().nr), weights_->cols())};
     sweep_.multiply(sweep_.prepare(table, rows_, rows, scratch + packed_at_), {0, rows}, panels,
                     panels.data, epilogue, scratch + sums_at_);
   }

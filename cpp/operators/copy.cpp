@@ -53,7 +53,7 @@ OperatorPtr make_copy(const Cpu& cpu, const View& from, const View& to) {
   if (!takes || !(is_vector_float(from.type) || is_byte(from.type))) {
     // A value rounds once, on its way into a float, and otherwise on its way out.
     const bool to_float = is_vector_float(to.type) || to.type == DType::float64;
-    return make_map(cpu, Function::copy, to_float ? to.type : from.type, {from}, to);
+    return make_map(cpu, MapFunction::copy, to_float ? to.type : from.type, {from}, to);
   }
   return std::make_shared<Copy>(cpu, from, to);
 }

@@ -19,8 +19,8 @@ public:
                     WeightsPtr weights, const Output& output)
       : ProductOperator(cpu), x_(x), output_(output), weights_(std::move(weights)),
         windows_(windows_between(window, x, output.view)), strides_(output.matrix_strides()) {
-    const Packing& packing = weights_->packing();
-    require(&packing == &cpu.kernels->direct_float32 || &packing == &cpu.kernels->direct_float16,
+    const WeightFormat& format = weights_->format();
+    require(&format == &cpu.kernels->direct_float32 || &format == &cpu.kernels->direct_float16,
             "the weights are packed for the direct kernel");
     const Index outputs = output.view.extent(3);
     require(groups > 0 && outputs % groups == 0 && windows_.channels % groups == 0 &&
@@ -43,9 +43,9 @@ public:
         in_place_
             ? 0
             : checked_product(windows_.y.span(patch_rows_), line_stride_, kFloat) + kCacheLine);
-    lanes_at_ = footprint_.scratch.add(packing.nr * Index{sizeof(std::uint32_t)});
+    lanes_at_ = footprint_.scratch.add(format.nr * Index{sizeof(std::uint32_t)});
     filters_at_ = footprint_.scratch.add(
-        packing.type == DType::float32 ? 0 : weights_->depth() * packing.nr * kFloat);
+        format.type == DType::float32 ? 0 : weights_->depth() * format.nr * kFloat);
   }
 
   void run(const Memory& memory) const override {
@@ -90,23 +90,23 @@ private:
   }
 
   Range channels_under(Range panels) const {
-    const Index nr = weights_->packing().nr;
+    const Index nr = weights_->format().nr;
     return {first_channel(panels.begin * nr), first_channel(panels.end * nr - 1) + group_depth_};
   }
 
   LaneInput classify_lanes() const {
-    const Packing& packing = weights_->packing();
+    const WeightFormat& format = weights_->format();
     if (group_depth_ == 1 && group_outputs_ == 1) {
       return LaneInput::own;
     }
-    if (group_outputs_ == weights_->cols() || group_outputs_ % packing.nr == 0) {
+    if (group_outputs_ == weights_->cols() || group_outputs_ % format.nr == 0) {
       return LaneInput::shared;
     }
-    if (group_outputs_ % packing.lanes == 0) {
+    if (group_outputs_ % format.lanes == 0) {
       return LaneInput::per_vector;
     }
-    for (Index col = 0; col < weights_->cols(); col += packing.lanes) {
-      if (first_channel(col + packing.lanes - 1) - first_channel(col) >= packing.lanes) {
+    for (Index col = 0; col < weights_->cols(); col += format.lanes) {
+      if (first_channel(col + format.lanes - 1) - first_channel(col) >= format.lanes) {
         return LaneInput::gathered;
       }
     }
@@ -134,13 +134,13 @@ private:
     constexpr Index kWidestPatch = 128;
     constexpr Index kPatchesPerThread = 4;
     const WindowAxis& y = windows_.y;
-    const Packing& packing = weights_->packing();
+    const WeightFormat& format = weights_->format();
     threads_ = threads_for(cpu_, static_cast<double>(output_.view.elements) *
                                      static_cast<double>(weights_->depth() + 8) / 32);
     const Index wanted = threads_ > 1 ? threads_ * kPatchesPerThread : 1;
 
     // Panels of one group read the same channels, so they share a patch.
-    patch_panels_ = ceil_div(greater(kPatchChannels, group_outputs_), packing.nr);
+    patch_panels_ = ceil_div(greater(kPatchChannels, group_outputs_), format.nr);
     patch_columns_ = lesser(windows_.x.output, greater(kWidestPatch, 2 * windows_.x.span(1)));
     patch_rows_ = y.output;
     measure_patch();
@@ -185,7 +185,7 @@ private:
   // One panel's, in FP32.
   const float* filters(const std::byte* packed, Index panel, std::byte* scratch) const {
     const std::byte* stored = packed + weights_->panel_offset(0, panel);
-    const DType type = weights_->packing().type;
+    const DType type = weights_->format().type;
     if (type != DType::float32) {
       cpu_.kernels->copy({stored, type}, {scratch + filters_at_, DType::float32}, 1,
                          weights_->depth() * weights_->panel_width(panel));
@@ -201,7 +201,7 @@ private:
                                .rows = patch.rows,
                                .columns = patch.columns,
                                .weights = filters(packed, panel, scratch),
-                               .col = panel * weights_->packing().nr,
+                               .col = panel * weights_->format().nr,
                                .cols = weights_->panel_cols(panel),
                                .epilogue = &epilogue});
     }
@@ -209,7 +209,7 @@ private:
 
   void convolve(const Patch& patch, const std::byte* packed, const Epilogue& epilogue,
                 std::byte* scratch) const {
-    const Packing& packing = weights_->packing();
+    const WeightFormat& format = weights_->format();
     auto* lanes = reinterpret_cast<std::uint32_t*>(scratch + lanes_at_);
     DirectRow row{};
     row.pixel_stride = pixel_stride_;
@@ -221,7 +221,7 @@ private:
     row.count = patch.columns.size();
     row.epilogue = &epilogue;
     for (Index panel = patch.panels.begin; panel < patch.panels.end; ++panel) {
-      row.col = panel * packing.nr;
+      row.col = panel * format.nr;
       row.cols = weights_->panel_cols(panel);
       map_lanes(row.col, row.cols, channels_under(patch.panels).begin, lanes);
       row.weights = filters(packed, panel, scratch);
@@ -238,7 +238,7 @@ private:
   void map_lanes(Index col, Index cols, Index patch_channel, std::uint32_t* lanes) const {
     Index channel = first_channel(col) - patch_channel;
     Index left_in_group = group_outputs_ - col % group_outputs_;
-    for (Index lane = 0; lane < weights_->packing().nr; ++lane) {
+    for (Index lane = 0; lane < weights_->format().nr; ++lane) {
       lanes[lane] = static_cast<std::uint32_t>(channel);
       if (--left_in_group == 0 && lane + 1 < cols) {
         channel += group_depth_;

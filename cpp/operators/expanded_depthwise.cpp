@@ -25,15 +25,15 @@ public:
             windows_.x.input)),
         sweep_(cpu, *expansion.kernel, 1, windows_.channels, band_pixels_) {
     const auto& [kernel, x, weights, terms] = expansion_;
-    const Packing& packing = weights->packing();
+    const WeightFormat& format = weights->format();
     const Index channels = output.view.extent(3);
     const bool served = serves_expansion(cpu, *kernel, window);
-    require(served && x.type == kernel->a_type && windows_.channels % packing.kr == 0,
+    require(served && x.type == kernel->a_type && windows_.channels % format.kr == 0,
             "both kernels read their input where it lies");
-    require(&kernel->b == &packing && weights->batches() == 1 &&
+    require(&kernel->b == &format && weights->batches() == 1 &&
                 weights->depth() == windows_.channels && weights->cols() == channels,
             "the weights suit the kernel and the channels");
-    require(&filters_->packing() == &cpu.kernels->direct_float32 && filters_->batches() == 1 &&
+    require(&filters_->format() == &cpu.kernels->direct_float32 && filters_->batches() == 1 &&
                 filters_->depth() == windows_.taps() && filters_->cols() == channels,
             "the filters suit the depthwise kernel and the channels");
     require(terms.view.shape == Dims{channels} && is_vector_float(terms.view.type) &&
@@ -135,7 +135,7 @@ private:
   }
 
   void slide(const Band& band, Range channels, const std::byte* filters, Epilogue epilogue) const {
-    const Index nr = filters_->packing().nr;
+    const Index nr = filters_->format().nr;
     epilogue = from_row(from_column(epilogue, channels.begin), band.first_output);
     for (Index col = 0; col < channels.size(); col += nr) {
       const Index panel = (channels.begin + col) / nr;

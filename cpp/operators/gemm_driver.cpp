@@ -33,7 +33,7 @@ GemmDriver::GemmDriver(const Cpu& cpu, const GemmKernel& kernel, const Windows& 
       row_blocks_(choose_row_blocks()), block_rows_(ceil_div(rows, row_blocks_)),
       sweep_(cpu, kernel, gathers_ ? 1 : windows.taps(),
              gathers_ ? padded_depth_ : windows.channels, block_rows_) {
-  require(&weights_->packing() == &kernel.b, "the weights are packed for this kernel");
+  require(&weights_->format() == &kernel.b, "the weights are packed for this kernel");
   require(weights_->depth() == checked_product(windows.taps(), windows.channels),
           "the weights are as deep as a row");
   require(kernel.sum_type == DType::int32 ? is_byte(windows.pixels.type)

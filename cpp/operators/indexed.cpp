@@ -48,7 +48,7 @@ Blocks blocks_for(const Cpu& cpu, const Indexing& how, const View& data, const V
 // Without a function it gathers. A scatter runs on one thread, since indices may repeat.
 class Indexed final : public CpuOperator {
 public:
-  Indexed(const Cpu& cpu, const Indexing& how, std::optional<Function> scatter, const View& data,
+  Indexed(const Cpu& cpu, const Indexing& how, std::optional<MapFunction> scatter, const View& data,
           const View& items)
       : CpuOperator(cpu), how_(how), scatter_(scatter), data_(data), items_(items),
         blocks_(blocks_for(scatter ? cpu.with_one_thread() : cpu, how, data, items)) {
@@ -110,10 +110,10 @@ private:
   }
 
   void move(Strided data, Strided item, Index count) const {
-    const Function function = scatter_.value_or(Function::copy);
+    const MapFunction function = scatter_.value_or(MapFunction::copy);
     const Strided& to = scatter_ ? data : item;
-    const std::array operands{scatter_ && function == Function::copy ? item : data, item};
-    if (function == Function::copy && count == 1) {
+    const std::array operands{scatter_ && function == MapFunction::copy ? item : data, item};
+    if (function == MapFunction::copy && count == 1) {
       copy_element(to.data, operands[0].data, size_of(to.type));
     } else {
       cpu_.kernels->typed->map(function, computing_type(to.type), operands.data(), to, count);
@@ -125,7 +125,7 @@ private:
   }
 
   Indexing how_;
-  std::optional<Function> scatter_;
+  std::optional<MapFunction> scatter_;
   View data_;
   View items_;
   Blocks blocks_;
@@ -165,7 +165,7 @@ OperatorPtr make_gather(const Cpu& cpu, const Indexing& how, const View& data, c
   return std::make_shared<Indexed>(cpu, how, std::nullopt, data, to);
 }
 
-OperatorPtr make_scatter(const Cpu& cpu, const Indexing& how, Function function,
+OperatorPtr make_scatter(const Cpu& cpu, const Indexing& how, MapFunction function,
                          const View& updates, const View& data) {
   require(operand_count(function) <= 2 && updates.elements != 0, "a scatter combines two values");
   return std::make_shared<Indexed>(cpu, how, function, data, updates);

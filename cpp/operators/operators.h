@@ -49,7 +49,7 @@ OperatorPtr make_matmul(const Cpu& cpu, const GemmKernel& kernel, const View& a,
 OperatorPtr make_gemm_convolution(const Cpu& cpu, const GemmKernel& kernel, const Window& window,
                                   const View& x, const WeightsPtr& weights, const Output& output);
 
-// The weights are one matrix with every group's columns, in a packing of the direct kernel.
+// The weights are one matrix with every group's columns, in a format of the direct kernel.
 OperatorPtr make_direct_convolution(const Cpu& cpu, const Window& window, Index groups,
                                     const View& x, const WeightsPtr& weights, const Output& output);
 
@@ -149,11 +149,11 @@ OperatorPtr make_suppression(const Cpu& cpu, bool centred, const View& boxes, co
 // The rest take any type of element, and any strides.
 
 // Operands have the output's shape. It computes in the type that holds `computing`.
-OperatorPtr make_map(const Cpu& cpu, Function function, DType computing,
+OperatorPtr make_map(const Cpu& cpu, MapFunction function, DType computing,
                      const std::vector<View>& operands, const View& to);
 
 // These two run along the last axis. The second gives positions, from the best.
-OperatorPtr make_scan(const Cpu& cpu, Function function, ScanKind kind, const View& x,
+OperatorPtr make_scan(const Cpu& cpu, MapFunction function, ScanKind kind, const View& x,
                       const View& to);
 OperatorPtr make_top_k(const Cpu& cpu, bool largest, bool last_wins, const View& x, const View& to);
 
@@ -169,7 +169,7 @@ struct Indexing {
 
 OperatorPtr make_gather(const Cpu& cpu, const Indexing& how, const View& data, const View& to);
 // An element becomes function(element, update), or with `copy` the update.
-OperatorPtr make_scatter(const Cpu& cpu, const Indexing& how, Function function,
+OperatorPtr make_scatter(const Cpu& cpu, const Indexing& how, MapFunction function,
                          const View& updates, const View& data);
 
 // `to` is (axes of x, true flags).

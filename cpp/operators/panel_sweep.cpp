@@ -11,7 +11,7 @@ PanelSweep::PanelSweep(const Cpu& cpu, const GemmKernel& kernel, Index segments,
   // cut to fit L1, so that each weight comes in once and the stream never pauses for long.
   constexpr Index kFewTiles = 3;
   constexpr Index kL1Block = 8 << 10;
-  const Index row_bytes = kernel.b.nr * size_of(kernel.b.type);
+  const Index row_bytes = kernel.b.bytes(kernel.b.kr, kernel.b.nr) / kernel.b.kr;
   const bool few_rows = rows > kernel.mr && rows <= kFewTiles * kernel.mr;
   const bool long_panel = checked_product(segments, depth, row_bytes) > 4 * kL1Block;
   const Index block_bytes = few_rows && long_panel ? kL1Block : cpu.l2_bytes / 4;
@@ -70,7 +70,7 @@ void PanelSweep::multiply_panel(const RowTable& a, Range rows, const Panels& pan
                                 std::byte* sums) const {
   const GemmKernel& kernel = *kernel_;
   const Index kr = kernel.b.kr;
-  const Index step_bytes = round_up(panel.cols, kernel.b.lanes) * kr * size_of(kernel.b.type);
+  const Index step_bytes = kernel.b.bytes(kr, panel.cols);
   const Index tile_sums = Index{kernel.mr} * kernel.b.nr * size_of(kernel.sum_type);
 
   // Tiles differ by at most a row, since a very short one could not keep the multipliers busy.

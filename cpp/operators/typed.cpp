@@ -30,7 +30,7 @@ Blocks map_blocks(const Cpu& cpu, const std::vector<View>& operands, const View&
 
 class Map final : public CpuOperator {
 public:
-  Map(const Cpu& cpu, Function function, DType computing, const std::vector<View>& operands,
+  Map(const Cpu& cpu, MapFunction function, DType computing, const std::vector<View>& operands,
       const View& to)
       : CpuOperator(cpu), function_(function), computing_(computing), operands_(operands), to_(to),
         blocks_(map_blocks(cpu, operands, to)) {
@@ -59,7 +59,7 @@ public:
   }
 
 private:
-  Function function_;
+  MapFunction function_;
   DType computing_;
   std::vector<View> operands_;
   View to_;
@@ -99,7 +99,7 @@ private:
 
 class Scan final : public ByRows {
 public:
-  Scan(const Cpu& cpu, Function function, ScanKind kind, const View& x, const View& to)
+  Scan(const Cpu& cpu, MapFunction function, ScanKind kind, const View& x, const View& to)
       : ByRows(cpu, x, to), function_(function), kind_(kind) {
     require(to.extent(-1) == (kind == ScanKind::total ? 1 : x.extent(-1)),
             "a scan gives a total, or a result for each term");
@@ -111,7 +111,7 @@ private:
     cpu_.kernels->typed->scan(function_, kind_, computing_type(x.type), x, to, x_.extent(-1));
   }
 
-  Function function_;
+  MapFunction function_;
   ScanKind kind_;
 };
 
@@ -165,7 +165,7 @@ private:
       }
       const Index count = lesser(kBlock, x_.extent(-1) - start);
       const Strided from = x.from(start);
-      cpu_.kernels->typed->map(Function::copy, computing, &from, {block.data(), computing, 1},
+      cpu_.kernels->typed->map(MapFunction::copy, computing, &from, {block.data(), computing, 1},
                                count);
       for (Index i = 0; i < count; ++i) {
         if (const Entry<T> entry{block[i], start + i}; entry.position < std::ssize(best)) {
@@ -210,14 +210,14 @@ private:
 
 } // namespace
 
-OperatorPtr make_map(const Cpu& cpu, Function function, DType computing,
+OperatorPtr make_map(const Cpu& cpu, MapFunction function, DType computing,
                      const std::vector<View>& operands, const View& to) {
   require(std::ssize(operands) == operand_count(function) && to.elements != 0,
           "a function gets all its operands");
   return std::make_shared<Map>(cpu, function, computing_type(computing), operands, to);
 }
 
-OperatorPtr make_scan(const Cpu& cpu, Function function, ScanKind kind, const View& x,
+OperatorPtr make_scan(const Cpu& cpu, MapFunction function, ScanKind kind, const View& x,
                       const View& to) {
   return std::make_shared<Scan>(cpu, function, kind, x, to);
 }

@@ -27,25 +27,25 @@ Index offset_of(const View& view, int first, int last, Index number) {
 
 } // namespace
 
-Weights::Weights(const Cpu& cpu, const Packing& packing, View source, int depth_axes,
+Weights::Weights(const Cpu& cpu, const WeightFormat& format, View source, int depth_axes,
                  const WinogradKernel* tile)
-    : cpu_(cpu), packing_(&packing), tile_(tile), source_(std::move(source)),
+    : cpu_(cpu), format_(&format), tile_(tile), source_(std::move(source)),
       batch_axes_(source_.rank() - 1 - std::max(depth_axes, 0)) {
   require(depth_axes > 0 && batch_axes_ >= 0, "weights have axes for K and N");
   require(is_vector_float(source_.type) || is_byte(source_.type), "weights are floats or bytes");
-  require(packing.nr <= kWidestPanel, "a panel fits the packing block");
+  require(format.nr <= kWidestPanel, "a panel fits the format block");
   for (int axis = 0; axis < source_.rank() - 1; ++axis) {
     (axis < batch_axes_ ? batches_ : depth_) *= source_.extent(axis);
   }
   if (tile != nullptr) {
-    require(is_vector_float(packing.type), "Winograd multiplies floats");
+    require(is_vector_float(format.type), "Winograd multiplies floats");
     require(batches_ == Index{tile->taps} * tile->taps, "the filters suit the Winograd tile");
     batches_ = Index{tile->size()} * tile->size();
   }
-  column_bytes_ = round_up(depth_, packing.kr) * size_of(packing.type);
-  batch_bytes_ = checked_product(round_up(cols(), packing.lanes), column_bytes_);
-  if (is_byte(packing.type)) {
-    sums_bytes_ = checked_product(round_up(cols(), packing.lanes), sizeof(std::int32_t));
+  panel_bytes_ = format.bytes(depth_, format.nr);
+  batch_bytes_ = checked_product(ceil_div(cols(), format.lanes), format.bytes(depth_, 1));
+  if (format.has_column_sums) {
+    sums_bytes_ = checked_product(round_up(cols(), format.lanes), sizeof(std::int32_t));
   }
   checked_product(batches_, batch_bytes_ + sums_bytes_);
 }
@@ -116,13 +116,13 @@ void Weights::pack(const std::byte* source, std::byte* packed) const {
 void Weights::read_block(const std::byte* source, Index batch, Index panel, Range depth,
                          float* block) const {
   const Index width = panel_width(panel);
-  const Index height = round_up(depth.size(), packing_->kr);
+  const Index height = round_up(depth.size(), format_->kr);
   if (height != depth.size() || width != panel_cols(panel)) {
     std::fill_n(block, height * width, 0.0F);
   }
 
   const Index corner =
-      offset_of(source_, 0, batch_axes_, batch) + panel * packing_->nr * source_.stride(-1);
+      offset_of(source_, 0, batch_axes_, batch) + panel * format_->nr * source_.stride(-1);
   const Index run = source_.extent(-2);
   for (Index k = depth.begin; k < depth.end;) {
     const Index rows = lesser(depth.end - k, run - k % run);
@@ -138,14 +138,14 @@ void Weights::read_block(const std::byte* source, Index batch, Index panel, Rang
 void Weights::write_block(const float* block, Index batch, Index panel, Range depth,
                           std::byte* packed) const {
   const Index width = panel_width(panel);
-  packing_->pack(block, round_up(depth.size(), packing_->kr), width,
-                 advance(packed + panel_offset(batch, panel), packing_->type, depth.begin * width));
+  format_->pack(block, round_up(depth.size(), format_->kr), width,
+                packed + panel_offset(batch, panel) + format_->bytes(depth.begin, width));
   if (sums_bytes_ != 0) {
     std::array<float, kWidestPanel> totals;
     cpu_.kernels->reduce_columns(ReduceKind::sum, {block, DType::float32, width}, {totals.data()},
                                  depth.size(), width);
     auto* sums =
-        reinterpret_cast<std::uint32_t*>(packed + sums_offset(batch)) + panel * packing_->nr;
+        reinterpret_cast<std::uint32_t*>(packed + sums_offset(batch)) + panel * format_->nr;
     for (Index col = 0; col < width; ++col) {
       __atomic_fetch_add(sums + col, std::lrint(totals[col]), __ATOMIC_RELAXED);
     }
@@ -167,10 +167,10 @@ void Weights::transform_block(const std::byte* source, Index panel, Range depth,
   for (Index i = 0; i < n * r; ++i) {
     g[i] = weighted(i % r, tile_->filter_transform[i]);
   }
-  const Index at_once = kWidestPanel / packing_->nr * 4;
+  const Index at_once = kWidestPanel / format_->nr * 4;
   for (Index k = depth.begin; k < depth.end; k += at_once) {
     const Range rows{k, lesser(k + at_once, depth.end)};
-    const Index slab = round_up(rows.size(), packing_->kr) * panel_width(panel);
+    const Index slab = round_up(rows.size(), format_->kr) * panel_width(panel);
     for (Index tap = 0; tap < r * r; ++tap) {
       read_block(source, tap, panel, rows, &taps[tap * slab]);
     }
@@ -188,22 +188,17 @@ void Weights::transform_block(const std::byte* source, Index panel, Range depth,
 
 void Weights::unpack(float* to) const {
   require(packed_ != nullptr, "only packed weights unpack");
-  const auto& [type, nr, kr, lanes, interleaved, pack] = *packing_;
+  alignas(kCacheLine) std::array<float, kBlockDepth * kWidestPanel> block;
   for (Index batch = 0; batch < batches_; ++batch) {
     for (Index panel = 0; panel < panels(); ++panel) {
-      const std::byte* packed = packed_->data() + panel_offset(batch, panel);
-      for (Index k = 0; k < depth_; ++k) {
-        const Index step = interleaved ? kr : 1;
-        const Index first = k / kr * kr * panel_width(panel) + k % kr * (interleaved ? 1 : lanes);
-        // Each vector of columns is a row of this copy; the last may be short.
-        const Source vectors{advance(packed, type, first), type, Index{kr} * lanes, step};
-        const Destination row{to + (batch * depth_ + k) * cols() + panel * nr, DType::float32,
-                              lanes};
-        const Index whole = panel_cols(panel) / lanes;
-        cpu_.kernels->copy(vectors, row, whole, lanes);
-        if (const Index rest = panel_cols(panel) % lanes; rest != 0) {
-          cpu_.kernels->copy(offset(vectors, whole, 0), offset(row, whole, 0), 1, rest);
-        }
+      const Index width = panel_width(panel);
+      for (Index k = 0; k < depth_; k += kBlockDepth) {
+        const Index rows = lesser(kBlockDepth, depth_ - k);
+        format_->unpack(packed_->data() + panel_offset(batch, panel) + format_->bytes(k, width),
+                        round_up(rows, format_->kr), width, block.data());
+        float* corner = to + (batch * depth_ + k) * cols() + panel * format_->nr;
+        cpu_.kernels->copy({block.data(), DType::float32, width}, {corner, DType::float32, cols()},
+                           rows, panel_cols(panel));
       }
     }
   }

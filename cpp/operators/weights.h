@@ -10,13 +10,13 @@ namespace tilework {
 class Weights;
 using WeightsPtr = std::shared_ptr<Weights>;
 
-// A batch of K x N matrices in a kernel's packing. Constants are packed once and then immutable;
+// A batch of K x N matrices in a kernel's format. Constants are packed once and then immutable;
 // a tensor that arrives at run time is packed into the workspace on each run.
 class Weights {
 public:
   // The last axis of `source` is N, the `depth_axes` before it make K, and the rest the batch.
   // With a `tile`, the source's batch is a filter's taps and the packed one the tile's positions.
-  Weights(const Cpu& cpu, const Packing& packing, View source, int depth_axes,
+  Weights(const Cpu& cpu, const WeightFormat& format, View source, int depth_axes,
           const WinogradKernel* tile);
 
   // Packs now, from `slot`, which stands for the source's slot.
@@ -25,24 +25,22 @@ public:
   // The inverse, into dense (batch, K, N). Only for weights that packed_from made.
   void unpack(float* to) const;
 
-  const Packing& packing() const { return *packing_; }
+  const WeightFormat& format() const { return *format_; }
   Index batches() const { return batches_; }
   Index depth() const { return depth_; }
   Index cols() const { return source_.extent(-1); }
-  Index panels() const { return ceil_div(cols(), packing_->nr); }
+  Index panels() const { return ceil_div(cols(), format_->nr); }
   Index bytes() const { return sums_offset(batches_); }
 
-  // 8-bit matrices are followed by the sum of each of their columns.
+  // If the format has them.
   const std::int32_t* column_sums(const std::byte* packed, Index batch) const {
     return reinterpret_cast<const std::int32_t*>(packed + sums_offset(batch));
   }
 
-  Index panel_cols(Index panel) const {
-    return lesser(packing_->nr, cols() - panel * packing_->nr);
-  }
-  Index panel_width(Index panel) const { return round_up(panel_cols(panel), packing_->lanes); }
+  Index panel_cols(Index panel) const { return lesser(format_->nr, cols() - panel * format_->nr); }
+  Index panel_width(Index panel) const { return round_up(panel_cols(panel), format_->lanes); }
   Index panel_offset(Index batch, Index panel) const {
-    return batch * batch_bytes_ + panel * packing_->nr * column_bytes_;
+    return batch * batch_bytes_ + panel * panel_bytes_;
   }
 
   // For each axis of `out` but its last, how many matrices a step along it moves. `batches` gives
@@ -65,13 +63,13 @@ private:
   void transform_block(const std::byte* source, Index panel, Range depth, std::byte* packed) const;
 
   Cpu cpu_;
-  const Packing* packing_;
+  const WeightFormat* format_;
   const WinogradKernel* tile_;
   View source_;
   int batch_axes_;
   Index batches_ = 1;
   Index depth_ = 1;
-  Index column_bytes_ = 0;
+  Index panel_bytes_ = 0;
   Index batch_bytes_ = 0;
   Index sums_bytes_ = 0; // For each matrix.
   std::shared_ptr<const Buffer> packed_;

@@ -54,7 +54,7 @@ public:
         guard_(cpu, plain_kernel, windows_between(window, x, output.view), tiles_, x.extent(0),
                filters, footprint_) {
     const Index positions = tiles_.taps();
-    require(&weights_->packing() == &kernel.b && kernel.a_type != DType::float16 &&
+    require(&weights_->format() == &kernel.b && kernel.a_type != DType::float16 &&
                 is_vector_float(kernel.a_type),
             "the weights are packed for this kernel, and it reads FP32 or BF16");
     require(weights_->batches() == positions && weights_->depth() == tiles_.channels &&

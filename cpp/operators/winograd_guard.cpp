@@ -82,7 +82,7 @@ WinogradGuard::WinogradGuard(const Cpu& cpu, const GemmKernel& kernel, const Win
       packed_at_(footprint.scratch.add(sweep_.packed_rows_bytes())),
       sums_at_(footprint.scratch.add(sweep_.sums_bytes())),
       results_at_(footprint.scratch.add(kBlockRows * kernel.b.nr * Index{sizeof(float)})) {
-  require(&filters_->packing() == &kernel.b && kernel.a_type == DType::float32 && kernel.b.kr == 1,
+  require(&filters_->format() == &kernel.b && kernel.a_type == DType::float32 && kernel.b.kr == 1,
           "the plain filters are packed for an FP32 kernel");
   require(filters_->batches() == 1 && filters_->depth() == windows.taps() * windows.channels,
           "the plain filters are as deep as a window");

@@ -1,7 +1,7 @@
 // Packs A or B, in the layout of common/packing.cl. A work-item writes one piece of a line.
 //
 // Here a "row" is a row of A or a column of B, and a block is ROWS of them by K0. A value that is
-// finite stays finite in a narrower type.
+// finite stays finite in a narrower type. With INVERSE, the elements go the other way.
 #include "common/matrices.cl"
 #include "common/packing.cl"
 
@@ -40,11 +40,23 @@ kernel WORK_GROUP(GROUP, 1) void pack(TENSOR(from), TENSOR(to), Source source) {
 #endif
   const Division k = divide(step.remainder * K0 + (ALONG_K ? start : line), source.padded_depth);
   const Matrices matrices = source.matrices;
-  const global SOURCE_TYPE* from =
+  global SOURCE_TYPE* from =
       ELEMENTS(SOURCE_TYPE, from) + k.quotient + k.remainder * matrices.column;
 
+  global PACKED_TYPE* to = ELEMENTS(PACKED_TYPE, to) + (batch * source.pieces + piece) * PIECE;
+  const bool inside = row < source.rows && k.quotient < source.taps && k.remainder < source.depth;
+
+#if INVERSE
+  FLOAT(PIECE) x = LOAD_ALIGNED(PACKED_TYPE, PIECE, to);
+  const int count = ALONG_K ? source.depth - k.remainder : source.rows - row;
+  for (int i = 0; inside && i < min(count, PIECE); ++i) {
+    const int at = ALONG_K ? row_offset(matrices, batch, row) + i * matrices.column
+                           : row_offset(matrices, batch, row + i);
+    STORE_ALIGNED(SOURCE_TYPE, 1, from + at, LANE(x, i));
+  }
+#else
   FLOAT(PIECE) x = 0;
-  if (row < source.rows && k.quotient < source.taps && k.remainder < source.depth) {
+  if (inside) {
 #if ALONG_K
     from += row_offset(matrices, batch, row);
     x = DENSE ? LOAD_ALIGNED(SOURCE_TYPE, PIECE, from)
@@ -59,6 +71,6 @@ kernel WORK_GROUP(GROUP, 1) void pack(TENSOR(from), TENSOR(to), Source source) {
   }
   const float largest = JOIN(LARGEST_, PACKED_TYPE);
   x = fabs(x) > largest && fabs(x) < INFINITY ? copysign((FLOAT(PIECE))largest, x) : x;
-  global PACKED_TYPE* to = ELEMENTS(PACKED_TYPE, to) + (batch * source.pieces + piece) * PIECE;
   STORE_ALIGNED(PACKED_TYPE, PIECE, to, x);
+#endif
 }

@@ -30,7 +30,7 @@ from tilework.graph.nodes import Activation, Gemm
 from tilework.graph.nodes.elementwise import ACTIVATIONS
 from tilework.graph.tensor import Tensor, TensorInfo
 from tilework.graph.weights import Lazy, frozen_copy
-from tilework.passes import Context
+from tilework.passes import Services
 from tilework.runtime.compiler import compile_on
 from tilework.runtime.inputs import as_plain_array
 from tilework.runtime.model import Model
@@ -48,11 +48,11 @@ class Packed(Lazy):
     def __init__(self, weights: ArrayLike, fast_math: bool) -> None:
         snapshot = frozen_copy(weights, InputError)
         super().__init__(snapshot.shape, snapshot.dtype, snapshot.view)
-        self._packings = {}
+        self._packed = {}
         self._fast_math = arguments.flag(fast_math, "fast_math")
         # Its models live and die with it. They see it through a twin, which avoids a cycle.
         twin = Lazy(self.shape, self.dtype, snapshot.view)
-        twin._packings = self._packings
+        twin._packed = self._packed
         self._models = _model_cache(twin)
         self._plans = _plan_cache(twin)
 
@@ -157,7 +157,7 @@ def _read_epilogue(alpha: object, beta: object, activation: object) -> tuple[str
     return fused.function if fused else None, np.frombuffer(c_array("f", numbers), FLOAT32)
 
 
-def _feed_numbers(flow: Dataflow, context: Context) -> Dataflow:
+def _feed_numbers(flow: Dataflow, services: Services) -> Dataflow:
     for step in flow.steps:
         if step.is_matrix:
             step.epilogue.numbers = flow.inputs["numbers"]
@@ -218,9 +218,9 @@ def _plan_cache(weights: Lazy | None) -> Callable[..., Any]:
 
     @functools.lru_cache(maxsize=128)
     def plan(*key: Any, environment: Hashable) -> Any:
-        from tilework.backends.opencl.arrays import Plan
+        from tilework.backends.opencl.arrays import GemmLaunches
 
-        return Plan(weights, *key)
+        return GemmLaunches(weights, *key)
 
     return plan
 

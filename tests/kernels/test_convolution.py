@@ -37,7 +37,7 @@ pytestmark = QUIET_REFERENCES
 
 def through(microkernel, case, method):
     if microkernel.weight_type == FLOAT16:
-        case = replace(case, depth=case.depth + case.depth % microkernel.native.packing.kr)
+        case = replace(case, depth=case.depth + case.depth % microkernel.native.format.kr)
     types = {"x_type": microkernel.a_type, "weight_type": microkernel.weight_type}
     return convolve(case, method, **types, **options_for(microkernel))
 
@@ -98,7 +98,7 @@ def test_winograd(microkernel, monkeypatch, case):
     if microkernel.a_type == FLOAT16:
         pytest.skip("transformed inputs would overflow FP16, so Winograd never takes this kernel")
     if microkernel.weight_type == FLOAT16:
-        case = replace(case, depth=case.depth + case.depth % microkernel.native.packing.kr)
+        case = replace(case, depth=case.depth + case.depth % microkernel.native.format.kr)
     for (m, r), bound in WINOGRAD_BOUNDS[microkernel.weight_type.name].items():
         monkeypatch.setattr(cost, "winograd_cycles", lambda _, tile, __, m=m: tile.outputs != m)
         options = options_for(microkernel) | {"fast_math": True}

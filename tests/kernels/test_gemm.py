@@ -33,7 +33,7 @@ PLAIN = {"activation": "relu", "values": ["normal", "normal"], "seed": 0}
 def served_depth(microkernel, depth):
     """Paired FP16 weights are only chosen for even depths."""
     paired = microkernel.weight_type == FLOAT16
-    return depth + (depth % microkernel.native.packing.kr if paired else 0)
+    return depth + (depth % microkernel.native.format.kr if paired else 0)
 
 
 @given(

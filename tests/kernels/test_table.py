@@ -50,7 +50,7 @@ def test_an_unknown_cap_lists_the_known(monkeypatch):
 def test_packing_has_an_inverse(microkernel, depth, cols, seed):
     weights = normal(np.random.default_rng(seed), 2, depth, cols)
     source = Region.standard(0, 0, weights.dtype, weights.shape).native()
-    packed = _native.Weights(Machine(2).cpu, microkernel.native.packing, source, 1)
+    packed = _native.Weights(Machine(2).cpu, microkernel.native.format, source, 1)
     expected = weights.astype(microkernel.weight_type).astype(np.float32)
     np.testing.assert_array_equal(packed.packed_from(weights).unpack(), expected)
 
@@ -59,5 +59,5 @@ def test_packing_has_an_inverse(microkernel, depth, cols, seed):
 def test_packing_of_integers_has_an_inverse(integer_kernel, depth, cols, seed):
     weights = np.random.default_rng(seed).integers(-128, 128, (2, depth, cols), np.int8)
     source = Region.standard(0, 0, weights.dtype, weights.shape).native()
-    packed = _native.Weights(Machine(2).cpu, integer_kernel.native.packing, source, 1)
+    packed = _native.Weights(Machine(2).cpu, integer_kernel.native.format, source, 1)
     np.testing.assert_array_equal(packed.packed_from(weights).unpack(), weights)

@@ -73,7 +73,7 @@ def test_variants_share_the_packed_weights():
     model.run(random(q=(1, 3, 32), k=(1, 5, 32)))
     [variant] = model._variants._kept
     first, second = (
-        {held for weights in m._pipeline.programs[0].weights.values() for held in weights}
+        {held for weights in m._pipeline.programs[0].weights.sizes.values() for held in weights}
         for m in (model, variant.model)
     )
     assert len(first) == 1

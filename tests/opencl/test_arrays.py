@@ -146,8 +146,8 @@ def test_another_queue_is_flushed_before_it_is_waited_for(device, queue, monkeyp
 
 
 def test_new_numbers_make_no_new_plan(queue, monkeypatch):
-    x, plans, construct = integers(16, 16), [], arrays.Plan.__init__
-    monkeypatch.setattr(arrays.Plan, "__init__", lambda *a: plans.append(construct(*a)))
+    x, plans, construct = integers(16, 16), [], arrays.GemmLaunches.__init__
+    monkeypatch.setattr(arrays.GemmLaunches, "__init__", lambda *a: plans.append(construct(*a)))
     a, w = cla.to_device(queue, x), tw.ops.pack(x)
     results = {n: tw.ops.gemm(a, w, a, n, -n, activation=("linear", n / 2, n)) for n in range(2, 7)}
     for n, got in results.items():

@@ -71,9 +71,11 @@ def no_collector():
 
 
 def test_a_snapshot_frees_its_plans_at_once(queue, no_collector, monkeypatch):
-    plans, construct = [], arrays.Plan.__init__
+    plans, construct = [], arrays.GemmLaunches.__init__
     monkeypatch.setattr(
-        arrays.Plan, "__init__", lambda p, *a: plans.append(weakref.ref(p)) or construct(p, *a)
+        arrays.GemmLaunches,
+        "__init__",
+        lambda p, *a: plans.append(weakref.ref(p)) or construct(p, *a),
     )
     w = tw.ops.pack(normal(RNG, 24, 16))
     tw.ops.gemm(cla.to_device(queue, normal(RNG, 9, 24)), w)

@@ -12,7 +12,7 @@ import tilework as tw
 from tests.support.harness import model_of, normal
 from tests.support.networks import relative_error
 from tests.support.small_network import small_network
-from tilework.backends.opencl import packing
+from tilework.backends import packers
 
 pytestmark = pytest.mark.opencl
 
@@ -40,7 +40,7 @@ def test_a_network_stays_on_the_device(options, tolerance):
 def test_new_shapes_repack_nothing_and_leave_old_plans_right(monkeypatch):
     g, image, expected = small_network()
     model = tw.compile(g, target="opencl")
-    monkeypatch.delattr(packing, "packed_once")
+    monkeypatch.delattr(packers, "packed_once")
     monkeypatch.delattr("tilework.backends.opencl.stream.Stream.upload")
     for copies in (1, 0, 9, 1):
         batch = np.tile(image, (copies, 1, 1, 1))

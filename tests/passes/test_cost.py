@@ -10,8 +10,8 @@ from tilework.backends.cpu.machine import Microkernel
 
 
 def kernel(a_type, weight_type, kr=1):
-    packing = SimpleNamespace(type=_native.DType[weight_type], kr=kr, lanes=16)
-    return Microkernel("", SimpleNamespace(a_type=_native.DType[a_type], packing=packing))
+    format = SimpleNamespace(type=_native.DType[weight_type], kr=kr, lanes=16)
+    return Microkernel("", SimpleNamespace(a_type=_native.DType[a_type], format=format))
 
 
 @pytest.mark.parametrize("slow", [False, True])

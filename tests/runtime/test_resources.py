@@ -84,8 +84,8 @@ def test_deleting_a_model_frees_it_at_once(convolver, no_collector, staged):
     model = tw.compile(g, target=convolver if convolver in ("opencl", "gles") else "cpu")
     model(image)
     programs = model._pipeline.programs
-    parts = [*programs, *(f for program in programs for f in program.functions.values())]
-    parts += [held for p in programs for each in p.weights.values() for held in each]
+    parts = [*programs, *(f for program in programs for f in program.primitives)]
+    parts += [held for p in programs for each in p.weights.sizes.values() for held in each]
     alive = [weakref.ref(part) for part in parts if hasattr(part, "__weakref__")]
     del model, programs, parts
     assert [part() for part in alive if part()] == []

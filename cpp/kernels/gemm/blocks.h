@@ -49,7 +49,7 @@ template <class Step> struct BlockLoop : Step {
   static constexpr int kDepth = 8 / sizeof(A);
   static constexpr int kRows = 8;
   static constexpr int kVectors = 3;
-  static constexpr Packing kPackB = kPacking<A, kVectors, kDepth, true>;
+  static constexpr WeightFormat kFormat = kPlainFormat<A, kVectors, kDepth, true>;
   static constexpr auto kPackA = pack_row_pairs<A>;
   static constexpr int kOperations = 8 * kDepth;
 

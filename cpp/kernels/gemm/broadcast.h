@@ -14,7 +14,8 @@ template <class Step> struct BroadcastLoop : Step {
   using B = typename Step::B;
   static constexpr int kRows = 6;
   static constexpr int kVectors = kRegisters / 8;
-  static constexpr Packing kPackB = kPacking<B, kVectors, Step::kDepth, Step::kInterleaved>;
+  static constexpr WeightFormat kFormat =
+      kPlainFormat<B, kVectors, Step::kDepth, Step::kInterleaved>;
   static constexpr std::nullptr_t kPackA = nullptr;
 
   template <int P, int R, int V>

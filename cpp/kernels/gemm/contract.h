@@ -5,7 +5,7 @@
 // the driver blocks the matrix. Then it suspends the sums again or runs the epilogue on them.
 //
 // A is indirect. K is a sequence of equal segments (the taps of a convolution), and a table holds
-// where each row's segment starts. B is one packed panel, as `Packing` describes.
+// where each row's segment starts. B is one packed panel, as `WeightFormat` describes.
 //
 // Integer sums are exact. Rows of int16 have had their zero point taken off, and 8-bit rows keep
 // it: the epilogue tells the kernel what that adds.
@@ -58,7 +58,7 @@ struct GemmKernel {
   int mr;
   DType a_type;
   DType sum_type;
-  Packing b; // With NR and KR.
+  WeightFormat b; // With NR and KR.
 
   // Null if the kernel reads A's rows where they lie. Otherwise this interleaves up to MR rows into
   // MR * K elements, which the kernel then gets as row 0 of a single segment.

@@ -66,7 +66,7 @@ template <class Step> struct LaneLoop : Step {
   using B = typename Step::B;
   static constexpr int kRows = 12;
   static constexpr int kVectors = 2;
-  static constexpr Packing kPackB = kPacking<B, kVectors, Step::kDepth, sizeof(A) == 1>;
+  static constexpr WeightFormat kFormat = kPlainFormat<B, kVectors, Step::kDepth, sizeof(A) == 1>;
   static constexpr auto kPackA = pack_words<A>;
 
   template <int P, int R, int V>

@@ -1,6 +1,6 @@
 // What every microkernel does around its inner loop. An inner loop is a struct with:
 //
-//   kName, kRows (MR), kVectors (NR in vectors), kPackB, kPackA, and the type A
+//   kName, kRows (MR), kVectors (NR in vectors), kFormat, kPackA, and the type A
 //   accumulate<P, R, V>(sums, tile)   adds the tile's products to R x V registers for each panel
 //   multiply_add(sum, a, b)           its arithmetic instruction, worth kOperations
 //
@@ -74,7 +74,7 @@ template <class Loop, int R, int V> void multiply_tiles(const GemmTile& first) {
   constexpr Index kTileSums = Loop::kRows * Loop::kVectors * kLanes;
   GemmTile tile = first;
   Finisher<V, kOnIntegers<Loop>> finish(*tile.epilogue, tile.row, tile.col, tile.cols);
-  const Index prefetched = tile.a.segments * (tile.a.depth / Loop::kPackB.kr) * tile.prefetch_step;
+  const Index prefetched = tile.a.segments * (tile.a.depth / Loop::kFormat.kr) * tile.prefetch_step;
   for (Index t = 0; t < tile.count; ++t, tile.a.rows += R, tile.prefetch += prefetched) {
     Vec sums[1][R][V] = {};
     if (tile.resume != nullptr) {
@@ -167,7 +167,7 @@ inline constexpr GemmKernel kGemmKernel = {
     .mr = Loop::kRows,
     .a_type = kDTypeOf<typename Loop::A>,
     .sum_type = kOnIntegers<Loop> ? DType::int32 : DType::float32,
-    .b = Loop::kPackB,
+    .b = Loop::kFormat,
     .pack_a = Loop::kPackA,
     .multiply = multiply<Loop>,
     .saturate = saturate<Loop>,

@@ -7,32 +7,30 @@ from typing import TypeVar
 
 import numpy as np
 
-from tilework.backends.interface import Function
 from tilework.errors import UnsupportedError
 from tilework.graph import nodes
-from tilework.graph.dataflow import Constant, Step
+from tilework.graph.dataflow import Choice, Constant, Step
 from tilework.graph.dtypes import FLOAT16, Array
 
 _Method = TypeVar("_Method")
-_Option = TypeVar("_Option")
-_Chosen = TypeVar("_Chosen", bound=Function)
 
 
 def chosen(
     step: Step,
     methods: Mapping[str, _Method],
-    ask: Callable[[_Method], list[_Option] | str],
-    best: Callable[[list[_Option]], _Chosen],
-) -> _Chosen:
-    """The best that is `offered`. Winograd serves filters that it harms only if it is named."""
+    ask: Callable[[_Method], list[Choice] | str],
+    best: Callable[[list[Choice]], Choice],
+) -> Choice:
+    """The best of the ways that the step's hint leaves. Asked, a method gives its ways, or the
+    reason why it has none. Winograd serves filters that it harms only if it is named."""
     noted = len(step.notes)
-    function = best(offered(step, methods, ask))
-    unasked = step.hints.conv_method != "winograd" and function.kernel.startswith("winograd")
+    choice = best(_offered(step, methods, ask))
+    unasked = choice.method == "winograd" and step.hints.conv_method != "winograd"
     if unasked and (reason := _harm_to_filters(step.inputs[1].constant)):
         step.notes[noted:] = [f"winograd unused: {reason}"]
         others = {name: method for name, method in methods.items() if name != "winograd"}
-        return best(offered(step, others, ask))
-    return function
+        return best(_offered(step, others, ask))
+    return choice
 
 
 def _harm_to_filters(constant: Constant | None) -> str | None:
@@ -62,11 +60,9 @@ def _are_round(rows: Array) -> Array:
     return np.asarray(np.all(rows % 2.0**-8 == 0, axis=1))
 
 
-def offered(
-    step: Step, methods: Mapping[str, _Method], ask: Callable[[_Method], list[_Option] | str]
-) -> list[_Option]:
-    """The ways to run the step that its hint leaves. Asked, a method gives its ways, or the reason
-    why it has none."""
+def _offered(
+    step: Step, methods: Mapping[str, _Method], ask: Callable[[_Method], list[Choice] | str]
+) -> list[Choice]:
     name = step.hints.conv_method or "auto"
     if name in methods:
         options = ask(methods[name])
@@ -87,7 +83,9 @@ def window_refusal(window: nodes.Window) -> str | None:
     return None
 
 
-def winograd_refusal(step: Step, conv: nodes.Conv) -> str | None:
+def winograd_refusal(step: Step) -> str | None:
+    conv = step.op
+    assert isinstance(conv, nodes.Conv)
     window = conv.window
     if step.on_integers:
         return "it needs floats"

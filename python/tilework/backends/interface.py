@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Sequence
-from typing import Protocol
+from collections.abc import Collection, Sequence
+from typing import Any, Protocol, TypeVar
 
 from tilework import _native
+from tilework.backends.packers import Packer
 from tilework.backends.region import Region, Slot
-from tilework.graph.dataflow import Layout, Step, Value
+from tilework.graph.dataflow import Choice, Layout, Step, Value
 from tilework.graph.dims import Sizes
-from tilework.graph.dtypes import FLOAT32, Array, DType
+from tilework.graph.dtypes import Array, DType
 
 
 class Locate(Protocol):
@@ -22,45 +23,40 @@ class Locate(Protocol):
         """A tensor that lives for this step, beside its output."""
 
 
-class Function(ABC):
-    """One step as a back end runs it. Method, precision and packing are fixed for all shapes."""
+class Primitive(ABC):
+    """One step as a back end runs it, built from its choice. Building one packs nothing."""
 
-    kernel: str  # For reports.
-    precision: DType = FLOAT32  # The narrowest type among the operands of its arithmetic.
-    _packed: object = None  # Its second input, once `pack` has taken it.
+    packers: Sequence[Packer[Any]] = ()  # For the inputs that it reads in a format of its own.
 
     def __init__(self, step: Step) -> None:
         self.step = step
 
     @abstractmethod
-    def layout(self) -> Layout:
-        """Called once the orders of the step's operands are known."""
-
-    def pack(self) -> dict[Hashable, int]:
-        """Packs constant weights. Gives the bytes of each packed object, which steps may share."""
-        return {}
-
-    def unpackers(self) -> dict[Value, Callable[[], Array]]:
-        """For each constant that it has packed, how to get it back: as exactly as it is held."""
-        return {}
+    def layout(self) -> Layout: ...
 
     def reads(self) -> Sequence[Value]:
-        """The operands that it reads from a run's memory: all but those that it has packed."""
-        operands = list(self.step.operands())
-        return operands[:1] + operands[2:] if self._packed else operands
-
-    def absorb(self, maker: Function) -> bool:
-        """Takes over the making of its first input, which has no other use, if that pays. Both
-        functions have packed their weights."""
-        return False
+        """The operands that it reads from a run's memory: all but those that are packed."""
+        packed = {p.port for p in self.packers if p.step is self.step and p.packed is not None}
+        return [x for port, x in enumerate(self.step.operands()) if port not in packed]
 
     def may_overwrite(self) -> Sequence[Value]:
-        """Operands of which it reads each element just before it writes that of the output."""
+        """Operands of which it reads each element just before it writes that of its result."""
         return ()
 
     @abstractmethod
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        """The operators for one set of sizes, under which the output is not empty."""
+        """The operators for one set of sizes, under which some result is not empty."""
+
+
+_Hardware = TypeVar("_Hardware", contravariant=True)
+
+
+class Maker(Protocol[_Hardware]):
+    """An entry of a factory: a primitive's class, or what stands for several."""
+
+    def choose(self, step: Step, hardware: _Hardware, nominal: Sizes, /) -> Choice: ...
+
+    def __call__(self, step: Step, hardware: _Hardware, /) -> Primitive: ...
 
 
 class DeviceMemory(ABC):
@@ -89,7 +85,7 @@ class DeviceMemory(ABC):
 
 
 class Backend(ABC):
-    """A factory of functions. See `passes.context.Capabilities`."""
+    """A factory of primitives. See `passes.services.Capabilities`."""
 
     fast_math_storage: DType | None = None
     copies_wide_operands = False
@@ -104,4 +100,13 @@ class Backend(ABC):
     def refusal(self, step: Step) -> str | None: ...
 
     @abstractmethod
-    def function(self, step: Step, nominal: Sizes) -> Function: ...
+    def choose(self, step: Step, nominal: Sizes) -> Choice: ...
+
+    @abstractmethod
+    def build(self, step: Step) -> Primitive: ...
+
+    def layout(self, step: Step) -> Layout:
+        return self.build(step).layout()
+
+    def absorbs(self, step: Step, producer: Step, nominal: Sizes) -> bool:
+        return False

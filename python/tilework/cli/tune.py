@@ -86,7 +86,7 @@ def _gemm_problems(options: argparse.Namespace) -> Iterator[Problem]:
 
 
 def _model_problems(options: argparse.Namespace) -> Iterator[Problem]:
-    from tilework.backends.opencl.matrix import ProductFunction
+    from tilework.backends.opencl.matrix import ProductPrimitive
 
     if not options.model:
         dynamic_sizes([], options, default=None)  # Refuses any --size.
@@ -96,6 +96,6 @@ def _model_problems(options: argparse.Namespace) -> Iterator[Problem]:
     sizes = Sizes(dynamic_sizes(model.inputs.values(), options, default=None))
     program = model._pipeline.programs[0]  # Only its sizes are known without running it.
     bound = program.bind([sizes.shape(x.shape) for x in model.inputs.values()])
-    for function in program.functions.values():
-        if isinstance(function, ProductFunction) and function.problem(bound).flops:
-            yield function.problem(bound)._replace(b_type=function.method.dtype)
+    for primitive in program.primitives:
+        if isinstance(primitive, ProductPrimitive) and primitive.problem(bound).flops:
+            yield primitive.problem(bound)._replace(b_type=primitive.method.dtype)

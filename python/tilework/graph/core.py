@@ -17,7 +17,7 @@ from tilework.graph.dtypes import FLOATS, INT64, Array, DType, tensor_dtype
 from tilework.graph.facts import Facts
 from tilework.graph.hints import Hints, NodeOptions
 from tilework.graph.node import Node, NodeDef
-from tilework.graph.nodes import PRODUCTS, Op
+from tilework.graph.nodes import Op, Role
 from tilework.graph.tensor import (
     Operand,
     Operators,
@@ -165,7 +165,8 @@ class Core:
         )
         shapes = op.shapes([x.shape for x in inputs], check)
         dtype = self._shared_dtype(op, inputs)
-        outputs = tuple(self._new_tensor(shape, op.dtype(dtype)) for shape in shapes)
+        results = zip(shapes, op.result_types(dtype), strict=True)
+        outputs = tuple(self._new_tensor(*result) for result in results)
 
         for port, tensor in enumerate(inputs):
             self.register(tensor, f"{name}.{port}")
@@ -206,7 +207,8 @@ class Core:
         finally:
             self._group = None
         if added := self._pop_from(before):
-            next((node for node in added if isinstance(node.op, PRODUCTS)), added[-1]).name = name
+            products = (node for node in added if node.op.role is Role.PRODUCT)
+            next(products, added[-1]).name = name
         for node in added:
             self._push(node)
 

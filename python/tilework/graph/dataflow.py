@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from tilework.graph.checks import Checks, Condition
 from tilework.graph.dims import Dim, Shape, Sizes
 from tilework.graph.dtypes import FLOAT16, FLOAT32, Array, DType
 from tilework.graph.hints import Hints
-from tilework.graph.nodes import Activation, Conv, MatMul, Op, Reshape, Transpose
+from tilework.graph.nodes import Activation, Op, Role
 from tilework.graph.quantization import Quantization
 
 Order: TypeAlias = tuple[int, ...]  # A dense tensor's axes in memory, from the outermost in.
@@ -25,7 +25,7 @@ class Constant:
 
     load: Callable[[], Array]
     # What back ends have made of it, by keys of their own: nodes that share weights share these.
-    packings: dict[Hashable, object] = field(default_factory=dict)
+    packed: dict[Hashable, object] = field(default_factory=dict)
     pending: int = 0  # How many folded steps a load has to evaluate.
     _reload: Callable[[], Array] | None = None  # The loader, while the data is held.
 
@@ -102,18 +102,23 @@ class Epilogue:
 @dataclass(frozen=True)
 class Layout:
     """The order that a step needs for each of its inputs and its residual (None for any), and the
-    order of its output."""
+    order of its first result. Any other result is in standard order."""
 
     output: Order
     inputs: Sequence[Order | None] = ()
     residual: Order | None = None
 
 
-class Function(Protocol):
-    """What a factory made of a step, as far as passes care."""
+@dataclass(frozen=True)
+class Choice:
+    """How a back end will run a step, for all shapes. It is plain data, and holds no weights."""
 
-    def layout(self) -> Layout:
-        """Called once the orders of the step's operands are known."""
+    kernel: str  # For reports.
+    precision: DType = FLOAT32  # The narrowest type among the operands of its arithmetic.
+    method: str = ""  # Where the back end has several for the operation.
+    settings: tuple[Hashable, ...] = ()  # The method's own, such as a microkernel's name.
+    cost: float = 0.0  # An estimate at the nominal sizes, in a unit of the back end's own.
+    needs_fast_math: bool = False
 
 
 @dataclass(eq=False)
@@ -127,12 +132,23 @@ class Step:
     epilogue: Epilogue = field(default_factory=Epilogue)
     precision: DType | None = None  # What `compile(precision=)` converts it to.
     notes: list[str] = field(default_factory=list)  # Why a hint was not followed.
-    function: Function | None = None
+    choice: Choice | None = None  # A view has none.
+    producer: Step | None = None  # It runs within this step, and makes the first input in pieces.
 
     @property
     def output(self) -> Value:
+        """Of an operation that has one result."""
         [output] = self.outputs
         return output
+
+    @property
+    def chosen(self) -> Choice:
+        assert self.choice is not None
+        return self.choice
+
+    @property
+    def parts(self) -> list[Step]:
+        return [self.producer, self] if self.producer else [self]
 
     @property
     def target(self) -> str:
@@ -145,7 +161,7 @@ class Step:
 
     @property
     def is_matrix(self) -> bool:
-        return isinstance(self.op, (Conv, MatMul))
+        return self.op.role is Role.PRODUCT and self.op.takes_epilogue
 
     @property
     def on_integers(self) -> bool:
@@ -153,13 +169,12 @@ class Step:
 
     @property
     def is_view(self) -> bool:
-        """Whether the output is the input's memory, read another way."""
-        return isinstance(self.op, (Reshape, Transpose))
+        return self.op.role is Role.VIEW
 
     @property
     def weight_type(self) -> DType:
         """The type that its weights are held in, unless fast math narrows them."""
-        return FLOAT16 if FLOAT16 in (self.precision, self.output.dtype) else FLOAT32
+        return FLOAT16 if FLOAT16 in (self.precision, self.outputs[0].dtype) else FLOAT32
 
     def operands(self) -> Iterator[Value]:
         yield from self.inputs
@@ -210,6 +225,19 @@ class Dataflow:
         uses = Counter(value for step in self.steps for value in step.operands())
         uses.update(self.outputs.values())
         return uses
+
+    def varying(self) -> set[Value]:
+        """The values that depend on an input."""
+        found = set(self.inputs.values())
+        for step in self.steps:
+            if not found.isdisjoint(step.operands()):
+                found.update(step.outputs)
+        return found
+
+    def drop_constants(self) -> None:
+        for part in (part for step in self.steps for part in step.parts):
+            for value in part.operands():
+                value.constant = None
 
     def nominal_sizes(self) -> Sizes:
         return _Nominal(self.nominal)

@@ -13,7 +13,7 @@ from tilework.graph.dtypes import Array, DType
 from tilework.graph.hints import Hints
 from tilework.graph.stages import Stage
 from tilework.graph.tensor import Tensor, data_of
-from tilework.graph.weights import Lazy, packings_of, read
+from tilework.graph.weights import Lazy, packed_forms, read
 
 # Constants up to this many elements are read once and kept until the model is compiled.
 SMALL_CONSTANT = 16384
@@ -76,5 +76,5 @@ def _constant(name: str, data: Lazy) -> Constant:
         return load().copy()  # An accessor may fill the same buffer again for its next caller.
 
     return Constant(
-        load_once if math.prod(data.shape) <= SMALL_CONSTANT else load, packings_of(data)
+        load_once if math.prod(data.shape) <= SMALL_CONSTANT else load, packed_forms(data)
     )

@@ -24,7 +24,7 @@ class Lazy:
     """Weights that `load()` gives when the graph is compiled, so that few are in memory at once."""
 
     # Packed forms that outlive one compilation. Only data that cannot change may keep any.
-    _packings: dict[Hashable, object] | None = None
+    _packed: dict[Hashable, object] | None = None
 
     def __init__(
         self, shape: Sequence[int], dtype: DTypeLike, load: Callable[[], ArrayLike]
@@ -53,13 +53,13 @@ def read(data: Lazy) -> Array:
     return array if array.dtype == data.dtype else converted(array, data.dtype, ModelError)
 
 
-def packings_of(data: Lazy) -> dict[Hashable, object]:
+def packed_forms(data: Lazy) -> dict[Hashable, object]:
     """Where a compilation keeps its packed forms."""
-    return {} if data._packings is None else data._packings
+    return {} if data._packed is None else data._packed
 
 
-def keep_packings(data: Lazy, packings: dict[Hashable, object]) -> Lazy:
-    data._packings = packings
+def keep_packed_forms(data: Lazy, packed: dict[Hashable, object]) -> Lazy:
+    data._packed = packed
     return data
 
 

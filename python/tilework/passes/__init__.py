@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from tilework.graph.dataflow import Dataflow
-from tilework.passes.context import Context
+from tilework.passes.choose import choose_kernels
 from tilework.passes.fold import fold
 from tilework.passes.fuse_epilogues import fuse_epilogues
 from tilework.passes.fuse_padding import fuse_padding
+from tilework.passes.fuse_producers import fuse_producers
 from tilework.passes.integer_products import integer_products
 from tilework.passes.layout import choose_layouts
 from tilework.passes.lower import lower
@@ -17,13 +18,13 @@ from tilework.passes.place import place
 from tilework.passes.postpone_expand import postpone_expand
 from tilework.passes.precision import choose_storage
 from tilework.passes.recognize import recognize, simplify
-from tilework.passes.select import select_functions
+from tilework.passes.services import Services
 from tilework.passes.split_groups import split_groups
 from tilework.passes.store_quantized import store_quantized
 from tilework.passes.transfer import transfer
 from tilework.passes.widen_halves import widen_constant_halves, widen_halves
 
-Pass = Callable[[Dataflow, Context], Dataflow]
+Pass = Callable[[Dataflow, Services], Dataflow]
 
 # What these leave suits any CPU, and is what a pickled model holds.
 PORTABLE: list[Pass] = [
@@ -46,16 +47,17 @@ PORTABLE: list[Pass] = [
 ]
 FOR_THIS_MACHINE: list[Pass] = [
     choose_storage,
-    select_functions,
+    choose_kernels,
     choose_layouts,
     transfer,
+    fuse_producers,
 ]
 
 
-def run_passes(passes: Sequence[Pass], flow: Dataflow, context: Context) -> Dataflow:
+def run_passes(passes: Sequence[Pass], flow: Dataflow, services: Services) -> Dataflow:
     for rewrite in passes:
-        flow = rewrite(flow, context)
+        flow = rewrite(flow, services)
     return flow
 
 
-__all__ = ["FOR_THIS_MACHINE", "PORTABLE", "Context", "Pass", "run_passes"]
+__all__ = ["FOR_THIS_MACHINE", "PORTABLE", "Pass", "Services", "run_passes"]

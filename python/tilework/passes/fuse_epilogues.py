@@ -14,12 +14,12 @@ from tilework.graph import nodes
 from tilework.graph.dataflow import Constant, Dataflow, Epilogue, Step, Value
 from tilework.graph.dims import Dim, product
 from tilework.graph.dtypes import FLOAT32
-from tilework.passes.context import Context
 from tilework.passes.emitter import Emitter
 from tilework.passes.rounding import results_that_are_rounded
+from tilework.passes.services import Services
 
 
-def fuse_epilogues(flow: Dataflow, context: Context) -> Dataflow:
+def fuse_epilogues(flow: Dataflow, services: Services) -> Dataflow:
     uses, rounded = flow.uses(), results_that_are_rounded(flow.steps)
     steps: list[Step] = []
     position: dict[Step, int] = {}  # A step that moves is listed again; its last place counts.
@@ -29,14 +29,16 @@ def fuse_epilogues(flow: Dataflow, context: Context) -> Dataflow:
         candidates = [producers[x] for x in step.inputs if x in producers and uses[x] == 1]
         # Matrix steps first, then the latest, whose result is the likeliest to be in cache.
         for producer in sorted(candidates, key=lambda s: (not s.is_matrix, -position[s])):
-            if _absorb(producer, step, Emitter(producer, steps), exactly=step.output in rounded):
+            if _absorb(
+                producer, step, Emitter(producer, steps), exactly=step.outputs[0] in rounded
+            ):
                 producer.outputs = step.outputs
                 origins.setdefault(producer, list(producer.origins)).extend(step.origins)
                 step = producer
                 break
         position[step] = len(steps)
         steps.append(step)
-        if step.is_matrix or isinstance(step.op, (nodes.Binary, nodes.Normalize)):
+        if step.op.takes_epilogue:
             producers[step.output] = step
     for step, names in origins.items():
         step.origins = tuple(dict.fromkeys(names))
@@ -46,6 +48,8 @@ def fuse_epilogues(flow: Dataflow, context: Context) -> Dataflow:
 def _absorb(producer: Step, consumer: Step, emit: Emitter, exactly: bool) -> bool:
     """Extends the producer's epilogue by the consumer, if it can be. `exactly` forbids any change
     in how its arithmetic rounds."""
+    if consumer.op.role is not nodes.Role.ELEMENTWISE:
+        return False
     x, y, epilogue = producer.output, consumer.output, producer.epilogue
     if epilogue.activation or producer.target != consumer.target:
         return False

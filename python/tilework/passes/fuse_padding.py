@@ -7,10 +7,10 @@ from dataclasses import replace
 from tilework.graph import nodes
 from tilework.graph.dataflow import Dataflow, Step, Value, needed_for
 from tilework.graph.dims import Sizes
-from tilework.passes.context import Context
+from tilework.passes.services import Services
 
 
-def fuse_padding(flow: Dataflow, context: Context) -> Dataflow:
+def fuse_padding(flow: Dataflow, services: Services) -> Dataflow:
     pads: dict[Value, Step] = {}
     for step in flow.steps:
         if _pads_image_with_zeros(step):

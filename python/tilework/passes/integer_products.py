@@ -10,8 +10,8 @@ from tilework.graph import nodes
 from tilework.graph.dataflow import Dataflow, Step, Value, needed_for
 from tilework.graph.dims import product
 from tilework.graph.dtypes import BYTES, FLOAT32, INT8
-from tilework.passes.context import Context
 from tilework.passes.emitter import Emitter
+from tilework.passes.services import Services
 
 # No sum of this many products of centred bytes overflows 32 bits.
 _DEEPEST = 2**31 // 255**2
@@ -23,7 +23,7 @@ class _Quantized(NamedTuple):
     zero_point: Value
 
 
-def integer_products(flow: Dataflow, context: Context) -> Dataflow:
+def integer_products(flow: Dataflow, services: Services) -> Dataflow:
     steps: list[Step] = []
     makers: dict[Value, Step] = {}
     for step in flow.steps:
@@ -31,7 +31,7 @@ def integer_products(flow: Dataflow, context: Context) -> Dataflow:
         if isinstance(step.op, nodes.IntegerProduct):
             step.op = step.op.product
             _use_integers(emit, *step.inputs)
-        elif step.is_matrix and context.backend(step.target).multiplies_integers:
+        elif step.is_matrix and services.backend(step.target).multiplies_integers:
             a, b = (_behind(x, makers, emit) for x in step.inputs)
             if a and b and _suits(step, a, b):
                 scales = emit(nodes.Binary("multiply"), a.scale, b.scale, dtype=FLOAT32)
@@ -39,7 +39,7 @@ def integer_products(flow: Dataflow, context: Context) -> Dataflow:
                 scales = emit.reshape(scales, (product(scales.shape),))
                 step.epilogue.scale = emit(nodes.Expand(channels), scales, dtype=FLOAT32)
                 _use_integers(emit, a.integers, b.integers, a.zero_point, b.zero_point)
-        makers[step.output] = step
+        makers.update(dict.fromkeys(step.outputs, step))
         steps.append(step)
     return replace(flow, steps=needed_for(flow.outputs.values(), steps))
 

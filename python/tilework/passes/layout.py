@@ -12,11 +12,11 @@ from tilework.graph import nodes
 from tilework.graph.dataflow import Dataflow, Layout, Order, Step, Value, memory_owners
 from tilework.graph.dims import Dim
 from tilework.graph.hints import Hints
-from tilework.passes.context import Context
 from tilework.passes.place import settle
+from tilework.passes.services import Services
 
 
-def choose_layouts(flow: Dataflow, context: Context) -> Dataflow:
+def choose_layouts(flow: Dataflow, services: Services) -> Dataflow:
     steps: list[Step] = []
     copies: dict[Value, list[Value]] = {}
     nominal = flow.nominal_sizes()
@@ -25,8 +25,8 @@ def choose_layouts(flow: Dataflow, context: Context) -> Dataflow:
         result = value.twin(None)
         result.constant, result.order = None, order
         step = Step(nodes.Cast(value.dtype), [value], [result], (), Hints(target), Hints())
-        settle(step, context)
-        step.function = context.backend(step.target).function(step, nominal)
+        settle(step, services)
+        step.choice = services.backend(step.target).choose(step, nominal)
         steps.append(step)
         return result
 
@@ -45,18 +45,18 @@ def choose_layouts(flow: Dataflow, context: Context) -> Dataflow:
         return versions[-1]
 
     for step in flow.steps:
-        layout = step.function.layout() if step.function else _view_layout(step)
+        layout = _view_layout(step) if step.is_view else services.backend(step.target).layout(step)
         for port, order in enumerate(layout.inputs):
             step.inputs[port] = arranged(step.inputs[port], order, step.target)
         if residual := step.epilogue.residual:
             step.epilogue.residual = arranged(residual, layout.residual, step.target)
-        step.output.order = layout.output
+        step.outputs[0].order = layout.output
         steps.append(step)
 
     # The caller owns each output: it is in standard order, and shares memory with nothing.
     owners = memory_owners(steps)
-    free = {step.output for step in steps if not step.is_view}
-    makers = {step.output: step.target for step in steps}
+    free = {y for step in steps if not step.is_view for y in step.outputs}
+    makers = {y: step.target for step in steps for y in step.outputs}
     outputs: dict[str, Value] = {}
     for name, value in flow.outputs.items():
         standard = tuple(range(len(value.shape)))

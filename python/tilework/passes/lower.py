@@ -13,14 +13,14 @@ from tilework.graph import nodes
 from tilework.graph.dataflow import Dataflow, Epilogue, Step, Value, needed_for
 from tilework.graph.dims import Dim, product
 from tilework.graph.dtypes import FLOAT32, FLOATS
-from tilework.passes.context import Context
 from tilework.passes.emitter import Emitter
 from tilework.passes.lower_conv_transpose import lower_conv_transpose
 from tilework.passes.lower_reduce import lower_reduce
 from tilework.passes.lower_resample import lower_resample
+from tilework.passes.services import Services
 
 
-def lower(flow: Dataflow, context: Context) -> Dataflow:
+def lower(flow: Dataflow, services: Services) -> Dataflow:
     steps: list[Step] = []
     replaced: dict[Value, Value] = {}
     for step in flow.steps:

@@ -10,18 +10,16 @@ from tilework.graph import nodes
 from tilework.graph.dataflow import Dataflow, Step, Value
 from tilework.graph.dtypes import BYTES, FLOAT32
 from tilework.graph.quantization import GREATEST_SCALE, LEAST_SCALE, Quantization
-from tilework.passes.context import Context
 from tilework.passes.emitter import Emitter
+from tilework.passes.services import Services
 
 
-def lower_quantization(flow: Dataflow, context: Context) -> Dataflow:
+def lower_quantization(flow: Dataflow, services: Services) -> Dataflow:
     steps: list[Step] = []
-    varying = set(flow.inputs.values())  # All else is about to be folded.
+    varying = flow.varying()  # All else is about to be folded.
     for step in flow.steps:
-        if not varying.isdisjoint(step.operands()):
-            varying.add(step.output)
         if isinstance(step.op, (nodes.Quantize, nodes.Dequantize)):
-            native = step.output in varying and context.backend(step.target).multiplies_integers
+            native = step.output in varying and services.backend(step.target).multiplies_integers
             emit, (x, scale, zero_point) = Emitter(step, steps), step.inputs
             if isinstance(step.op, nodes.Quantize):
                 if not native or step.op.to not in BYTES or scale.shape or zero_point.shape:

@@ -10,19 +10,16 @@ from dataclasses import replace
 
 from tilework.graph import nodes
 from tilework.graph.dataflow import Dataflow, Step, Value, needed_for
-from tilework.passes.context import Context
-
-_ELEMENTWISE = (nodes.Activation, nodes.Binary, nodes.Cast, nodes.Map)
-_MASK_PORT = 3
+from tilework.passes.services import Services
 
 
-def postpone_expand(flow: Dataflow, context: Context) -> Dataflow:
+def postpone_expand(flow: Dataflow, services: Services) -> Dataflow:
     steps: list[Step] = []
     sources: dict[Value, Value] = {}
     for step in flow.steps:
         if isinstance(step.op, nodes.Attention):
-            step.inputs[_MASK_PORT:] = [sources.get(x, x) for x in step.inputs[_MASK_PORT:]]
-        elif isinstance(step.op, _ELEMENTWISE) and any(x in sources for x in step.inputs):
+            step.inputs[3:] = [sources.get(mask, mask) for mask in step.inputs[3:]]
+        elif step.op.role is nodes.Role.ELEMENTWISE and any(x in sources for x in step.inputs):
             small = step.helper(
                 step.op, [sources.get(x, x) for x in step.inputs], step.output.dtype
             )

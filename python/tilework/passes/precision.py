@@ -14,24 +14,12 @@ from __future__ import annotations
 from tilework.graph import nodes
 from tilework.graph.dataflow import Dataflow, Step, Value
 from tilework.graph.dtypes import FLOAT32, DType, is_float
-from tilework.passes.context import Context
-
-# Steps that may carry a narrow tensor between matrix steps.
-_CARRIERS = (
-    nodes.Activation,
-    nodes.Binary,
-    nodes.Concat,
-    nodes.Pool,
-    nodes.Resample,
-    nodes.Reshape,
-    nodes.Slice,
-    nodes.Transpose,
-)
+from tilework.passes.services import Services
 
 
-def choose_storage(flow: Dataflow, context: Context) -> Dataflow:
+def choose_storage(flow: Dataflow, services: Services) -> Dataflow:
     def is_eager(step: Step) -> bool:
-        return context.backend(step.target).copies_wide_operands
+        return services.backend(step.target).copies_wide_operands
 
     def is_source(step: Step) -> bool:
         """Whether its result may be narrow whatever its operands are."""
@@ -39,11 +27,11 @@ def choose_storage(flow: Dataflow, context: Context) -> Dataflow:
         return step.is_matrix or (also and is_eager(step))
 
     def narrow_type(step: Step) -> DType | None:
-        if not is_source(step) and not isinstance(step.op, _CARRIERS):
+        if not is_source(step) and not step.op.carries_narrow:
             return None
         if step.precision is not None or not step.hints.fast_math:
             return step.precision
-        return context.backend(step.target).fast_math_storage
+        return services.backend(step.target).fast_math_storage
 
     # Backwards: the type that every reader of a value accepts, or None.
     accepted: dict[Value, DType | None] = dict.fromkeys(flow.outputs.values())
@@ -53,13 +41,12 @@ def choose_storage(flow: Dataflow, context: Context) -> Dataflow:
 
     for step in reversed(flow.steps):
         dtype, residual = narrow_type(step), step.epilogue.residual
-        onward = dtype if accepted.get(step.output) is dtype else None
+        onward = dtype if accepted.get(step.outputs[0]) is dtype else None
         for port, value in enumerate(step.inputs):
-            if isinstance(step.op, _CARRIERS):
+            if step.op.carries_narrow:
                 offer(value, onward)
             else:
-                multiplied = step.is_matrix or (isinstance(step.op, nodes.Attention) and port < 3)
-                offer(value, dtype if multiplied else None)
+                offer(value, dtype if port in step.op.factor_ports else None)
         indifferent = step.is_matrix and dtype is not None and is_eager(step)
         if residual and (onward is not None or not indifferent):
             offer(residual, onward)
@@ -70,7 +57,7 @@ def choose_storage(flow: Dataflow, context: Context) -> Dataflow:
     # Forwards: only what comes from a willing matrix step, through willing carriers, is narrowed.
     carried: set[Value] = set()
     for step in flow.steps:
-        output, dtype = step.output, narrow_type(step)
+        output, dtype = step.outputs[0], narrow_type(step)
         variables = (x for x in step.inputs if not x.constant and is_float(x.dtype))
         if not (is_source(step) or carried.issuperset(variables)):
             dtype = None

@@ -10,30 +10,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tilework.graph import nodes
 from tilework.graph.dataflow import Step, Value
 from tilework.graph.dims import product
 from tilework.graph.dtypes import is_float
 from tilework.graph.extract import SMALL_CONSTANT
+from tilework.graph.nodes import Role
 
 # Adding this rounds the other term to 2^-15, which is more than regrouping may hide.
 LEAST_ROUNDING_ADDEND = 256.0
 _LEAST_MASK = 2.0**64
 
-_INEXACT = (*nodes.PRODUCTS, nodes.Normalize, nodes.Softmax)
-_JUMPING = {
-    *("floor", "ceil", "round", "sign", "remainder", "fmod"),
-    *("equal", "not_equal", "less", "less_equal"),
-}
-
 
 def results_that_are_rounded(steps: Sequence[Step]) -> set[Value]:
-    """Those of the steps that round, and all that reaches one with no product or norm between."""
+    """Those of the steps that round, and all that reaches one with no long sum between."""
     found: set[Value] = set()
     for step in reversed(steps):
         if _rounds(step):
-            found.add(step.output)
-        if step.output in found and not isinstance(step.op, _INEXACT):
+            found.update(step.outputs)
+        sums = step.op.role in (Role.PRODUCT, Role.REDUCTION) and not step.op.keeps_range
+        if not sums and not found.isdisjoint(step.outputs):
             found.update(step.operands())
     return found
 
@@ -41,11 +36,9 @@ def results_that_are_rounded(steps: Sequence[Step]) -> set[Value]:
 def _rounds(step: Step) -> bool:
     if not any(is_float(x.dtype) for x in step.inputs):
         return False
-    if isinstance(step.op, nodes.Cast):
-        return not is_float(step.op.to)
     if step.op.kind in ("add", "subtract"):
         return any(map(_is_rounding_addend, step.inputs))
-    return step.op.kind in _JUMPING
+    return step.op.rounds
 
 
 def _is_rounding_addend(value: Value) -> bool:

@@ -9,16 +9,16 @@ from dataclasses import replace
 
 from tilework.graph import nodes
 from tilework.graph.dataflow import Dataflow, Step, Value
-from tilework.passes.context import Context
 from tilework.passes.emitter import Emitter
+from tilework.passes.services import Services
 
 
-def split_groups(flow: Dataflow, context: Context) -> Dataflow:
+def split_groups(flow: Dataflow, services: Services) -> Dataflow:
     steps: list[Step] = []
     for step in flow.steps:
         conv = step.op
         grouped = isinstance(conv, nodes.Conv) and conv.groups > 1 and step.inputs[1].shape[1] != 1
-        if not grouped or step.on_integers or context.backend(step.target).convolves_groups:
+        if not grouped or step.on_integers or services.backend(step.target).convolves_groups:
             steps.append(step)
             continue
         assert isinstance(conv, nodes.Conv)

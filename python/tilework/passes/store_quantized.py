@@ -12,11 +12,11 @@ from tilework.graph import nodes
 from tilework.graph.dataflow import Dataflow, Step, Value, needed_for
 from tilework.graph.dtypes import FLOAT32, DType
 from tilework.graph.quantization import Quantization
-from tilework.passes.context import Context
 from tilework.passes.lower_quantization import fixed_quantization
+from tilework.passes.services import Services
 
 
-def store_quantized(flow: Dataflow, context: Context) -> Dataflow:
+def store_quantized(flow: Dataflow, services: Services) -> Dataflow:
     steps: list[Step] = []
     uses = flow.uses()
     makers: dict[Value, Step] = {}
@@ -35,14 +35,14 @@ def store_quantized(flow: Dataflow, context: Context) -> Dataflow:
             chain.append(maker.inputs[0])
         if not maker or any(uses[x] != 1 for x in chain):
             return False
-        if chain[-1] not in context.backend(maker.target).takes_quantized(maker):
+        if chain[-1] not in services.backend(maker.target).takes_quantized(maker):
             return False
         for x in chain:
             x.storage, x.quantization = storage, how
         return True
 
     for step in flow.steps:
-        x, y = next(iter(step.inputs), None), step.output
+        x, y = next(iter(step.inputs), None), step.outputs[0]
         if x and isinstance(step.op, nodes.Dequantize):
             as_bytes[y] = add(
                 step, nodes.Reinterpret(x.shape), x, x.dtype, fixed_quantization(step)
@@ -59,7 +59,7 @@ def store_quantized(flow: Dataflow, context: Context) -> Dataflow:
             elif written_as_bytes(x, y.dtype, how):
                 step.op, step.inputs = nodes.Reinterpret(y.shape), [x]
         elif not step.is_view:
-            taken = context.backend(step.target).takes_quantized(step)
+            taken = services.backend(step.target).takes_quantized(step)
             step.replace_operands(
                 {v: as_bytes.get(v, v) if v in taken else v for v in step.operands()}.__getitem__
             )

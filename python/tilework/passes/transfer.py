@@ -12,10 +12,10 @@ from functools import partial
 from tilework.graph import nodes
 from tilework.graph.dataflow import Dataflow, Step, Value
 from tilework.graph.hints import Hints
-from tilework.passes.context import Context
+from tilework.passes.services import Services
 
 
-def transfer(flow: Dataflow, context: Context) -> Dataflow:
+def transfer(flow: Dataflow, services: Services) -> Dataflow:
     steps: list[Step] = []
     twins: dict[tuple[Value, Hashable], Value] = {}
     targets: dict[Hashable, str] = {}  # One that works in each memory.
@@ -33,7 +33,7 @@ def transfer(flow: Dataflow, context: Context) -> Dataflow:
         target = targets[memory or value.memory]
         op = nodes.Transfer(to_device=memory is not None)
         step = Step(op, [value], [value.twin(memory)], (), Hints(target), Hints())
-        step.function = context.backend(target).function(step, nominal)
+        step.choice = services.backend(target).choose(step, nominal)
         steps.append(step)
         return step.output
 
@@ -45,7 +45,9 @@ def transfer(flow: Dataflow, context: Context) -> Dataflow:
         if step.is_view:
             step.output.memory = step.inputs[0].memory
         else:
-            memory = step.output.memory = context.backend(step.target).memory
+            memory = services.backend(step.target).memory
+            for result in step.outputs:
+                result.memory = memory
             targets[memory] = step.target
             step.replace_operands(partial(held_in, memory))
         steps.append(step)

@@ -8,10 +8,10 @@ from tilework.graph import nodes
 from tilework.graph.dataflow import Constant, Dataflow
 from tilework.graph.dtypes import FLOAT16, FLOAT32
 from tilework.graph.hints import Hints
-from tilework.passes.context import Context
+from tilework.passes.services import Services
 
 
-def widen(flow: Dataflow, context: Context) -> Dataflow:
+def widen(flow: Dataflow, services: Services) -> Dataflow:
     values = [*flow.inputs.values(), *flow.outputs.values()]
     for step in flow.steps:
         step.hints, step.explicit = Hints("cpu", "auto", False), Hints()

@@ -16,7 +16,7 @@ from tilework.graph.builder import Graph, core_of
 from tilework.graph.dtypes import Array
 from tilework.graph.hints import Hints
 from tilework.graph.node import NodeDef
-from tilework.graph.nodes import PRODUCTS, Attention
+from tilework.graph.nodes import Attention, Role
 from tilework.onnx import from_onnx
 from tilework.passes.widen import widen
 from tilework.runtime import reports
@@ -25,7 +25,8 @@ from tilework.runtime.compiler import compile, compile_on
 if TYPE_CHECKING:
     from tilework.onnx import OnnxSource
 
-_LOWERED = ("attention", "conv2d", "matmul")  # What products are as steps.
+# What products are as steps.
+_LOWERED = ("attention", "conv2d", "matmul")
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def check(
     layers = [
         node
         for node in core_of(graph).nodes.values()
-        if node.name in steps and isinstance(node.op, PRODUCTS)
+        if node.name in steps and node.op.role is Role.PRODUCT
     ]
 
     # What a step stores is the result of the last node that is fused into it.

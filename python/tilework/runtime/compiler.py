@@ -24,9 +24,9 @@ from tilework.graph.recipe import Recipe
 from tilework.graph.stages import stages_for
 from tilework.graph.tensor import Tensor, TensorInfo, data_of
 from tilework.onnx import opened
-from tilework.passes import FOR_THIS_MACHINE, PORTABLE, Context, Pass, run_passes
+from tilework.passes import FOR_THIS_MACHINE, PORTABLE, Pass, Services, run_passes
+from tilework.passes.choose import choose_kernels
 from tilework.passes.layout import choose_layouts
-from tilework.passes.select import select_functions
 from tilework.runtime.kept_recipe import Form, KeptRecipe, forms_in
 from tilework.runtime.model import Model, Signature
 from tilework.runtime.pipeline import Pipeline
@@ -118,7 +118,7 @@ def _lowered(
     flows, constants = extract(stages, options.defaults, options.narrow)
     forms = forms_in(flows, constants) if graph.origin else []
     passes = [*options.first_passes, *PORTABLE, *options.last_passes]
-    flows = [run_passes(passes, flow, _context(backend)) for flow in flows]
+    flows = [run_passes(passes, flow, _services(backend)) for flow in flows]
     inputs = {
         name: replace(TensorInfo.of(x, name), shape=graph.declared_shapes.get(name, x.shape))
         for name, x in graph.inputs.items()
@@ -140,15 +140,15 @@ def _finished(
 ) -> Model:
     sources = Sources()
     programs = [
-        Program(run_passes(FOR_THIS_MACHINE, flow, _context(backend)), sources)
+        Program(run_passes(FOR_THIS_MACHINE, flow, _services(backend)), backend, sources)
         for flow in portable.flows
     ]
     weights = [sources.loader(constant) for constant in portable.constants]
     state = signature, options, recipe, backend.threads
     variants = None
     if recipe is not None:
-        packings = [constant.packings for constant in portable.constants]
-        thawed = partial(recipe.thawed, weights, packings)
+        packed = [constant.packed for constant in portable.constants]
+        thawed = partial(recipe.thawed, weights, packed)
         variants = Variants(partial(_variant, backend, thawed, options))
     pickled = partial(_pickled, portable.frozen, weights, *state)
     return Model(Pipeline(programs, list(signature.outputs)), signature, pickled, variants)
@@ -186,14 +186,14 @@ def _unpickled(version: str, *state: Any) -> Model:
     return _finished(Backends(threads), portable, signature, options, recipe)
 
 
-def _context(backend: Backends) -> Context:
-    def evaluate(step: Step, arrays: Sequence[Array]) -> Array:
-        context = _context(backend)
-        alone = choose_layouts(select_functions(_isolated(step), context), context)
+def _services(backend: Backends) -> Services:
+    def evaluate(step: Step, arrays: Sequence[Array]) -> Sequence[Array]:
+        services = _services(backend)
+        alone = choose_layouts(choose_kernels(_isolated(step), services), services)
         with concerning(step.label):
-            return Program(alone).runner().run(tuple(arrays))[0]
+            return Program(alone, backend).runner().run(tuple(arrays))
 
-    return Context(backend, evaluate)
+    return Services(backend, evaluate)
 
 
 def _chosen_outputs(graph: Core, outputs: Sequence[str | Tensor] | None) -> dict[str, Tensor]:
@@ -224,7 +224,8 @@ def _isolated(step: Step) -> Dataflow:
         inputs.append(Value(value.shape, value.dtype))
         return inputs[-1]
 
-    output = Value(step.output.shape, step.output.dtype)
-    alone = Step(step.op, step.inputs, [output], step.origins, _DEFAULTS, Hints(), step.epilogue)
+    outputs = [Value(y.shape, y.dtype) for y in step.outputs]
+    alone = Step(step.op, step.inputs, outputs, step.origins, _DEFAULTS, Hints(), step.epilogue)
     alone.replace_operands(fed)
-    return Dataflow({str(i): value for i, value in enumerate(inputs)}, {"": output}, [alone])
+    numbered = [{str(i): value for i, value in enumerate(values)} for values in (inputs, outputs)]
+    return Dataflow(numbered[0], numbered[1], [alone])

@@ -15,7 +15,7 @@ from tilework.graph.dataflow import Constant, Dataflow, Order, Value
 from tilework.graph.dtypes import FLOAT16, FLOAT32, Array, DType
 from tilework.graph.extract import SMALL_CONSTANT
 from tilework.graph.recipe import Recipe
-from tilework.graph.weights import Lazy, keep_packings, read
+from tilework.graph.weights import Lazy, keep_packed_forms, read
 from tilework.runtime.portable import Frozen, freeze, thaw
 
 
@@ -77,7 +77,7 @@ class KeptRecipe(NamedTuple):
         return cls(frozen, [(data.shape, data.dtype, kept(data)) for data in weights])
 
     def thawed(
-        self, loaders: Sequence[Callable[[], Array]], packings: Sequence[dict[Hashable, object]]
+        self, loaders: Sequence[Callable[[], Array]], packed: Sequence[dict[Hashable, object]]
     ) -> Recipe:
         """Given those of the model's constants, so that variants share its packed weights."""
 
@@ -86,7 +86,7 @@ class KeptRecipe(NamedTuple):
                 return Lazy(shape, dtype, _refuse_pruned if kept is None else kept.view)
             if kept.perm is not None:
                 return Lazy(shape, dtype, partial(_restored, loaders[kept.number], kept.perm))
-            return keep_packings(Lazy(shape, dtype, loaders[kept.number]), packings[kept.number])
+            return keep_packed_forms(Lazy(shape, dtype, loaders[kept.number]), packed[kept.number])
 
         recipe: Recipe = thaw(self.frozen, [accessor(*entry) for entry in self.weights])
         return recipe

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -81,7 +81,7 @@ class Arena:
 
 
 class Placement:
-    """Where each tensor lies under one set of sizes. Functions see it as `Locate`."""
+    """Where each tensor lies under one set of sizes. Primitives see it as `Locate`."""
 
     def __init__(
         self, slots: Mapping[Value, Slot], owner: Callable[[Value], Value], sizes: Sizes
@@ -120,15 +120,17 @@ class Placement:
         self._scratches.append(block)
         return Region.standard(block.buffer.slot, block.extent.start, dtype, shape)
 
-    def begin_step(self, output: Value, overwritten: Value | None) -> None:
-        memory = self._step_memory = output.memory
+    def begin_step(self, results: Sequence[Value], overwritten: Value | None) -> None:
+        """The first result takes the place of what it overwrites."""
+        memory = self._step_memory = results[0].memory
         if memory not in self._arenas:
             self._arenas[memory] = Arena(memory)
         if overwritten:
-            self._blocks[output] = self._blocks[overwritten]
-        elif output not in self._slots:
-            size = math.prod(self.geometry(output)[0]) * output.storage.itemsize
-            self._blocks[output] = self._arenas[memory].take(size)
+            self._blocks[results[0]] = self._blocks[overwritten]
+        for result in results:
+            if result not in self._slots and result not in self._blocks:
+                size = math.prod(self.geometry(result)[0]) * result.storage.itemsize
+                self._blocks[result] = self._arenas[memory].take(size)
 
     def end_step(self, dying: list[Value]) -> None:
         while self._scratches:

@@ -14,7 +14,7 @@ import numpy as np
 
 from tilework.errors import printable
 from tilework.graph import nodes
-from tilework.graph.dataflow import Step
+from tilework.graph.dataflow import Choice, Step
 from tilework.runtime.pipeline import StageCall
 from tilework.runtime.program import Program
 
@@ -96,17 +96,17 @@ class Profile(tuple[TimeRow, ...]):
 def explain(programs: Sequence[Program]) -> Explanation:
     rows = []
     counted: set[object] = set()
-    for program, step in [(p, step) for p in programs for step in p.steps]:
-        function = program.functions.get(step)
-        weights = program.weights.get(step, {})
+    for program, step in [(p, step) for p in programs for step in _parts(p)]:
+        weights, storage = program.weights.sizes.get(step, {}), step.outputs[0].storage
+        choice = step.choice or Choice("view", storage)
         rows.append(
             StepRow(
                 nodes=step.origins,
                 op=_fused_ops(step),
                 target=step.target,
-                kernel=function.kernel if function else "view",
-                precision=(function.precision if function else step.output.storage).name,
-                storage=step.output.storage.name,
+                kernel=choice.kernel,
+                precision=choice.precision.name,
+                storage=storage.name,
                 weight_bytes=sum(size for held, size in weights.items() if held not in counted),
                 note="; ".join(step.notes),
             )
@@ -126,9 +126,12 @@ def profile(calls: Sequence[StageCall], runs: int) -> Profile:
             seconds[step] += float(np.median([time for time, _ in times]))
             tasks[step] = max(tasks[step], times[0][1])
         for step in program.steps:
-            out, *inputs = (schedule.sizes.shape(x.shape) for x in (step.output, *step.inputs))
-            flops[program.absorbed.get(step, step)] += step.op.flops(inputs, math.prod(out))
-    steps = [step for call in calls for step in call.program.steps]
+            for part in step.parts:
+                out, *inputs = (
+                    schedule.sizes.shape(x.shape) for x in (part.outputs[0], *part.inputs)
+                )
+                flops[step] += part.op.flops(inputs, math.prod(out))
+    steps = [step for call in calls for step in _parts(call.program)]
     total = sum(seconds.values())
     rows = []
     for step, row in zip(steps, explain([call.program for call in calls]), strict=True):
@@ -136,6 +139,10 @@ def profile(calls: Sequence[StageCall], runs: int) -> Profile:
         speed, share = (flops[step] / time / 1e9, time / total) if time else (0.0, 0.0)
         rows.append(TimeRow(row.nodes, row.op, row.kernel, time, speed, share, tasks[step]))
     return Profile(rows)
+
+
+def _parts(program: Program) -> list[Step]:
+    return [part for step in program.steps for part in step.parts]
 
 
 def _fused_ops(step: Step) -> str:

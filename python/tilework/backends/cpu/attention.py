@@ -6,31 +6,31 @@ from collections.abc import Sequence
 
 from tilework import _native
 from tilework.backends import layouts
-from tilework.backends.cpu.function import CpuFunction
 from tilework.backends.cpu.machine import Machine
+from tilework.backends.cpu.matrix import choice_of
+from tilework.backends.cpu.primitive import CpuPrimitive
 from tilework.backends.interface import Locate
 from tilework.graph import nodes
-from tilework.graph.dataflow import Layout, Step
+from tilework.graph.dataflow import Choice, Layout, Step
 from tilework.graph.dims import Sizes
 
 
-class Attention(CpuFunction[nodes.Attention]):
-    name = "attention"
+class Attention(CpuPrimitive[nodes.Attention]):
+    @classmethod
+    def choose(cls, step: Step, machine: Machine, nominal: Sizes) -> Choice:
+        narrows = step.hints.fast_math and machine.multiplies_bfloat16
+        return choice_of("attention", machine.microkernels["bf16" if narrows else "fp32"], 0)
 
-    def __init__(self, step: Step, machine: Machine, nominal: Sizes) -> None:
-        super().__init__(step, machine, nominal)
-        kernel = machine.microkernels[
-            "bf16" if step.hints.fast_math and machine.multiplies_bfloat16 else "fp32"
-        ]
-        self._microkernel = kernel.native
-        self.kernel, self.precision = f"attention {kernel}", kernel.weight_type
+    def __init__(self, step: Step, machine: Machine) -> None:
+        super().__init__(step, machine)
+        self._microkernel = machine.chosen_for(step)
 
     def layout(self) -> Layout:
         return layouts.attention(self.step)
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         q, k, v, *masks = map(locate, self.step.inputs)
-        out, op, packing = locate(self.step.output), self.op, self._microkernel.packing
+        out, op, format = locate(self.step.output), self.op, self._microkernel.format
         rows, offset = out.shape[:-1], op.causal_offset
         return [
             _native.attention(
@@ -42,8 +42,8 @@ class Attention(CpuFunction[nodes.Attention]):
                     _native.AttentionGuard[op.guard],
                 ),
                 q.broadcast((*rows, q.shape[-1])).native(),
-                _native.Weights(self.cpu, packing, k.with_last_axes_swapped().native(), 1),
-                _native.Weights(self.cpu, packing, v.native(), 1),
+                _native.Weights(self.cpu, format, k.with_last_axes_swapped().native(), 1),
+                _native.Weights(self.cpu, format, v.native(), 1),
                 (1,) * (len(out.shape) - len(k.shape)) + k.shape[:-2],
                 masks[0].broadcast((*rows, k.shape[-2])).native() if masks else None,
                 out.native(),

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from tilework import _native
 from tilework.backends.conv_methods import chosen, winograd_refusal
+from tilework.backends.cpu import cost
 from tilework.backends.cpu.convolution import (
     Convolution,
     DirectConvolution,
+    ExpandedDepthwise,
     GemmConvolution,
     WinogradConvolution,
+    direct_format,
 )
+from tilework.backends.cpu.cost import ConvProblem
 from tilework.backends.cpu.machine import Machine, Microkernel
-from tilework.backends.cpu.matrix import cheapest, microkernels
-from tilework.backends.interface import Function
+from tilework.backends.cpu.matrix import cheapest, choice_of, microkernels
+from tilework.backends.region import NATIVE_TYPES
 from tilework.graph import nodes
-from tilework.graph.dataflow import Step
+from tilework.graph.dataflow import Choice, Step
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8, INT32
 
@@ -26,49 +31,89 @@ _WIDEST_DIRECT_GAP = 64
 # The side of the largest Winograd tile that keeps a layer within 5e-3, by the type of its weights.
 _LARGEST_TILE = {BFLOAT16: 4, FLOAT16: 6, FLOAT32: 8}
 
-
-def choose_convolution(step: Step, machine: Machine, nominal: Sizes) -> Function:
-    conv = step.op
-    assert isinstance(conv, nodes.Conv)
-    best = partial(cheapest, step, machine)
-    return chosen(step, _METHODS, lambda offer: offer(step, conv, machine, nominal), best)
-
-
-def _microkernels(step: Step, machine: Machine, nominal: Sizes) -> list[Microkernel]:
-    return microkernels(step, machine, nominal[step.inputs[1].shape[1]])
+_PRIMITIVES: dict[str, type[Convolution]] = {
+    "direct": DirectConvolution,
+    "gemm": GemmConvolution,
+    "winograd": WinogradConvolution,
+}
 
 
-def _gemm(step: Step, conv: nodes.Conv, machine: Machine, nominal: Sizes) -> list[Convolution]:
-    return [
-        GemmConvolution(step, machine, nominal, k, "gemm")
-        for k in _microkernels(step, machine, nominal)
-    ]
+class Convolutions:
+    """The factory's entry, which stands for a primitive for each method."""
+
+    def __call__(self, step: Step, machine: Machine) -> Convolution:
+        kind = ExpandedDepthwise if step.producer else _PRIMITIVES[step.chosen.method]
+        return kind(step, machine)
+
+    def choose(self, step: Step, machine: Machine, nominal: Sizes) -> Choice:
+        problem, best = _problem(step, nominal), partial(cheapest, step, machine)
+        return chosen(step, _METHODS, lambda offer: offer(step, problem, machine), best)
 
 
-def _direct(
-    step: Step, conv: nodes.Conv, machine: Machine, nominal: Sizes
-) -> list[Convolution] | str:
+def absorbs_expansion(step: Step, producer: Step, machine: Machine, nominal: Sizes) -> bool:
+    """Whether the producer is a 1x1 layer that should run within this depthwise one."""
+    if not (isinstance(step.op, nodes.Conv) and isinstance(producer.op, nodes.Conv)):
+        return False
+    if (step.chosen.method, producer.chosen.method) != ("direct", "gemm"):
+        return False
+    depthwise, expand = _problem(step, nominal), _problem(producer, nominal)
+    (x, _), y, kernel = producer.inputs, producer.output, machine.chosen_for(producer)
+    window = depthwise.window
+    native = _native.Window(window.kernel, window.stride, window.dilation, (0, 0), (0, 0))
+    return (
+        depthwise.depth == depthwise.group_outputs == 1
+        and step.chosen.precision == FLOAT32
+        and expand.window.taps == expand.groups == max(expand.window.stride) == 1
+        and x.shape[2:] == y.shape[2:]
+        and not (producer.epilogue.residual or y.quantization)
+        and expand.constant_filters
+        and NATIVE_TYPES[x.storage] == kernel.a_type
+        and expand.depth % kernel.format.kr == 0
+        and _native.serves_expansion(machine.cpu, kernel, native)
+        and cost.expansion_pays(expand, window, kernel.format.nr, machine.cpu.l2_bytes)
+    )
+
+
+def _problem(step: Step, nominal: Sizes) -> ConvProblem:
+    assert isinstance(step.op, nodes.Conv)
+    batch, outputs, height, width = nominal.shape(step.output.shape)
+    return ConvProblem(
+        step.op.window,
+        step.op.groups,
+        depth=nominal[step.inputs[1].shape[1]],
+        group_outputs=outputs // step.op.groups,
+        batch=max(batch, 1),
+        height=max(height, 1),
+        width=max(width, 1),
+        constant_filters=step.inputs[1].constant is not None,
+    )
+
+
+def _gemm(step: Step, conv: ConvProblem, machine: Machine, name: str = "gemm") -> list[Choice]:
+    kernels = microkernels(step, machine, conv.depth)
+    return [choice_of(name, k, cost.gemm_convolution_cycles(k, conv)) for k in kernels]
+
+
+def _direct(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] | str:
     if conv.window.taps == 1 and conv.groups == 1:
-        kernels = _microkernels(step, machine, nominal)
-        return [GemmConvolution(step, machine, nominal, k, "direct 1x1") for k in kernels]
+        return _gemm(step, conv, machine, "direct 1x1")
     if max(*conv.window.dilation, *conv.window.stride) > _WIDEST_DIRECT_GAP:
         return f"it needs stride and dilation of at most {_WIDEST_DIRECT_GAP}"
     if step.on_integers:
         largest = 255 * (128 if step.inputs[1].dtype == INT8 else 255)
-        if (
-            step.output.dtype == INT32
-            or conv.window.taps * nominal[step.inputs[1].shape[1]] * largest > 2**24
-        ):
+        if step.output.dtype == INT32 or conv.window.taps * conv.depth * largest > 2**24:
             return "its sums would not be exact"
-    return [DirectConvolution(step, machine, nominal)]
+    precision = INT8 if step.on_integers else step.weight_type
+    format, pixels = direct_format(step, machine), machine.cpu.direct_pixels
+    variant = "" if conv.groups == 1 else "depthwise " if conv.depth == 1 else "grouped "
+    name = f"{variant}{precision.name.replace('float', 'fp')} {machine.isa} {pixels}x{format.nr}"
+    return [
+        Choice(f"direct {name}", precision, "direct", cost=cost.direct_cycles(format, pixels, conv))
+    ]
 
 
-def _winograd(
-    step: Step, conv: nodes.Conv, machine: Machine, nominal: Sizes
-) -> list[Convolution] | str:
-    window = conv.window
-    tiles = [t for t in machine.cpu.winograd_kernels if window.kernel == (t.taps, t.taps)]
-    if reason := winograd_refusal(step, conv):
+def _winograd(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] | str:
+    if reason := winograd_refusal(step):
         return reason
 
     # The transforms magnify rounding errors, the more so the larger the tile, and they would
@@ -77,18 +122,25 @@ def _winograd(
         size = tile.outputs + tile.taps - 1
         return size <= _LARGEST_TILE[kernel.weight_type] and kernel.a_type != FLOAT16
 
+    def choice(kernel: Microkernel, tile: _native.WinogradKernel) -> Choice:
+        m, r = tile.outputs, tile.taps
+        name, cycles = f"winograd F({m}x{m},{r}x{r})", cost.winograd_cycles(kernel, tile, conv)
+        return replace(
+            choice_of(name, kernel, cycles),
+            method="winograd",
+            settings=(kernel.native.name, m, r),
+            needs_fast_math=r > 3 or kernel.weight_type != FLOAT32,
+        )
+
     # Larger filters have no tile that is stable in 16 bits, whatever the step's own type.
-    kernels = _microkernels(step, machine, nominal) if window.taps == 9 else [machine.fp32_kernel]
-    return [
-        WinogradConvolution(step, machine, nominal, kernel, tile)
-        for tile in tiles
-        for kernel in kernels
-        if stable(kernel, tile)
-    ]
+    small = conv.window.taps == 9
+    kernels = microkernels(step, machine, conv.depth) if small else [machine.fp32_kernel]
+    tiles = [t for t in machine.cpu.winograd_kernels if conv.window.kernel == (t.taps, t.taps)]
+    return [choice(kernel, tile) for tile in tiles for kernel in kernels if stable(kernel, tile)]
 
 
 # Each gives its ways to run the step, or the reason why it has none. The first wins a tie.
-_METHODS: dict[str, Callable[[Step, nodes.Conv, Machine, Sizes], list[Convolution] | str]] = {
+_METHODS: dict[str, Callable[[Step, ConvProblem, Machine], list[Choice] | str]] = {
     "direct": _direct,
     "gemm": _gemm,
     "winograd": _winograd,

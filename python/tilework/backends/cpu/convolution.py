@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import TypedDict
 
 from tilework import _native
 from tilework.backends import layouts
-from tilework.backends.cpu import cost
-from tilework.backends.cpu.function import native_window
-from tilework.backends.cpu.machine import Machine, Microkernel
-from tilework.backends.cpu.matrix import MatrixFunction
-from tilework.backends.interface import Function, Locate
+from tilework.backends.cpu.machine import Machine
+from tilework.backends.cpu.matrix import MatrixPrimitive
+from tilework.backends.cpu.packer import CpuPacker, Matrices
+from tilework.backends.cpu.primitive import native_window
+from tilework.backends.interface import Locate
 from tilework.backends.layouts import CHANNELS_LAST
 from tilework.backends.region import NATIVE_TYPES, Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout, Step, Value
 from tilework.graph.dims import Sizes
-from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8, Array
+from tilework.graph.dtypes import FLOAT16
+
+_TAPS_FIRST = (2, 3, 1, 0)
 
 
 class _Images(TypedDict):
@@ -28,29 +31,9 @@ class _Images(TypedDict):
     output: _native.Output
 
 
-class Convolution(MatrixFunction[nodes.Conv]):
-    def __init__(self, step: Step, machine: Machine, nominal: Sizes) -> None:
-        super().__init__(step, machine, nominal)
-        batch, outputs, height, width = nominal.shape(step.output.shape)
-        self.problem = cost.ConvProblem(
-            self.op.window,
-            self.op.groups,
-            depth=nominal[step.inputs[1].shape[1]],
-            group_outputs=outputs // self.op.groups,
-            batch=max(batch, 1),
-            height=max(height, 1),
-            width=max(width, 1),
-            constant_filters=step.inputs[1].constant is not None,
-        )
-
+class Convolution(MatrixPrimitive[nodes.Conv]):
     def layout(self) -> Layout:
         return layouts.convolution(self.step)
-
-    def packing_key(self) -> Hashable:
-        return self.op.groups
-
-    def matrices(self, source: Region) -> Region:
-        return source.transposed((2, 3, 1, 0))
 
     def images(self, locate: Locate) -> _Images:
         x = locate(self.step.inputs[0])
@@ -65,139 +48,95 @@ class GemmConvolution(Convolution):
     """The GEMM engine, with each window as a row. A 1x1 filter makes this a direct convolution:
     the microkernel reads the pixels where they lie."""
 
-    def __init__(
-        self, step: Step, machine: Machine, nominal: Sizes, kernel: Microkernel, method: str
-    ) -> None:
-        super().__init__(step, machine, nominal)
-        self._microkernel = kernel.native
-        self.kernel = f"{method} {kernel}"
-        self.precision = kernel.weight_type
-        self.needs_fast_math = kernel.weight_type == BFLOAT16
-        self.cycles = cost.gemm_convolution_cycles(kernel, self.problem)
+    def __init__(self, step: Step, machine: Machine) -> None:
+        super().__init__(step, machine)
+        self._kernel, matrices = machine.chosen_for(step), partial(_by_group, self.op.groups)
+        self._filters = CpuPacker(step, 1, self.cpu, self._kernel.format, matrices)
+        self.packers = [self._filters]
 
-    def matrices(self, source: Region) -> Region:
-        filters, width = super().matrices(source), self.problem.group_outputs
-        return filters.with_axes(
-            (self.op.groups, *filters.shape[:3], width),
-            (width * source.strides[0], *filters.strides),
-        )
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        weights, images = self._filters.weights(locate), self.images(locate)
+        return [_native.gemm_convolution(self.cpu, self._kernel, weights=weights, **images)]
 
-    def packer(self, matrices: _native.View) -> _native.Weights:
-        return _native.Weights(self.cpu, self._microkernel.packing, matrices, 3)
-
-    def operator(self, locate: Locate, weights: _native.Weights, sizes: Sizes) -> _native.Operator:
-        kernel, images = self._microkernel, self.images(locate)
-        return _native.gemm_convolution(self.cpu, kernel, weights=weights, **images)
-
-    def feeds(self, window: nodes.Window) -> bool:
-        """Whether it should run within a depthwise convolution with that window."""
-        step, own, kernel = self.step, self.op.window, self._microkernel
-        x, y = step.inputs[0], step.output
-        native = _native.Window(window.kernel, window.stride, window.dilation, (0, 0), (0, 0))
-        return (
-            own.taps == self.op.groups == max(own.stride) == 1
-            and x.shape[2:] == y.shape[2:]
-            and not (step.epilogue.residual or y.quantization)
-            and self._packed is not None
-            and NATIVE_TYPES[x.storage] == kernel.a_type
-            and self.problem.depth % kernel.packing.kr == 0
-            and _native.serves_expansion(self.cpu, kernel, native)
-            and cost.expansion_pays(self.problem, window, kernel.packing.nr, self.cpu.l2_bytes)
-        )
-
-    def expansion(self, locate: Locate) -> _native.Expansion:
-        assert self._packed is not None
-        x = locate(self.step.inputs[0]).transposed(CHANNELS_LAST)
-        pixel = locate.scratch(self.step.output.storage, (self.problem.group_outputs,))
-        terms = self.output(locate, out=pixel)
-        return _native.Expansion(self._microkernel, x.native(), self._packed, terms)
+    def expansion(self, locate: Locate, sizes: Sizes) -> _native.Expansion:
+        x, y = locate(self.step.inputs[0]).transposed(CHANNELS_LAST), self.step.output
+        terms = self.output(locate, out=locate.scratch(y.storage, (sizes[y.shape[1]],)))
+        return _native.Expansion(self._kernel, x.native(), self._filters.weights(locate), terms)
 
 
 class DirectConvolution(Convolution):
     """Slides the filters over the image, with a lane for each output channel of any group."""
 
-    _expanding: GemmConvolution | None = None
+    def __init__(self, step: Step, machine: Machine) -> None:
+        super().__init__(step, machine)
+        self._filters = CpuPacker(step, 1, self.cpu, direct_format(step, machine), _all_groups)
+        self.packers = [self._filters]
 
-    def __init__(self, step: Step, machine: Machine, nominal: Sizes) -> None:
-        super().__init__(step, machine, nominal)
-        # FP16 holds centred bytes exactly.
-        self.precision = INT8 if step.on_integers else step.weight_type
-        self._packing = self.cpu.direct_packing(
-            NATIVE_TYPES[FLOAT16 if step.on_integers else self.precision]
-        )
-        depthwise = self.problem.depth == 1 and self.op.groups > 1
-        variant = "depthwise " if depthwise else "grouped " if self.op.groups > 1 else ""
-        tile = f"{self.cpu.direct_pixels}x{self._packing.nr}"
-        self.kernel = (
-            f"direct {variant}{self.precision.name.replace('float', 'fp')} {machine.isa} {tile}"
-        )
-        self.cycles = cost.direct_cycles(self._packing, self.cpu.direct_pixels, self.problem)
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        groups, weights, images = self.op.groups, self._filters.weights(locate), self.images(locate)
+        return [_native.direct_convolution(self.cpu, groups=groups, weights=weights, **images)]
 
-    def packer(self, matrices: _native.View) -> _native.Weights:
-        return _native.Weights(self.cpu, self._packing, matrices, 3)
 
-    def absorb(self, maker: Function) -> bool:
-        if (
-            self.problem.depth == self.problem.group_outputs == 1
-            and self.precision == FLOAT32
-            and isinstance(maker, GemmConvolution)
-            and maker.feeds(self.op.window)
-        ):
-            self._expanding = maker
-        return self._expanding is not None
+class ExpandedDepthwise(DirectConvolution):
+    """With the 1x1 layer that is its producer."""
+
+    def __init__(self, step: Step, machine: Machine) -> None:
+        super().__init__(step, machine)
+        assert step.producer
+        self._expanding = GemmConvolution(step.producer, machine)
+        self.packers = [*self._expanding.packers, *self.packers]
 
     def reads(self) -> Sequence[Value]:
-        own = super().reads()
-        return [*self._expanding.reads(), *own[1:]] if self._expanding else own
+        return [*self._expanding.reads(), *super().reads()[1:]]
 
-    def operator(self, locate: Locate, weights: _native.Weights, sizes: Sizes) -> _native.Operator:
-        if not self._expanding:
-            groups, images = self.op.groups, self.images(locate)
-            return _native.direct_convolution(self.cpu, groups=groups, weights=weights, **images)
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         window = native_window(self.op.window, locate(self._expanding.step.inputs[0]))
-        expansion, output = self._expanding.expansion(locate), self.output(locate, CHANNELS_LAST)
-        return _native.expanded_depthwise(self.cpu, expansion, window, weights, output)
+        expansion, weights = self._expanding.expansion(locate, sizes), self._filters.weights(locate)
+        output = self.output(locate, CHANNELS_LAST)
+        return [_native.expanded_depthwise(self.cpu, expansion, window, weights, output)]
 
 
 class WinogradConvolution(Convolution):
     """It holds the plain filters too, for the tiles that its transforms would spoil."""
 
-    def __init__(
-        self,
-        step: Step,
-        machine: Machine,
-        nominal: Sizes,
-        kernel: Microkernel,
-        tile: _native.WinogradKernel,
-    ) -> None:
-        super().__init__(step, machine, nominal)
-        self._microkernel = kernel.native
-        self._tile = tile
-        self._plain = GemmConvolution(step, machine, nominal, machine.fp32_kernel, "gemm")
-        self.kernel = f"winograd F({tile.outputs}x{tile.outputs},{tile.taps}x{tile.taps}) {kernel}"
-        self.precision = kernel.weight_type
-        self.needs_fast_math = tile.taps > 3 or kernel.weight_type != FLOAT32
-        self.cycles = cost.winograd_cycles(kernel, tile, self.problem)
+    def __init__(self, step: Step, machine: Machine) -> None:
+        super().__init__(step, machine)
+        cpu, (_, *tile) = self.cpu, step.chosen.settings
+        self._kernel, self._plain_kernel = machine.chosen_for(step), machine.fp32_kernel.native
+        [self._tile] = [t for t in cpu.winograd_kernels if [t.outputs, t.taps] == tile]
+        self._transformed = CpuPacker(step, 1, cpu, self._kernel.format, _by_tap, self._tile)
+        self._plain = CpuPacker(step, 1, cpu, self._plain_kernel.format, partial(_by_group, 1))
+        self.packers = [self._transformed, self._plain]
 
-    def packer(self, matrices: _native.View) -> _native.Weights:
-        return _native.Weights(self.cpu, self._microkernel.packing, matrices, 1, self._tile)
-
-    def pack(self) -> dict[Hashable, int]:
-        filters = self.step.inputs[1].constant
-        if filters and not self.is_packed(filters):
-            filters.hold()
-        return super().pack() | self._plain.pack()
-
-    def unpackers(self) -> dict[Value, Callable[[], Array]]:
-        return self._plain.unpackers()
-
-    def operator(self, locate: Locate, weights: _native.Weights, sizes: Sizes) -> _native.Operator:
-        return _native.winograd_convolution(
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        convolution = _native.winograd_convolution(
             self.cpu,
-            self._microkernel,
+            self._kernel,
             self._tile,
-            weights=weights,
-            plain_kernel=self._plain._microkernel,
-            filters=self._plain.weights_for(locate),
+            weights=self._transformed.weights(locate),
+            plain_kernel=self._plain_kernel,
+            filters=self._plain.weights(locate),
             **self.images(locate),
         )
+        return [convolution]
+
+
+def direct_format(step: Step, machine: Machine) -> _native.WeightFormat:
+    """FP16 holds centred bytes exactly."""
+    dtype = FLOAT16 if step.on_integers else step.weight_type
+    return machine.cpu.direct_format(NATIVE_TYPES[dtype])
+
+
+def _by_tap(filters: Region) -> Matrices:
+    return Matrices(filters.transposed(_TAPS_FIRST))
+
+
+def _all_groups(filters: Region) -> Matrices:
+    return Matrices(filters.transposed(_TAPS_FIRST), depth_axes=3)
+
+
+def _by_group(groups: int, filters: Region) -> Matrices:
+    (*depth, outputs), strides = filters.transposed(_TAPS_FIRST)[3:5]
+    width = outputs // groups
+    each = filters.with_axes((groups, *depth, width), (width * filters.strides[0], *strides))
+    return Matrices(each, depth_axes=3)

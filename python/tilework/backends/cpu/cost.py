@@ -29,13 +29,13 @@ def round_up(size: int, multiple: int) -> int:
 
 def gemm_cycles(kernel: Microkernel, rows: int, depth: int, cols: int) -> float:
     """Arithmetic, and the trip of the weights from memory, which it hides for the most part."""
-    packing = kernel.native.packing
-    depth, cols = round_up(depth, packing.kr), round_up(cols, packing.lanes)
+    format = kernel.native.format
+    depth, cols = round_up(depth, format.kr), round_up(cols, format.lanes)
     steps = depth * kernel.a_type.itemsize / 4 if kernel.a_type != FLOAT16 else depth
     if kernel.a_type.itemsize != kernel.weight_type.itemsize:
         steps *= _WIDENING[kernel.weight_type]
-    steps = steps * kernel.slowdown + _LOOP_OVERHEAD * depth / packing.kr
-    arithmetic = rows * cols / packing.lanes * (steps + _EPILOGUE_STEPS) / _PIPES
+    steps = steps * kernel.slowdown + _LOOP_OVERHEAD * depth / format.kr
+    arithmetic = rows * cols / format.lanes * (steps + _EPILOGUE_STEPS) / _PIPES
     memory = depth * cols * kernel.weight_type.itemsize / _MEMORY_BYTES_PER_CYCLE
     return max(arithmetic, memory) + 0.2 * min(arithmetic, memory)
 
@@ -57,34 +57,34 @@ class ConvProblem:
 
 
 def gemm_convolution_cycles(kernel: Microkernel, conv: ConvProblem) -> float:
-    taps, packing = conv.window.taps, kernel.native.packing
+    taps, format = conv.window.taps, kernel.native.format
     product = gemm_cycles(kernel, conv.pixels, taps * conv.depth, conv.group_outputs)
     # Each row of A costs a pointer for each tap, or else a copy of each run of adjoining taps.
     runs = taps if conv.groups > 1 else conv.window.kernel[0]
-    gathers = conv.depth % packing.kr or (taps > 1 and conv.depth < _SHORTEST_TAP)
-    per_row = 8 * runs + taps * conv.depth / packing.lanes if gathers else 2 * taps
+    gathers = conv.depth % format.kr or (taps > 1 and conv.depth < _SHORTEST_TAP)
+    per_row = 8 * runs + taps * conv.depth / format.lanes if gathers else 2 * taps
     rows = conv.pixels * (10 + per_row)
     return conv.groups * (product + rows)
 
 
-def direct_cycles(packing: _native.Packing, tile_pixels: int, conv: ConvProblem) -> float:
+def direct_cycles(format: _native.WeightFormat, tile_pixels: int, conv: ConvProblem) -> float:
     window = conv.window
-    vectors = round_up(conv.groups * conv.group_outputs, packing.lanes) / packing.lanes
+    vectors = round_up(conv.groups * conv.group_outputs, format.lanes) / format.lanes
     pixels = conv.batch * conv.height * round_up(conv.width, tile_pixels)
     depthwise = conv.depth == conv.group_outputs == 1
-    if depthwise or conv.groups == 1 or conv.group_outputs % packing.lanes == 0:
+    if depthwise or conv.groups == 1 or conv.group_outputs % format.lanes == 0:
         per_product = 0.56
-    elif conv.depth <= conv.group_outputs and packing.lanes % conv.group_outputs == 0:
+    elif conv.depth <= conv.group_outputs and format.lanes % conv.group_outputs == 0:
         per_product = 0.8  # The lanes' inputs take a permutation.
     else:
-        per_product = packing.lanes  # They are gathered one by one.
+        per_product = format.lanes  # They are gathered one by one.
     # The input is first copied, with all the padding and gaps that the windows span.
     covered = math.prod(
         (size - 1) * window.stride[axis] + window.span(axis)
         for axis, size in enumerate((conv.height, conv.width))
     )
-    copy = conv.batch * covered * (1 + conv.groups * conv.depth / packing.lanes)
-    weights = vectors * packing.lanes * window.taps * conv.depth * 4 / _MEMORY_BYTES_PER_CYCLE
+    copy = conv.batch * covered * (1 + conv.groups * conv.depth / format.lanes)
+    weights = vectors * format.lanes * window.taps * conv.depth * 4 / _MEMORY_BYTES_PER_CYCLE
     per_vector = window.taps * conv.depth * per_product + 3 * window.kernel[0] + 4
     return pixels * vectors * per_vector + copy + weights
 
@@ -101,7 +101,7 @@ def expansion_pays(expand: ConvProblem, depthwise: Window, panel: int, l2_bytes:
 def winograd_cycles(kernel: Microkernel, tile: _native.WinogradKernel, conv: ConvProblem) -> float:
     positions = (tile.outputs + tile.taps - 1) ** 2
     tiles = conv.batch * -(-conv.height // tile.outputs) * -(-conv.width // tile.outputs)
-    lanes = kernel.native.packing.lanes
+    lanes = kernel.native.format.lanes
     vectors = (round_up(conv.depth, lanes) + round_up(conv.group_outputs, lanes)) / lanes
     product = gemm_cycles(kernel, tiles, conv.depth, conv.group_outputs)
     # Filters that arrive at run time are transformed on every run.

@@ -6,15 +6,16 @@ from collections.abc import Sequence
 
 from tilework import _native
 from tilework.backends import layouts
-from tilework.backends.cpu.function import CpuFunction
+from tilework.backends.cpu.primitive import CpuPrimitive
 from tilework.backends.interface import Locate
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout, Value
 from tilework.graph.dims import Sizes
 
 
-class Activation(CpuFunction[nodes.Activation]):
+class Activation(CpuPrimitive[nodes.Activation]):
     name = "activation"
+    takes_bytes = True
 
     def layout(self) -> Layout:
         return Layout(self.step.inputs[0].order)
@@ -29,8 +30,9 @@ class Activation(CpuFunction[nodes.Activation]):
         return [_native.unary(self.cpu, locate(self.step.inputs[0]).native(), self.output(locate))]
 
 
-class Binary(CpuFunction[nodes.Binary]):
+class Binary(CpuPrimitive[nodes.Binary]):
     name = "elementwise"
+    takes_bytes = True
 
     def layout(self) -> Layout:
         return layouts.binary(self.step)

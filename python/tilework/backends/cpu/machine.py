@@ -10,6 +10,7 @@ from tilework import _native
 from tilework.backends.region import NUMPY_TYPES
 from tilework.backends.threads import default_threads
 from tilework.errors import DeviceError, expected_one_of
+from tilework.graph.dataflow import Step
 from tilework.graph.dtypes import BFLOAT16, DType
 
 ISAS = {isa.name: isa for isa in _native.kernel_table()}
@@ -28,7 +29,7 @@ class Microkernel:
 
     @cached_property
     def weight_type(self) -> DType:
-        return NUMPY_TYPES[self.native.packing.type]
+        return NUMPY_TYPES[self.native.format.type]
 
     @property
     def slowdown(self) -> int:
@@ -36,7 +37,7 @@ class Microkernel:
         return 4 if self.a_type == BFLOAT16 and _native.SLOW_BFLOAT16 else 1
 
     def __str__(self) -> str:
-        return f"{self.native.name} {self.isa} {self.native.mr}x{self.native.packing.nr}"
+        return f"{self.native.name} {self.isa} {self.native.mr}x{self.native.format.nr}"
 
 
 class Machine:
@@ -58,3 +59,6 @@ class Machine:
         self.multiplies_bfloat16 = any(
             k.a_type == BFLOAT16 and k.slowdown == 1 for k in self.microkernels.values()
         )
+
+    def chosen_for(self, step: Step) -> _native.GemmKernel:
+        return self.microkernels[str(step.chosen.settings[0])].native

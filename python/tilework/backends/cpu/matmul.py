@@ -3,57 +3,53 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Sequence
 
 from tilework import _native
 from tilework.backends import layouts
 from tilework.backends.cpu.cost import gemm_cycles
-from tilework.backends.cpu.machine import Machine, Microkernel
-from tilework.backends.cpu.matrix import MatrixFunction, cheapest, microkernels
-from tilework.backends.interface import Function, Locate
+from tilework.backends.cpu.machine import Machine
+from tilework.backends.cpu.matrix import MatrixPrimitive, cheapest, choice_of, microkernels
+from tilework.backends.cpu.packer import CpuPacker, Matrices
+from tilework.backends.interface import Locate
 from tilework.backends.region import Region
 from tilework.graph import nodes
-from tilework.graph.dataflow import Layout, Step
+from tilework.graph.dataflow import Choice, Layout, Step
 from tilework.graph.dims import Sizes
-from tilework.graph.dtypes import BFLOAT16
 
 
-def choose_matmul(step: Step, machine: Machine, nominal: Sizes) -> Function:
-    kernels = microkernels(step, machine, nominal[step.inputs[0].shape[-1]])
-    return cheapest(step, machine, [MatMul(step, machine, nominal, kernel) for kernel in kernels])
-
-
-class MatMul(MatrixFunction[nodes.MatMul]):
-    def __init__(self, step: Step, machine: Machine, nominal: Sizes, kernel: Microkernel) -> None:
-        super().__init__(step, machine, nominal)
-        self._microkernel = kernel.native
-        self.kernel = f"gemm {kernel}"
-        self.precision = kernel.weight_type
-        self.needs_fast_math = kernel.weight_type == BFLOAT16
+class MatMul(MatrixPrimitive[nodes.MatMul]):
+    @classmethod
+    def choose(cls, step: Step, machine: Machine, nominal: Sizes) -> Choice:
         a, b, out = (nominal.shape(value.shape) for value in (*step.inputs, step.output))
         rows = math.prod(out[:-1]) // max(math.prod(b[:-2]), 1)
-        self.cycles = gemm_cycles(kernel, rows, a[-1], out[-1])
+        kernels = microkernels(step, machine, a[-1])
+        choices = [choice_of("gemm", k, gemm_cycles(k, rows, a[-1], out[-1])) for k in kernels]
+        return cheapest(step, machine, choices)
+
+    def __init__(self, step: Step, machine: Machine) -> None:
+        super().__init__(step, machine)
+        self._kernel = machine.chosen_for(step)
+        matrices = _transposed if self.op.transpose_b else Matrices
+        self._b = CpuPacker(step, 1, self.cpu, self._kernel.format, matrices)
+        self.packers = [self._b]
 
     def layout(self) -> Layout:
         return layouts.matmul(self.step)
 
-    def packing_key(self) -> Hashable:
-        return self.op
-
-    def matrices(self, source: Region) -> Region:
-        return source.with_last_axes_swapped() if self.op.transpose_b else source
-
-    def packer(self, matrices: _native.View) -> _native.Weights:
-        return _native.Weights(self.cpu, self._microkernel.packing, matrices, 1)
-
-    def operator(self, locate: Locate, weights: _native.Weights, sizes: Sizes) -> _native.Operator:
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         a, out = locate(self.step.inputs[0]), locate(self.step.output)
         batches = sizes.shape(self.step.inputs[1].shape[:-2])
-        return _native.matmul(
+        product = _native.matmul(
             self.cpu,
-            self._microkernel,
+            self._kernel,
             a.broadcast((*out.shape[:-1], a.shape[-1])).native(),
-            weights,
+            self._b.weights(locate),
             (1,) * (len(out.shape) - 2 - len(batches)) + batches,
             self.output(locate),
         )
+        return [product]
+
+
+def _transposed(b: Region) -> Matrices:
+    return Matrices(b.with_last_axes_swapped())

@@ -6,15 +6,16 @@ from collections.abc import Sequence
 
 from tilework import _native
 from tilework.backends import copies
-from tilework.backends.cpu.function import CpuFunction
+from tilework.backends.cpu.primitive import CpuPrimitive
 from tilework.backends.interface import Locate
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout
 from tilework.graph.dims import Sizes
 
 
-class Copies(CpuFunction[nodes.Op]):
+class Copies(CpuPrimitive[nodes.Op]):
     name = "copy"
+    takes_bytes = True
 
     def layout(self) -> Layout:
         return copies.layout(self.step)

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tilework import _native
-from tilework.backends.cpu.function import CpuFunction
+from tilework.backends.cpu.primitive import CpuPrimitive
 from tilework.backends.interface import Locate
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout
 from tilework.graph.dims import Sizes
 
 
-class Quantize(CpuFunction[nodes.Quantize]):
+class Quantize(CpuPrimitive[nodes.Quantize]):
     name = "quantize"
 
     def layout(self) -> Layout:
@@ -24,7 +24,7 @@ class Quantize(CpuFunction[nodes.Quantize]):
         return [_native.quantize(self.cpu, *(region.native() for region in regions))]
 
 
-class ChooseQuantization(CpuFunction[nodes.ChooseQuantization]):
+class ChooseQuantization(CpuPrimitive[nodes.ChooseQuantization]):
     name = "bounds"
 
     def layout(self) -> Layout:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tilework import _native
 from tilework.backends import layouts
-from tilework.backends.cpu.function import CpuFunction, native_window
+from tilework.backends.cpu.primitive import CpuPrimitive, native_window
 from tilework.backends.interface import Locate
 from tilework.backends.layouts import CHANNELS_LAST
 from tilework.graph import nodes
@@ -14,8 +14,9 @@ from tilework.graph.dataflow import Layout
 from tilework.graph.dims import Sizes
 
 
-class Pool(CpuFunction[nodes.Pool]):
+class Pool(CpuPrimitive[nodes.Pool]):
     name = "pool"
+    takes_bytes = True
 
     def layout(self) -> Layout:
         return Layout(CHANNELS_LAST, [CHANNELS_LAST])
@@ -27,7 +28,7 @@ class Pool(CpuFunction[nodes.Pool]):
         return [_native.pool(self.cpu, kind, native_window(self.op.window, x), *views)]
 
 
-class Softmax(CpuFunction[nodes.Softmax]):
+class Softmax(CpuPrimitive[nodes.Softmax]):
     name = "softmax"
 
     def layout(self) -> Layout:
@@ -40,7 +41,7 @@ class Softmax(CpuFunction[nodes.Softmax]):
         ]
 
 
-class Normalize(CpuFunction[nodes.Normalize]):
+class Normalize(CpuPrimitive[nodes.Normalize]):
     name = "normalize"
 
     def layout(self) -> Layout:
@@ -52,14 +53,15 @@ class Normalize(CpuFunction[nodes.Normalize]):
         return [_native.normalize(self.cpu, op.centre, op.eps, x, self.output(locate, order))]
 
 
-class Reduce(CpuFunction[nodes.Reduce]):
+class Reduce(CpuPrimitive[nodes.Reduce]):
     name = "reduce"
+    takes_bytes = True
 
     def layout(self) -> Layout:
-        self._axes = layouts.ReducedAxes(self.step.inputs[0], self.op)
-        return self._axes.layout
+        return layouts.ReducedAxes(self.step.inputs[0], self.op).layout
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        x, out = self._axes.regions(locate(self.step.inputs[0]), locate(self.step.output))
+        axes = layouts.ReducedAxes(self.step.inputs[0], self.op)
+        x, out = axes.regions(locate(self.step.inputs[0]), locate(self.step.output))
         kind = _native.ReduceKind[self.op.function]
         return [_native.reduce(self.cpu, kind, x.native(), out.native())]

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from tilework import _native
 from tilework.backends import layouts
-from tilework.backends.cpu.function import CpuFunction
+from tilework.backends.cpu.primitive import CpuPrimitive
 from tilework.backends.interface import Locate
 from tilework.backends.layouts import CHANNELS_LAST
 from tilework.backends.region import Region
@@ -17,7 +17,7 @@ from tilework.graph.dataflow import Layout
 from tilework.graph.dims import Sizes
 
 
-class ResizeTaps(CpuFunction[nodes.ResizeTaps]):
+class ResizeTaps(CpuPrimitive[nodes.ResizeTaps]):
     name = "taps"
 
     def layout(self) -> Layout:
@@ -41,7 +41,7 @@ class ResizeTaps(CpuFunction[nodes.ResizeTaps]):
         return [_native.resize_taps(self.cpu, resizing, locate(self.step.output).native())]
 
 
-class Resample(CpuFunction[nodes.Resample]):
+class Resample(CpuPrimitive[nodes.Resample]):
     name = "blend"
 
     def layout(self) -> Layout:
@@ -65,7 +65,7 @@ class Resample(CpuFunction[nodes.Resample]):
         return [_native.resample(self.cpu, x.native(), taps.native(), out.native())]
 
 
-class RoiAlign(CpuFunction[nodes.RoiAlign]):
+class RoiAlign(CpuPrimitive[nodes.RoiAlign]):
     name = "blend"
 
     def layout(self) -> Layout:
@@ -79,7 +79,7 @@ class RoiAlign(CpuFunction[nodes.RoiAlign]):
         return [_native.roi_align(self.cpu, how, pixels, regions.native(), images.native(), out)]
 
 
-class Suppression(CpuFunction[nodes.Suppression]):
+class Suppression(CpuPrimitive[nodes.Suppression]):
     name = "suppression"
 
     def layout(self) -> Layout:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tilework import _native
 from tilework.backends import layouts
-from tilework.backends.cpu.function import CpuFunction
+from tilework.backends.cpu.primitive import CpuPrimitive
 from tilework.backends.interface import Locate
 from tilework.backends.region import NATIVE_TYPES, Region
 from tilework.backends.typed import (
@@ -21,7 +21,7 @@ from tilework.graph.dataflow import Layout, Step, Value
 from tilework.graph.dims import Sizes
 
 
-class Map(CpuFunction[nodes.Map]):
+class Map(CpuPrimitive[nodes.Map]):
     name = "typed"
 
     def layout(self) -> Layout:
@@ -33,11 +33,11 @@ class Map(CpuFunction[nodes.Map]):
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         out, computing = locate(self.step.output), NATIVE_TYPES[computing_type(self.step)]
         operands = [locate(x).broadcast(out.shape).native() for x in self.step.inputs]
-        function = _native.Function[self.op.function]
+        function = _native.MapFunction[self.op.function]
         return [_native.map(self.cpu, function, computing, operands, out.native())]
 
 
-class Range(CpuFunction[nodes.Range]):
+class Range(CpuPrimitive[nodes.Range]):
     name = "range"
 
     def layout(self) -> Layout:
@@ -48,7 +48,7 @@ class Range(CpuFunction[nodes.Range]):
         return [_native.range(*range_terms(self.op, sizes), out)]
 
 
-class Scan(CpuFunction[nodes.Scan]):
+class Scan(CpuPrimitive[nodes.Scan]):
     name = "scan"
 
     def layout(self) -> Layout:
@@ -56,11 +56,11 @@ class Scan(CpuFunction[nodes.Scan]):
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         op, regions = self.op, scanned_regions(self.op, self.step, locate)
-        function, kind = _native.Function[op.function], _native.ScanKind[op.results]
+        function, kind = _native.MapFunction[op.function], _native.ScanKind[op.results]
         return [_native.scan(self.cpu, function, kind, *(x.native() for x in regions))]
 
 
-class TopK(CpuFunction[nodes.TopK]):
+class TopK(CpuPrimitive[nodes.TopK]):
     name = "top_k"
 
     def layout(self) -> Layout:
@@ -73,7 +73,7 @@ class TopK(CpuFunction[nodes.TopK]):
         ]
 
 
-class Gather(CpuFunction[nodes.Gather]):
+class Gather(CpuPrimitive[nodes.Gather]):
     name = "gather"
 
     def layout(self) -> Layout:
@@ -85,7 +85,7 @@ class Gather(CpuFunction[nodes.Gather]):
         return [_native.gather(self.cpu, how, data.native(), out.native())]
 
 
-class Scatter(CpuFunction[nodes.Scatter]):
+class Scatter(CpuPrimitive[nodes.Scatter]):
     name = "scatter"
 
     def layout(self) -> Layout:
@@ -97,12 +97,12 @@ class Scatter(CpuFunction[nodes.Scatter]):
         operators = [_native.copy(self.cpu, data.native(), out)]
         if all(updates.shape):
             how = _indexing(self.op.how, self.step, locate, updates)
-            function = _native.Function[self.op.function]
+            function = _native.MapFunction[self.op.function]
             operators.append(_native.scatter(self.cpu, how, function, updates.native(), out))
         return operators
 
 
-class NonZero(CpuFunction[nodes.NonZero]):
+class NonZero(CpuPrimitive[nodes.NonZero]):
     name = "nonzero"
 
     def layout(self) -> Layout:

@@ -12,10 +12,11 @@ from tilework import _native
 from tilework.backends import layouts
 from tilework.backends.gles.memory import Command, Memory
 from tilework.backends.gles.shaders import dispatch
-from tilework.backends.interface import Function, Locate
+from tilework.backends.interface import Locate, Primitive
+from tilework.backends.packers import Packer
 from tilework.backends.region import Region
 from tilework.graph import nodes
-from tilework.graph.dataflow import Layout, Step, Value
+from tilework.graph.dataflow import Choice, Layout, Step
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import FLOAT16, Array
 
@@ -35,56 +36,31 @@ def packed_shape(filters: Sequence[int], paired: bool) -> tuple[int, ...]:
     return rows * columns, depth // step, -(-outputs // LANES) * LANES, step
 
 
-class Convolution(Function):
-    _packed: Region | None = None
+class _Filters(Packer[Region]):
+    def __init__(self, step: Step, memory: Memory, paired: bool) -> None:
+        super().__init__(step, 1)
+        self._memory, self._paired, self._dtype = memory, paired, step.chosen.precision
+        self.shape = packed_shape(self.dense.shape, paired)
 
-    def __init__(self, step: Step, memory: Memory, nominal: Sizes) -> None:
-        super().__init__(step)
-        self._memory, self._op = memory, cast(nodes.Conv, step.op)
-        self._filters = nominal.shape(step.inputs[1].shape)
-        self.precision, self._paired = step.weight_type, False
-        kind = "fp16" if self.precision == FLOAT16 else "fp32"
-        if self._op.groups > 1:
-            self._shader, self.kernel = "conv_depthwise", f"direct depthwise {kind} gles"
-        elif self._op.window.taps == 1 and self.precision == FLOAT16:
-            self._shader, self._paired = "conv_1x1_fp16", pairs_weights(self._filters[1])
-            self.kernel = f"direct 1x1 fp16 {'paired' if self._paired else 'single'} gles"
-        else:
-            self._shader, self.kernel = "conv_direct", f"direct {kind} gles"
-        self._packed_shape = packed_shape(self._filters, self._paired)
+    def key(self) -> Hashable:
+        return self._memory.device, self._dtype, self.shape
 
-    def layout(self) -> Layout:
-        return layouts.convolution(self.step)
+    def pack(self, weights: Array) -> Region:
+        slot = self._memory.allocate(math.prod(self.shape) * self._dtype.itemsize)
+        packed = Region.standard(slot, 0, self._dtype, self.shape)
+        source = self.dense._replace(slot=self._memory.hold(weights))
+        self._memory.device.call(self.command(source, packed))
+        return packed
 
-    def pack(self) -> dict[Hashable, int]:
-        constant, memory = self.step.inputs[1].constant, self._memory
-        if constant is None:
-            return {}
-        size = math.prod(self._packed_shape) * self.precision.itemsize
-        if (key := (memory.device, self.precision, self._packed_shape)) not in constant.packings:
-            array = constant.load()
-            source = Region.standard(memory.hold(array), 0, array.dtype, array.shape)
-            packed = Region.standard(memory.allocate(size), 0, self.precision, self._packed_shape)
-            memory.device.call(self._packing(source, packed))
-            constant.packings[key] = packed
-        self._packed = cast(Region, constant.packings[key])
-        return {self._packed.slot: size}
+    def unpack(self, packed: Region) -> Array:
+        flat, dense = self._memory.read(packed.slot, packed.dtype, packed.span), self.dense
+        filters = flat.reshape(self.shape).transpose(2, 1, 3, 0)[: dense.shape[0]]
+        return np.ascontiguousarray(filters, dense.dtype).reshape(dense.shape)
 
-    def unpackers(self) -> dict[Value, Callable[[], Array]]:
-        return {self.step.inputs[1]: self._unpacked} if self._packed else {}
+    def nbytes(self, packed: Region) -> int:
+        return packed.span * packed.dtype.itemsize
 
-    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        memory, weights, operators = self._memory, self._packed, []
-        if weights is None:
-            weights = locate.scratch(self.precision, self._packed_shape)
-            operators.append(memory.operator(self._packing(locate(self.step.inputs[1]), weights)))
-        command, numbers = self._convolving(locate, weights), self.step.epilogue.numbers
-        last = (
-            memory.operator_with(locate(numbers), command) if numbers else memory.operator(command)
-        )
-        return [*operators, last]
-
-    def _packing(self, source: Region, packed: Region) -> Command:
+    def command(self, source: Region, packed: Region) -> Command:
         uniforms = {"filter_shape": source.shape, "filter_strides": source.strides}
         tensors = {"INPUT": source, "OUTPUT": packed}
         defines = {"PAIRED": self._paired}
@@ -92,11 +68,41 @@ class Convolution(Function):
             self._memory, "pack_filters", defines, tensors, uniforms, packed.span // LANES, LANES
         )
 
-    def _unpacked(self) -> Array:
-        assert self._packed is not None
-        flat = self._memory.read(self._packed.slot, self.precision, self._packed.span)
-        filters = flat.reshape(self._packed_shape).transpose(2, 1, 3, 0)[: self._filters[0]]
-        return np.ascontiguousarray(filters, self.step.inputs[1].dtype).reshape(self._filters)
+
+def direct_choice(step: Step, nominal: Sizes) -> Choice:
+    """Its method is the shader, and its setting whether the weights are paired."""
+    conv, dtype = cast(nodes.Conv, step.op), step.weight_type
+    kind = "fp16" if dtype == FLOAT16 else "fp32"
+    if conv.groups > 1:
+        return Choice(f"direct depthwise {kind} gles", dtype, "conv_depthwise", (False,))
+    if conv.window.taps == 1 and dtype == FLOAT16:
+        paired = pairs_weights(nominal[step.inputs[1].shape[1]])
+        name = f"direct 1x1 fp16 {'paired' if paired else 'single'} gles"
+        return Choice(name, dtype, "conv_1x1_fp16", (paired,))
+    return Choice(f"direct {kind} gles", dtype, "conv_direct", (False,))
+
+
+class Convolution(Primitive):
+    def __init__(self, step: Step, memory: Memory) -> None:
+        super().__init__(step)
+        self._memory, self._op = memory, cast(nodes.Conv, step.op)
+        self._shader, self._paired = step.chosen.method, bool(step.chosen.settings[0])
+        self._filters = _Filters(step, memory, self._paired)
+        self.packers = [self._filters]
+
+    def layout(self) -> Layout:
+        return layouts.convolution(self.step)
+
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        memory, filters, operators = self._memory, self._filters, []
+        if (weights := filters.packed) is None:
+            weights = locate.scratch(self.step.chosen.precision, filters.shape)
+            operators.append(memory.operator(filters.command(locate(filters.value), weights)))
+        command, numbers = self._convolving(locate, weights), self.step.epilogue.numbers
+        last = (
+            memory.operator_with(locate(numbers), command) if numbers else memory.operator(command)
+        )
+        return [*operators, last]
 
     def _convolving(self, locate: Locate, weights: Region) -> Callable[..., None]:
         """The command takes any of a run's own `Epilogue.numbers`."""
@@ -133,7 +139,7 @@ class Convolution(Function):
             "PIXELS": PIXELS,
         }
         blocks = -(-out.shape[1] // LANES) * -(-out.shape[0] * math.prod(out.shape[2:]) // PIXELS)
-        work = LANES * PIXELS * math.prod(self._filters[1:])
+        work = LANES * PIXELS * math.prod(self._filters.dense.shape[1:])
         command = dispatch(self._memory, self._shader, defines, tensors, uniforms, blocks, work)
         numbers = terms.alpha, terms.beta, activation.a, activation.b
         return lambda *own: command(*own, *numbers[len(own) :])

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from operator import itemgetter
 
 from tilework import _native
-from tilework.backends.conv_methods import offered, window_refusal
-from tilework.backends.gles.convolution import Convolution, packed_shape
+from tilework.backends.conv_methods import chosen, window_refusal
+from tilework.backends.gles.convolution import Convolution, direct_choice, packed_shape
 from tilework.backends.gles.device import usable_devices
 from tilework.backends.gles.memory import Memory
-from tilework.backends.interface import Backend, Function, Locate
+from tilework.backends.interface import Backend, Locate, Primitive
 from tilework.errors import DeviceError
 from tilework.graph import nodes
-from tilework.graph.dataflow import Layout, Step
+from tilework.graph.dataflow import Choice, Layout, Step
 from tilework.graph.dims import Sizes
 
 _MOST_TRIPS = 60_000  # Mesa's software driver silently ends a shader's loops after 65,535.
@@ -45,26 +46,26 @@ class GlesBackend(Backend):
             return f"its sums have at most {_MOST_TRIPS} terms"
         return window_refusal(window)
 
-    def function(self, step: Step, nominal: Sizes) -> Function:
+    def choose(self, step: Step, nominal: Sizes) -> Choice:
         if isinstance(step.op, nodes.Transfer):
-            return Transfer(step, self.memory)
-        direct = [Convolution(step, self.memory, nominal)]
-        methods: dict[str, list[Convolution] | str] = {
-            "direct": direct,
+            return Choice("transfer", step.output.storage)
+        methods: dict[str, list[Choice] | str] = {
+            "direct": [direct_choice(step, nominal)],
             "gemm": _LACKING,
             "winograd": _LACKING,
         }
         if step.hints.fast_math:
             step.notes.append("fast math unused: gles has no BF16")
-        return offered(step, methods, lambda offer: offer)[0]
+        return chosen(step, methods, lambda offer: offer, itemgetter(0))
+
+    def build(self, step: Step) -> Primitive:
+        return (Transfer if isinstance(step.op, nodes.Transfer) else Convolution)(step, self.memory)
 
 
-class Transfer(Function):
-    kernel = "transfer"
-
+class Transfer(Primitive):
     def __init__(self, step: Step, memory: Memory) -> None:
         super().__init__(step)
-        self._memory, self.precision = memory, step.output.storage
+        self._memory = memory
 
     def layout(self) -> Layout:
         return Layout(self.step.inputs[0].order)

@@ -19,10 +19,11 @@ from tilework.backends.opencl.choice import Chooser
 from tilework.backends.opencl.device import device_in, driver_errors, open_device
 from tilework.backends.opencl.elementwise import copy
 from tilework.backends.opencl.output import IDENTITY, Output
-from tilework.backends.opencl.packing import packed_once
+from tilework.backends.opencl.packing import prepared
 from tilework.backends.opencl.problem import Problem, matmul_problem
 from tilework.backends.opencl.stream import Recording, Stream
 from tilework.backends.opencl.structs import TYPE_NAMES
+from tilework.backends.packers import packed_once
 from tilework.backends.region import Region
 from tilework.errors import InputError, concerning
 from tilework.graph import nodes
@@ -30,7 +31,7 @@ from tilework.graph.checks import Checks
 from tilework.graph.dataflow import Constant
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import BFLOAT16, FLOAT32, Array, DType
-from tilework.graph.weights import Lazy, packings_of, read
+from tilework.graph.weights import Lazy, packed_forms, read
 
 # Every buffer that a driver allocates starts on the widest vector.
 _BUFFER_ALIGNMENT = 128
@@ -53,7 +54,7 @@ class _View(NamedTuple):
     buffer_size: int
 
 
-class Plan:
+class GemmLaunches:
     """The launches for one request on arrays that lie one way."""
 
     def __init__(
@@ -99,10 +100,9 @@ class Plan:
         if weights is None:
             b = prepare(recording, b or a)
         else:
-            key = op.transpose_b, method.packing, method.dtype
-            b = packed_once(
-                stream, Constant(lambda: read(weights), packings_of(weights)), key, prepare
-            )
+            key = stream.device, op.transpose_b, method.packing, method.dtype
+            constant = Constant(lambda: read(weights), packed_forms(weights))
+            b = packed_once(constant, key, lambda: prepared(stream, prepare, constant.load()))
         in_place = not out_aliases and (out.shape[-1] == 1 or out.strides[-1] == 1)
         output = Output(
             out if in_place else scratch(out.dtype, out.shape),
@@ -116,15 +116,15 @@ class Plan:
         self._launches, self._reservation = recording.launches, stream.arena.reservation(scratches)
 
     def enqueue(self, arrays: Sequence[DeviceArray], numbers: Array) -> cl.Event:
-        loans = [(slot, _buffer(x).int_ptr) for slot, x in zip(self._slots, arrays, strict=True)]
+        bindings = [(slot, _buffer(x).int_ptr) for slot, x in zip(self._slots, arrays, strict=True)]
         event = self._stream.native.replay_on(
-            self._launches, self._reservation, loans, numbers.tobytes()
+            self._launches, self._reservation, bindings, numbers.tobytes()
         )
         return cl.Event.from_int_ptr(event, retain=False)
 
 
 def run(
-    plan_for: Callable[..., Plan],
+    plan_for: Callable[..., GemmLaunches],
     request: Request,
     operands: Sequence[Array | DeviceArray | None],
     numbers: Array,
@@ -152,7 +152,7 @@ def _wait_for(queue: cl.CommandQueue, events: Sequence[cl.Event]) -> None:
     """An array's own queue does not tell where its events are. Those of another queue may never
     start unless that one is flushed."""
     done = cl.command_execution_status.COMPLETE
-    pending = [e for e in events if e.command_execution_status != done and e.command_queue != queue]
+    pending = [e for e in events if e.command_queue != queue and e.command_execution_status != done]
     for other in filter(None, {event.command_queue for event in pending}):  # A user event has none.
         other.flush()
     if pending:

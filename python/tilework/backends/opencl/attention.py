@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from tilework.backends import layouts
-from tilework.backends.interface import Function, Locate
+from tilework.backends.interface import Locate, Primitive
 from tilework.backends.opencl.attention_products import AttentionByProducts
-from tilework.backends.opencl.function import OpenClFunction, Target
 from tilework.backends.opencl.output import Output
 from tilework.backends.opencl.packing import in_aligned_rows
+from tilework.backends.opencl.primitive import OpenClPrimitive, Target
 from tilework.backends.opencl.stream import Arguments, Recording
 from tilework.backends.opencl.structs import (
     TYPE_NAMES,
@@ -20,7 +20,7 @@ from tilework.backends.opencl.structs import (
 )
 from tilework.backends.region import Region
 from tilework.graph import nodes
-from tilework.graph.dataflow import Layout, Step
+from tilework.graph.dataflow import Choice, Layout, Step
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32
 
@@ -29,21 +29,32 @@ FUSED_ON = ("desktop_gpu",)
 _LARGEST_HEAD = 128  # A work-item holds its share of a head in registers.
 
 
-def choose_attention(step: Step, target: Target, nominal: Sizes) -> Function:
-    head = step.inputs[0].shape[-1], step.output.shape[-1]
-    fits = all(isinstance(size, int) and 0 < size <= _LARGEST_HEAD for size in head)
-    fuses = fits and target.stream.device.kind in FUSED_ON
-    return (FusedAttention if fuses else AttentionByProducts)(step, target, nominal)
+class Attentions:
+    """The factory's entry, which stands for both forms."""
+
+    def choose(self, step: Step, target: Target, nominal: Sizes) -> Choice:
+        head = step.inputs[0].shape[-1], step.output.shape[-1]
+        fits = all(isinstance(size, int) and 0 < size <= _LARGEST_HEAD for size in head)
+        fuses = fits and target.stream.device.kind in FUSED_ON
+        return (FusedAttention if fuses else AttentionByProducts).choose(step, target, nominal)
+
+    def __call__(self, step: Step, target: Target) -> Primitive:
+        by_products = step.chosen.method == "products"
+        return (AttentionByProducts if by_products else FusedAttention)(step, target)
 
 
-class FusedAttention(OpenClFunction[nodes.Attention]):
-    def __init__(self, step: Step, target: Target, nominal: Sizes) -> None:
-        super().__init__(step, target, nominal)
+class FusedAttention(OpenClPrimitive[nodes.Attention]):
+    @classmethod
+    def choose(cls, step: Step, target: Target, nominal: Sizes) -> Choice:
         in_fp16 = all(x.storage == FLOAT16 for x in step.inputs[:3])
-        self._on_tensor_cores = bool(in_fp16 or step.hints.fast_math) and self.chooser.has_mma
-        self.precision = (FLOAT16 if in_fp16 else BFLOAT16) if self._on_tensor_cores else FLOAT32
-        self._form = "mma" if self._on_tensor_cores else "tiled"
-        self.kernel = f"attention fused {self._form}"
+        if (in_fp16 or step.hints.fast_math) and target.chooser.has_mma:
+            return Choice("attention fused mma", FLOAT16 if in_fp16 else BFLOAT16, "mma")
+        return Choice("attention fused tiled", FLOAT32, "tiled")
+
+    def __init__(self, step: Step, target: Target) -> None:
+        super().__init__(step, target)
+        self._form, self._dtype = step.chosen.method, step.chosen.precision
+        self._on_tensor_cores = self._form == "mma"
 
     def layout(self) -> Layout:
         return layouts.attention(self.step)
@@ -60,7 +71,7 @@ class FusedAttention(OpenClFunction[nodes.Attention]):
             self._launch(recording, visible, *part)
 
     def _readable(self, recording: Recording, x: Region) -> Region:
-        dtype, width = (self.precision, 8) if self._on_tensor_cores else (x.dtype, 4)
+        dtype, width = (self._dtype, 8) if self._on_tensor_cores else (x.dtype, 4)
         return in_aligned_rows(recording, Matrices(x), dtype, width).region
 
     def _launch(
@@ -82,7 +93,7 @@ class FusedAttention(OpenClFunction[nodes.Attention]):
         if self._on_tensor_cores:
             defines |= {
                 **output.defines(2),
-                "B_TYPE": TYPE_NAMES[self.precision],
+                "B_TYPE": TYPE_NAMES[self._dtype],
                 "DEPTH": _rounded_up(depth, 16),
                 "COLUMNS": _rounded_up(columns, 16),
                 "DENSE_MASK": mask is not None and is_aligned(mask, 2),
@@ -93,7 +104,7 @@ class FusedAttention(OpenClFunction[nodes.Attention]):
                 defines[f"{letter}_TYPE"] = TYPE_NAMES[x.dtype]
 
         # FP16 has no range to spare for its weights, and values too small to need any.
-        headroom = 0 if self.precision == FLOAT16 else -keys.bit_length()
+        headroom = 0 if self._dtype == FLOAT16 else -keys.bit_length()
         operands = [q, k, v, mask or out]
         attention = ints(keys, depth, columns, visible) + floats(self.op.scale, headroom)
         attention += b"".join(bytes(Matrices(x)) for x in operands)

@@ -9,14 +9,14 @@ import math
 from tilework.backends import layouts
 from tilework.backends.interface import Locate
 from tilework.backends.opencl import gemm
-from tilework.backends.opencl.function import OpenClFunction, Target
 from tilework.backends.opencl.output import Output
+from tilework.backends.opencl.primitive import OpenClPrimitive, Target
 from tilework.backends.opencl.problem import Problem, matmul_problem
 from tilework.backends.opencl.reduction import softmax
 from tilework.backends.opencl.stream import Allocate, Recording
 from tilework.backends.region import Region
 from tilework.graph import nodes
-from tilework.graph.dataflow import Layout, Step
+from tilework.graph.dataflow import Choice, Layout, Step
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import FLOAT32, DType
 
@@ -25,12 +25,12 @@ BLOCK_SCORES = 1 << 24
 _ROW_MULTIPLE = 64
 
 
-class AttentionByProducts(OpenClFunction[nodes.Attention]):
-    def __init__(self, step: Step, target: Target, nominal: Sizes) -> None:
-        super().__init__(step, target, nominal)
-        first, _ = self._problems(nominal, step.output.dtype)
-        method = self.chooser.best(first, bool(step.hints.fast_math)).method
-        self.kernel, self.precision = f"attention {method}", method.dtype
+class AttentionByProducts(OpenClPrimitive[nodes.Attention]):
+    @classmethod
+    def choose(cls, step: Step, target: Target, nominal: Sizes) -> Choice:
+        first, _ = _problems(step, nominal, step.output.dtype)
+        method = target.chooser.best(first, bool(step.hints.fast_math)).method
+        return Choice(f"attention {method}", method.dtype, "products")
 
     def layout(self) -> Layout:
         return layouts.attention(self.step)
@@ -40,7 +40,10 @@ class AttentionByProducts(OpenClFunction[nodes.Attention]):
         out, op, keys = locate(self.step.output), self.op, k.shape[-2]
         *batches, queries, _ = out.shape
         q = q.broadcast((*batches, queries, q.shape[-1]))
-        first, second = (self.chooser.best(p).method for p in self._problems(sizes, self.precision))
+        first, second = (
+            self.chooser.best(p).method
+            for p in _problems(self.step, sizes, self.step.chosen.precision)
+        )
         columns = gemm.prepare_rhs(recording, first, k.with_last_axes_swapped())
         values = gemm.prepare_rhs(recording, second, v)
 
@@ -52,7 +55,7 @@ class AttentionByProducts(OpenClFunction[nodes.Attention]):
             turns = itertools.count()
             return lambda dtype, shape: shared(next(turns), dtype, shape)
 
-        height = self._block_rows(sizes)
+        height = _block_rows(self.step, sizes)
         for start in range(0, queries, height):
             rows = min(height, queries - start)
             recording.scratch = as_in_every_block()
@@ -67,19 +70,21 @@ class AttentionByProducts(OpenClFunction[nodes.Attention]):
                 softmax(recording, scores, scores, keys, offset, op.guard)
             gemm.matmul(recording, second, scores, values, Output(out.sliced(-2, start, rows)))
 
-    def _block_rows(self, sizes: Sizes) -> int:
-        *batches, queries, _ = sizes.shape(self.step.output.shape)
-        row = max(math.prod(batches) * sizes[self.step.inputs[1].shape[-2]], 1)
-        return min(queries, max(BLOCK_SCORES // row // _ROW_MULTIPLE, 1) * _ROW_MULTIPLE)
 
-    def _problems(self, sizes: Sizes, b_type: DType) -> list[Problem]:
-        q, k, v = self.step.inputs[:3]
-        *batches, _, columns = sizes.shape(self.step.output.shape)
-        rows, keys = (*batches, self._block_rows(sizes)), sizes[k.shape[-2]]
-        problems = (
-            matmul_problem(
-                sizes.shape(q.shape), sizes.shape(k.shape), (*rows, keys), q.storage, b_type
-            ),
-            matmul_problem((keys,), sizes.shape(v.shape), (*rows, columns), FLOAT32, b_type),
-        )
-        return [problem._replace(constant_b=False) for problem in problems]
+def _block_rows(step: Step, sizes: Sizes) -> int:
+    *batches, queries, _ = sizes.shape(step.output.shape)
+    row = max(math.prod(batches) * sizes[step.inputs[1].shape[-2]], 1)
+    return min(queries, max(BLOCK_SCORES // row // _ROW_MULTIPLE, 1) * _ROW_MULTIPLE)
+
+
+def _problems(step: Step, sizes: Sizes, b_type: DType) -> list[Problem]:
+    q, k, v = step.inputs[:3]
+    *batches, _, columns = sizes.shape(step.output.shape)
+    rows, keys = (*batches, _block_rows(step, sizes)), sizes[k.shape[-2]]
+    problems = (
+        matmul_problem(
+            sizes.shape(q.shape), sizes.shape(k.shape), (*rows, keys), q.storage, b_type
+        ),
+        matmul_problem((keys,), sizes.shape(v.shape), (*rows, columns), FLOAT32, b_type),
+    )
+    return [problem._replace(constant_b=False) for problem in problems]

@@ -23,7 +23,7 @@ from tilework.graph.dtypes import BFLOAT16, DType
 _WORTHWHILE = 0.05
 
 
-class Choice(NamedTuple):
+class Estimate(NamedTuple):
     seconds: float  # An estimate.
     method: Method
 
@@ -49,7 +49,7 @@ class Chooser:
         config = next((e.config for e in self._entries if isinstance(e.config, Mma)), None)
         return config is not None and _works(self.device, config, BFLOAT16)
 
-    def best(self, problem: Problem, fast_math: bool = False) -> Choice:
+    def best(self, problem: Problem, fast_math: bool = False) -> Estimate:
         exact = self._first(problem, lambda method: True)
         if not fast_math:
             return exact
@@ -76,30 +76,32 @@ class Chooser:
             raise UnsupportedError(f"kernel {config.name!r}: {reason}")
         return Method(config, problem.b_type)
 
-    def ranked(self, problem: Problem) -> list[Choice]:
+    def ranked(self, problem: Problem) -> list[Estimate]:
         """The defaults that could serve, from the cheapest."""
-        choices = [
-            Choice(self.costs.product(problem, e, splits), Method(e.config, problem.b_type, splits))
+        estimates = [
+            Estimate(
+                self.costs.product(problem, e, splits), Method(e.config, problem.b_type, splits)
+            )
             for e in self._entries
             if problem.admits(e.config)
             for splits in problem.splits(e.config, self.device.units)
         ]
-        return sorted(choices, key=lambda choice: choice.seconds)
+        return sorted(estimates, key=lambda estimate: estimate.seconds)
 
     def _least(self, problem: Problem, entry: Entry) -> float:
         return self.costs.product(problem, entry, 1)
 
-    def _first(self, problem: Problem, wanted: Callable[[Method], bool], *last: Method) -> Choice:
-        for choice in (*self._preferred(problem), *(Choice(math.inf, method) for method in last)):
+    def _first(self, problem: Problem, wanted: Callable[[Method], bool], *last: Method) -> Estimate:
+        for choice in (*self._preferred(problem), *(Estimate(math.inf, method) for method in last)):
             if wanted(choice.method) and _works(self.device, choice.method.config, problem.b_type):
                 return choice
         raise DeviceError(f"no GEMM kernel runs on {self.device.name}")
 
-    def _preferred(self, problem: Problem) -> Iterator[Choice]:
+    def _preferred(self, problem: Problem) -> Iterator[Estimate]:
         ranked = self.ranked(problem)
         tuned = tuning_file.nearest(self._tuned, problem)
         if ranked and tuned and not tuned.config.refusal(self.device):
-            yield Choice(ranked[0].seconds, tuned)
+            yield Estimate(ranked[0].seconds, tuned)
         yield from ranked
 
 

@@ -1,41 +1,39 @@
-"""OpenCL's factory: a function for each kind of step."""
+"""OpenCL's factory: a primitive for each kind of step."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from tilework.backends import copies
 from tilework.backends.conv_methods import window_refusal
-from tilework.backends.interface import Backend, Function
+from tilework.backends.interface import Backend, Maker, Primitive
 from tilework.backends.opencl import pointwise, reduction, typed
-from tilework.backends.opencl.attention import choose_attention
+from tilework.backends.opencl.attention import Attentions
 from tilework.backends.opencl.choice import Chooser
-from tilework.backends.opencl.conv_methods import choose_convolution
+from tilework.backends.opencl.conv_methods import Convolutions
 from tilework.backends.opencl.device import open_device
 from tilework.backends.opencl.drivers import identity, usable_devices
-from tilework.backends.opencl.function import Target
-from tilework.backends.opencl.matmul import choose_matmul
+from tilework.backends.opencl.matmul import MatMul
+from tilework.backends.opencl.primitive import Target
 from tilework.backends.opencl.sampling import Resample
 from tilework.backends.opencl.stream import Stream
 from tilework.backends.threads import default_threads
 from tilework.backends.typed import computing_type
 from tilework.graph import nodes
-from tilework.graph.dataflow import Step
+from tilework.graph.dataflow import Choice, Step
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import BFLOAT16, FLOAT64
 
 # What a dynamic batch counts as there. At a batch of one, every method waits for its launches.
 _DESKTOP_BATCH = 8
 
-_FUNCTIONS: dict[type[nodes.Op], Callable[[Step, Target, Sizes], Function]] = {
+_PRIMITIVES: dict[type[nodes.Op], Maker[Target]] = {
     **dict.fromkeys(copies.OPS, pointwise.Copies),
     nodes.Activation: pointwise.Activation,
-    nodes.Attention: choose_attention,
+    nodes.Attention: Attentions(),
     nodes.Binary: pointwise.Binary,
-    nodes.Conv: choose_convolution,
+    nodes.Conv: Convolutions(),
     nodes.Gather: typed.Gather,
     nodes.Map: typed.Map,
-    nodes.MatMul: choose_matmul,
+    nodes.MatMul: MatMul,
     nodes.Normalize: reduction.Normalize,
     nodes.Pool: reduction.Pool,
     nodes.Range: typed.Range,
@@ -56,11 +54,11 @@ class OpenClBackend(Backend):
         self.fast_math_storage = BFLOAT16 if self.copies_wide_operands else None
 
     def refusal(self, step: Step) -> str | None:
-        if not step.is_view and type(step.op) not in _FUNCTIONS:
+        if not step.is_view and type(step.op) not in _PRIMITIVES:
             return f"it has no kernel for {step.op.kind}"
         if step.on_integers:
             return "it has no integer products"
-        types = {x.dtype for x in (*step.inputs, step.output)}
+        types = {x.dtype for x in (*step.inputs, *step.outputs)}
         if FLOAT64 in types or (isinstance(step.op, nodes.Map) and computing_type(step) == FLOAT64):
             return "it has no float64"
         if isinstance(step.op, nodes.Gather) and not step.op.how.indexed:
@@ -69,11 +67,14 @@ class OpenClBackend(Backend):
             return window_refusal(step.op.window)
         return None
 
-    def function(self, step: Step, nominal: Sizes) -> Function:
+    def choose(self, step: Step, nominal: Sizes) -> Choice:
         if self._target.stream.device.kind == "desktop_gpu":
             sizes = {name: max(size, _DESKTOP_BATCH) for name, size in nominal.values.items()}
             nominal = type(nominal)(sizes)
-        return _FUNCTIONS[type(step.op)](step, self._target, nominal)
+        return _PRIMITIVES[type(step.op)].choose(step, self._target, nominal)
+
+    def build(self, step: Step) -> Primitive:
+        return _PRIMITIVES[type(step.op)](step, self._target)
 
 
 open_backend = OpenClBackend

@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import cast
-
-import numpy as np
 
 from tilework.backends.opencl.programs import Defines
 from tilework.backends.opencl.stream import Recording, Stream
@@ -20,7 +16,6 @@ from tilework.backends.opencl.structs import (
     is_aligned,
 )
 from tilework.backends.region import Region
-from tilework.graph.dataflow import Constant
 from tilework.graph.dtypes import Array, DType
 
 
@@ -62,10 +57,31 @@ def pack(recording: Recording, packing: Packing, source: Matrices, taps: int = 1
     for axis in range(rank):
         if region.strides[axis] == 0:
             region = region.sliced(axis, 0, 1)
-    rows, depth, piece = source.rows, source.columns, packing.piece
-    elements = packing.elements(rows, depth, taps)
+    elements = packing.elements(source.rows, source.columns, taps)
     packed = recording.scratch(packing.dtype, (*region.shape[:rank], 1, elements))
+    _move(recording, packing, Matrices(region, source.row_axes), packed, taps, inverse=False)
+    return packed.broadcast((*source.batch_shape, 1, elements))
+
+
+def unpack(
+    recording: Recording, packing: Packing, packed: Region, to: Matrices, taps: int = 1
+) -> None:
+    """The inverse of `pack`, by the same kernel."""
+    _move(recording, packing, to, packed, taps, inverse=True)
+
+
+def _move(
+    recording: Recording,
+    packing: Packing,
+    source: Matrices,
+    packed: Region,
+    taps: int,
+    inverse: bool,
+) -> None:
+    region, rank, elements = source.region, len(source.batch_shape), packed.shape[-1]
+    rows, depth, piece = source.rows, source.columns, packing.piece
     defines: Defines = {
+        "INVERSE": inverse,
         "SOURCE_TYPE": TYPE_NAMES[region.dtype],
         "PACKED_TYPE": TYPE_NAMES[packing.dtype],
         "ROWS": packing.rows,
@@ -87,7 +103,6 @@ def pack(recording: Recording, packing: Packing, source: Matrices, taps: int = 1
         matrices = Matrices(part, source.row_axes)
         items = elements // piece, matrices.batches
         recording.launch("pack", defines, [part, to, bytes(matrices) + sizes], items)
-    return packed.broadcast((*source.batch_shape, 1, elements))
 
 
 def in_aligned_rows(
@@ -110,42 +125,10 @@ def copied_to_rows(recording: Recording, source: Matrices, dtype: DType, width: 
     return Matrices(packed.with_axes(source.batch_shape + shape, packed.strides[:-2] + strides))
 
 
-def packed_once(
-    stream: Stream, weights: Constant, key: Hashable, prepare: Callable[[Recording, Region], Region]
-) -> Region:
-    """Constant weights as `prepare` leaves them. All who ask with the same key share the result."""
-    key = stream.device, key
-    if key not in weights.packings:
-        weights.packings[key] = _prepared(stream, prepare, weights.load())
-    return cast(Region, weights.packings[key])
-
-
-def unpacked(
-    stream: Stream,
-    packed: Region,
-    prepare: Callable[[Recording, Region], Region],
-    shape: tuple[int, ...],
-    dtype: DType,
-) -> Array:
-    """Undoes any `prepare` that only moves elements. It learns where each went by packing their
-    numbers, a byte at a time, which every type holds exactly. Padding gets the number 0."""
-
-    def read(region: Region) -> Array:
-        return stream.read(region.slot, region.dtype, region.span)
-
-    numbers = np.arange(1, math.prod(shape) + 1, dtype=np.uint32).reshape(shape)
-    origins = np.zeros(packed.span, np.uint32)
-    for shift in range(0, numbers.size.bit_length(), 8):
-        digits = (numbers >> shift & 255).astype(dtype)
-        origins |= read(_prepared(stream, prepare, digits)).astype(np.uint32) << shift
-    weights = np.zeros(numbers.size + 1, dtype)
-    weights[origins] = read(packed)
-    return weights[1:].reshape(shape)
-
-
-def _prepared(
+def prepared(
     stream: Stream, prepare: Callable[[Recording, Region], Region], weights: Array
 ) -> Region:
+    """Constant weights as `prepare` leaves them, in a buffer of their own."""
     recording = Recording(stream)
     packed = prepare(recording, stream.upload(weights))
     recording.replay()

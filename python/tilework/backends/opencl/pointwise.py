@@ -1,4 +1,4 @@
-"""The functions that treat each element alone: arithmetic, and all movement of data."""
+"""The primitives that treat each element alone: arithmetic, and all movement of data."""
 
 from __future__ import annotations
 
@@ -7,16 +7,16 @@ from dataclasses import replace
 
 from tilework import _native
 from tilework.backends import copies, layouts
-from tilework.backends.interface import Function, Locate
+from tilework.backends.interface import Locate, Primitive
 from tilework.backends.opencl.elementwise import combine, copy
-from tilework.backends.opencl.function import OpenClFunction, Target
+from tilework.backends.opencl.primitive import OpenClPrimitive, Target
 from tilework.backends.opencl.stream import Recording
 from tilework.graph import nodes
-from tilework.graph.dataflow import Layout, Step
+from tilework.graph.dataflow import Choice, Layout, Step
 from tilework.graph.dims import Sizes
 
 
-class Activation(OpenClFunction[nodes.Activation]):
+class Activation(OpenClPrimitive[nodes.Activation]):
     kernel = "elementwise"
 
     def layout(self) -> Layout:
@@ -27,7 +27,7 @@ class Activation(OpenClFunction[nodes.Activation]):
         combine(recording, "first", x, x, replace(self.output(locate), activation=self.op))
 
 
-class Binary(OpenClFunction[nodes.Binary]):
+class Binary(OpenClPrimitive[nodes.Binary]):
     kernel = "elementwise"
 
     def layout(self) -> Layout:
@@ -39,7 +39,7 @@ class Binary(OpenClFunction[nodes.Binary]):
         combine(recording, self.op.function, x, y, output)
 
 
-class Copies(OpenClFunction[nodes.Op]):
+class Copies(OpenClPrimitive[nodes.Op]):
     kernel = "copy"
 
     def layout(self) -> Layout:
@@ -50,13 +50,14 @@ class Copies(OpenClFunction[nodes.Op]):
             copy(recording, source, to)
 
 
-class Transfer(Function):
-    kernel = "transfer"
+class Transfer(Primitive):
+    @classmethod
+    def choose(cls, step: Step, target: Target, nominal: Sizes) -> Choice:
+        return Choice("transfer", step.output.storage)
 
-    def __init__(self, step: Step, target: Target, nominal: Sizes) -> None:
+    def __init__(self, step: Step, target: Target) -> None:
         super().__init__(step)
         self._staging = target.staging
-        self.precision = step.output.storage
 
     def layout(self) -> Layout:
         return Layout(self.step.inputs[0].order)

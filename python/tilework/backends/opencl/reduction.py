@@ -9,7 +9,7 @@ from tilework.backends import layouts
 from tilework.backends.interface import Locate
 from tilework.backends.layouts import CHANNELS_LAST
 from tilework.backends.opencl import structs
-from tilework.backends.opencl.function import OpenClFunction
+from tilework.backends.opencl.primitive import OpenClPrimitive
 from tilework.backends.opencl.programs import Defines
 from tilework.backends.opencl.stream import Arguments, Recording
 from tilework.backends.opencl.structs import TYPE_NAMES, divisor, floats, ints
@@ -26,7 +26,7 @@ _GUARDS = ("none", "masked", "nan")
 _COMBINATIONS = {"sum": "ADD", "mean": "ADD", "maximum": "LARGEST", "minimum": "SMALLEST"}
 
 
-class Pool(OpenClFunction[nodes.Pool]):
+class Pool(OpenClPrimitive[nodes.Pool]):
     kernel = "pool"
 
     def layout(self) -> Layout:
@@ -48,7 +48,7 @@ class Pool(OpenClFunction[nodes.Pool]):
         recording.launch("pool", defines, arguments, [items])
 
 
-class Softmax(OpenClFunction[nodes.Softmax]):
+class Softmax(OpenClPrimitive[nodes.Softmax]):
     kernel = "softmax"
 
     def layout(self) -> Layout:
@@ -80,7 +80,7 @@ def softmax(
     recording.launch("softmax", _types(x, out), arguments, [rows * size])
 
 
-class Normalize(OpenClFunction[nodes.Normalize]):
+class Normalize(OpenClPrimitive[nodes.Normalize]):
     kernel = "normalize_rows"
 
     def layout(self) -> Layout:
@@ -112,15 +112,15 @@ class Normalize(OpenClFunction[nodes.Normalize]):
             )
 
 
-class Reduce(OpenClFunction[nodes.Reduce]):
+class Reduce(OpenClPrimitive[nodes.Reduce]):
     kernel = "reduce"
 
     def layout(self) -> Layout:
-        self._axes = layouts.ReducedAxes(self.step.inputs[0], self.op)
-        return self._axes.layout
+        return layouts.ReducedAxes(self.step.inputs[0], self.op).layout
 
     def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
-        x, out = self._axes.regions(locate(self.step.inputs[0]), locate(self.step.output))
+        axes = layouts.ReducedAxes(self.step.inputs[0], self.op)
+        x, out = axes.regions(locate(self.step.inputs[0]), locate(self.step.output))
         outer, terms, inner = x.shape
         how, by = _COMBINATIONS[self.op.function], terms if self.op.function == "mean" else 1
         results, device = outer * inner, recording.device

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from tilework.backends.interface import Locate
-from tilework.backends.opencl.function import OpenClFunction
 from tilework.backends.opencl.loops import Loops
+from tilework.backends.opencl.primitive import OpenClPrimitive
 from tilework.backends.opencl.stream import Arguments, Recording
 from tilework.backends.opencl.structs import TYPE_NAMES, ints, widest_vector
 from tilework.graph import nodes
@@ -12,7 +12,7 @@ from tilework.graph.dataflow import Layout
 from tilework.graph.dims import Sizes
 
 
-class Resample(OpenClFunction[nodes.Resample]):
+class Resample(OpenClPrimitive[nodes.Resample]):
     kernel = "resample"
 
     def layout(self) -> Layout:

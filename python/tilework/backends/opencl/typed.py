@@ -11,8 +11,8 @@ import numpy as np
 from tilework import _native
 from tilework.backends import layouts
 from tilework.backends.interface import Locate
-from tilework.backends.opencl.function import OpenClFunction, Target
 from tilework.backends.opencl.loops import Loops
+from tilework.backends.opencl.primitive import OpenClPrimitive, Target
 from tilework.backends.opencl.programs import Defines
 from tilework.backends.opencl.stream import Arguments, Recording
 from tilework.backends.opencl.structs import TYPE_NAMES, ints
@@ -38,7 +38,7 @@ def map_elements(
     recording.launch("map", defines, [*loops.regions, loops.struct()], [loops.items()])
 
 
-class Map(OpenClFunction[nodes.Map]):
+class Map(OpenClPrimitive[nodes.Map]):
     kernel = "map"
 
     def layout(self) -> Layout:
@@ -50,7 +50,7 @@ class Map(OpenClFunction[nodes.Map]):
         map_elements(recording, self.op.function, computing_type(self.step), operands, out)
 
 
-class Range(OpenClFunction[nodes.Range]):
+class Range(OpenClPrimitive[nodes.Range]):
     kernel = "range"
 
     def layout(self) -> Layout:
@@ -62,7 +62,7 @@ class Range(OpenClFunction[nodes.Range]):
         recording.launch("range", {}, [out, ints(*out.shape), *numbers], out.shape)
 
 
-class Scan(OpenClFunction[nodes.Scan]):
+class Scan(OpenClPrimitive[nodes.Scan]):
     kernel = "scan"
 
     def layout(self) -> Layout:
@@ -83,11 +83,11 @@ class Scan(OpenClFunction[nodes.Scan]):
         )
 
 
-class Gather(OpenClFunction[nodes.Gather]):
+class Gather(OpenClPrimitive[nodes.Gather]):
     kernel = "gather"
 
-    def __init__(self, step: Step, target: Target, nominal: Sizes) -> None:
-        super().__init__(step, target, nominal)
+    def __init__(self, step: Step, target: Target) -> None:
+        super().__init__(step, target)
         self._fault = target.stream.upload(np.zeros(2, INT64))
         self._staging = target.staging
 

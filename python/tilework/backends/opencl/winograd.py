@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Hashable
+from dataclasses import replace
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -15,17 +15,18 @@ from tilework.backends.interface import Locate
 from tilework.backends.opencl import structs
 from tilework.backends.opencl.convolution import Convolution
 from tilework.backends.opencl.elementwise import copy
-from tilework.backends.opencl.function import Target
-from tilework.backends.opencl.gemm import multiply, prepare_rhs
-from tilework.backends.opencl.matrix import ProductFunction
+from tilework.backends.opencl.gemm import Method, multiply, prepare_rhs
+from tilework.backends.opencl.matrix import ProductPrimitive, best_product
 from tilework.backends.opencl.output import Output
+from tilework.backends.opencl.packers import OpenClPacker
+from tilework.backends.opencl.primitive import Target
 from tilework.backends.opencl.problem import Problem
 from tilework.backends.opencl.programs import Defines
-from tilework.backends.opencl.stream import Arguments, Recording
+from tilework.backends.opencl.stream import Arguments, Recording, Stream
 from tilework.backends.opencl.structs import TYPE_NAMES, Matrices, divisor, ints
 from tilework.backends.region import Region
 from tilework.graph import nodes
-from tilework.graph.dataflow import Step
+from tilework.graph.dataflow import Choice, Step
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import FLOAT16, FLOAT32, INT32, Array
 
@@ -56,60 +57,23 @@ def cook_toom(outputs: int, taps: int) -> Transforms:
     return Transforms(evaluation(taps) / np.c_[[*scales, 1]], inputs, evaluation(outputs).T)
 
 
-class WinogradConvolution(Convolution, ProductFunction[nodes.Conv]):
+class WinogradConvolution(Convolution, ProductPrimitive[nodes.Conv]):
     """It holds the filters twice: as they are, for the direct sums, and transformed."""
 
-    _transformed: Region | None = None
+    def __init__(self, step: Step, target: Target) -> None:
+        super().__init__(step, target)
+        self._tile, taps = cast(int, step.chosen.settings[1]), self.op.window.kernel[0]
+        self._side, self._transforms = self._tile + taps - 1, cook_toom(self._tile, taps)
+        self._plain = _PlainFilters(step, 1, self.stream, _taps_first)
+        self._transformed = _TransformedFilters(step, self.stream, self._tile, self.method)
+        self.packers = [self._plain, self._transformed]
 
-    def __init__(self, step: Step, target: Target, nominal: Sizes, tile: int) -> None:
-        super().__init__(step, target, nominal)
-        taps = self.op.window.kernel[0]
-        self._tile, self._side, self._transforms = tile, tile + taps - 1, cook_toom(tile, taps)
-        self.choose(nominal, f"winograd F({tile}x{tile},{taps}x{taps})", may_narrow=False)
-        self.needs_fast_math = taps > 3 or step.weight_type == FLOAT16
-        problem = self.problem(nominal)
-        for channels in (self.depth, self.outputs):
-            elements = problem.rows * channels * (problem.batches + tile * tile)
-            self.seconds += self.chooser.costs.copying(elements * FLOAT32.itemsize)
-        image = problem.rows * tile * tile * self.depth  # The repair reads it again.
-        self.seconds += self.chooser.costs.copying(image * FLOAT32.itemsize)
-
-    def problem(self, sizes: Sizes) -> Problem:
-        tiles = math.prod(self._grid(sizes))
-        shape = self._side**2, tiles, self.outputs, self.depth
-        return Problem(*shape, FLOAT32, FLOAT32, constant_b=self.constant_filters)
-
-    def packing_key(self) -> Hashable:
-        return None
-
-    def prepare(self, recording: Recording, weights: Region) -> Region:
-        filters = recording.scratch(FLOAT32, (*weights.shape[2:], self.depth, self.outputs))
-        copy(recording, weights.transposed((2, 3, 1, 0)), filters)
-        return filters
-
-    def pack(self) -> dict[Hashable, int]:
-        sizes, constant = super().pack(), self.step.inputs[1].constant
-        if constant is None or self._packed is None:
-            return sizes
-        if (key := (self._packed, self._tile, self.method.packing)) not in constant.packings:
-            recording = Recording(self.stream)
-            transformed = self._transform(recording, self._packed)
-            recording.replay()
-            self.stream.finish()
-            constant.packings[key] = transformed
-        held = self._transformed = cast(Region, constant.packings[key])
-        return {**sizes, held.slot: held.span * held.dtype.itemsize}
-
-    def _transform(self, recording: Recording, filters: Region) -> Region:
-        count = self.depth * self.outputs
-        transformed = recording.scratch(FLOAT32, (self._side**2, self.depth, self.outputs))
-        defines = {**_matrix(self._transforms.filters), "STEP": 1}
-        recording.launch("winograd_filters", defines, [filters, transformed, ints(count)], [count])
-        return prepare_rhs(recording, self.method, transformed)
+    def product(self, sizes: Sizes) -> Problem:
+        return _problem(self.step, self._tile, sizes)
 
     def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
         pixels, windows, output = self.operands(locate, 1)
-        batch, *grid = self._grid(sizes)
+        batch, *grid = _grid(self.step, self._tile, sizes)
         tiles, positions, moves = batch * math.prod(grid), self._side**2, (self._tile, self._tile)
         # A tile of vectors has to fit the registers.
         widest = recording.device.vector_bytes // (4 if self._side == 4 else 8)
@@ -135,8 +99,7 @@ class WinogradConvolution(Convolution, ProductFunction[nodes.Conv]):
         recording.launch("winograd_input", defines, arguments, [tiles * pieces])
 
         sums = recording.scratch(FLOAT32, (positions, tiles, self.outputs))
-        filters = self.weights(recording, locate)
-        b = self._transformed or self._transform(recording, filters)
+        filters, b = (p.weights(recording, locate) for p in (self._plain, self._transformed))
         multiply(recording, self.method_for(sizes), Matrices(a), b, Output(sums))
 
         pieces = self.outputs // output.step(widest)
@@ -173,9 +136,65 @@ class WinogradConvolution(Convolution, ProductFunction[nodes.Conv]):
         arguments = [image, filters, spoiled, *windows, *sizes, *output.arguments()]
         recording.launch(name, defines, arguments, [spoiled.shape[0] * group], [group])
 
-    def _grid(self, sizes: Sizes) -> tuple[int, ...]:
-        batch, _, *image = sizes.shape(self.step.output.shape)
-        return batch, *(-(-size // self._tile) for size in image)
+
+class _PlainFilters(OpenClPacker):
+    def record(self, recording: Recording, weights: Region) -> Region:
+        return _dense_copy(recording, weights)
+
+    def record_inverse(self, recording: Recording, packed: Region, weights: Region) -> None:
+        copy(recording, packed, weights)
+
+
+class _TransformedFilters(OpenClPacker):
+    has_inverse = False
+
+    def __init__(self, step: Step, stream: Stream, tile: int, method: Method) -> None:
+        super().__init__(step, 1, stream, _taps_first, tile, method.packing)
+        self._tile, self._method = tile, method
+
+    def record(self, recording: Recording, weights: Region) -> Region:
+        taps, _, *matrix = weights.shape
+        transform, count = cook_toom(self._tile, taps).filters, math.prod(matrix)
+        transformed = recording.scratch(FLOAT32, (len(transform) ** 2, *matrix))
+        arguments: Arguments = [_dense_copy(recording, weights), transformed, ints(count)]
+        recording.launch("winograd_filters", {**_matrix(transform), "STEP": 1}, arguments, [count])
+        return prepare_rhs(recording, self._method, transformed)
+
+
+def winograd_choice(step: Step, target: Target, nominal: Sizes, tile: int) -> Choice:
+    problem, taps = _problem(step, tile, nominal), nominal[step.inputs[1].shape[2]]
+    product = best_product(step, target, problem, False, tile)
+    # Each transform reads and writes its side of the product, and the repair reads the image again.
+    pixels, both = problem.rows * tile * tile, problem.rows * (problem.batches + tile * tile)
+    moved = both * problem.depth, both * problem.columns, pixels * problem.depth
+    return replace(
+        product,
+        kernel=f"winograd F({tile}x{tile},{taps}x{taps}) {product.settings[0]}",
+        method="winograd",
+        cost=product.cost + sum(target.chooser.costs.copying(n * FLOAT32.itemsize) for n in moved),
+        needs_fast_math=taps > 3 or step.weight_type == FLOAT16,
+    )
+
+
+def _problem(step: Step, tile: int, sizes: Sizes) -> Problem:
+    outputs, depth, taps, _ = sizes.shape(step.inputs[1].shape)
+    tiles = math.prod(_grid(step, tile, sizes))
+    return Problem((tile + taps - 1) ** 2, tiles, outputs, depth, FLOAT32, FLOAT32)
+
+
+def _grid(step: Step, tile: int, sizes: Sizes) -> tuple[int, ...]:
+    batch, _, *image = sizes.shape(step.output.shape)
+    return batch, *(-(-size // tile) for size in image)
+
+
+def _taps_first(filters: Region) -> Region:
+    return filters.transposed((2, 3, 1, 0))
+
+
+def _dense_copy(recording: Recording, x: Region) -> Region:
+    dense = recording.scratch(FLOAT32, x.shape)
+    copy(recording, x, dense)
+    return dense
 
 
 def _matrix(matrix: Array) -> Defines:

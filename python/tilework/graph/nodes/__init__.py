@@ -16,7 +16,7 @@ from tilework.graph.nodes.movement import (
     Transfer,
     Transpose,
 )
-from tilework.graph.nodes.op import Op
+from tilework.graph.nodes.op import Op, Role
 from tilework.graph.nodes.quantization import (
     ChooseQuantization,
     Dequantize,
@@ -28,10 +28,7 @@ from tilework.graph.nodes.reduction import Normalize, Pool, Reduce, Scan, Softma
 from tilework.graph.nodes.sampling import Interpolation, Resample, ResizeTaps, RoiAlign, Suppression
 from tilework.graph.nodes.window import Window
 
-PRODUCTS = (Attention, Conv, ConvTranspose, FullyConnected, Gemm, IntegerProduct, MatMul)
-
 __all__ = [
-    "PRODUCTS",
     "Activation",
     "Attention",
     "BatchNorm",
@@ -66,6 +63,7 @@ __all__ = [
     "Reshape",
     "ResizeTaps",
     "RoiAlign",
+    "Role",
     "Scan",
     "Scatter",
     "Slice",

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from tilework.graph.checks import Checks
 from tilework.graph.dims import Dim, Shape
-from tilework.graph.nodes.op import Op
+from tilework.graph.nodes.op import Op, Role
 from tilework.graph.nodes.window import Pair, Window
 
 
@@ -19,6 +19,9 @@ class Conv(Op):
     window: Window
     groups: int = 1
     kind = "conv2d"
+    role = Role.PRODUCT
+    factor_ports = (0, 1)
+    takes_epilogue = True
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         x, filters, *bias = inputs
@@ -41,6 +44,8 @@ class ConvTranspose(Op):
     output_padding: Pair
     groups: int
     kind = "conv_transpose2d"
+    role = Role.PRODUCT
+    factor_ports = (0, 1)
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         x, filters, *bias = inputs

@@ -11,7 +11,7 @@ from tilework.graph import arguments
 from tilework.graph.checks import Checks
 from tilework.graph.dims import Shape
 from tilework.graph.dtypes import ALL_TYPES, BOOL, NUMBERS, DType
-from tilework.graph.nodes.op import Op
+from tilework.graph.nodes.op import Op, Role
 
 # The parameters of each function, with the defaults that give its usual form.
 ACTIVATIONS: dict[str, dict[str, float]] = {
@@ -50,6 +50,8 @@ class Activation(Op):
     function: str
     a: float = 0.0
     b: float = 0.0
+    role = Role.ELEMENTWISE
+    carries_narrow = True
 
     @classmethod
     def read(cls, function: object, a: object = None, b: object = None) -> Activation:
@@ -90,6 +92,9 @@ class Binary(Op):
 
     function: str
     dtypes = NUMBERS
+    role = Role.ELEMENTWISE
+    takes_epilogue = True
+    carries_narrow = True
 
     @property
     def kind(self) -> str:
@@ -118,6 +123,7 @@ FUNCTIONS: dict[str, tuple[int, str]] = {
     "where": (3, "fiub"),
 }
 ARITHMETIC = ("add", "subtract", "multiply", "divide", "maximum", "minimum")
+_STEPPED = ("floor", "ceil", "round", "sign", "remainder", "fmod")
 _COMPARISONS = ("equal", "not_equal", "less", "less_equal")
 
 
@@ -127,6 +133,7 @@ class Map(Op):
 
     function: str
     dtypes = ALL_TYPES
+    role = Role.ELEMENTWISE
 
     @property
     def kind(self) -> str:
@@ -136,13 +143,17 @@ class Map(Op):
     def own_ports(self) -> tuple[int, ...]:
         return {"where": (0,), "power": (1,)}.get(self.function, ())
 
+    @property
+    def rounds(self) -> bool:
+        return self.function in (*_STEPPED, *_COMPARISONS)
+
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         return [functools.reduce(check.broadcast, inputs)]
 
-    def dtype(self, inputs: DType) -> DType:
+    def result_types(self, inputs: DType) -> list[DType]:
         if inputs.kind not in FUNCTIONS[self.function][1]:
             raise ModelError(f"{self.function} is not defined for {inputs}")
-        return BOOL if self.function in _COMPARISONS else inputs
+        return [BOOL if self.function in _COMPARISONS else inputs]
 
     def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
         return outputs
@@ -171,9 +182,14 @@ class Cast(Op):
     to: DType
     kind = "cast"
     dtypes = ALL_TYPES
+    role = Role.ELEMENTWISE
+
+    @property
+    def rounds(self) -> bool:
+        return self.to.kind != "f"
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         return [inputs[0]]
 
-    def dtype(self, inputs: DType) -> DType:
-        return self.to
+    def result_types(self, inputs: DType) -> list[DType]:
+        return [self.to]

@@ -109,8 +109,8 @@ class TopK(Op):
         check.at_least(x[self.axis], self.k, f"elements along axis {self.axis}")
         return [(*x[: self.axis], self.k, *x[self.axis + 1 :])]
 
-    def dtype(self, inputs: DType) -> DType:
-        return INT64
+    def result_types(self, inputs: DType) -> list[DType]:
+        return [INT64]
 
 
 @dataclass(eq=False, repr=False)
@@ -124,8 +124,8 @@ class NonZero(Op):
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         return [(len(inputs[0]), self.count)]
 
-    def dtype(self, inputs: DType) -> DType:
-        return INT64
+    def result_types(self, inputs: DType) -> list[DType]:
+        return [INT64]
 
 
 @dataclass(eq=False, repr=False)
@@ -152,4 +152,7 @@ class ReadSizes(Op):
     dtypes = (INT64,)
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        return []
+
+    def result_types(self, inputs: DType) -> list[DType]:
         return []

@@ -9,7 +9,7 @@ from tilework.graph import arguments
 from tilework.graph.checks import Checks
 from tilework.graph.dims import Dim, Shape, product
 from tilework.graph.nodes.elementwise import Activation
-from tilework.graph.nodes.op import Op
+from tilework.graph.nodes.op import Op, Role
 
 
 @dataclass(eq=False, repr=False)
@@ -18,6 +18,9 @@ class MatMul(Op):
 
     transpose_b: bool = False
     kind = "matmul"
+    role = Role.PRODUCT
+    factor_ports = (0, 1)
+    takes_epilogue = True
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         a, b = inputs
@@ -42,6 +45,8 @@ class Attention(Op):
     causal_offset: Dim | None
     guard: str
     kind = "attention"
+    role = Role.PRODUCT
+    factor_ports = (0, 1, 2)
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         q, k, v, *mask = inputs
@@ -71,6 +76,8 @@ class Gemm(Op):
     transpose_b: bool
     activation: Activation | None
     kind = "gemm"
+    role = Role.PRODUCT
+    factor_ports = (0, 1)
 
     @classmethod
     def read(
@@ -108,6 +115,8 @@ class FullyConnected(Op):
     layout: str | None
     activation: Activation | None
     kind = "fully_connected"
+    role = Role.PRODUCT
+    factor_ports = (0, 1)
 
     def flattens(self, x: Shape, weights: Shape) -> bool:
         features = weights[0 if self.transposed else 1]

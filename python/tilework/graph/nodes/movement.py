@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 from tilework.graph.checks import Checks
 from tilework.graph.dims import Dim, Shape, greatest, product
-from tilework.graph.dtypes import ALL_TYPES
-from tilework.graph.nodes.op import Op
+from tilework.graph.dtypes import ALL_TYPES, DType
+from tilework.graph.nodes.op import Op, Role
 
 PAD_MODES = ("constant", "reflect", "edge", "wrap")
 
 
 class Movement(Op):
     dtypes = ALL_TYPES
+    role = Role.COPY
 
 
 @dataclass(eq=False, repr=False)
@@ -24,6 +25,8 @@ class Reshape(Movement):
 
     shape: Shape
     kind = "reshape"
+    role = Role.VIEW
+    carries_narrow = True
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         total = product(inputs[0])
@@ -59,6 +62,8 @@ class Transpose(Movement):
 
     perm: tuple[int, ...]
     kind = "transpose"
+    role = Role.VIEW
+    carries_narrow = True
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         [x] = inputs
@@ -72,6 +77,7 @@ class Transpose(Movement):
 class Concat(Movement):
     axis: int
     kind = "concat"
+    carries_narrow = True
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         result = list(inputs[0])
@@ -91,6 +97,9 @@ class Split(Movement):
     axis: int
     sizes: Shape
     kind = "split"
+
+    def result_types(self, inputs: DType) -> list[DType]:
+        return [inputs] * len(self.sizes)
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         [x] = inputs
@@ -114,6 +123,7 @@ class Slice(Movement):
 
     spans: tuple[Span, ...]
     kind = "slice"
+    carries_narrow = True
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         return [tuple(span.length for span in self.spans)]

@@ -5,11 +5,23 @@ from __future__ import annotations
 import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
+from enum import Enum, auto
 from typing import Any, ClassVar
 
 from tilework.graph.checks import Checks
 from tilework.graph.dims import Dim, Expression, Shape, substitute
 from tilework.graph.dtypes import FLOATS, DType
+
+
+class Role(Enum):
+    """What kind of work an operation is, as far as passes care."""
+
+    VIEW = auto()  # The input's memory, read another way.
+    COPY = auto()  # Moves elements, and computes nothing.
+    ELEMENTWISE = auto()  # With broadcasting.
+    REDUCTION = auto()  # Combines elements along an axis or under a window.
+    PRODUCT = auto()  # Multiplies matrices.
+    OTHER = auto()
 
 
 class Op(ABC):
@@ -18,6 +30,11 @@ class Op(ABC):
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
     dtypes: ClassVar[Collection[DType]] = FLOATS  # What its inputs may share as their type.
+    role: ClassVar[Role] = Role.OTHER
+    factor_ports: ClassVar[Collection[int]] = ()  # The inputs that a product multiplies.
+    folds: ClassVar[bool] = True  # Into a constant, if its inputs are.
+    takes_epilogue: ClassVar[bool] = False
+    carries_narrow: ClassVar[bool] = False  # It may pass a 16-bit tensor between two products.
 
     @property
     @abstractmethod
@@ -29,12 +46,23 @@ class Op(ABC):
         """The inputs that have a type of their own, such as indices."""
         return ()
 
+    @property
+    def keeps_range(self) -> bool:
+        """Whether a result is too large for a type just where an input is."""
+        return self.role in (Role.VIEW, Role.COPY)
+
+    @property
+    def rounds(self) -> bool:
+        """Whether the last bit of a float can change its result by a whole step."""
+        return False
+
     @abstractmethod
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         """Validates the inputs' shapes and gives the outputs'."""
 
-    def dtype(self, inputs: DType) -> DType:
-        return inputs
+    def result_types(self, inputs: DType) -> list[DType]:
+        """Takes the type that the inputs share."""
+        return [inputs]
 
     def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
         """The arithmetic that the definition asks for, given the number of output elements."""

@@ -11,13 +11,14 @@ from tilework.graph.dtypes import BYTES, FLOAT32, INT32, INTEGERS, DType
 from tilework.graph.nodes.convolution import Conv
 from tilework.graph.nodes.matrix import MatMul
 from tilework.graph.nodes.movement import Reshape
-from tilework.graph.nodes.op import Op
+from tilework.graph.nodes.op import Op, Role
 
 
 class _Conversion(Op):
     """Ports are the tensor, the scale and the zero point."""
 
     own_ports = (1, 2)
+    folds = False  # Weights that stay quantised must keep their integers.
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         x, scale, zero_point = inputs
@@ -34,8 +35,8 @@ class Quantize(_Conversion):
     kind = "quantize"
     dtypes = (FLOAT32,)
 
-    def dtype(self, inputs: DType) -> DType:
-        return self.to
+    def result_types(self, inputs: DType) -> list[DType]:
+        return [self.to]
 
 
 @dataclass(eq=False, repr=False)
@@ -45,8 +46,8 @@ class Dequantize(_Conversion):
     kind = "dequantize"
     dtypes = INTEGERS
 
-    def dtype(self, inputs: DType) -> DType:
-        return FLOAT32
+    def result_types(self, inputs: DType) -> list[DType]:
+        return [FLOAT32]
 
 
 @dataclass(eq=False, repr=False)
@@ -68,6 +69,9 @@ class IntegerProduct(Op):
     product: Conv | MatMul
     dtypes = BYTES
     own_ports = (1, 2, 3)
+    role = Role.PRODUCT
+    factor_ports = (0, 1)
+    folds = False
 
     @property
     def kind(self) -> str:
@@ -79,8 +83,8 @@ class IntegerProduct(Op):
         check.stretches(b_zero, b, "a zero point")
         return self.product.shapes([a, b], check)
 
-    def dtype(self, inputs: DType) -> DType:
-        return INT32
+    def result_types(self, inputs: DType) -> list[DType]:
+        return [INT32]
 
 
 @dataclass(eq=False, repr=False)

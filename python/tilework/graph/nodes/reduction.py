@@ -10,7 +10,7 @@ from tilework.errors import ModelError
 from tilework.graph.checks import Checks
 from tilework.graph.dims import Shape
 from tilework.graph.dtypes import ALL_TYPES, BOOL, INT64, DType
-from tilework.graph.nodes.op import Op
+from tilework.graph.nodes.op import Op, Role
 from tilework.graph.nodes.window import Window
 
 
@@ -20,10 +20,16 @@ class Pool(Op):
 
     function: str
     window: Window
+    role = Role.REDUCTION
+    carries_narrow = True
 
     @property
     def kind(self) -> str:
         return "max_pool2d" if self.function == "maximum" else "avg_pool2d"
+
+    @property
+    def keeps_range(self) -> bool:
+        return self.function == "maximum"
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         [x] = inputs
@@ -47,6 +53,7 @@ class Reduce(Op):
     axes: tuple[int, ...]
     keepdims: bool
     dtypes = ALL_TYPES
+    role = Role.REDUCTION
 
     @property
     def kind(self) -> str:
@@ -58,10 +65,10 @@ class Reduce(Op):
             return [tuple(1 if axis in self.axes else size for axis, size in enumerate(x))]
         return [tuple(size for axis, size in enumerate(x) if axis not in self.axes)]
 
-    def dtype(self, inputs: DType) -> DType:
+    def result_types(self, inputs: DType) -> list[DType]:
         if inputs == BOOL and self.function == "mean":
             raise ModelError("the mean is not defined for bool; use `cast`")
-        return INT64 if self.function == "count" else inputs
+        return [INT64 if self.function == "count" else inputs]
 
     def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
         return math.prod(inputs[0])
@@ -71,6 +78,7 @@ class Reduce(Op):
 class Softmax(Op):
     axis: int
     kind = "softmax"
+    role = Role.REDUCTION
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         return [inputs[0]]
@@ -86,6 +94,8 @@ class Normalize(Op):
     axis: int
     eps: float
     centre: bool
+    role = Role.REDUCTION
+    takes_epilogue = True
 
     @property
     def kind(self) -> str:
@@ -108,6 +118,7 @@ class Scan(Op):
     results: str
     reverse: bool = False
     dtypes = ALL_TYPES
+    role = Role.REDUCTION
 
     @property
     def kind(self) -> str:

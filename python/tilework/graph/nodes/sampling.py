@@ -52,10 +52,15 @@ class Resample(Op):
     how: Interpolation
     crop: tuple[float, float] = (0.0, 1.0)
     dtypes = ALL_TYPES
+    carries_narrow = True
 
     @property
     def kind(self) -> str:
         return f"resize_{self.how.mode}"
+
+    @property
+    def keeps_range(self) -> bool:
+        return True
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         x = inputs[0]
@@ -64,10 +69,10 @@ class Resample(Op):
         check.at_least(self.length, 0, f"elements along axis {self.axis} of the result")
         return [(*x[: self.axis], self.length, *x[self.axis + 1 :])]
 
-    def dtype(self, inputs: DType) -> DType:
+    def result_types(self, inputs: DType) -> list[DType]:
         if inputs not in FLOATS and self.how.mode != "nearest":
             raise UnsupportedError(f"expected mode 'nearest' for {inputs}, got {self.how.mode!r}")
-        return inputs
+        return [inputs]
 
 
 @dataclass(eq=False, repr=False)
@@ -135,5 +140,5 @@ class Suppression(Op):
         check.vector(thresholds, 2, "the thresholds")
         return [(*scores[:2], self.most)]
 
-    def dtype(self, inputs: DType) -> DType:
-        return INT64
+    def result_types(self, inputs: DType) -> list[DType]:
+        return [INT64]

@@ -7,23 +7,23 @@ from dataclasses import replace
 
 from tilework.graph.checks import Checks
 from tilework.graph.dataflow import Dataflow, Step, needed_for
-from tilework.passes.context import Context
 from tilework.passes.recognize.activations import gated_activation
 from tilework.passes.recognize.attention import attention
 from tilework.passes.recognize.log_softmax import log_of_exponentials
 from tilework.passes.recognize.normalization import normalization
 from tilework.passes.recognize.positions import always_true
 from tilework.passes.recognize.search import Found, Search
+from tilework.passes.services import Services
 
 _Pattern = Callable[[Step, Search, list[Step]], Found | None]  # It may append helper steps.
 
 
-def simplify(flow: Dataflow, context: Context) -> Dataflow:
+def simplify(flow: Dataflow, services: Services) -> Dataflow:
     """For patterns of any dtype. It runs before lowering, while all types look alike."""
     return _rewritten(flow, log_of_exponentials, always_true)
 
 
-def recognize(flow: Dataflow, context: Context) -> Dataflow:
+def recognize(flow: Dataflow, services: Services) -> Dataflow:
     return _rewritten(flow, gated_activation, normalization, attention)
 
 

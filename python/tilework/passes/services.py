@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from tilework.graph.dataflow import Function, Step, Value
+from tilework.graph.dataflow import Choice, Layout, Step, Value
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import Array, DType
 
@@ -40,11 +40,17 @@ class Capabilities(Protocol):
     def refusal(self, step: Step) -> str | None:
         """Why it cannot run the step, if it cannot."""
 
-    def function(self, step: Step, nominal: Sizes) -> Function:
+    def choose(self, step: Step, nominal: Sizes) -> Choice:
         """Its best way to run the step."""
+
+    def layout(self, step: Step) -> Layout:
+        """For the step's choice, once the orders of its operands are known."""
+
+    def absorbs(self, step: Step, producer: Step, nominal: Sizes) -> bool:
+        """Whether the step should also do the work of the one that makes its first input."""
 
 
 @dataclass(frozen=True)
-class Context:
+class Services:
     backend: Callable[[str], Capabilities]  # By target; raises if that is absent.
-    evaluate: Callable[[Step, Sequence[Array]], Array]  # Runs one step on its operands, exactly.
+    evaluate: Callable[[Step, Sequence[Array]], Sequence[Array]]  # Runs one step, exactly.

@@ -1,4 +1,4 @@
-"""What the functions on OpenCL share."""
+"""What the primitives on OpenCL share."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ from collections.abc import Callable, Sequence
 from typing import Generic, NamedTuple, TypeVar, cast
 
 from tilework import _native
-from tilework.backends.interface import Function, Locate
+from tilework.backends.interface import Locate, Primitive
 from tilework.backends.opencl.choice import Chooser
 from tilework.backends.opencl.output import IDENTITY, Output
 from tilework.backends.opencl.stream import Recording, Stream
 from tilework.backends.region import Region
 from tilework.graph import nodes
-from tilework.graph.dataflow import Step
+from tilework.graph.dataflow import Choice, Step
 from tilework.graph.dims import Sizes
 
 _Op = TypeVar("_Op", bound=nodes.Op)
@@ -25,8 +25,14 @@ class Target(NamedTuple):
     staging: _native.Staging
 
 
-class OpenClFunction(Function, Generic[_Op]):
-    def __init__(self, step: Step, target: Target, nominal: Sizes) -> None:
+class OpenClPrimitive(Primitive, Generic[_Op]):
+    kernel: str  # For reports, unless it chooses among several.
+
+    @classmethod
+    def choose(cls, step: Step, target: Target, nominal: Sizes) -> Choice:
+        return Choice(cls.kernel)
+
+    def __init__(self, step: Step, target: Target) -> None:
         super().__init__(step)
         self.op = cast(_Op, step.op)
         self.stream, self.chooser = target.stream, target.chooser

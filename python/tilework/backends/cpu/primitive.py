@@ -1,4 +1,4 @@
-"""What the CPU's functions share: the machine, and native forms of epilogues and windows."""
+"""What the CPU's primitives share: the machine, and native forms of epilogues and windows."""
 
 from __future__ import annotations
 
@@ -7,23 +7,27 @@ from typing import Generic, TypeVar, cast
 
 from tilework import _native
 from tilework.backends.cpu.machine import Machine
-from tilework.backends.interface import Function, Locate
+from tilework.backends.interface import Locate, Primitive
 from tilework.backends.region import Region
 from tilework.graph import nodes
-from tilework.graph.dataflow import Order, Step
+from tilework.graph.dataflow import Choice, Order, Step
 from tilework.graph.dims import Sizes
 
 _Op = TypeVar("_Op", bound=nodes.Op)
 
 
-class CpuFunction(Function, Generic[_Op]):
+class CpuPrimitive(Primitive, Generic[_Op]):
     name: str  # Of the vector kernel that it runs.
+    takes_bytes = False  # Whether all its floats may be held as quantised bytes.
 
-    def __init__(self, step: Step, machine: Machine, nominal: Sizes) -> None:
+    @classmethod
+    def choose(cls, step: Step, machine: Machine, nominal: Sizes) -> Choice:
+        return Choice(f"{cls.name} {machine.isa}")
+
+    def __init__(self, step: Step, machine: Machine) -> None:
         super().__init__(step)
         self.op = cast(_Op, step.op)
         self.cpu = machine.cpu
-        self.kernel = f"{self.name} {machine.isa}"
 
     def output(
         self, locate: Locate, perm: Order | None = None, out: Region | None = None

@@ -1,0 +1,65 @@
+"""Weights in one of the CPU's `WeightFormat`s."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from tilework import _native
+from tilework.backends.interface import Locate
+from tilework.backends.packers import Packer
+from tilework.backends.region import Region
+from tilework.graph.dataflow import Step
+from tilework.graph.dtypes import Array
+
+
+class Matrices(NamedTuple):
+    """Weights with the axes that are packed: batches, then those of K, then N."""
+
+    region: Region
+    depth_axes: int = 1
+
+
+class CpuPacker(Packer[_native.Weights]):
+    def __init__(
+        self,
+        step: Step,
+        port: int,
+        cpu: _native.Cpu,
+        format: _native.WeightFormat,
+        matrices: Callable[[Region], Matrices],
+        tile: _native.WinogradKernel | None = None,
+    ) -> None:
+        """With a `tile`, the batches are a filter's taps, and are transformed."""
+        super().__init__(step, port)
+        self._cpu, self._format, self._matrices, self._tile = cpu, format, matrices, tile
+        self.has_inverse = tile is None
+
+    def weights(self, locate: Locate) -> _native.Weights:
+        return self.packed or self._from(locate(self.value))
+
+    def key(self) -> Hashable:
+        tile = self._tile and (self._tile.outputs, self._tile.taps)
+        return self._format, self._matrices(self.dense), tile
+
+    def pack(self, weights: Array) -> _native.Weights:
+        return self._from(self.dense).packed_from(np.require(weights, requirements=["C", "A"]))
+
+    def unpack(self, packed: _native.Weights) -> Array:
+        array, view = (
+            np.empty(self.dense.shape, self.dense.dtype),
+            self._matrices(self.dense).region,
+        )
+        strides = [stride * array.itemsize for stride in view.strides]
+        as_strided(array, view.shape, strides)[...] = packed.unpack().reshape(view.shape)
+        return array
+
+    def nbytes(self, packed: _native.Weights) -> int:
+        return packed.nbytes
+
+    def _from(self, source: Region) -> _native.Weights:
+        region, depth_axes = self._matrices(source)
+        return _native.Weights(self._cpu, self._format, region.native(), depth_axes, self._tile)

@@ -1,0 +1,58 @@
+"""How a primitive wants its weights, and the one cache of what has been packed."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar, cast
+
+from tilework.backends.region import Region
+from tilework.graph.dataflow import Constant, Step, Value
+from tilework.graph.dims import Sizes
+from tilework.graph.dtypes import Array
+
+_Packed = TypeVar("_Packed", bound=Hashable)
+
+
+class Packer(ABC, Generic[_Packed]):
+    """One of a step's inputs, in a kernel's own format. A constant is packed once, by `load`, and
+    anything else in each run."""
+
+    has_inverse = True
+    packed: _Packed | None = None
+
+    def __init__(self, step: Step, port: int) -> None:
+        self.step, self.port = step, port
+
+    @property
+    def value(self) -> Value:
+        return self.step.inputs[self.port]
+
+    @property
+    def dense(self) -> Region:
+        """A constant as it is loaded."""
+        return Region.standard(0, 0, self.value.dtype, Sizes({}).shape(self.value.shape))
+
+    def load(self, constant: Constant, read: Callable[[], Array]) -> None:
+        self.packed = packed_once(constant, self.key(), lambda: self.pack(read()))
+
+    @abstractmethod
+    def key(self) -> Hashable:
+        """All that decides the packed form, besides the weights."""
+
+    @abstractmethod
+    def pack(self, weights: Array) -> _Packed: ...
+
+    @abstractmethod
+    def unpack(self, packed: _Packed) -> Array:
+        """The weights, as exactly as they are held."""
+
+    @abstractmethod
+    def nbytes(self, packed: _Packed) -> int: ...
+
+
+def packed_once(weights: Constant, key: Hashable, pack: Callable[[], _Packed]) -> _Packed:
+    """All who ask with the same key share the result."""
+    if key not in weights.packed:
+        weights.packed[key] = pack()
+    return cast(_Packed, weights.packed[key])

@@ -1,0 +1,78 @@
+"""Brings a program's constants into memory: packed for a kernel, or else as they are."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+
+import numpy as np
+
+from tilework import _native
+from tilework.backends.interface import DeviceMemory, Primitive
+from tilework.backends.region import Slot
+from tilework.errors import concerning
+from tilework.graph.dataflow import Constant, Step, Value
+from tilework.graph.dims import Sizes
+from tilework.graph.dtypes import FLOAT64, Array
+from tilework.runtime.portable import Sources
+
+
+class Weights:
+    """Afterwards nothing refers to the graph's arrays or accessors."""
+
+    def __init__(
+        self,
+        primitives: Iterable[Primitive],
+        owner: Callable[[Value], Value],
+        first_slot: int,
+        sources: Sources,
+    ) -> None:
+        """`owner` sees through views. It tells `sources` how to get each constant back."""
+        self.buffers: list[_native.Buffer] = []  # The host's slots, from the first on.
+        self.slots: dict[Value, Slot] = {}
+        self.sizes: defaultdict[Step, dict[Hashable, int]] = defaultdict(dict)  # Of each object.
+        self._first_slot = first_slot
+        for primitive in primitives:
+            step = primitive.step
+            with concerning(step.label):
+                self._pack(primitive, sources)
+                for value in map(owner, primitive.reads()):
+                    if value.constant is not None:
+                        self._hold(value, value.constant, sources)
+                        self.sizes[step][value] = _elements(value) * value.dtype.itemsize
+
+    def _pack(self, primitive: Primitive, sources: Sources) -> None:
+        # Several forms of one constant take one load.
+        read = functools.lru_cache(maxsize=1)(lambda constant: constant.load())
+        for packer in primitive.packers:
+            if (constant := packer.value.constant) is not None:
+                packer.load(constant, functools.partial(read, constant))
+                constant.release()
+                self.sizes[packer.step][packer.packed] = packer.nbytes(packer.packed)
+                if packer.has_inverse:
+                    unpack = functools.partial(packer.unpack, packer.packed)
+                    sources.offer(packer.value, unpack, packer.step.chosen.precision)
+
+    def _hold(self, value: Value, constant: Constant, sources: Sources) -> None:
+        if value in self.slots:
+            return
+        array = np.ascontiguousarray(constant.load().transpose(value.order))
+        if isinstance(memory := value.memory, DeviceMemory):
+            slot = self.slots[value] = memory.hold(array)
+            flat = functools.partial(memory.read, slot, value.dtype, _elements(value))
+        else:
+            self.slots[value] = self._first_slot + len(self.buffers)
+            self.buffers.append(buffer := _native.Buffer(array))
+            flat = functools.partial(_flat, buffer, value)
+        shape, order = Sizes({}).shape(value.shape[axis] for axis in value.order), value.order
+        sources.offer(value, lambda: flat().reshape(shape).transpose(np.argsort(order)), FLOAT64)
+
+
+def _flat(buffer: _native.Buffer, value: Value) -> Array:
+    return np.frombuffer(buffer.tobytes(), value.dtype)
+
+
+def _elements(value: Value) -> int:
+    return math.prod(Sizes({}).shape(value.shape))
