@@ -60,6 +60,9 @@ lint: $(VENV)/.lint $(VENV)/.examples build
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/stubtest tilework._native --mypy-config-file pyproject.toml --allowlist tools/stub_allowlist.txt
+	$(BIN)/lint-imports --no-cache
+	cd third_party/OpenCL-Headers && sha256sum --check --quiet SHA256SUMS
 	$(BIN)/clang-format --dry-run --Werror $(CPP) $(KERNELS) $(CPP_TESTS)
 	$(BIN)/python tools/check_symbols.py $(BUILD)
 	$(BIN)/python tools/clang_tidy.py $(BUILD)
