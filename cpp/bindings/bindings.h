@@ -13,6 +13,7 @@ void bind_callback(py::module_& module);
 void bind_kernel_table(py::module_& module);
 void bind_opencl(py::module_& module);
 void bind_operators(py::module_& module);
+void bind_recurrent(py::module_& module);
 void bind_runner(py::module_& module);
 
 } // namespace tilework

@@ -29,6 +29,9 @@ void bind_kinds(py::module_& module) {
       .value("exp", ActivationKind::exp)
       .value("log", ActivationKind::log)
       .value("erf", ActivationKind::erf)
+      .value("hard_sigmoid", ActivationKind::hard_sigmoid)
+      .value("softsign", ActivationKind::softsign)
+      .value("thresholded_relu", ActivationKind::thresholded_relu)
       .value("gelu", ActivationKind::gelu)
       .finalize();
   py::native_enum<BinaryKind>(module, "BinaryKind", "enum.Enum")

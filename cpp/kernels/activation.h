@@ -47,6 +47,12 @@ template <class Body> TW_INLINE void with_activation(const Activation& activatio
     return body([](Vec x) { return TW_ISA::log(x); });
   case erf:
     return body([](Vec x) { return TW_ISA::erf(x); });
+  case hard_sigmoid:
+    return body([=](Vec x) { return TW_ISA::clamp(fma(a, x, b), zero, splat(1.0F)); });
+  case softsign:
+    return body([](Vec x) { return x / (1.0F + TW_ISA::abs(x)); });
+  case thresholded_relu:
+    return body([=](Vec x) { return x <= a ? zero : x; });
   case gelu:
     return body([](Vec x) { return TW_ISA::gelu(x); });
   }

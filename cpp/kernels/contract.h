@@ -55,6 +55,10 @@ enum class ActivationKind : std::uint8_t {
   exp,
   log,
   erf,
+  // Only recurrent cells have these three.
+  hard_sigmoid,     // a x + b, held to [0, 1]
+  softsign,         // x / (1 + |x|)
+  thresholded_relu, // x above a, or else 0
   gelu,
 };
 
@@ -228,6 +232,9 @@ struct WinogradKernel {
 
 inline constexpr int kWinogradKernels = 4;
 
+// See cell_contract.h.
+enum class CellStage : std::uint8_t;
+struct CellRow;
 
 // Everything but the matrix inner loops, for one ISA.
 struct VectorKernels {
@@ -265,6 +272,7 @@ struct VectorKernels {
   // Row p of `to` is output pixel p. Either may be quantised.
   void (*pool)(PoolKind kind, const Windows& windows, Range pixels, const Destination& to);
 
+  void (*cell)(CellStage stage, const CellRow& row);
 
   void (*direct)(const DirectRow& row);
   void (*depthwise)(const DepthwiseRows& rows);

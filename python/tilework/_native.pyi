@@ -50,6 +50,9 @@ class ActivationKind(enum.Enum):
     exp = ...
     log = ...
     erf = ...
+    hard_sigmoid = ...
+    softsign = ...
+    thresholded_relu = ...
     gelu = ...
 
 class BinaryKind(enum.Enum):
@@ -357,6 +360,39 @@ def winograd_convolution(
     output: Output,
 ) -> Operator: ...
 
+class CellKind(enum.Enum):
+    lstm = ...
+
+class RecurrentDirection(_Bound):
+    def __init__(
+        self, reverse: bool, activations: Sequence[Activation], clip: float, couples_gates: bool
+    ) -> None: ...
+
+class RecurrentLayer(_Bound):
+    def __init__(
+        self,
+        cell: CellKind,
+        directions: Sequence[RecurrentDirection],
+        input_weights: Weights,
+        hidden_weights: Weights,
+        bias: View | None,
+        peepholes: View | None,
+        label: str,
+    ) -> None: ...
+
+class RecurrentTensors(_Bound):
+    def __init__(
+        self,
+        x: View,
+        lengths: View | None,
+        initial: Sequence[View | None],
+        y: View,
+        last: Sequence[View],
+    ) -> None: ...
+
+def recurrent(
+    cpu: Cpu, kernel: GemmKernel, layer: RecurrentLayer, tensors: RecurrentTensors
+) -> Operator: ...
 def idle_arena_bytes() -> int: ...
 
 class Buffer(_Bound):

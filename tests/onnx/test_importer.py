@@ -50,8 +50,8 @@ def test_names_and_metadata_survive():
 
 
 def test_one_error_lists_every_unsupported_operator():
-    text = "g (float[2] x) => (float[2] y) { a = Det(x) b = Det(a) c = acme.Relu(b) y = LSTM(c) }"
-    with pytest.raises(tw.UnsupportedError, match=r"Det \(2\), LSTM \(1\), acme.Relu \(1\)"):
+    text = "g (float[2] x) => (float[2] y) { a = Det(x) b = Det(a) c = acme.Relu(b) y = DFT(c) }"
+    with pytest.raises(tw.UnsupportedError, match=r"DFT \(1\), Det \(2\), acme.Relu \(1\)"):
         tw.from_onnx(model_from(text))
 
 

@@ -24,6 +24,7 @@ from tilework.graph.layers import (
     movement,
     normalization,
     quantization,
+    recurrent,
     reduction,
     sampling,
 )
@@ -165,6 +166,8 @@ class Graph:
     gemm = _method(matrix.gemm)
     matmul = _method(matrix.matmul)
     attention = _method(matrix.attention)
+
+    lstm = _method(recurrent.lstm)
 
     activation = _method(elementwise.activation)
     relu = _method(elementwise.relu)

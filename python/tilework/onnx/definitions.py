@@ -96,6 +96,8 @@ def attribute_value(attribute: onnx.AttributeProto) -> Any:
         return read_tensor(value)
     if isinstance(value, onnx.SparseTensorProto):
         return read(read_sparse(value))
+    if attribute.type == attribute.STRINGS:
+        return [text.decode(errors="replace") for text in value]
     return value.decode(errors="replace") if isinstance(value, bytes) else value
 
 

@@ -17,6 +17,7 @@ from tilework.graph.dtypes import Array
 from tilework.graph.hints import Hints
 from tilework.graph.node import NodeDef
 from tilework.graph.nodes import Attention, Role
+from tilework.graph.nodes.recurrent import CELLS
 from tilework.onnx import from_onnx
 from tilework.passes.widen import widen
 from tilework.runtime import reports
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from tilework.onnx import OnnxSource
 
 # What products are as steps.
-_LOWERED = ("attention", "conv2d", "matmul")
+_LOWERED = ("attention", "conv2d", "matmul", *(cell.kind for cell in CELLS.values()))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from tilework.backends.cpu.attention import Attention
 from tilework.backends.cpu.conv_methods import Convolutions, absorbs_expansion
 from tilework.backends.cpu.machine import Machine
 from tilework.backends.cpu.matmul import MatMul
+from tilework.backends.cpu.recurrent import Recurrent
 from tilework.backends.interface import Backend, Maker, Primitive
 from tilework.graph import nodes
 from tilework.graph.dataflow import Choice, Step, Value
@@ -31,6 +32,7 @@ _PRIMITIVES: dict[type[nodes.Op], Maker[Machine]] = {
     nodes.Pool: reduction.Pool,
     nodes.Quantize: quantization.Quantize,
     nodes.Range: typed.Range,
+    nodes.Recurrent: Recurrent,
     nodes.Reduce: reduction.Reduce,
     nodes.Resample: sampling.Resample,
     nodes.ResizeTaps: sampling.ResizeTaps,

@@ -24,6 +24,7 @@ from tilework.graph.nodes.quantization import (
     Quantize,
     Reinterpret,
 )
+from tilework.graph.nodes.recurrent import Recurrent
 from tilework.graph.nodes.reduction import Normalize, Pool, Reduce, Scan, Softmax
 from tilework.graph.nodes.sampling import Interpolation, Resample, ResizeTaps, RoiAlign, Suppression
 from tilework.graph.nodes.window import Window
@@ -57,6 +58,7 @@ __all__ = [
     "Quantize",
     "Range",
     "ReadSizes",
+    "Recurrent",
     "Reduce",
     "Reinterpret",
     "Resample",

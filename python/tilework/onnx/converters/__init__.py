@@ -10,6 +10,7 @@ from tilework.onnx.converters import (
     movement,
     normalization,
     quantization,
+    recurrent,
     reduction,
     sampling,
     windows,
@@ -18,6 +19,7 @@ from tilework.onnx.converters import (
 BY_KIND: dict[str, dict[str, Converter]] = {
     "Matrices": matrix.CONVERTERS,
     "Convolution and pooling": windows.CONVERTERS,
+    "Recurrent layers": recurrent.CONVERTERS,
     "Element-wise": elementwise.CONVERTERS,
     "Normalisation": normalization.CONVERTERS,
     "Reduction": reduction.CONVERTERS,
