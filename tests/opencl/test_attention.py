@@ -9,6 +9,7 @@ from tests.support.harness import assert_within, model_of, normal, seeds, sizes
 from tests.support.reference import wide
 from tilework.backends.opencl import attention
 from tilework.graph import nodes
+from tilework.graph.builder import core_of
 
 pytestmark = pytest.mark.opencl
 
@@ -45,7 +46,7 @@ def expected_of(op, q, k, v, mask=0):
 def check(op, mode, *operands):
     dtype, options, bound = MODES[mode]
     operands = [x.astype(dtype) for x in operands]
-    model = model_of(lambda g, *x: g._add(op, x, {}), *operands, **options)
+    model = model_of(lambda g, *x: core_of(g).add_op(op, x), *operands, **options)
     assert any(row.kernel.startswith("attention fused") for row in model.explain())
     got, expected = wide(model(*operands)), expected_of(op, *operands)
     finite = np.isfinite(expected)
