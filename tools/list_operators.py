@@ -7,14 +7,15 @@ from collections.abc import Iterable
 
 import onnx
 
-from tilework.onnx.converters import BY_KIND, CONVERTERS
+from tilework.onnx.call import OperatorId
+from tilework.onnx.converters import BY_KIND, CONTROL_FLOW, CONVERTERS, FOLDING, by_operator
 from tilework.onnx.definitions import OLDEST_OPSET, is_function
-from tilework.onnx.folders import FOLDERS
 
 OPSET = onnx.defs.onnx_opset_version()
 
 
-def section(title: str, text: str, names: Iterable[str]) -> None:
+def section(title: str, text: str, operators: Iterable[OperatorId]) -> None:
+    names = map(str, operators)
     print(f"\n## {title}\n\n{textwrap.fill(text + ', '.join(sorted(names)) + '.', 100)}")
 
 
@@ -22,21 +23,20 @@ def main() -> None:
     print("# ONNX operators\n\nGenerated from the table of converters by `make docs`.")
     print(f"Opsets {OLDEST_OPSET} to {OPSET}; see [ONNX](onnx.md) for types and shapes.")
     for kind, table in BY_KIND.items():
-        section(kind, "", table)
+        converters = by_operator(table)
+        section(kind, "", converters)
         notes: dict[str, list[str]] = {}
-        for name, convert in sorted(table.items()):
+        for operator, convert in sorted(converters.items()):
             if convert.__doc__:
-                notes.setdefault(convert.__doc__, []).append(name)
+                notes.setdefault(convert.__doc__, []).append(str(operator))
         if notes:
             print("\n| Operator | Limits |\n|---|---|")
             print("\n".join(f"| {', '.join(names)} | {note} |" for note, names in notes.items()))
 
-    at_import = {*FOLDERS.keys() - CONVERTERS.keys(), "If"}
-    others = {s.name for s in onnx.defs.get_all_schemas() if not s.domain} - {
-        *CONVERTERS,
-        *at_import,
-    }
-    functions = {name for name in others if is_function(name, OPSET)}
+    at_import = {*FOLDING.keys() - CONVERTERS.keys(), *CONTROL_FLOW}
+    standard = {OperatorId("", s.name) for s in onnx.defs.get_all_schemas() if not s.domain}
+    others = standard - {*CONVERTERS, *at_import}
+    functions = {operator for operator in others if is_function(operator, OPSET)}
     section("Settled at import", "The condition of If must be known by then: ", at_import)
     section(
         "Functions",

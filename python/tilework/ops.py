@@ -33,7 +33,7 @@ from tilework.graph.weights import Lazy, frozen_copy
 from tilework.passes import Services
 from tilework.runtime.compiler import compile_on
 from tilework.runtime.inputs import as_plain_array
-from tilework.runtime.model import Model
+from tilework.runtime.model import Model, run_in_order
 
 if TYPE_CHECKING:
     from pyopencl.array import Array as DeviceArray
@@ -271,7 +271,7 @@ def _call(
         model = models(build, tuple(signatures), *options, _environment())
     except ModelError as error:
         raise InputError(str(error)) from None
-    return model._run(tuple(arrays))[0] if out is None else _run_into(out, model, arrays)
+    return run_in_order(model, tuple(arrays))[0] if out is None else _run_into(out, model, arrays)
 
 
 def _gemm_on_device(
@@ -355,7 +355,7 @@ def _run_into(out: Array, model: Model, arrays: list[Array]) -> Array:
     _check_out(out, model.outputs["out"].shape, model.outputs["out"].dtype)
     plain = type(out) is np.ndarray and out.flags.c_contiguous and out.flags.aligned
     if plain and not any(np.may_share_memory(out, array) for array in arrays):
-        model._run(tuple(arrays), (out,))
+        run_in_order(model, tuple(arrays), (out,))
     else:
-        out[...] = model._run(tuple(arrays))[0]
+        out[...] = run_in_order(model, tuple(arrays))[0]
     return out

@@ -1,5 +1,8 @@
 """The builder: shapes, names, hints, composition, and errors at the faulty call."""
 
+import inspect
+import pydoc
+
 import numpy as np
 import pytest
 
@@ -195,3 +198,17 @@ def test_a_faulty_include_adds_nothing(g, x):
     with pytest.raises(tw.ModelError, match="expected 3 input channels"):
         g.include(inner, {"v": x})
     assert (list(g.nodes), list(g.tensors)) == ([], ["x"])
+
+
+def test_layers_are_methods_to_help():
+    assert list(inspect.signature(tw.Graph.relu).parameters) == ["self", "x", "options"]
+    assert "OIHW filters" in pydoc.render_doc(tw.Graph)
+
+
+@pytest.mark.parametrize("name", ["relu", "nonzero/read_sizes"])
+def test_what_passes_between_stages_takes_no_name_of_the_users(g, name):
+    x = g.input("x", (3,))
+    g.output("late", g.gather(g.relu(x), g.nonzero(x)))
+    g.output(name, -x)
+    late, early = tw.compile(g)([1, 0, -2])
+    assert (late.tolist(), early.tolist()) == ([[1, 0]], [-1, 0, 2])

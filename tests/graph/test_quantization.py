@@ -74,3 +74,12 @@ def test_faulty_calls(message):
     with pytest.raises(tw.ModelError, match=message):
         FAULTS[message](g, x)
     assert not g.nodes
+
+
+def test_the_first_operand_is_first_in_the_signature_and_not_in_the_call():
+    g, unit = tw.Graph(), tw.Quantization(0.5)
+    x = g.input("x", (1, 2), "uint8", quantization=unit)
+    w = g.constant(np.int8([[1, -2]]), quantization=unit)
+    y = g.fully_connected(bias=np.int32([8]), weights=w, x=x, quantization=unit)
+    assert g.add(b=w, a=x, quantization=unit).dtype == g.output("y", y).dtype == np.uint8
+    assert tw.compile(g)(np.uint8([[6, 2]])).tolist() == [[5]]

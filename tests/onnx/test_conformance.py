@@ -44,7 +44,8 @@ def test_node_cases(target):
     passed = [case for case in cases() if passes(case, target=target)]
     assert len(cases()) == 2228
     assert len(passed) >= 1720
-    assert {node.op_type for case in passed for node in case.model.graph.node} >= CONVERTERS.keys()
+    covered = {node.op_type for case in passed for node in case.model.graph.node}
+    assert covered >= {operator.name for operator in CONVERTERS if not operator.domain}
 
 
 def test_an_input_that_must_be_constant_is_compiled_for():

@@ -7,6 +7,7 @@ import pytest
 import tilework as tw
 from tests.support.harness import normal
 from tests.support.networks import model_from, onnxruntime_session, relative_error
+from tilework.onnx.converters import CONVERTERS
 
 RNG = np.random.default_rng(0)
 
@@ -231,3 +232,19 @@ def test_an_optional_output_matters_only_if_it_is_read():
     agree(model_from(text.format("y")), normal(RNG, 1, 1, 4, 4))
     with pytest.raises(tw.UnsupportedError, match="'i' is an unsupported output of MaxPool"):
         tw.from_onnx(model_from(text.format("i")))
+
+
+def test_converters_are_found_by_domain_and_operator(monkeypatch):
+    def scaled(call):
+        return call.tensor() * (call.attributes["by"] * call.version)
+
+    def model(imports, domain):
+        return onnx.parser.parse_model(f"""<ir_version: 8, opset_import: ["" : 18{imports}]>
+            g (float[2] x) => (float[2] y) {{ h = {domain}.Relu<by = 2.0>(x) y = Relu(h) }}""")
+
+    monkeypatch.setitem(CONVERTERS, ("com.example", "Relu"), scaled)
+    assert tw.compile(model(', "com.example" : 3', "com.example"))([1, -1]).tolist() == [6, 0]
+    with pytest.raises(tw.ModelError, match=r"no opset of the domain 'com\.example'"):
+        tw.from_onnx(model("", "com.example"))
+    with pytest.raises(tw.UnsupportedError, match=r"operators: org\.other\.Relu \(1\)"):
+        tw.from_onnx(model(', "org.other" : 1', "org.other"))

@@ -24,7 +24,7 @@ from tilework.onnx import from_onnx
 from tilework.runtime.accuracy import check
 from tilework.runtime.compiler import compile
 from tilework.runtime.inputs import as_plain_array
-from tilework.runtime.model import Model
+from tilework.runtime.model import Model, optional_inputs_of
 
 _BENCH_SECONDS = 2.0
 _FEWEST_RUNS = 5
@@ -94,7 +94,7 @@ def _run(options: argparse.Namespace) -> None:
         raise InputError(f"expected the name of a .npz archive for -o, got {str(options.output)!r}")
     model = compile(options.model, **_mode(options))
     members = member_names(model.outputs)
-    inputs = read_inputs(options.inputs, model.inputs, model._optional_inputs)
+    inputs = read_inputs(options.inputs, model.inputs, optional_inputs_of(model))
     outputs = {members[name]: array for name, array in model.run(inputs).items()}
     files = [named_file(text, inputs)[1] for text in options.inputs]
     results.write(options.output, results.as_npz(outputs), results.is_our_npz, files)
@@ -107,7 +107,7 @@ def _bench(options: argparse.Namespace) -> None:
     compile_seconds = time.perf_counter() - start
     if options.inputs and options.size:
         raise InputError("expected either input files or --size, which is for random inputs")
-    inputs = read_inputs(options.inputs, model.inputs, model._optional_inputs)
+    inputs = read_inputs(options.inputs, model.inputs, optional_inputs_of(model))
     inputs = inputs or _random_inputs(model, options)
     with concerning(f"with {_described(inputs)}"):
         first = _timed(model, inputs)

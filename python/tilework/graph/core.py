@@ -37,7 +37,9 @@ class Origin(NamedTuple):
     nodes: int
     tensors: int
     optional: frozenset[str]  # The inputs that have a default.
-    held: Mapping[str, Array]  # Those of them that were fed, and had to become constants.
+    constant_inputs: Mapping[
+        str, Array
+    ]  # Those of them that were fed, and had to become constants.
 
 
 class Core:

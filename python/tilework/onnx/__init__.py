@@ -24,22 +24,22 @@ def from_onnx(source: OnnxSource) -> Graph:
 
     Nodes and tensors keep their names, and the model's metadata becomes `Graph.metadata`.
     """
-    from tilework.onnx.importer import Source
+    from tilework.onnx.model import OnnxModel
     from tilework.onnx.reader import read_model
 
     with ExitStack() as files:
         parts = read_model(source, files)
         loaded = {n: w._replace(data=holding(read(w.data))) for n, w in parts.weights.items()}
-    return Source(parts._replace(weights=loaded)).graph(Facts())
+    return OnnxModel(parts._replace(weights=loaded)).graph(Facts())
 
 
 @contextmanager
 def opened(source: OnnxSource) -> Iterator[Graph]:
     """A graph for the time being: it loads its weights from the file, one at a time."""
-    from tilework.onnx.importer import Source
+    from tilework.onnx.model import OnnxModel
     from tilework.onnx.reader import read_model
 
     with ExitStack() as files:
-        graph = Source(read_model(source, files)).graph(Facts())
+        graph = OnnxModel(read_model(source, files)).graph(Facts())
         files.callback(core_of(graph).release)
         yield graph

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import onnx
 
 from tilework.errors import ModelError, UnsupportedError
 from tilework.graph import arguments
@@ -17,9 +18,15 @@ from tilework.graph.dtypes import INT64, Array
 from tilework.graph.layers.operands import as_type, read_sizes
 from tilework.graph.tensor import Tensor
 from tilework.onnx.assumptions import Assumptions
-from tilework.onnx.known import Known
+from tilework.onnx.known import Known, OnnxValue
 
-Operand: TypeAlias = Tensor | Known
+
+class OperatorId(NamedTuple):
+    domain: str  # Empty for ONNX's own.
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.domain}.{self.name}" if self.domain else self.name
 
 
 class NotConstantError(UnsupportedError):
@@ -33,12 +40,13 @@ class NotConstantError(UnsupportedError):
 @dataclass
 class Call:
     graph: Graph
-    version: int  # The opset in which the operator's definition last changed.
-    inputs: list[Operand | None]
+    version: int  # The opset in which the operator's definition last changed, if ONNX has one.
+    inputs: list[OnnxValue | None]
     outputs: Sequence[str]  # Empty for those that are left out.
     attributes: dict[str, Any]  # With the defaults of that definition.
-    as_tensor: Callable[[Operand], Tensor]
-    extents: set[Dim]  # Never negative, whatever their form: read off tensors, or checked.
+    as_tensor: Callable[[OnnxValue], Tensor]
+    inline: Callable[[onnx.GraphProto], list[OnnxValue]]  # Adds a subgraph; gives its outputs.
+    nonnegative: set[Dim]  # Sizes that are so whatever their form: read off tensors, or checked.
     assume: Assumptions
 
     @property
@@ -48,7 +56,7 @@ class Call:
     def has(self, port: int) -> bool:
         return port < len(self.inputs) and self.inputs[port] is not None
 
-    def operand(self, port: int = 0) -> Operand:
+    def operand(self, port: int = 0) -> OnnxValue:
         value = self.inputs[port] if self.has(port) else None
         if value is None:
             raise ModelError(f"input {port} is missing")
@@ -133,7 +141,9 @@ def _sources_of(core: Core, tensor: Tensor) -> tuple[list[str], set[str]]:
 
 # One that gives None leaves the node to the function that ONNX defines it by. Its docstring, if it
 # has one, is its note in docs/operators.md.
-Converter: TypeAlias = Callable[[Call], Operand | Sequence[Operand] | None]
+Converter: TypeAlias = Callable[[Call], OnnxValue | Sequence[OnnxValue] | None]
+# By the operator's name, or by (domain, name) if it is not one of ONNX's own.
+Table: TypeAlias = dict[str | tuple[str, str], Converter]
 
 
 def plain(method: Callable[..., Tensor]) -> Converter:

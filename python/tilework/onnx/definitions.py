@@ -10,21 +10,28 @@ import onnx
 
 from tilework.errors import ModelError, UnsupportedError
 from tilework.graph.weights import read
-from tilework.onnx.call import Operand
+from tilework.onnx.call import OperatorId
+from tilework.onnx.known import OnnxValue
 from tilework.onnx.tensors import read_sparse, read_tensor
 
 Attributes: TypeAlias = Mapping[str, onnx.AttributeProto]
+Opsets: TypeAlias = Mapping[str, int]  # By domain. ONNX's own is "".
 
 OLDEST_OPSET = 7
 STANDARD_DOMAINS = ("", "ai.onnx")
 
 
-def standard_opset(imports: Iterable[onnx.OperatorSetIdProto], default: int = 0) -> int:
-    opset = max((o.version for o in imports if o.domain in STANDARD_DOMAINS), default=default)
+def operator_of(node: onnx.NodeProto) -> OperatorId:
+    return OperatorId("" if node.domain in STANDARD_DOMAINS else node.domain, node.op_type)
+
+
+def opsets_of(imports: Sequence[onnx.OperatorSetIdProto], outer: Opsets) -> Opsets:
+    standard = (o.version for o in imports if o.domain in STANDARD_DOMAINS)
+    opset = max(standard, default=outer.get("", 0))
     newest = onnx.defs.onnx_opset_version()
     if not OLDEST_OPSET <= opset <= newest:
         raise UnsupportedError(f"expected an opset from {OLDEST_OPSET} to {newest}, got {opset}")
-    return int(opset)
+    return {**outer, **{o.domain: o.version for o in imports}, "": opset}
 
 
 def bound(node: onnx.NodeProto, outer: Attributes) -> onnx.NodeProto:
@@ -52,7 +59,18 @@ def defining_opset(op_type: str, opset: int) -> int:
     return next((version for version in later if onnx.defs.has(op_type, version)), opset)
 
 
-def checked_schema(node: onnx.NodeProto, opset: int) -> onnx.defs.OpSchema:
+def version_and_attributes(node: onnx.NodeProto, opsets: Opsets) -> tuple[int, Attributes]:
+    """Only ONNX's own operators have a schema, which checks the node and supplies defaults."""
+    if node.domain not in STANDARD_DOMAINS:
+        if node.domain not in opsets:
+            raise ModelError(f"the model imports no opset of the domain {node.domain!r}")
+        return opsets[node.domain], with_defaults(node, ())
+    schema = _checked_schema(node, opsets[""])
+    defaults = (spec.default_value for spec in schema.attributes.values())
+    return schema.since_version, _without_empty(with_defaults(node, defaults), schema)
+
+
+def _checked_schema(node: onnx.NodeProto, opset: int) -> onnx.defs.OpSchema:
     opset = defining_opset(node.op_type, opset)
     if (
         onnx.defs.has(node.op_type, opset)
@@ -78,7 +96,7 @@ def with_defaults(node: onnx.NodeProto, defaults: Iterable[onnx.AttributeProto])
     return {a.name: a for a in (*defaults, *node.attribute) if a.type}
 
 
-def without_empty(attributes: Attributes, schema: onnx.defs.OpSchema) -> Attributes:
+def _without_empty(attributes: Attributes, schema: onnx.defs.OpSchema) -> Attributes:
     """An empty list of axes or sizes means what no list does, where one may be left out."""
 
     def is_void(name: str, attribute: onnx.AttributeProto) -> bool:
@@ -101,18 +119,21 @@ def attribute_value(attribute: onnx.AttributeProto) -> Any:
     return value.decode(errors="replace") if isinstance(value, bytes) else value
 
 
-def is_function(op_type: str, opset: int) -> bool:
-    opset = defining_opset(op_type, opset)
-    if not onnx.defs.has(op_type, opset):
+def is_function(operator: OperatorId, opset: int) -> bool:
+    if operator.domain:
         return False
-    schema: Any = onnx.defs.get_schema(op_type, opset)
+    opset = defining_opset(operator.name, opset)
+    if not onnx.defs.has(operator.name, opset):
+        return False
+    schema: Any = onnx.defs.get_schema(operator.name, opset)
     return bool(schema.has_function or schema.has_context_dependent_function)
 
 
 def function_body(
-    schema: Any, node: onnx.NodeProto, opset: int, inputs: Sequence[Operand | None]
+    node: onnx.NodeProto, opset: int, inputs: Sequence[OnnxValue | None]
 ) -> onnx.FunctionProto:
     """Some bodies are written in a later opset than their operator, and some for each call."""
+    schema: Any = onnx.defs.get_schema(node.op_type, defining_opset(node.op_type, opset))
 
     def nearest(versions: Sequence[int]) -> int:
         return max((version for version in versions if version <= opset), default=min(versions))
@@ -133,7 +154,7 @@ def function_body(
     return onnx.FunctionProto.FromString(body)
 
 
-def _type_of(value: Operand | None) -> onnx.TypeProto:
+def _type_of(value: OnnxValue | None) -> onnx.TypeProto:
     if value is None:
         return onnx.TypeProto()
     shape = [size if isinstance(size, int) else None for size in value.shape]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
@@ -99,3 +100,6 @@ class Stored(Known):
     def add_to(self, graph: Graph) -> Tensor:
         tensor_dtype(self.dtype)  # It refuses a type that only a Cast can read.
         return graph.constant(self._data)
+
+
+OnnxValue: TypeAlias = Tensor | Known  # What a name in a file stands for.

@@ -35,7 +35,7 @@ def live_and_dead(
             makers.setdefault(name, []).append(position)
     sources = [[i for name in reads(node) for i in makers.get(name, ())] for node in nodes]
 
-    def behind(roots: Iterable[int]) -> dict[int, None]:
+    def postorder(roots: Iterable[int]) -> dict[int, None]:
         ordered: dict[int, None] = {}
         entered = set()
         waiting = [(root, False) for root in roots][::-1]
@@ -48,6 +48,6 @@ def live_and_dead(
                 waiting += (position, True), *((i, False) for i in sources[position][::-1])
         return ordered
 
-    live = behind(i for name in outputs for i in makers.get(name, ()))
-    ordered = behind(range(len(nodes)))
+    live = postorder(i for name in outputs for i in makers.get(name, ()))
+    ordered = postorder(range(len(nodes)))
     return [nodes[i] for i in ordered if i in live], [nodes[i] for i in ordered if i not in live]

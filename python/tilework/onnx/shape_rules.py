@@ -12,7 +12,7 @@ def reshaped(call: Call, shape: Shape) -> list[Dim]:
     """0 stands for the input's size and -1 for the rest, even if only a run tells which it is."""
     sizes = call.sizes("shape", 1, signed=True)
     unsure = {
-        s for s in sizes if not (isinstance(s, int) or never_negative(s) or s in call.extents)
+        s for s in sizes if not (isinstance(s, int) or never_negative(s) or s in call.nonnegative)
     }
 
     def copied(axis: int, size: Dim) -> Dim:
@@ -67,4 +67,4 @@ def range_length(call: Call, start: Dim, limit: Dim, step: Dim) -> Dim:
     if step == 0:
         raise ModelError("expected a step that is not 0")
     length = -((start - limit) // step)
-    return length if length in call.extents else greatest(length, 0)
+    return length if length in call.nonnegative else greatest(length, 0)

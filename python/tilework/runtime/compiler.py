@@ -157,13 +157,15 @@ def _finished(
 @memory_for("compile the model for these inputs")
 def _variant(
     backend: Backends, recipe: Callable[[], Recipe], options: _Options, facts: Facts
-) -> Variant:
+) -> Variant[Model]:
     graph = recipe().build(facts)
     try:
         chosen = _chosen_outputs(graph, options.outputs)
         portable, signature, _ = _lowered(backend, graph, chosen, options)
         model = _finished(backend, portable, signature, options, None)
-        return Variant(model, frozenset(facts.values), graph.origin.held if graph.origin else {})
+        return Variant(
+            model, frozenset(facts.values), graph.origin.constant_inputs if graph.origin else {}
+        )
     finally:
         graph.release()
 

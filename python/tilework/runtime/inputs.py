@@ -56,7 +56,7 @@ def _holds_literals(value: object) -> bool:
 def sizes_in(declared: Sequence[TensorInfo], shapes: Sequence[tuple[int, ...]]) -> dict[str, int]:
     """Reads the dynamic sizes off the inputs' shapes."""
     values: dict[str, int] = {}
-    tellers: dict[str, str] = {}
+    first_inputs: dict[str, str] = {}  # Where each named size first occurs.
     for info, shape in zip(declared, shapes, strict=True):
         mismatch = f"input {info.name!r}: expected shape {info.shape}, got {shape}"
         if len(shape) != len(info.shape):
@@ -70,9 +70,9 @@ def sizes_in(declared: Sequence[TensorInfo], shapes: Sequence[tuple[int, ...]]) 
                     )
                     raise InputError(mismatch + _FIXED_BATCH * (only_batch and len(shape) > 1))
                 continue
-            teller = tellers.setdefault(str(dim), info.name)
+            first = first_inputs.setdefault(str(dim), info.name)
             if (known := values.setdefault(str(dim), size)) != size:
-                raise AssumptionError(f"{mismatch}, but {dim!r} is {known} in input {teller!r}")
+                raise AssumptionError(f"{mismatch}, but {dim!r} is {known} in input {first!r}")
     return values
 
 

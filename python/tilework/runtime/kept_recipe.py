@@ -46,14 +46,16 @@ def forms_in(flows: Sequence[Dataflow], constants: Mapping[Lazy, Constant]) -> l
     return [*own.values(), *made.values()]
 
 
-class _Held(NamedTuple):
+class _InModel(NamedTuple):
     number: int  # Of the model's constant.
     perm: Order | None
 
 
 class KeptRecipe(NamedTuple):
     frozen: Frozen
-    weights: list[tuple[tuple[int, ...], DType, _Held | Array | None]]  # None if they are pruned.
+    weights: list[
+        tuple[tuple[int, ...], DType, _InModel | Array | None]
+    ]  # None if they are pruned.
 
     @classmethod
     def of(
@@ -63,15 +65,15 @@ class KeptRecipe(NamedTuple):
         numbers: Mapping[Constant, int],
         pruned: Collection[Lazy],
     ) -> KeptRecipe:
-        held: dict[Lazy, _Held] = {}
+        in_model: dict[Lazy, _InModel] = {}
         for data, value, perm in forms:
             if value.constant and value.constant in numbers:
-                held.setdefault(data, _Held(numbers[value.constant], perm))
+                in_model.setdefault(data, _InModel(numbers[value.constant], perm))
 
-        def kept(data: Lazy) -> _Held | Array | None:
+        def kept(data: Lazy) -> _InModel | Array | None:
             if data in pruned and math.prod(data.shape) > SMALL_CONSTANT:
                 return None
-            return held.get(data) or read(data).copy()
+            return in_model.get(data) or read(data).copy()
 
         frozen, weights = freeze(recipe, Lazy)
         return cls(frozen, [(data.shape, data.dtype, kept(data)) for data in weights])
@@ -81,8 +83,8 @@ class KeptRecipe(NamedTuple):
     ) -> Recipe:
         """Given those of the model's constants, so that variants share its packed weights."""
 
-        def accessor(shape: tuple[int, ...], dtype: DType, kept: _Held | Array | None) -> Lazy:
-            if not isinstance(kept, _Held):
+        def accessor(shape: tuple[int, ...], dtype: DType, kept: _InModel | Array | None) -> Lazy:
+            if not isinstance(kept, _InModel):
                 return Lazy(shape, dtype, _refuse_pruned if kept is None else kept.view)
             if kept.perm is not None:
                 return Lazy(shape, dtype, partial(_restored, loaders[kept.number], kept.perm))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
@@ -17,6 +17,7 @@ from tilework.graph.tensor import TensorInfo
 from tilework.runtime import reports
 from tilework.runtime.inputs import AssumptionError
 from tilework.runtime.pipeline import Pipeline
+from tilework.runtime.program import Program
 from tilework.runtime.variants import Variants
 
 _R = TypeVar("_R")
@@ -39,7 +40,7 @@ class Model:
         pipeline: Pipeline,
         signature: Signature,
         pickled: Callable[[], tuple[Any, ...]],
-        variants: Variants | None,
+        variants: Variants[Model] | None,
     ) -> None:
         self._pipeline, self._pickled, self._variants = pipeline, pickled, variants
         self._inputs, self._outputs, self._pruned_inputs, self._optional_inputs, self._metadata = (
@@ -160,3 +161,16 @@ class Model:
             return self._pipeline.run(inputs, outputs, (), timeout)
         except MemoryError as error:
             raise DeviceError("not enough memory to run the model on these inputs") from error
+
+
+# The inner interface. These are no methods, since all of those are public.
+
+run_in_order = Model._run  # On arrays in the order of the inputs, and into `outputs` if given.
+
+
+def programs_of(model: Model) -> Sequence[Program]:
+    return model._pipeline.programs
+
+
+def optional_inputs_of(model: Model) -> frozenset[str]:
+    return model._optional_inputs

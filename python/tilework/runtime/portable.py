@@ -35,15 +35,15 @@ class Sources:
         return held[max(held, key=lambda precision: precision.itemsize)]
 
 
-def _rounding_to_both(half: Array, brain: Array) -> Array:
+def _rounding_to_both(fp16: Array, bf16: Array) -> Array:
     """FP16 has more digits and BF16 more range. This is the value nearest the first that
     rounds to the second."""
-    if half.dtype == FLOAT16:
-        return half  # The constant's own type.
-    middle = np.abs(brain).view(np.int32).astype(np.int64)
-    nearest = np.clip(np.abs(half).view(np.int32), middle - 0x7FFF, middle + 0x7FFF)
-    moved = np.copysign(nearest.astype(np.int32).view(FLOAT32), brain)
-    return np.where((half.astype(BFLOAT16) == brain) | np.isnan(brain), half, moved)
+    if fp16.dtype == FLOAT16:
+        return fp16  # The constant's own type.
+    middle = np.abs(bf16).view(np.int32).astype(np.int64)
+    nearest = np.clip(np.abs(fp16).view(np.int32), middle - 0x7FFF, middle + 0x7FFF)
+    moved = np.copysign(nearest.astype(np.int32).view(FLOAT32), bf16)
+    return np.where((fp16.astype(BFLOAT16) == bf16) | np.isnan(bf16), fp16, moved)
 
 
 class Frozen(NamedTuple):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -12,32 +13,31 @@ from tilework.graph.dtypes import Array, real_array
 from tilework.graph.facts import Facts
 from tilework.runtime.inputs import AssumptionError
 
-if TYPE_CHECKING:
-    from tilework.runtime.model import Model
-
+_M = TypeVar("_M")  # A model.
 _R = TypeVar("_R")
 
 _MOST_KEPT = 8
 _MOST_ROUNDS = 64  # Each one learns the sizes of at least one more stage.
 
 
-class Variant(NamedTuple):
-    model: Model
+@dataclass(frozen=True)
+class Variant(Generic[_M]):
+    model: _M
     fed: frozenset[str]  # The optional inputs that it takes.
-    held: Mapping[str, Array]  # Those of them that it takes only with these values.
+    constant_inputs: Mapping[str, Array]  # Those of them that it takes only with these values.
 
 
-class Variants:
-    def __init__(self, compile_for: Callable[[Facts], Variant]) -> None:
+class Variants(Generic[_M]):
+    def __init__(self, compile_for: Callable[[Facts], Variant[_M]]) -> None:
         self._compile_for = compile_for
-        self._kept: tuple[Variant, ...] = ()  # The latest first. Threads replace it whole.
+        self._kept: tuple[Variant[_M], ...] = ()  # The latest first. Threads replace it whole.
 
     def serve(
         self,
         feed: Mapping[str, Any],
         fed: frozenset[str],
         sizes: Mapping[str, int],
-        use: Callable[[Model], _R],
+        use: Callable[[_M], _R],
     ) -> _R:
         """`use` runs a model on the feed. `sizes` are those that an earlier attempt has found."""
         arrays = {}
@@ -45,8 +45,8 @@ class Variants:
             with concerning(f"input {name!r}"):
                 arrays[name] = real_array(value, InputError)
         for variant in self._kept:
-            held = variant.held.items()
-            if variant.fed == fed and all(np.array_equal(arrays[name], x) for name, x in held):
+            fixed = variant.constant_inputs.items()
+            if variant.fed == fed and all(np.array_equal(arrays[name], x) for name, x in fixed):
                 try:
                     return self._use(variant, use)
                 except AssumptionError as error:
@@ -67,7 +67,7 @@ class Variants:
                     raise
                 sizes = error.sizes
 
-    def _use(self, variant: Variant, use: Callable[[Model], _R]) -> _R:
+    def _use(self, variant: Variant[_M], use: Callable[[_M], _R]) -> _R:
         """It is kept even if the run fails, unless that shows it to be the wrong one."""
         suits = True
         try:

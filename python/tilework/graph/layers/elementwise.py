@@ -13,9 +13,7 @@ from tilework.graph.core import Core
 from tilework.graph.dtypes import BOOL, FLOAT16, FLOATS, tensor_dtype
 from tilework.graph.hints import NodeOptions
 from tilework.graph.layers.calls import layer
-from tilework.graph.layers.operands import (
-    along,
-)
+from tilework.graph.layers.operands import along
 from tilework.graph.nodes.elementwise import ACTIVATIONS, ARITHMETIC, FUNCTIONS
 from tilework.graph.tensor import Operand, Tensor
 

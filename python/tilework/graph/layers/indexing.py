@@ -11,11 +11,7 @@ from tilework.graph.dtypes import BOOL
 from tilework.graph.hints import NodeOptions
 from tilework.graph.layers.calls import layer
 from tilework.graph.layers.movement import reshape
-from tilework.graph.layers.operands import (
-    as_indices,
-    as_type,
-    read_sizes,
-)
+from tilework.graph.layers.operands import as_indices, as_type, read_sizes
 from tilework.graph.tensor import Operand, Tensor
 
 if TYPE_CHECKING:

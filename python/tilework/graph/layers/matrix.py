@@ -14,9 +14,7 @@ from tilework.graph.dtypes import BOOL, FLOATS, real_array
 from tilework.graph.hints import NodeOptions
 from tilework.graph.layers.calls import FusedActivation, Margins2d, Padding2d, Size2d, layer
 from tilework.graph.layers.elementwise import where
-from tilework.graph.layers.operands import (
-    given,
-)
+from tilework.graph.layers.operands import given
 from tilework.graph.nodes.window import read_margins
 from tilework.graph.tensor import Operand, Tensor
 from tilework.graph.weights import Lazy

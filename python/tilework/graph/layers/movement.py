@@ -12,11 +12,7 @@ from tilework.graph.core import Core
 from tilework.graph.dims import Dim, choose, greatest, least, product
 from tilework.graph.hints import NodeOptions
 from tilework.graph.layers.calls import layer
-from tilework.graph.layers.operands import (
-    UNBOUNDED,
-    as_bound,
-    channels_first,
-)
+from tilework.graph.layers.operands import UNBOUNDED, as_bound, channels_first
 from tilework.graph.nodes.movement import PAD_MODES
 from tilework.graph.tensor import Operand, Tensor
 

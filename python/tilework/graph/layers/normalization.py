@@ -13,10 +13,7 @@ from tilework.graph.hints import NodeOptions
 from tilework.graph.layers.calls import layer
 from tilework.graph.layers.elementwise import apply, maximum
 from tilework.graph.layers.movement import reshape, transpose
-from tilework.graph.layers.operands import (
-    as_type,
-    channels_first,
-)
+from tilework.graph.layers.operands import as_type, channels_first
 from tilework.graph.layers.reduction import avg_pool2d, reduce
 from tilework.graph.tensor import Operand, Tensor
 

@@ -10,9 +10,7 @@ from tilework.graph.core import Core
 from tilework.graph.dtypes import FLOAT32, tensor_dtype
 from tilework.graph.hints import NodeOptions
 from tilework.graph.layers.calls import layer
-from tilework.graph.layers.operands import (
-    as_type,
-)
+from tilework.graph.layers.operands import as_type
 from tilework.graph.layers.real_values import to_integers, to_reals
 from tilework.graph.tensor import Operand, Tensor
 

@@ -9,9 +9,7 @@ from tilework.graph import arguments, nodes
 from tilework.graph.core import Core
 from tilework.graph.hints import NodeOptions
 from tilework.graph.layers.calls import Padding2d, Size2d, layer
-from tilework.graph.layers.operands import (
-    channels_first,
-)
+from tilework.graph.layers.operands import channels_first
 from tilework.graph.tensor import Operand, Tensor
 
 if TYPE_CHECKING:

@@ -21,12 +21,7 @@ from tilework.graph.layers.calls import Size2d, layer
 from tilework.graph.layers.elementwise import activation, apply, cast
 from tilework.graph.layers.indexing import nonzero
 from tilework.graph.layers.movement import concat, reshape, transpose
-from tilework.graph.layers.operands import (
-    as_bound,
-    as_indices,
-    as_type,
-    channels_first,
-)
+from tilework.graph.layers.operands import as_bound, as_indices, as_type, channels_first
 from tilework.graph.tensor import Operand, Tensor
 
 if TYPE_CHECKING:

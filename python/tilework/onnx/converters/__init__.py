@@ -1,9 +1,11 @@
-"""The table from ONNX operators to the builder's nodes."""
+"""The tables from ONNX operators, by domain and name, to the builder's nodes."""
 
 from __future__ import annotations
 
-from tilework.onnx.call import Converter
+from tilework.onnx import folding
+from tilework.onnx.call import Converter, OperatorId, Table
 from tilework.onnx.converters import (
+    control_flow,
     elementwise,
     indexing,
     matrix,
@@ -16,7 +18,16 @@ from tilework.onnx.converters import (
     windows,
 )
 
-BY_KIND: dict[str, dict[str, Converter]] = {
+
+def by_operator(*tables: Table) -> dict[OperatorId, Converter]:
+    return {
+        OperatorId("", key) if isinstance(key, str) else OperatorId(*key): converter
+        for table in tables
+        for key, converter in table.items()
+    }
+
+
+BY_KIND: dict[str, Table] = {
     "Matrices": matrix.CONVERTERS,
     "Convolution and pooling": windows.CONVERTERS,
     "Recurrent layers": recurrent.CONVERTERS,
@@ -28,4 +39,6 @@ BY_KIND: dict[str, dict[str, Converter]] = {
     "Quantisation": quantization.CONVERTERS,
     "Resizing and detection": sampling.CONVERTERS,
 }
-CONVERTERS = {op: converter for table in BY_KIND.values() for op, converter in table.items()}
+CONVERTERS = by_operator(*BY_KIND.values())
+CONTROL_FLOW = by_operator(control_flow.CONVERTERS)
+FOLDING = by_operator(folding.RULES)  # Tried first.

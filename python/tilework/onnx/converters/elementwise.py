@@ -11,11 +11,11 @@ from tilework.graph import arguments
 from tilework.graph.builder import Graph
 from tilework.graph.dtypes import FLOATS
 from tilework.graph.tensor import Tensor
-from tilework.onnx.call import Call, Converter, plain
+from tilework.onnx.call import Call, Converter, Table, plain
 from tilework.onnx.tensors import element_type
 
 
-def _function(name: str) -> Converter:
+def _applying(name: str) -> Converter:
     return lambda call: call.graph.apply(name, *call.tensors())
 
 
@@ -149,15 +149,15 @@ _SAME_NAME = (
     *("Sqrt", "Tan", "Tanh", "Where"),
 )
 
-CONVERTERS: dict[str, Converter] = {
-    **{op: _function(op.lower()) for op in _SAME_NAME},
+CONVERTERS: Table = {
+    **{op: _applying(op.lower()) for op in _SAME_NAME},
     "Add": plain(Graph.add),
-    "And": _function("bitwise_and"),
+    "And": _applying("bitwise_and"),
     "BitShift": _bit_shift,
-    "BitwiseAnd": _function("bitwise_and"),
-    "BitwiseNot": _function("invert"),
-    "BitwiseOr": _function("bitwise_or"),
-    "BitwiseXor": _function("bitwise_xor"),
+    "BitwiseAnd": _applying("bitwise_and"),
+    "BitwiseNot": _applying("invert"),
+    "BitwiseOr": _applying("bitwise_or"),
+    "BitwiseXor": _applying("bitwise_xor"),
     "Cast": lambda call: call.graph.cast(call.tensor(), element_type(call.attributes["to"])),
     "CastLike": lambda call: call.graph.cast(call.tensor(), call.operand(1).dtype),
     "Clip": _clip,
@@ -165,13 +165,13 @@ CONVERTERS: dict[str, Converter] = {
     "Dropout": _dropout,
     "Elu": _activation("elu", "alpha"),
     "Gelu": _gelu,
-    "GreaterOrEqual": _function("greater_equal"),
+    "GreaterOrEqual": _applying("greater_equal"),
     "HardSigmoid": _hard_sigmoid,
     "HardSwish": _activation("hard_swish"),
     "IsInf": _is_inf,
     "IsNaN": lambda call: call.graph.apply("not_equal", call.tensor(), call.tensor()),
     "LeakyRelu": _activation("leaky_relu", "alpha"),
-    "LessOrEqual": _function("less_equal"),
+    "LessOrEqual": _applying("less_equal"),
     "Max": _chain(Graph.maximum),
     "Mean": _mean,
     "Min": _chain(Graph.minimum),
@@ -179,7 +179,7 @@ CONVERTERS: dict[str, Converter] = {
     "Mul": plain(Graph.mul),
     "Neg": _negative,
     "Not": lambda call: call.graph.apply("equal", call.tensor(), False),
-    "Or": _function("bitwise_or"),
+    "Or": _applying("bitwise_or"),
     "Pow": _power,
     "PRelu": _prelu,
     "Reciprocal": lambda call: call.graph.div(1, call.tensor()),
@@ -189,5 +189,5 @@ CONVERTERS: dict[str, Converter] = {
     "Sub": plain(Graph.sub),
     "Sum": _chain(Graph.add),
     "Swish": _activation("swish", "alpha"),
-    "Xor": _function("bitwise_xor"),
+    "Xor": _applying("bitwise_xor"),
 }

@@ -11,7 +11,7 @@ from tilework.graph.dims import product
 from tilework.graph.dtypes import INT64
 from tilework.graph.layers.operands import along, arange, as_indices, as_type
 from tilework.graph.tensor import Tensor
-from tilework.onnx.call import Call, Converter, plain
+from tilework.onnx.call import Call, Converter, Table, plain
 from tilework.onnx.tensors import element_type
 
 _REDUCTIONS = {"none": "copy", "add": "add", "mul": "multiply", "max": "maximum", "min": "minimum"}
@@ -96,7 +96,7 @@ def _eye_like(call: Call) -> Tensor:
     return call.graph.cast(_against_diagonal(call, "equal", call.attributes["k"]), dtype)
 
 
-CONVERTERS: dict[str, Converter] = {
+CONVERTERS: Table = {
     "Compress": _compress,
     "EyeLike": _eye_like,
     "Gather": lambda call: call.graph.gather(call.tensor(0), call.tensor(1), call.axis()),

@@ -10,7 +10,7 @@ from tilework.graph.dims import Dim, choose, greatest
 from tilework.graph.dtypes import BOOL, FLOATS
 from tilework.graph.layers.matrix import masked_attention
 from tilework.graph.tensor import Tensor
-from tilework.onnx.call import Call, Converter, plain
+from tilework.onnx.call import Call, Table, plain
 from tilework.onnx.converters.einsum import einsum
 
 _MASK, _PAST_KEYS, _PAST_VALUES, _LENGTHS = range(3, 7)
@@ -92,7 +92,7 @@ def _whole_mask(call: Call, keys: Dim) -> Tensor:
     return call.core.add_op(op, [mask, False if mask.dtype == BOOL else -math.inf])
 
 
-CONVERTERS: dict[str, Converter] = {
+CONVERTERS: Table = {
     "Attention": _attention,
     "Einsum": einsum,
     "Gemm": _gemm,

@@ -15,7 +15,7 @@ from tilework.graph.layers.operands import arange, as_type, read_sizes
 from tilework.graph.nodes.movement import PAD_MODES
 from tilework.graph.tensor import Tensor
 from tilework.onnx import shape_rules
-from tilework.onnx.call import Call, Converter
+from tilework.onnx.call import Call, Table
 from tilework.onnx.known import Known
 
 
@@ -28,7 +28,7 @@ def _reshape(call: Call) -> Tensor:
         for axis, (size, old) in enumerate(zip(sizes, x.shape, strict=False))
         if not isinstance(size, int)
         and size != old
-        and (size.never_negative or size in call.extents)
+        and (size.never_negative or size in call.nonnegative)
     }
     allows_zero = call.attributes.get("allowzero")
     conditions = [] if allows_zero else call.assume.none_empty(copying.values())
@@ -81,7 +81,7 @@ def _pad(call: Call) -> Tensor:
     if len(pads) != 2 * len(axes):
         raise ModelError(f"expected {2 * len(axes)} pads, got {len(pads)}")
     added = [
-        pad if pad in call.extents and not isinstance(pad, int) else greatest(pad, 0)
+        pad if pad in call.nonnegative and not isinstance(pad, int) else greatest(pad, 0)
         for pad in pads
     ]
     widths: list[tuple[Dim, Dim]] = [(0, 0)] * x.ndim
@@ -153,7 +153,7 @@ def _space_to_depth(call: Call) -> Tensor:
     return graph.reshape(moved, (n, c * b * b, h // b, w // b))
 
 
-CONVERTERS: dict[str, Converter] = {
+CONVERTERS: Table = {
     "Concat": lambda call: call.graph.concat(call.tensors(), call.axis()),
     "ConstantOfShape": _constant_of_shape,
     "DepthToSpace": _depth_to_space,

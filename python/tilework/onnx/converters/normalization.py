@@ -7,7 +7,7 @@ from tilework.graph.dtypes import FLOAT32, FLOATS
 from tilework.graph.layers.normalization import affine, normalized
 from tilework.graph.layers.operands import as_type
 from tilework.graph.tensor import Tensor
-from tilework.onnx.call import Call, Converter
+from tilework.onnx.call import Call, Table
 
 
 def _batch_norm(call: Call) -> Tensor:
@@ -68,7 +68,7 @@ def _local_response_norm(call: Call) -> Tensor:
     return call.graph.local_response_norm(call.tensor(), size, alpha, beta, bias)
 
 
-CONVERTERS: dict[str, Converter] = {
+CONVERTERS: Table = {
     "BatchNormalization": _batch_norm,
     "GroupNormalization": _group_norm,
     "InstanceNormalization": _instance_norm,

@@ -10,7 +10,7 @@ from tilework.graph.dtypes import BYTES, FLOAT32, INT32, UINT8
 from tilework.graph.layers.operands import as_type
 from tilework.graph.layers.real_values import per_channel
 from tilework.graph.tensor import Tensor
-from tilework.onnx.call import Call, Converter
+from tilework.onnx.call import Call, Table
 from tilework.onnx.converters import windows
 from tilework.onnx.tensors import element_type
 
@@ -97,7 +97,7 @@ def _integer_conv(call: Call) -> Tensor:
     return _integer_product(call, windows.conv_op(call), call.tensor(), call.tensor_or(2, 0), 0)
 
 
-CONVERTERS: dict[str, Converter] = {
+CONVERTERS: Table = {
     "ConvInteger": windows.on_images(_integer_conv),
     "DequantizeLinear": _dequantize,
     "DynamicQuantizeLinear": _quantize_dynamically,

@@ -11,7 +11,7 @@ from tilework.graph.dtypes import FLOAT16, FLOAT32, FLOAT64
 from tilework.graph.layers.indexing import arg_extreme
 from tilework.graph.layers.operands import along, arange, as_type
 from tilework.graph.tensor import Tensor
-from tilework.onnx.call import Call, Converter
+from tilework.onnx.call import Call, Converter, Table
 
 _Reducer = Callable[[Graph, Tensor, Sequence[int]], Tensor]  # It keeps the axes.
 
@@ -133,7 +133,7 @@ def _top_k(call: Call) -> Sequence[Tensor]:
     return call.graph.top_k(call.tensor(), k, call.axis(), call.attributes.get("largest", 1))
 
 
-CONVERTERS: dict[str, Converter] = {
+CONVERTERS: Table = {
     "ArgMax": _best(largest=True),
     "ArgMin": _best(largest=False),
     "CumProd": _accumulate("multiply"),

@@ -11,7 +11,7 @@ from tilework.graph import arguments, nodes
 from tilework.graph.dims import Dim, choose
 from tilework.graph.layers.sampling import as_ratio, resampled, scaled
 from tilework.graph.tensor import Tensor
-from tilework.onnx.call import Call, Converter
+from tilework.onnx.call import Call, Table
 from tilework.onnx.quotients import quotients
 
 _POLICIES = {"stretch": None, "not_larger": min, "not_smaller": max}
@@ -127,7 +127,7 @@ def _non_max_suppression(call: Call) -> Tensor:
     )
 
 
-CONVERTERS: dict[str, Converter] = {
+CONVERTERS: Table = {
     "NonMaxSuppression": _non_max_suppression,
     "Resize": _resize,
     "RoiAlign": _roi_align,

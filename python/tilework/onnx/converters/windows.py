@@ -15,7 +15,7 @@ from tilework.graph.layers import operands
 from tilework.graph.layers.matrix import as_filters
 from tilework.graph.layers.operands import as_type
 from tilework.graph.tensor import Tensor
-from tilework.onnx.call import Call, Converter, plain
+from tilework.onnx.call import Call, Table, plain
 
 _AUTO_PADS = ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
 # What each attribute has for the one row of a signal.
@@ -150,7 +150,7 @@ def _pool_window(call: Call) -> nodes.Window:
     return replace(window, overhang="clipped")
 
 
-CONVERTERS: dict[str, Converter] = {
+CONVERTERS: Table = {
     "AveragePool": on_images(_average_pool),
     "Conv": on_images(conv),
     "ConvTranspose": on_images(_conv_transpose),

@@ -1,6 +1,6 @@
 """Operators on small known values: the arithmetic that exporters do on shapes.
 
-A folder gives None for a node that is not its case. Large constants are left to the compiler, which
+A rule gives None for a node that is not its case. Large constants are left to the compiler, which
 folds them one at a time.
 """
 
@@ -18,11 +18,11 @@ from tilework.errors import UnsupportedError
 from tilework.graph.dims import Dim, Expression, choose, greatest, least, never_negative, product
 from tilework.graph.dtypes import ALL_TYPES, BOOL, FLOAT32, INT64, Array, DType
 from tilework.onnx import shape_rules
-from tilework.onnx.call import Call, Converter
+from tilework.onnx.call import Call, Table
 from tilework.onnx.known import Known
 from tilework.onnx.tensors import element_type
 
-Folder = Callable[[Call], Known | None]
+Rule = Callable[[Call], Known | None]
 
 _SMALL = 256
 _HIGHEST_DEGREE = 8
@@ -34,7 +34,7 @@ def _small_inputs(call: Call) -> list[Known] | None:
     return small if len(small) == len(given) else None
 
 
-def _moving(move: Callable[[Call, Array], Any]) -> Folder:
+def _moving(move: Callable[[Call, Array], Any]) -> Rule:
     """For an operator that rearranges its first input as its other, constant, inputs say."""
 
     def fold(call: Call) -> Known | None:
@@ -51,7 +51,7 @@ def _computing(
     on_numbers: Callable[..., Any],
     on_sizes: Callable[..., Dim] | None = None,
     dtype: DType | None = None,
-) -> Folder:
+) -> Rule:
     """`on_sizes` takes the call and an element of each input. Its truth values are 0 and 1."""
 
     def fold(call: Call) -> Known | None:
@@ -75,32 +75,32 @@ def _computing(
     return fold
 
 
-def _arithmetic(function: Callable[..., Any]) -> Folder:
+def _arithmetic(function: Callable[..., Any]) -> Rule:
     return _computing(function, lambda call, *elements: function(*elements))
 
 
-def _extents(call: Call, *sizes: Dim) -> list[Dim]:
-    return [size for size in sizes if size in call.extents]
+def _nonnegative(call: Call, *sizes: Dim) -> list[Dim]:
+    return [size for size in sizes if size in call.nonnegative]
 
 
 def _less(call: Call, a: Dim, b: Dim) -> Dim:
-    return choose(a - b, 1, 0, _extents(call, a, b))
+    return choose(a - b, 1, 0, _nonnegative(call, a, b))
 
 
 def _equal(call: Call, a: Dim, b: Dim) -> Dim:
-    known = _extents(call, a, b)
+    known = _nonnegative(call, a, b)
     return choose(a - b, 0, choose(b - a, 0, 1, known), known)
 
 
 def _truncated(call: Call, a: Dim, b: Dim) -> Dim:
-    known, up = _extents(call, a, b), -(-a // b)
+    known, up = _nonnegative(call, a, b), -(-a // b)
     return choose(b, choose(a, a // b, up, known), choose(a, up, a // b, known), known)
 
 
 def _remainder(call: Call, a: Dim, b: Dim) -> Dim:
     result = a - b * (_truncated(call, a, b) if call.attributes["fmod"] else a // b)
-    if not call.attributes["fmod"] and (never_negative(b) or b in call.extents):
-        call.extents.add(result)
+    if not call.attributes["fmod"] and (never_negative(b) or b in call.nonnegative):
+        call.nonnegative.add(result)
     return result
 
 
@@ -119,7 +119,7 @@ def _mod(call: Call) -> Known | None:
 def _shape(call: Call) -> Known:
     sizes = call.operand().shape[call.attributes.get("start", 0) : call.attributes.get("end")]
     sizes = tuple(map(call.assume.if_fixed, sizes))
-    call.extents.update(sizes)
+    call.nonnegative.update(sizes)
     return Known.of(np.array(sizes, object), INT64)
 
 
@@ -225,11 +225,11 @@ def _gather(call: Call, x: Array) -> Array:
     return np.array(np.take(x, call.constant(1, "the indices"), call.axis()), x.dtype)
 
 
-def _reshaping(rule: Callable[..., Any]) -> Folder:
+def _reshaping(rule: Callable[..., Any]) -> Rule:
     return _moving(lambda call, x: x.reshape(rule(call, x.shape)))
 
 
-def _reducing(ufunc: np.ufunc) -> Folder:
+def _reducing(ufunc: np.ufunc) -> Rule:
     def reduce(call: Call, x: Array) -> Any:
         if x.dtype.kind not in "iO":
             return None
@@ -245,8 +245,8 @@ def _unchanged(call: Call, size: Dim) -> Dim:
     return size
 
 
-FOLDERS: dict[str, Converter] = {
-    "Abs": _computing(np.abs, lambda call, a: choose(a, -a, a, _extents(call, a))),
+RULES: Table = {
+    "Abs": _computing(np.abs, lambda call, a: choose(a, -a, a, _nonnegative(call, a))),
     "Add": _arithmetic(operator.add),
     "And": _computing(np.logical_and, lambda call, a, b: a * b),
     "Cast": _cast,
@@ -268,11 +268,11 @@ FOLDERS: dict[str, Converter] = {
     "LessOrEqual": _computing(np.less_equal, lambda call, a, b: 1 - _less(call, b, a), BOOL),
     "Max": _computing(
         lambda *x: functools.reduce(np.maximum, x),
-        lambda call, *x: functools.reduce(lambda a, b: greatest(a, b, _extents(call, a, b)), x),
+        lambda call, *x: functools.reduce(lambda a, b: greatest(a, b, _nonnegative(call, a, b)), x),
     ),
     "Min": _computing(
         lambda *x: functools.reduce(np.minimum, x),
-        lambda call, *x: functools.reduce(lambda a, b: least(a, b, _extents(call, a, b)), x),
+        lambda call, *x: functools.reduce(lambda a, b: least(a, b, _nonnegative(call, a, b)), x),
     ),
     "Mod": _mod,
     "Mul": _arithmetic(operator.mul),
