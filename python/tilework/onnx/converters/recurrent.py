@@ -11,7 +11,7 @@ from tilework.graph.layers.recurrent import add_recurrent, read_clip
 from tilework.graph.nodes.elementwise import ACTIVATIONS
 from tilework.graph.nodes.recurrent import CELLS, DIRECTIONS
 from tilework.graph.tensor import Tensor
-from tilework.onnx.call import Call, Converter
+from tilework.onnx.call import Call, Table
 
 _OPTIONAL_INPUTS = ("bias", "lengths", "initial_h", "initial_c", "peepholes")
 # Each function's name here, and the defaults of the alpha and beta that it takes.
@@ -76,4 +76,4 @@ def _activations(
     return tuple(tuple(functions[d * each : (d + 1) * each]) for d in range(directions))
 
 
-CONVERTERS: dict[str, Converter] = {"LSTM": _lstm}
+CONVERTERS: Table = {"LSTM": _lstm}
