@@ -11,6 +11,9 @@ void bind_recurrent(py::module_& module) {
   using MaybeView = std::optional<View>;
   py::native_enum<CellKind>(module, "CellKind", "enum.Enum")
       .value("lstm", CellKind::lstm)
+      .value("gru", CellKind::gru)
+      .value("gru_linear_before_reset", CellKind::gru_linear_before_reset)
+      .value("rnn", CellKind::rnn)
       .finalize();
   py::class_<RecurrentDirection>(module, "RecurrentDirection")
       .def(py::init([](bool reverse, const std::vector<Activation>& activations, float clip,

@@ -54,13 +54,53 @@ void lstm(const CellRow& row) {
   assign(row.hidden, count, [=](Index i) { return load(output + i) * load(candidate + i); });
 }
 
+// Leaves the reset gate's product with `scaled` in its place.
+float* gru_reset(const CellRow& row, const float* scaled) {
+  float* const reset = row.gates + row.gate_stride;
+  activate(row.rules->activations[0], row.rules->clip, row.gates, row.gates, row.count);
+  activate(row.rules->activations[0], row.rules->clip, reset, reset, row.count);
+  assign(reset, row.count, [=](Index i) { return load(reset + i) * load(scaled + i); });
+  return reset;
+}
+
+void gru_blend(const CellRow& row) {
+  float* const hidden = row.hidden;
+  const float* const update = row.gates;
+  float* const candidate = row.gates + 2 * row.gate_stride;
+  activate(row.rules->activations[1], row.rules->clip, candidate, candidate, row.count);
+  assign(hidden, row.count, [=](Index i) {
+    const auto kept = load(update + i);
+    return fma(kept, load(hidden + i), (1.0F - kept) * load(candidate + i));
+  });
+}
+
+void gru_whole(const CellRow& row) {
+  float* const candidate = row.gates + 2 * row.gate_stride;
+  const float* const from_state = gru_reset(row, candidate + row.gate_stride);
+  assign(candidate, row.count, [=](Index i) { return load(candidate + i) + load(from_state + i); });
+  gru_blend(row);
+}
+
 } // namespace
 
-void cell(CellStage stage, const CellRow& row) {
+const float* cell(CellStage stage, const CellRow& row) {
   switch (stage) {
   case CellStage::lstm:
-    return lstm(row);
+    lstm(row);
+    break;
+  case CellStage::gru_reset:
+    return gru_reset(row, row.hidden);
+  case CellStage::gru_blend:
+    gru_blend(row);
+    break;
+  case CellStage::gru_whole:
+    gru_whole(row);
+    break;
+  case CellStage::rnn:
+    activate(row.rules->activations[0], row.rules->clip, row.gates, row.hidden, row.count);
+    break;
   }
+  return row.hidden;
 }
 
 } // namespace tilework::TW_ISA

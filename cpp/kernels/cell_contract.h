@@ -7,7 +7,11 @@ namespace tilework {
 
 // Each follows the products that it reads. Gates are in ONNX's order.
 enum class CellStage : std::uint8_t {
-  lstm, // Input, output, forget, candidate.
+  lstm,      // Input, output, forget, candidate.
+  gru_reset, // Update and reset. It passes on the state with the reset applied.
+  gru_blend, // Then the candidate.
+  gru_whole, // Update, reset, and the candidate's two products apart: the input's and the state's.
+  rnn,
 };
 
 struct CellRules {

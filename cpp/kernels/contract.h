@@ -272,7 +272,7 @@ struct VectorKernels {
   // Row p of `to` is output pixel p. Either may be quantised.
   void (*pool)(PoolKind kind, const Windows& windows, Range pixels, const Destination& to);
 
-  void (*cell)(CellStage stage, const CellRow& row);
+  const float* (*cell)(CellStage stage, const CellRow& row); // Gives what the next product reads.
 
   void (*direct)(const DirectRow& row);
   void (*depthwise)(const DepthwiseRows& rows);

@@ -26,7 +26,7 @@ void blend(ReduceKind kind, const Source& x, const Tap* taps, Index count, const
            Index rows, Index cols);
 void pool(PoolKind kind, const Windows& windows, Range pixels, const Destination& to);
 
-void cell(CellStage stage, const CellRow& row);
+const float* cell(CellStage stage, const CellRow& row);
 
 // Registers: the sums, up to five taps of weights, one input and one lane map.
 inline constexpr int kDirectVectors = 2;

@@ -31,10 +31,19 @@ struct Cell {
   Index gates;
   Index states;
   std::vector<Phase> phases;
+  bool splits_last_gate = false; // Its product with the state is not added, but follows the gates.
+
+  Index slots() const { return gates + Index{splits_last_gate}; }
 };
 
 Cell cell_of(CellKind kind) {
   switch (kind) {
+  case CellKind::gru:
+    return {3, 1, {{{0, 2}, CellStage::gru_reset}, {{2, 3}, CellStage::gru_blend}}};
+  case CellKind::gru_linear_before_reset:
+    return {3, 1, {{{0, 3}, CellStage::gru_whole}}, true};
+  case CellKind::rnn:
+    return {1, 1, {{{0, 1}, CellStage::rnn}}};
   case CellKind::lstm:
   default:
     return {4, 2, {{{0, 4}, CellStage::lstm}}};
@@ -135,7 +144,7 @@ public:
       : ProductOperator(cpu), layer_(layer), tensors_(tensors), cell_(cell_of(layer.cell)),
         cut_(cpu, kernel, layer, tensors.x), units_(layer.hidden_weights->cols()),
         unit_stride_(round_up(units_, kWidestVector)),
-        gates_stride_(staggered(cell_.gates * unit_stride_, DType::float32)),
+        gates_stride_(staggered(cell_.slots() * unit_stride_, DType::float32)),
         of_input_(cpu, kernel, layer.input_weights, cut_.chunk_steps * cut_.block_rows, footprint_),
         of_state_(cpu, kernel, layer.hidden_weights, cut_.block_rows, footprint_) {
     footprint_.reads(tensors.x);
@@ -353,7 +362,11 @@ private:
       float* sums = gates(task, step) + gate * unit_stride_;
       Epilogue epilogue;
       epilogue.bias = bias(task, cell_.gates + gate);
-      epilogue.residual = {sums, DType::float32, gates_stride_};
+      if (cell_.splits_last_gate && gate + 1 == cell_.gates) {
+        sums += unit_stride_;
+      } else {
+        epilogue.residual = {sums, DType::float32, gates_stride_};
+      }
       epilogue.out = {sums, DType::float32, gates_stride_};
       of_state_.multiply(a, rows, task.packed.of_state, task.direction * cell_.gates + gate,
                          task.panels, backwards, epilogue, task.scratch);
@@ -386,11 +399,12 @@ private:
         std::memset(result.data, 0, cell.count * size_of(y.type));
         continue;
       }
-      cpu_.kernels->cell(phase.stage, cell);
-      cpu_.kernels->copy({cell.hidden},
+      cpu_.kernels->copy({cpu_.kernels->cell(phase.stage, cell)},
                          offset(operand(task, step, phase, 1), row, task.units.begin), 1,
                          cell.count);
-      cpu_.kernels->copy({cell.hidden}, result, 1, cell.count);
+      if (&phase == &cell_.phases.back()) {
+        cpu_.kernels->copy({cell.hidden}, result, 1, cell.count);
+      }
     }
   }
 
@@ -423,8 +437,7 @@ private:
   std::array<Index, 2> states_at_{};
   Index gates_at_ = 0;
   Index stream_bytes_ = 0;
-  Index buffers_at_ =
-      0; // In the workspace if threads share a stream, and otherwise in the scratch.
+  Index buffers_at_ = 0; // In the workspace if threads share a stream, or else in the scratch.
 };
 
 void check_shapes(const GemmKernel& kernel, const RecurrentLayer& layer,

@@ -6,7 +6,7 @@
 
 namespace tilework {
 
-enum class CellKind : std::uint8_t { lstm };
+enum class CellKind : std::uint8_t { lstm, gru, gru_linear_before_reset, rnn };
 
 struct RecurrentDirection {
   bool reverse;

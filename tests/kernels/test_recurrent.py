@@ -12,7 +12,7 @@ from tests.support.harness import model_of, normal, options_for, run, seeds, siz
 from tests.support.recurrent import GATES, operands, reference
 from tilework.graph.dtypes import BFLOAT16, FLOAT16
 
-FLAGS = {"lstm": ["input_forget"]}
+FLAGS = {"lstm": ["input_forget"], "gru": ["linear_before_reset"], "rnn": []}
 EVERYTHING = ("bias", "lengths", "initial_h", "initial_c", "peepholes")
 DIRECTIONS = {"forward": 1, "reverse": 1, "bidirectional": 2}
 each_cell = pytest.mark.parametrize("cell", GATES)

@@ -43,7 +43,7 @@ def passes(case, **options):
 def test_node_cases(target):
     passed = [case for case in cases() if passes(case, target=target)]
     assert len(cases()) == 2228
-    assert len(passed) >= 1720
+    assert len(passed) >= 1738
     covered = {node.op_type for case in passed for node in case.model.graph.node}
     assert covered >= {operator.name for operator in CONVERTERS if not operator.domain}
 

@@ -38,6 +38,9 @@ def test_pytorch_modules(cell, seed, tmp_path):
     ("cell", "attributes"),
     [
         ("lstm", "clip = 0.5, input_forget = 1"),
+        ("gru", "clip = 0.5"),
+        ("gru", 'linear_before_reset = 1, activations = ["Sigmoid", "Relu", "Sigmoid", "Tanh"]'),
+        ("rnn", 'clip = 0.5, activations = ["Relu", "Tanh"]'),
         (
             "lstm",
             'activations = ["HardSigmoid", "ScaledTanh", "Softsign", "Sigmoid", "Elu", "Affine"],'

@@ -4,7 +4,7 @@ import numpy as np
 
 from tests.support.harness import normal
 
-GATES = {"lstm": 4}
+GATES = {"lstm": 4, "gru": 3, "rnn": 1}
 
 
 def logistic(x):
@@ -20,7 +20,18 @@ def lstm_step(from_x, h, c, from_h, limit, peepholes, input_forget=False):
     return logistic(limit(o + to_o * c)) * np.tanh(c), c
 
 
-STEPS = {"lstm": lstm_step}
+def gru_step(from_x, h, c, from_h, limit, _, linear_before_reset=False):
+    gates, last = slice(2 * len(h)), slice(2 * len(h), None)
+    z, r = np.split(logistic(limit(from_x[gates] + from_h(h, gates))), 2)
+    from_state = r * from_h(h, last) if linear_before_reset else from_h(r * h, last)
+    return (1 - z) * np.tanh(limit(from_x[last] + from_state)) + z * h, c
+
+
+def rnn_step(from_x, h, c, from_h, limit, _):
+    return np.tanh(limit(from_x + from_h(h, slice(None)))), c
+
+
+STEPS = {"lstm": lstm_step, "gru": gru_step, "rnn": rnn_step}
 
 
 def operands(rng, cell, shape, units, directions, given=()):

@@ -168,6 +168,8 @@ class Graph:
     attention = _method(matrix.attention)
 
     lstm = _method(recurrent.lstm)
+    gru = _method(recurrent.gru)
+    rnn = _method(recurrent.rnn)
 
     activation = _method(elementwise.activation)
     relu = _method(elementwise.relu)

@@ -55,6 +55,55 @@ def lstm(
     return add_recurrent(core, op, [x, weights, recurrent_weights], optional, batch_first)
 
 
+@layer(composite=True)
+def gru(
+    core: Core,
+    x: Operand,
+    weights: Operand,
+    recurrent_weights: Operand,
+    bias: Operand | None = None,
+    *,
+    direction: str = "forward",
+    batch_first: bool = False,
+    lengths: Operand | None = None,
+    initial_h: Operand | None = None,
+    activations: Sequence[FusedActivation] | None = None,
+    clip: float | None = None,
+    linear_before_reset: bool = False,
+    **options: Unpack[NodeOptions],
+) -> tuple[Tensor, ...]:
+    """As `lstm`, with one state, and the gates update, reset, candidate.
+
+    With `linear_before_reset`, as in PyTorch, the reset applies after the state's product.
+    """
+    linear = arguments.flag(linear_before_reset, "linear_before_reset")
+    op = _read("gru_linear_before_reset" if linear else "gru", direction, activations, clip)
+    optional = dict(bias=bias, lengths=lengths, initial_h=initial_h)
+    return add_recurrent(core, op, [x, weights, recurrent_weights], optional, batch_first)
+
+
+@layer(composite=True)
+def rnn(
+    core: Core,
+    x: Operand,
+    weights: Operand,
+    recurrent_weights: Operand,
+    bias: Operand | None = None,
+    *,
+    direction: str = "forward",
+    batch_first: bool = False,
+    lengths: Operand | None = None,
+    initial_h: Operand | None = None,
+    activations: Sequence[FusedActivation] | None = None,
+    clip: float | None = None,
+    **options: Unpack[NodeOptions],
+) -> tuple[Tensor, ...]:
+    """As `lstm`, with one state and one gate."""
+    op = _read("rnn", direction, activations, clip)
+    optional = dict(bias=bias, lengths=lengths, initial_h=initial_h)
+    return add_recurrent(core, op, [x, weights, recurrent_weights], optional, batch_first)
+
+
 def add_recurrent(
     core: Core,
     op: nodes.Recurrent,

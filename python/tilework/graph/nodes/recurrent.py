@@ -23,6 +23,9 @@ class Cell(NamedTuple):
 
 CELLS = {
     "lstm": Cell("lstm", 4, 2, ("logistic", "tanh", "tanh")),
+    "gru": Cell("gru", 3, 1, ("logistic", "tanh")),
+    "gru_linear_before_reset": Cell("gru", 3, 1, ("logistic", "tanh")),
+    "rnn": Cell("rnn", 1, 1, ("tanh",)),
 }
 DIRECTIONS = {"forward": (False,), "reverse": (True,), "bidirectional": (False, True)}
 

@@ -36,6 +36,15 @@ def _lstm(call: Call) -> tuple[Tensor, ...]:
     return _add(call, replace(_read(call, "lstm"), couples_gates=coupled))
 
 
+def _gru(call: Call) -> tuple[Tensor, ...]:
+    linear = call.attributes.get("linear_before_reset")
+    return _add(call, _read(call, "gru_linear_before_reset" if linear else "gru"))
+
+
+def _rnn(call: Call) -> tuple[Tensor, ...]:
+    return _add(call, _read(call, "rnn"))
+
+
 def _read(call: Call, cell: str) -> nodes.Recurrent:
     reversals = DIRECTIONS[arguments.choice(call.attributes["direction"], "direction", DIRECTIONS)]
     activations = _activations(call, CELLS[cell].activations, len(reversals))
@@ -76,4 +85,4 @@ def _activations(
     return tuple(tuple(functions[d * each : (d + 1) * each]) for d in range(directions))
 
 
-CONVERTERS: Table = {"LSTM": _lstm}
+CONVERTERS: Table = {"LSTM": _lstm, "GRU": _gru, "RNN": _rnn}
