@@ -54,7 +54,7 @@ class Packed(Lazy):
         twin = Lazy(self.shape, self.dtype, snapshot.view)
         twin._packed = self._packed
         self._models = _model_cache(twin)
-        self._plans = _plan_cache(twin)
+        self._launches = _launches_cache(twin)
 
 
 def pack(weights: ArrayLike | DeviceArray, *, fast_math: bool = False) -> Packed:
@@ -213,16 +213,16 @@ def _model_cache(weights: Lazy | None) -> Callable[..., Model]:
     return model
 
 
-def _plan_cache(weights: Lazy | None) -> Callable[..., Any]:
+def _launches_cache(weights: Lazy | None) -> Callable[..., Any]:
     """The same for `gemm` on a device's arrays."""
 
     @functools.lru_cache(maxsize=128)
-    def plan(*key: Any, environment: Hashable) -> Any:
+    def launches(*key: Any, environment: Hashable) -> Any:
         from tilework.backends.opencl.arrays import GemmLaunches
 
         return GemmLaunches(weights, *key)
 
-    return plan
+    return launches
 
 
 @functools.lru_cache(maxsize=8, typed=True)
@@ -234,7 +234,7 @@ def _environment() -> Hashable:
     return tuple(map(os.environ.get, ("TILEWORK_ISA", "TILEWORK_THREADS", "TILEWORK_TUNING_FILE")))
 
 
-_PLAIN_MODELS, _PLAIN_PLANS = _model_cache(None), _plan_cache(None)
+_PLAIN_MODELS, _PLAIN_LAUNCHES = _model_cache(None), _launches_cache(None)
 
 
 def _call(
@@ -286,12 +286,12 @@ def _gemm_on_device(
 ) -> Any:
     from tilework.backends.opencl import arrays
 
-    plans, default_fast_math = _PLAIN_PLANS, False
+    cache, default_fast_math = _PLAIN_LAUNCHES, False
     if isinstance(packed := operands["b"], Packed):
-        plans, default_fast_math = packed._plans, packed._fast_math
+        cache, default_fast_math = packed._launches, packed._fast_math
     given: dict[str, Any] = {}
     for name, value in operands.items():
-        if (value is packed and plans is not _PLAIN_PLANS) or (name == "c" and value is None):
+        if (value is packed and cache is not _PLAIN_LAUNCHES) or (name == "c" and value is None):
             given[name] = None
         elif _is_on_device(value):
             given[name] = value
@@ -307,10 +307,10 @@ def _gemm_on_device(
         _hashable(kernel),
         _hashable(tuple(config.items())) if config else (),
     )
-    plan_for = functools.partial(plans, environment=_environment())
+    launches_for = functools.partial(cache, environment=_environment())
     if out is None or _is_on_device(out):
-        return arrays.run(plan_for, request, list(given.values()), numbers, out, target)
-    result = arrays.run(plan_for, request, list(given.values()), numbers, None, target)
+        return arrays.run(launches_for, request, list(given.values()), numbers, out, target)
+    result = arrays.run(launches_for, request, list(given.values()), numbers, None, target)
     _check_out(out, result.shape, result.dtype)
     out[...] = result.get() if _is_on_device(result) else result
     return out

@@ -32,7 +32,7 @@ def with_axis_last(axis: int, step: Step, locate: Locate) -> list[Region]:
     return [locate(value).transposed(perm) for value in (step.inputs[0], step.output)]
 
 
-def scanned_regions(op: nodes.Scan, step: Step, locate: Locate) -> list[Region]:
+def scanned_regions(op: nodes.Accumulate, step: Step, locate: Locate) -> list[Region]:
     """The input and output, such that the scan runs forwards along their last axis."""
     regions = with_axis_last(op.axis, step, locate)
     if op.reverse:

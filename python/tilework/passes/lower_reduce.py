@@ -23,7 +23,9 @@ def lower_reduce(emit: Emitter, op: nodes.Reduce, x: Value) -> list[Value]:
     if op.function == "mean":
         y = _mean(emit, rows)
     else:
-        y = emit(nodes.Scan(_ACCUMULATIONS.get(op.function, op.function), len(kept), "total"), rows)
+        y = emit(
+            nodes.Accumulate(_ACCUMULATIONS.get(op.function, op.function), len(kept), "total"), rows
+        )
     return [emit.reshape(y, emit.source.output.shape)]
 
 
@@ -35,7 +37,7 @@ def _mean(emit: Emitter, rows: Value) -> Value:
         return emit(nodes.Map(function), *operands, dtype=wide)
 
     def total(x: Value) -> Value:
-        return emit(nodes.Scan("add", len(x.shape) - 1, "total"), x, dtype=wide)
+        return emit(nodes.Accumulate("add", len(x.shape) - 1, "total"), x, dtype=wide)
 
     count = emit(nodes.Cast(wide), emit(nodes.Range(rows.shape[-1], 0, 1), dtype=INT64), dtype=wide)
     if rows.dtype not in (INT64, _UINT64):

@@ -30,7 +30,7 @@ from tilework.passes.layout import choose_layouts
 from tilework.runtime.kept_recipe import Form, KeptRecipe, forms_in
 from tilework.runtime.model import Model, Signature
 from tilework.runtime.pipeline import Pipeline
-from tilework.runtime.portable import Frozen, Sources, freeze, thaw
+from tilework.runtime.portable import Frozen, Unpackers, freeze, thaw
 from tilework.runtime.program import Program
 from tilework.runtime.variants import Variant, Variants
 from tilework.version import VERSION
@@ -138,12 +138,12 @@ def _finished(
     options: _Options,
     recipe: KeptRecipe | None,
 ) -> Model:
-    sources = Sources()
+    unpackers = Unpackers()
     programs = [
-        Program(run_passes(FOR_THIS_MACHINE, flow, _services(backend)), backend, sources)
+        Program(run_passes(FOR_THIS_MACHINE, flow, _services(backend)), backend, unpackers)
         for flow in portable.flows
     ]
-    weights = [sources.loader(constant) for constant in portable.constants]
+    weights = [unpackers.loader(constant) for constant in portable.constants]
     state = signature, options, recipe, backend.threads
     variants = None
     if recipe is not None:

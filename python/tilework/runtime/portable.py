@@ -19,7 +19,7 @@ from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, Array, DType
 _Load: TypeAlias = Callable[[], Array]
 
 
-class Sources:
+class Unpackers:
     """For each constant, how to get it back from each precision that it is held in."""
 
     def __init__(self) -> None:

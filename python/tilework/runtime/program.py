@@ -18,7 +18,7 @@ from tilework.graph.tensor import TensorInfo
 from tilework.runtime.inputs import as_plain_array, checked_sizes, sizes_in
 from tilework.runtime.lifetimes import lifetimes
 from tilework.runtime.memory import HOST_ARENA, Placement
-from tilework.runtime.portable import Sources
+from tilework.runtime.portable import Unpackers
 from tilework.runtime.weights import Weights
 
 
@@ -33,9 +33,9 @@ class Schedule:
 
 class Program:
     def __init__(
-        self, flow: Dataflow, backend: Callable[[str], Backend], sources: Sources | None = None
+        self, flow: Dataflow, backend: Callable[[str], Backend], unpackers: Unpackers | None = None
     ) -> None:
-        """It tells `sources` how to get back each constant that it takes."""
+        """It tells `unpackers` how to get back each constant that it takes."""
         self.inputs = [TensorInfo(name, x.shape, x.dtype) for name, x in flow.inputs.items()]
         self.outputs = [TensorInfo(name, y.shape, y.dtype) for name, y in flow.outputs.items()]
         self.steps, self.given, self.reads = flow.steps, flow.given, flow.reads
@@ -48,7 +48,7 @@ class Program:
         # The host's slots are in the native plan's order: arena, inputs, outputs, constants.
         ports = [*flow.inputs.values(), *map(self._owner, flow.outputs.values())]
         self.weights = Weights(
-            self.primitives, self._owner, HOST_ARENA + 1 + len(ports), sources or Sources()
+            self.primitives, self._owner, HOST_ARENA + 1 + len(ports), unpackers or Unpackers()
         )
         self._slots: dict[Value, Slot] = {v: i for i, v in enumerate(ports, HOST_ARENA + 1)}
         self._slots |= self.weights.slots

@@ -16,7 +16,7 @@ from tilework.errors import concerning
 from tilework.graph.dataflow import Constant, Step, Value
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import FLOAT64, Array
-from tilework.runtime.portable import Sources
+from tilework.runtime.portable import Unpackers
 
 
 class Weights:
@@ -27,9 +27,9 @@ class Weights:
         primitives: Iterable[Primitive],
         owner: Callable[[Value], Value],
         first_slot: int,
-        sources: Sources,
+        unpackers: Unpackers,
     ) -> None:
-        """`owner` sees through views. It tells `sources` how to get each constant back."""
+        """`owner` sees through views. It tells `unpackers` how to get each constant back."""
         self.buffers: list[_native.Buffer] = []  # The host's slots, from the first on.
         self.slots: dict[Value, Slot] = {}
         self.sizes: defaultdict[Step, dict[Hashable, int]] = defaultdict(dict)  # Of each object.
@@ -37,13 +37,13 @@ class Weights:
         for primitive in primitives:
             step = primitive.step
             with concerning(step.label):
-                self._pack(primitive, sources)
+                self._pack(primitive, unpackers)
                 for value in map(owner, primitive.reads()):
                     if value.constant is not None:
-                        self._hold(value, value.constant, sources)
+                        self._hold(value, value.constant, unpackers)
                         self.sizes[step][value] = _elements(value) * value.dtype.itemsize
 
-    def _pack(self, primitive: Primitive, sources: Sources) -> None:
+    def _pack(self, primitive: Primitive, unpackers: Unpackers) -> None:
         # Several forms of one constant take one load.
         read = functools.lru_cache(maxsize=1)(lambda constant: constant.load())
         for packer in primitive.packers:
@@ -53,9 +53,9 @@ class Weights:
                 self.sizes[packer.step][packer.packed] = packer.nbytes(packer.packed)
                 if packer.has_inverse:
                     unpack = functools.partial(packer.unpack, packer.packed)
-                    sources.offer(packer.value, unpack, packer.step.chosen.precision)
+                    unpackers.offer(packer.value, unpack, packer.step.chosen.precision)
 
-    def _hold(self, value: Value, constant: Constant, sources: Sources) -> None:
+    def _hold(self, value: Value, constant: Constant, unpackers: Unpackers) -> None:
         if value in self.slots:
             return
         array = np.ascontiguousarray(constant.load().transpose(value.order))
@@ -67,7 +67,7 @@ class Weights:
             self.buffers.append(buffer := _native.Buffer(array))
             flat = functools.partial(_flat, buffer, value)
         shape, order = Sizes({}).shape(value.shape[axis] for axis in value.order), value.order
-        sources.offer(value, lambda: flat().reshape(shape).transpose(np.argsort(order)), FLOAT64)
+        unpackers.offer(value, lambda: flat().reshape(shape).transpose(np.argsort(order)), FLOAT64)
 
 
 def _flat(buffer: _native.Buffer, value: Value) -> Array:

@@ -37,7 +37,7 @@ _PRIMITIVES: dict[type[nodes.Op], Maker[Machine]] = {
     nodes.Resample: sampling.Resample,
     nodes.ResizeTaps: sampling.ResizeTaps,
     nodes.RoiAlign: sampling.RoiAlign,
-    nodes.Scan: typed.Scan,
+    nodes.Accumulate: typed.Accumulate,
     nodes.Scatter: typed.Scatter,
     nodes.Softmax: reduction.Softmax,
     nodes.Suppression: sampling.Suppression,

@@ -48,7 +48,7 @@ class Range(CpuPrimitive[nodes.Range]):
         return [_native.range(*range_terms(self.op, sizes), out)]
 
 
-class Scan(CpuPrimitive[nodes.Scan]):
+class Accumulate(CpuPrimitive[nodes.Accumulate]):
     name = "scan"
 
     def layout(self) -> Layout:

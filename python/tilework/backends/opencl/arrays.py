@@ -124,7 +124,7 @@ class GemmLaunches:
 
 
 def run(
-    plan_for: Callable[..., GemmLaunches],
+    launches_for: Callable[..., GemmLaunches],
     request: Request,
     operands: Sequence[Array | DeviceArray | None],
     numbers: Array,
@@ -138,13 +138,15 @@ def run(
         arrays = [_uploaded(queue, x) if isinstance(x, np.ndarray) else x for x in (*operands, out)]
         views = tuple([None if x is None else _view(x) for x in arrays])
         aliases = out is not None and any(_overlap(out, x) for x in arrays[:-1] if x is not None)
-        plan = plan_for(queue, request, views, aliases, len(numbers))
-        result = arrays[-1] = DeviceArray(queue, plan.shape, plan.dtype) if out is None else out
+        launches = launches_for(queue, request, views, aliases, len(numbers))
+        result = arrays[-1] = (
+            DeviceArray(queue, launches.shape, launches.dtype) if out is None else out
+        )
         _wait_for(queue, [event for x in resident for event in x.events])
         # An empty array has no buffer, and is never read.
         buffers = [result if x is None or not x.size else x for x in arrays]
         if result.size:
-            result.add_event(plan.enqueue(buffers, numbers))
+            result.add_event(launches.enqueue(buffers, numbers))
         return result if resident else result.get()
 
 

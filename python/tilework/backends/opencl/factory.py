@@ -39,7 +39,7 @@ _PRIMITIVES: dict[type[nodes.Op], Maker[Target]] = {
     nodes.Range: typed.Range,
     nodes.Reduce: reduction.Reduce,
     nodes.Resample: Resample,
-    nodes.Scan: typed.Scan,
+    nodes.Accumulate: typed.Accumulate,
     nodes.Softmax: reduction.Softmax,
     nodes.Transfer: pointwise.Transfer,
 }

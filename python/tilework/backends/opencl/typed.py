@@ -62,7 +62,7 @@ class Range(OpenClPrimitive[nodes.Range]):
         recording.launch("range", {}, [out, ints(*out.shape), *numbers], out.shape)
 
 
-class Scan(OpenClPrimitive[nodes.Scan]):
+class Accumulate(OpenClPrimitive[nodes.Accumulate]):
     kernel = "scan"
 
     def layout(self) -> Layout:

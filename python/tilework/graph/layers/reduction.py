@@ -103,7 +103,9 @@ def reduce(
 @layer()
 def cumsum(core: Core, x: Operand, axis: int, **options: Unpack[NodeOptions]) -> Tensor:
     x = core.operand(x)
-    return core.add_op(nodes.Scan("add", arguments.axis(axis, x.ndim), "inclusive"), [x], options)
+    return core.add_op(
+        nodes.Accumulate("add", arguments.axis(axis, x.ndim), "inclusive"), [x], options
+    )
 
 
 def _global_pool(core: Core, function: str, x: Operand, options: NodeOptions) -> Tensor:

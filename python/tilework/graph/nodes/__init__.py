@@ -25,11 +25,12 @@ from tilework.graph.nodes.quantization import (
     Reinterpret,
 )
 from tilework.graph.nodes.recurrent import Recurrent
-from tilework.graph.nodes.reduction import Normalize, Pool, Reduce, Scan, Softmax
+from tilework.graph.nodes.reduction import Accumulate, Normalize, Pool, Reduce, Softmax
 from tilework.graph.nodes.sampling import Interpolation, Resample, ResizeTaps, RoiAlign, Suppression
 from tilework.graph.nodes.window import Window
 
 __all__ = [
+    "Accumulate",
     "Activation",
     "Attention",
     "BatchNorm",
@@ -66,7 +67,6 @@ __all__ = [
     "ResizeTaps",
     "RoiAlign",
     "Role",
-    "Scan",
     "Scatter",
     "Slice",
     "Softmax",

@@ -109,7 +109,7 @@ class Normalize(Op):
 
 
 @dataclass(eq=False, repr=False)
-class Scan(Op):
+class Accumulate(Op):
     """Accumulates along an axis by add, multiply, maximum or minimum. It gives the "total", or each
     partial result: "inclusive" of its own term or "exclusive"."""
 

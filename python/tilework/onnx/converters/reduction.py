@@ -122,7 +122,7 @@ def _accumulate(function: str) -> Converter:
         axis = arguments.axis(call.constant(1, "the axis").item(), x.ndim)
         results = "exclusive" if call.attributes["exclusive"] else "inclusive"
         return call.core.add_op(
-            nodes.Scan(function, axis, results, bool(call.attributes["reverse"])), [x]
+            nodes.Accumulate(function, axis, results, bool(call.attributes["reverse"])), [x]
         )
 
     return convert
