@@ -8,7 +8,7 @@ from tilework import _native
 from tilework.backends import layouts
 from tilework.backends.cpu.machine import Machine
 from tilework.backends.cpu.matrix import choice_of
-from tilework.backends.cpu.primitive import CpuPrimitive
+from tilework.backends.cpu.primitive import CpuPrimitive, Table
 from tilework.backends.interface import Locate
 from tilework.graph import nodes
 from tilework.graph.dataflow import Choice, Layout, Step
@@ -49,3 +49,6 @@ class Attention(CpuPrimitive[nodes.Attention]):
                 out.native(),
             )
         ]
+
+
+PRIMITIVES: Table = {nodes.Attention: Attention}

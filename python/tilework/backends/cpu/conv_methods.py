@@ -20,6 +20,7 @@ from tilework.backends.cpu.convolution import (
 from tilework.backends.cpu.cost import ConvProblem
 from tilework.backends.cpu.machine import Machine, Microkernel
 from tilework.backends.cpu.matrix import cheapest, choice_of, microkernels
+from tilework.backends.cpu.primitive import Table
 from tilework.backends.region import NATIVE_TYPES
 from tilework.graph import nodes
 from tilework.graph.dataflow import Choice, Step
@@ -145,3 +146,6 @@ _METHODS: dict[str, Callable[[Step, ConvProblem, Machine], list[Choice] | str]] 
     "gemm": _gemm,
     "winograd": _winograd,
 }
+
+
+PRIMITIVES: Table = {nodes.Conv: Convolutions()}

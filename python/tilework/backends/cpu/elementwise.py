@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tilework import _native
 from tilework.backends import layouts
-from tilework.backends.cpu.primitive import CpuPrimitive
+from tilework.backends.cpu.primitive import CpuPrimitive, Table
 from tilework.backends.interface import Locate
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout, Value
@@ -45,3 +45,6 @@ class Binary(CpuPrimitive[nodes.Binary]):
         a, b = (locate(x).broadcast(shape).native() for x in self.step.inputs)
         kind = _native.BinaryKind[self.op.function]
         return [_native.binary(self.cpu, kind, a, b, self.output(locate))]
+
+
+PRIMITIVES: Table = {nodes.Activation: Activation, nodes.Binary: Binary}

@@ -4,45 +4,39 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from tilework.backends import copies
-from tilework.backends.cpu import elementwise, movement, quantization, reduction, sampling, typed
-from tilework.backends.cpu.attention import Attention
-from tilework.backends.cpu.conv_methods import Convolutions, absorbs_expansion
+from tilework.backends.cpu import (
+    attention,
+    conv_methods,
+    elementwise,
+    matmul,
+    movement,
+    quantization,
+    recurrent,
+    reduction,
+    sampling,
+    typed,
+)
 from tilework.backends.cpu.machine import Machine
-from tilework.backends.cpu.matmul import MatMul
-from tilework.backends.cpu.recurrent import Recurrent
-from tilework.backends.interface import Backend, Maker, Primitive
+from tilework.backends.cpu.primitive import Table
+from tilework.backends.interface import Backend, Primitive
 from tilework.graph import nodes
 from tilework.graph.dataflow import Choice, Step, Value
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import BFLOAT16, FLOAT32
 
-_PRIMITIVES: dict[type[nodes.Op], Maker[Machine]] = {
-    **dict.fromkeys(copies.OPS, movement.Copies),
-    nodes.Activation: elementwise.Activation,
-    nodes.Attention: Attention,
-    nodes.Binary: elementwise.Binary,
-    nodes.ChooseQuantization: quantization.ChooseQuantization,
-    nodes.Conv: Convolutions(),
-    nodes.Gather: typed.Gather,
-    nodes.Map: typed.Map,
-    nodes.MatMul: MatMul,
-    nodes.NonZero: typed.NonZero,
-    nodes.Normalize: reduction.Normalize,
-    nodes.Pool: reduction.Pool,
-    nodes.Quantize: quantization.Quantize,
-    nodes.Range: typed.Range,
-    nodes.Recurrent: Recurrent,
-    nodes.Reduce: reduction.Reduce,
-    nodes.Resample: sampling.Resample,
-    nodes.ResizeTaps: sampling.ResizeTaps,
-    nodes.RoiAlign: sampling.RoiAlign,
-    nodes.Accumulate: typed.Accumulate,
-    nodes.Scatter: typed.Scatter,
-    nodes.Softmax: reduction.Softmax,
-    nodes.Suppression: sampling.Suppression,
-    nodes.TopK: typed.TopK,
-}
+_FAMILIES = (
+    attention,
+    conv_methods,
+    elementwise,
+    matmul,
+    movement,
+    quantization,
+    recurrent,
+    reduction,
+    sampling,
+    typed,
+)
+_PRIMITIVES: Table = {op: maker for family in _FAMILIES for op, maker in family.PRIMITIVES.items()}
 
 
 class CpuBackend(Backend):
@@ -71,4 +65,4 @@ class CpuBackend(Backend):
         return _PRIMITIVES[type(step.op)](step, self._machine)
 
     def absorbs(self, step: Step, producer: Step, nominal: Sizes) -> bool:
-        return absorbs_expansion(step, producer, self._machine, nominal)
+        return conv_methods.absorbs_expansion(step, producer, self._machine, nominal)

@@ -11,6 +11,7 @@ from tilework.backends.cpu.cost import gemm_cycles
 from tilework.backends.cpu.machine import Machine
 from tilework.backends.cpu.matrix import MatrixPrimitive, cheapest, choice_of, microkernels
 from tilework.backends.cpu.packer import CpuPacker, Matrices
+from tilework.backends.cpu.primitive import Table
 from tilework.backends.interface import Locate
 from tilework.backends.region import Region
 from tilework.graph import nodes
@@ -53,3 +54,6 @@ class MatMul(MatrixPrimitive[nodes.MatMul]):
 
 def _transposed(b: Region) -> Matrices:
     return Matrices(b.with_last_axes_swapped())
+
+
+PRIMITIVES: Table = {nodes.MatMul: MatMul}

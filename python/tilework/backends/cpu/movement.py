@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tilework import _native
 from tilework.backends import copies
-from tilework.backends.cpu.primitive import CpuPrimitive
+from tilework.backends.cpu.primitive import CpuPrimitive, Table
 from tilework.backends.interface import Locate
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout
@@ -23,3 +23,6 @@ class Copies(CpuPrimitive[nodes.Op]):
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         pairs = copies.pairs(self.step, locate, sizes)
         return [_native.copy(self.cpu, x.native(), to.native()) for x, to in pairs]
+
+
+PRIMITIVES: Table = {**dict.fromkeys(copies.OPS, Copies)}

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
-from typing import Generic, TypeVar, cast
+from typing import Generic, TypeAlias, TypeVar, cast
 
 from tilework import _native
 from tilework.backends.cpu.machine import Machine
-from tilework.backends.interface import Locate, Primitive
+from tilework.backends.interface import Locate, Maker, Primitive
 from tilework.backends.region import Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Choice, Order, Step
 from tilework.graph.dims import Sizes
 
 _Op = TypeVar("_Op", bound=nodes.Op)
+Table: TypeAlias = dict[type[nodes.Op], Maker[Machine]]  # What runs each operation of a family.
 
 
 class CpuPrimitive(Primitive, Generic[_Op]):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tilework import _native
-from tilework.backends.cpu.primitive import CpuPrimitive
+from tilework.backends.cpu.primitive import CpuPrimitive, Table
 from tilework.backends.interface import Locate
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout
@@ -38,3 +38,6 @@ class ChooseQuantization(CpuPrimitive[nodes.ChooseQuantization]):
                 self.cpu, in_memory_order, locate(self.step.output).native()
             )
         ]
+
+
+PRIMITIVES: Table = {nodes.ChooseQuantization: ChooseQuantization, nodes.Quantize: Quantize}

@@ -11,7 +11,7 @@ from tilework.backends.cpu.cost import gemm_cycles
 from tilework.backends.cpu.machine import Machine
 from tilework.backends.cpu.matrix import cheapest, choice_of, microkernels
 from tilework.backends.cpu.packer import CpuPacker, Matrices
-from tilework.backends.cpu.primitive import CpuPrimitive, native_activation
+from tilework.backends.cpu.primitive import CpuPrimitive, Table, native_activation
 from tilework.backends.interface import Locate
 from tilework.backends.region import Region
 from tilework.graph import nodes
@@ -77,3 +77,6 @@ def _by_gate(gates: int, weights: Region) -> Matrices:
     units = sums // gates
     shape, strides = (directions, gates, depth, units), (direction, units * row, column, row)
     return Matrices(weights.with_axes(shape, strides))
+
+
+PRIMITIVES: Table = {nodes.Recurrent: Recurrent}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tilework import _native
 from tilework.backends import layouts
-from tilework.backends.cpu.primitive import CpuPrimitive, native_window
+from tilework.backends.cpu.primitive import CpuPrimitive, Table, native_window
 from tilework.backends.interface import Locate
 from tilework.backends.layouts import CHANNELS_LAST
 from tilework.graph import nodes
@@ -65,3 +65,11 @@ class Reduce(CpuPrimitive[nodes.Reduce]):
         x, out = axes.regions(locate(self.step.inputs[0]), locate(self.step.output))
         kind = _native.ReduceKind[self.op.function]
         return [_native.reduce(self.cpu, kind, x.native(), out.native())]
+
+
+PRIMITIVES: Table = {
+    nodes.Normalize: Normalize,
+    nodes.Pool: Pool,
+    nodes.Reduce: Reduce,
+    nodes.Softmax: Softmax,
+}

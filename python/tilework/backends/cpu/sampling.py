@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from tilework import _native
 from tilework.backends import layouts
-from tilework.backends.cpu.primitive import CpuPrimitive
+from tilework.backends.cpu.primitive import CpuPrimitive, Table
 from tilework.backends.interface import Locate
 from tilework.backends.layouts import CHANNELS_LAST
 from tilework.backends.region import Region
@@ -88,3 +88,11 @@ class Suppression(CpuPrimitive[nodes.Suppression]):
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         views = (locate(value).native() for value in (*self.step.inputs, self.step.output))
         return [_native.suppression(self.cpu, self.op.centred, *views)]
+
+
+PRIMITIVES: Table = {
+    nodes.Resample: Resample,
+    nodes.ResizeTaps: ResizeTaps,
+    nodes.RoiAlign: RoiAlign,
+    nodes.Suppression: Suppression,
+}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tilework import _native
 from tilework.backends import layouts
-from tilework.backends.cpu.primitive import CpuPrimitive
+from tilework.backends.cpu.primitive import CpuPrimitive, Table
 from tilework.backends.interface import Locate
 from tilework.backends.region import NATIVE_TYPES, Region
 from tilework.backends.typed import (
@@ -116,3 +116,14 @@ class NonZero(CpuPrimitive[nodes.NonZero]):
 def _indexing(how: nodes.Indexing, step: Step, locate: Locate, items: Region) -> _native.Indexing:
     indices = spread_indices(how, locate(step.inputs[1]), items.shape)
     return _native.Indexing(how.data_axes, how.indexed, indices.native(), step.label)
+
+
+PRIMITIVES: Table = {
+    nodes.Gather: Gather,
+    nodes.Map: Map,
+    nodes.NonZero: NonZero,
+    nodes.Range: Range,
+    nodes.Accumulate: Accumulate,
+    nodes.Scatter: Scatter,
+    nodes.TopK: TopK,
+}

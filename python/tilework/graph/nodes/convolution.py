@@ -11,6 +11,8 @@ from tilework.graph.dims import Dim, Shape
 from tilework.graph.nodes.op import Op, Role
 from tilework.graph.nodes.window import Pair, Window
 
+__all__ = ["Conv", "ConvTranspose"]
+
 
 @dataclass(eq=False, repr=False)
 class Conv(Op):

@@ -13,6 +13,8 @@ from tilework.graph.dims import Shape
 from tilework.graph.dtypes import ALL_TYPES, BOOL, NUMBERS, DType
 from tilework.graph.nodes.op import Op, Role
 
+__all__ = ["Activation", "BatchNorm", "Binary", "Cast", "Map"]
+
 # The parameters of each function, with the defaults that give its usual form.
 ACTIVATIONS: dict[str, dict[str, float]] = {
     "identity": {},

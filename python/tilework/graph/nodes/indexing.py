@@ -12,6 +12,8 @@ from tilework.graph.dims import Dim, Shape
 from tilework.graph.dtypes import ALL_TYPES, BOOL, INT64, DType
 from tilework.graph.nodes.op import Op
 
+__all__ = ["Gather", "Indexing", "NonZero", "Range", "ReadSizes", "Scatter", "TopK"]
+
 
 class Indexing(NamedTuple):
     """Pairs each item (what is gathered, or scattered) with an element of the data.

@@ -11,6 +11,8 @@ from tilework.graph.dims import Dim, Shape, product
 from tilework.graph.nodes.elementwise import Activation
 from tilework.graph.nodes.op import Op, Role
 
+__all__ = ["Attention", "FullyConnected", "Gemm", "MatMul"]
+
 
 @dataclass(eq=False, repr=False)
 class MatMul(Op):

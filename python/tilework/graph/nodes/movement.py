@@ -11,6 +11,19 @@ from tilework.graph.dims import Dim, Shape, greatest, product
 from tilework.graph.dtypes import ALL_TYPES, DType
 from tilework.graph.nodes.op import Op, Role
 
+__all__ = [
+    "CheckShape",
+    "Concat",
+    "Expand",
+    "Pad",
+    "Reshape",
+    "Slice",
+    "Span",
+    "Split",
+    "Transfer",
+    "Transpose",
+]
+
 PAD_MODES = ("constant", "reflect", "edge", "wrap")
 
 

@@ -12,6 +12,8 @@ from tilework.graph.checks import Checks
 from tilework.graph.dims import Dim, Expression, Shape, substitute
 from tilework.graph.dtypes import FLOATS, DType
 
+__all__ = ["Op", "Role"]
+
 
 class Role(Enum):
     """What kind of work an operation is, as far as passes care."""

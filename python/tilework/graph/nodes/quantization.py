@@ -13,6 +13,8 @@ from tilework.graph.nodes.matrix import MatMul
 from tilework.graph.nodes.movement import Reshape
 from tilework.graph.nodes.op import Op, Role
 
+__all__ = ["ChooseQuantization", "Dequantize", "IntegerProduct", "Quantize", "Reinterpret"]
+
 
 class _Conversion(Op):
     """Ports are the tensor, the scale and the zero point."""

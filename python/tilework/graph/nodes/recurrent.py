@@ -13,6 +13,8 @@ from tilework.graph.dtypes import DType
 from tilework.graph.nodes.elementwise import Activation
 from tilework.graph.nodes.op import Op, Role
 
+__all__ = ["Recurrent"]
+
 
 class Cell(NamedTuple):
     kind: str

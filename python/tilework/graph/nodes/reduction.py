@@ -13,6 +13,8 @@ from tilework.graph.dtypes import ALL_TYPES, BOOL, INT64, DType
 from tilework.graph.nodes.op import Op, Role
 from tilework.graph.nodes.window import Window
 
+__all__ = ["Accumulate", "Normalize", "Pool", "Reduce", "Softmax"]
+
 
 @dataclass(eq=False, repr=False)
 class Pool(Op):

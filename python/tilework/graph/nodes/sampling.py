@@ -13,6 +13,8 @@ from tilework.graph.dims import Dim, Shape, greatest, least
 from tilework.graph.dtypes import ALL_TYPES, FLOAT32, FLOATS, INT64, DType
 from tilework.graph.nodes.op import Op
 
+__all__ = ["Interpolation", "Resample", "ResizeTaps", "RoiAlign", "Suppression"]
+
 _COORDINATES = (
     *("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"),
     *("tf_half_pixel_for_nn", "tf_crop_and_resize"),

@@ -10,6 +10,8 @@ from tilework.graph import arguments
 from tilework.graph.checks import Checks
 from tilework.graph.dims import Dim, Shape, choose
 
+__all__ = ["Window"]
+
 Pair: TypeAlias = tuple[int, int]
 Margins: TypeAlias = tuple[Pair, Pair]  # (top, bottom), (left, right)
 
