@@ -59,7 +59,7 @@ def test_every_microkernel(microkernel, cell):
     model = model_of(build, x, **options_for(microkernel))
     tolerance = {BFLOAT16: 3e-2, FLOAT16: 4e-3}.get(microkernel.weight_type, 1e-5)
     assert_close(model(x), reference(cell, x, arrays, "bidirectional"), tolerance)
-    assert [row.kernel for row in model.explain() if row.op == cell] == [f"{cell} {microkernel}"]
+    assert [row.kernel for row in model.explain()] == [f"{cell} {microkernel}"]
 
 
 @each_cell

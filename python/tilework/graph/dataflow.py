@@ -107,6 +107,7 @@ class Layout:
     output: Order
     inputs: Sequence[Order | None] = ()
     residual: Order | None = None
+    can_be_standard: bool = False  # It writes that order as fast, which saves an output its copy.
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,9 @@ def choose_layouts(flow: Dataflow, services: Services) -> Dataflow:
             step.inputs[port] = arranged(step.inputs[port], order, step.target)
         if residual := step.epilogue.residual:
             step.epilogue.residual = arranged(residual, layout.residual, step.target)
-        step.outputs[0].order = layout.output
+        result = step.outputs[0]
+        returned = layout.can_be_standard and result in flow.outputs.values()
+        result.order = tuple(range(len(result.shape))) if returned else layout.output
         steps.append(step)
 
     # The caller owns each output: it is in standard order, and shares memory with nothing.

@@ -43,7 +43,7 @@ class Recurrent(CpuPrimitive[nodes.Recurrent]):
         x, _, _, *optional = self.step.inputs
         outer = (0, 2) if x.order.index(0) < x.order.index(1) else (2, 0)
         dense = [tuple(range(len(value.shape))) for value in optional]
-        return Layout((*outer, 1, 3), [None, None, None, *dense])
+        return Layout((*outer, 1, 3), [None, None, None, *dense], can_be_standard=True)
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         op, step = self.op, self.step
