@@ -49,11 +49,11 @@ INLINE Place place_of(Output output, int batch, int row) {
 DEFINE_GATHER(gather_residual, RESIDUAL_TYPE, STEP)
 
 // A kernel may start its sums from this instead, and then sets RESIDUAL_FIRST.
-INLINE Piece residual_term(Output output, Place place, int column) {
+INLINE Piece residual_at(Output output, Place place, int column) {
   const global RESIDUAL_TYPE* row = output.residual + place.residual;
   const int at = min(column, output.terms.columns - STEP), stride = output.terms.residual.column;
-  return output.terms.beta * (DENSE_RESIDUAL ? LOAD_ALIGNED(RESIDUAL_TYPE, STEP, row + at)
-                                             : gather_residual(row + at * stride, stride, STEP));
+  return DENSE_RESIDUAL ? LOAD_ALIGNED(RESIDUAL_TYPE, STEP, row + at)
+                        : gather_residual(row + at * stride, stride, STEP);
 }
 
 // Turns `count` sums, from `column` on, into results.
@@ -72,7 +72,8 @@ INLINE void finish(Output output, Place place, int column, float* sums, const in
     x *= factor;
 #endif
 #if HAS_RESIDUAL && !RESIDUAL_FIRST
-    x += residual_term(output, place, at);
+    // By name, as on the CPU. A compiler could otherwise fuse the scale with this sum.
+    x = fma((Piece)terms.beta, residual_at(output, place, at), x);
 #endif
     x = activate(x, terms.a, terms.b);
     UNROLL for (int lane = 0; lane < STEP; ++lane) { sums[i + lane] = LANE(x, lane); }

@@ -63,7 +63,7 @@ INLINE void start_from_residual(Output output, int batch, int row, int column, f
     const Place place = place_of(output, batch, row + lane / 4 + 8 * down);
     UNROLL for (int first = 0; first < width; first += 32) {
       UNROLL for (int i = 0; i < 8; i += STEP) {
-        Piece x = residual_term(output, place, column + first + lane % 4 * 8 + i);
+        Piece x = output.terms.beta * residual_at(output, place, column + first + lane % 4 * 8 + i);
         UNROLL for (int j = 0; j < STEP; ++j) { sums[sum_index(first, down, i + j)] = LANE(x, j); }
       }
     }
