@@ -141,3 +141,32 @@ def test_a_length_out_of_range_is_refused(length):
     x, arrays = operands(np.random.default_rng(0), "lstm", (4, 2, 5), 6, 1)
     with pytest.raises(tw.InputError, match=f"lstm.*from 0 to 4, got {length}"):
         run(layer("lstm", arrays, ["lengths"]), x, np.array([1, length]))
+
+
+@each_cell
+@pytest.mark.parametrize("mode", ["float16 tensors", "precision", "fast math"])
+def test_between_other_layers_in_16_bits(backend, cell, mode):
+    rng = np.random.default_rng(0)
+    x, arrays = operands(rng, cell, (4, 3, 6), 10, 2, EVERYTHING)
+    before, after = normal(rng, 6, 6) / 2, normal(rng, 20, 5) / 4
+
+    def build(g, x):
+        y, h, *_ = layer(cell, arrays, direction="bidirectional")(g, x @ before)
+        return g.reshape(g.transpose(y, (0, 2, 1, 3)), (4, 3, 20)) @ after, h * 2
+
+    y, h, *_ = reference(cell, x @ before, arrays, "bidirectional")
+    options = {"precision": {"precision": "float16"}, "fast math": {"fast_math": True}}
+    fed = x.astype(np.float16) if mode == "float16 tensors" else x
+    got = run(build, fed, **options.get(mode, {}))
+    assert {result.dtype for result in got} == {fed.dtype}
+    expected = y.transpose(0, 2, 1, 3).reshape(4, 3, 20) @ after, h * 2
+    assert_close(got, expected, 5e-2 if mode == "fast math" else 1e-2)
+
+
+def test_check_ranks_a_recurrent_layer():
+    x, arrays = operands(np.random.default_rng(0), "gru", (4, 3, 6), 10, 1, EVERYTHING)
+    g = tw.Graph()
+    g.output("y", g.gru(g.input("x", x.shape), **arrays, name="memory")[0])
+    [row] = tw.check(g, {"x": x}, precision="float16")
+    assert (row.node, row.op) == ("memory", "gru")
+    assert 1e-5 < row.error < 3e-3

@@ -165,3 +165,20 @@ def test_quantize_rounds_ties_to_even_and_saturates(backend):
     steps, restored = run(build, x)
     assert_same(steps, np.array([2, 3, 6, 6, 62, 0, 255], np.uint8))
     assert restored.tolist() == [2, 2, 6, 6, 62, -4, 256]
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "int8"])
+@pytest.mark.parametrize("constant", [False, True], ids=["fed", "folded"])
+def test_one_step_gives_results_of_two_types(backend, dtype, constant):
+    x = np.random.default_rng(0).permutation(60).reshape(3, 5, 4).astype(dtype)
+
+    def build(g, fed):
+        source = g.constant(x, dtype=dtype) if constant else fed
+        values, positions = g.top_k(g.transpose(source + source), 2, axis=1)
+        return values + g.cast(positions, dtype), positions, g.top_k(source, 1, axis=0)[0]
+
+    doubled = (x + x).T
+    positions = np.argsort(-doubled, 1)[:, :2]
+    mixed = np.take_along_axis(doubled, positions, 1) + positions.astype(dtype)
+    for got, wanted in zip(run(build, x), (mixed, positions, x.max(0)[None]), strict=True):
+        np.testing.assert_array_equal(got, wanted, strict=True)

@@ -27,9 +27,9 @@ def spread_indices(how: nodes.Indexing, indices: Region, items: tuple[int, ...])
 
 
 def with_axis_last(axis: int, step: Step, locate: Locate) -> list[Region]:
-    """The step's input and output."""
-    perm = [*(other for other in range(len(step.output.shape)) if other != axis), axis]
-    return [locate(value).transposed(perm) for value in (step.inputs[0], step.output)]
+    """The step's input and results."""
+    perm = [*(other for other in range(len(step.inputs[0].shape)) if other != axis), axis]
+    return [locate(value).transposed(perm) for value in (step.inputs[0], *step.outputs)]
 
 
 def scanned_regions(op: nodes.Accumulate, step: Step, locate: Locate) -> list[Region]:

@@ -64,13 +64,17 @@ class TopK(CpuPrimitive[nodes.TopK]):
     name = "top_k"
 
     def layout(self) -> Layout:
-        return Layout(self.step.output.order)
+        return Layout(self.step.outputs[0].order)
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        x, out = with_axis_last(self.op.axis, self.step, locate)
-        return [
-            _native.top_k(self.cpu, self.op.largest, self.op.last_wins, x.native(), out.native())
-        ]
+        op = self.op
+        x, best, *values = with_axis_last(op.axis, self.step, locate)
+        operators = [_native.top_k(self.cpu, op.largest, op.last_wins, x.native(), best.native())]
+        for out in values:
+            along_rows = nodes.Indexing.of_elements(x.shape, best.shape, len(x.shape) - 1)
+            how = _indexing(along_rows, best, out, self.step)
+            operators.append(_native.gather(self.cpu, how, x.native(), out.native()))
+        return operators
 
 
 class Gather(CpuPrimitive[nodes.Gather]):
@@ -81,7 +85,7 @@ class Gather(CpuPrimitive[nodes.Gather]):
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         data, out = locate(self.step.inputs[0]), locate(self.step.output)
-        how = _indexing(self.op.how, self.step, locate, out)
+        how = _indexing(self.op.how, locate(self.step.inputs[1]), out, self.step)
         return [_native.gather(self.cpu, how, data.native(), out.native())]
 
 
@@ -92,11 +96,11 @@ class Scatter(CpuPrimitive[nodes.Scatter]):
         return Layout(self.step.inputs[0].order)
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        data, _, updates = map(locate, self.step.inputs)
+        data, indices, updates = map(locate, self.step.inputs)
         out = locate(self.step.output).native()
         operators = [_native.copy(self.cpu, data.native(), out)]
         if all(updates.shape):
-            how = _indexing(self.op.how, self.step, locate, updates)
+            how = _indexing(self.op.how, indices, updates, self.step)
             function = _native.MapFunction[self.op.function]
             operators.append(_native.scatter(self.cpu, how, function, updates.native(), out))
         return operators
@@ -113,9 +117,9 @@ class NonZero(CpuPrimitive[nodes.NonZero]):
         return [_native.nonzero(flags.native(), out.native())]
 
 
-def _indexing(how: nodes.Indexing, step: Step, locate: Locate, items: Region) -> _native.Indexing:
-    indices = spread_indices(how, locate(step.inputs[1]), items.shape)
-    return _native.Indexing(how.data_axes, how.indexed, indices.native(), step.label)
+def _indexing(how: nodes.Indexing, indices: Region, items: Region, step: Step) -> _native.Indexing:
+    spread = spread_indices(how, indices, items.shape)
+    return _native.Indexing(how.data_axes, how.indexed, spread.native(), step.label)
 
 
 PRIMITIVES: Table = {

@@ -43,7 +43,7 @@ def argmin(
     return arg_extreme(core, x, axis, keepdims, largest=False)
 
 
-@layer(composite=True)
+@layer()
 def top_k(
     core: Core,
     x: Operand,
@@ -55,9 +55,9 @@ def top_k(
     """The k best elements, from the best, and their positions."""
     x = core.operand(x)
     axis = arguments.axis(axis, x.ndim)
-    best = core.add_op(nodes.TopK(axis, core.dim(k), arguments.flag(largest, "largest")), [x])
-    how = nodes.Indexing.of_elements(x.shape, best.shape, axis)
-    return core.add_op(nodes.Gather(how), [x, best]), best
+    op = nodes.TopK(axis, core.dim(k), arguments.flag(largest, "largest"), with_values=True)
+    positions, values = core.add_node(op, [x], options).outputs
+    return values, positions
 
 
 @layer(composite=True)

@@ -102,6 +102,7 @@ class TopK(Op):
     k: Dim
     largest: bool
     last_wins: bool = False  # Among equals.
+    with_values: bool = False  # The elements themselves are a second result.
     kind = "top_k"
     dtypes = ALL_TYPES
 
@@ -109,10 +110,10 @@ class TopK(Op):
         [x] = inputs
         check.at_least(self.k, 0, "for k")
         check.at_least(x[self.axis], self.k, f"elements along axis {self.axis}")
-        return [(*x[: self.axis], self.k, *x[self.axis + 1 :])]
+        return [(*x[: self.axis], self.k, *x[self.axis + 1 :])] * (1 + self.with_values)
 
     def result_types(self, inputs: DType) -> list[DType]:
-        return [INT64]
+        return [INT64, inputs] if self.with_values else [INT64]
 
 
 @dataclass(eq=False, repr=False)
