@@ -171,7 +171,8 @@ void bind_operators(py::module_& module) {
              "thresholds"_a, "to"_a);
   module.def("map", &make_map, "cpu"_a, "function"_a, "computing"_a, "operands"_a, "to"_a);
   module.def("scan", &make_scan, "cpu"_a, "function"_a, "kind"_a, "x"_a, "to"_a);
-  module.def("top_k", &make_top_k, "cpu"_a, "largest"_a, "last_wins"_a, "x"_a, "to"_a);
+  module.def("top_k", &make_top_k, "cpu"_a, "largest"_a, "last_wins"_a, "nan_wins"_a, "x"_a,
+             "to"_a);
   module.def("range", &make_range, "start"_a, "step"_a, "to"_a);
   module.def("gather", &make_gather, "cpu"_a, "how"_a, "data"_a, "to"_a);
   module.def("scatter", &make_scatter, "cpu"_a, "how"_a, "function"_a, "updates"_a, "data"_a);

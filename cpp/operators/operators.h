@@ -155,7 +155,8 @@ OperatorPtr make_map(const Cpu& cpu, MapFunction function, DType computing,
 // These two run along the last axis. The second gives positions, from the best.
 OperatorPtr make_scan(const Cpu& cpu, MapFunction function, ScanKind kind, const View& x,
                       const View& to);
-OperatorPtr make_top_k(const Cpu& cpu, bool largest, bool last_wins, const View& x, const View& to);
+OperatorPtr make_top_k(const Cpu& cpu, bool largest, bool last_wins, bool nan_wins, const View& x,
+                       const View& to);
 
 OperatorPtr make_range(std::int64_t start, std::int64_t step, const View& to);
 

@@ -118,8 +118,9 @@ private:
 // It streams through a row, and holds only the best so far, in a heap with their worst on top.
 class TopK final : public ByRows {
 public:
-  TopK(const Cpu& cpu, bool largest, bool last_wins, const View& x, const View& to)
-      : ByRows(cpu, x, to), largest_(largest), last_wins_(last_wins) {
+  TopK(const Cpu& cpu, bool largest, bool last_wins, bool nan_wins, const View& x, const View& to)
+      : ByRows(cpu, x, to), largest_(largest), last_wins_(last_wins),
+        nan_is_largest_(largest || !nan_wins) {
     require(to.type == DType::int64 && to.extent(-1) <= x.extent(-1),
             "the top positions are int64, and no more than the elements");
     footprint_.scratch.add(checked_product(to.extent(-1), sizeof(Entry<double>)));
@@ -142,8 +143,10 @@ private:
   }
 
   template <class T> void select(Strided x, std::span<Entry<T>> best, const Tasks& tasks) const {
-    // NaN counts as the largest, so that the order is total.
-    const auto above = [](T a, T b) { return a > b || (a != a && b == b); };
+    // NaN lies at one end, so that the order is total.
+    const auto above = [&](T a, T b) {
+      return a > b || (nan_is_largest_ ? a != a && b == b : a == a && b != b);
+    };
     const auto better = [&](const Entry<T>& a, const Entry<T>& b) {
       if (above(b.value, a.value)) {
         return !largest_;
@@ -185,6 +188,7 @@ private:
 
   bool largest_;
   bool last_wins_;
+  bool nan_is_largest_;
 };
 
 class Sequence final : public Operator {
@@ -222,9 +226,9 @@ OperatorPtr make_scan(const Cpu& cpu, MapFunction function, ScanKind kind, const
   return std::make_shared<Scan>(cpu, function, kind, x, to);
 }
 
-OperatorPtr make_top_k(const Cpu& cpu, bool largest, bool last_wins, const View& x,
+OperatorPtr make_top_k(const Cpu& cpu, bool largest, bool last_wins, bool nan_wins, const View& x,
                        const View& to) {
-  return std::make_shared<TopK>(cpu, largest, last_wins, x, to);
+  return std::make_shared<TopK>(cpu, largest, last_wins, nan_wins, x, to);
 }
 
 OperatorPtr make_range(std::int64_t start, std::int64_t step, const View& to) {

@@ -156,6 +156,15 @@ def test_the_first_of_equals_ranks_first(isa, shape, dtype, seed):
     assert_same(best, np.asarray(x.argmax(axis)))
 
 
+def test_a_nan_is_both_extremes_but_sorts_last(isa):
+    x = np.array([[2, np.nan, 1, np.nan], [2, -np.inf, np.inf, 1]], np.float32)
+    least, most, order = run(
+        lambda g, x: (g.argmin(x, 1), g.argmax(x, 1), g.top_k(x, 4, 1, False)[1]), x
+    )
+    assert (least.tolist(), most.tolist()) == ([1, 1], [1, 2])
+    assert order.tolist() == [[2, 0, 1, 3], [1, 3, 0, 2]]
+
+
 def test_quantize_rounds_ties_to_even_and_saturates(backend):
     x = np.array([2.5, 2.6, 5.5, 5.9, 62.5, -3, 999], np.float32)
 

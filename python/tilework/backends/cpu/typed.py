@@ -69,7 +69,8 @@ class TopK(CpuPrimitive[nodes.TopK]):
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         op = self.op
         x, best, *values = with_axis_last(op.axis, self.step, locate)
-        operators = [_native.top_k(self.cpu, op.largest, op.last_wins, x.native(), best.native())]
+        ranking = op.largest, op.last_wins, op.nan_wins
+        operators = [_native.top_k(self.cpu, *ranking, x.native(), best.native())]
         for out in values:
             along_rows = nodes.Indexing.of_elements(x.shape, best.shape, len(x.shape) - 1)
             how = _indexing(along_rows, best, out, self.step)

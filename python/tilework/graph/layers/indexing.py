@@ -74,7 +74,7 @@ def arg_extreme(
 ) -> Tensor:
     x = core.operand(x)
     axis = arguments.axis(axis, x.ndim)
-    best = core.add_op(nodes.TopK(axis, 1, largest, last_wins), [x])
+    best = core.add_op(nodes.TopK(axis, 1, largest, last_wins, nan_wins=True), [x])
     if arguments.flag(keepdims, "keepdims"):
         return best
     return reshape(core, best, (*x.shape[:axis], *x.shape[axis + 1 :]))

@@ -96,12 +96,13 @@ class Scatter(Op):
 
 @dataclass(eq=False, repr=False)
 class TopK(Op):
-    """The positions of the k best along an axis, from the best. NaN counts as the largest."""
+    """The positions of the k best along an axis, from the best."""
 
     axis: int
     k: Dim
     largest: bool
     last_wins: bool = False  # Among equals.
+    nan_wins: bool = False  # Otherwise it counts as the largest.
     with_values: bool = False  # The elements themselves are a second result.
     kind = "top_k"
     dtypes = ALL_TYPES
