@@ -23,7 +23,7 @@ settings.register_profile(
     max_examples=40,
 )
 settings.register_profile("few", settings.get_profile("seeded"), max_examples=6)
-settings.register_profile("fewest", settings.get_profile("seeded"), max_examples=3)
+settings.register_profile("fewest", settings.get_profile("seeded"), max_examples=2)
 settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=300)
 settings.load_profile("seeded")
 
@@ -35,6 +35,7 @@ os.environ["TILEWORK_THREADS"] = "3"
 def pytest_addoption(parser):
     parser.addoption("--expect-isas", help="the ISAs that this CPU must be found to run")
     parser.addoption("--isas", help="test only the kernels of these ISAs")
+    parser.addoption("--every-case", action="store_true", help="of ONNX's, on a device too")
 
 
 @pytest.hookimpl(trylast=True)

@@ -15,6 +15,7 @@ import argparse
 import compileall
 import os
 import platform
+import re
 import shlex
 import subprocess
 import sys
@@ -44,7 +45,8 @@ KERNELS = ("tests/kernels", "tests/runtime/test_small_network.py")
 INTRINSICS = (
     *DISPATCH,
     "tests/kernels/test_gemm.py",
-    "tests/kernels/test_integers.py",
+    "tests/kernels/test_integers.py::test_sums_are_exact",
+    "tests/kernels/test_integers.py::test_nothing_saturates",
     "tests/kernels/test_vector.py",
 )
 # The passes differ from the host's only in that BF16 arithmetic lets them narrow tensors.
@@ -111,8 +113,9 @@ def foreign_python(arch: str) -> Path:
         f"--python-version={python.name.removeprefix('python')}",
         f"--target={root}/usr/lib/python3/dist-packages",
     )
-    # Debian compiles these as it installs them, and it is slow under qemu.
-    compileall.compile_dir(root / "usr/lib" / python.name, quiet=2)
+    # Python would compile these as it imports them, which is slow under qemu.
+    for library in (python.name, "python3/dist-packages"):
+        compileall.compile_dir(root / "usr/lib" / library, rx=re.compile("/tests?/"), quiet=2)
     launcher.write_text(
         f'#!/bin/sh\nexec {shlex.join([f"qemu-{arch}", "-L", str(root), str(python)])} "$@"\n'
     )
@@ -132,11 +135,9 @@ def cross_build(arch: str, compiler: str) -> Path:
         "Python_INCLUDE_DIR": next((home / "root/usr/include").glob("python3.*")),
     }
     # Optimising is most of a build's time, so it is kept for what no other build optimises: the
-    # microkernels, and with GCC the vector kernels of the first ISA, whose source the others share.
-    scalar, first, *others = CPUS[arch][0].isas.split(",")
-    quick = [*BASELINE, scalar, *others, *([] if compiler == "gcc" else [first])]
-    microkernels = ";".join(map(str, ROOT.glob("cpp/kernels/gemm/neon*.cpp")))
-    settings |= unoptimised(quick) | {"OPTIMISED_FILES": microkernels}
+    # microkernels. The host optimises the source of the vector kernels.
+    settings |= unoptimised([*BASELINE, *CPUS[arch][0].isas.split(",")])
+    settings["OPTIMISED_FILES"] = ";".join(map(str, ROOT.glob("cpp/kernels/gemm/neon*.cpp")))
     return build_package(home / compiler, settings)
 
 

@@ -37,15 +37,30 @@ def passes(case, **options):
     return True
 
 
-@pytest.mark.parametrize(
-    "target", ["cpu", pytest.param("opencl", marks=[pytest.mark.opencl, pytest.mark.networks])]
-)
-def test_node_cases(target):
-    passed = [case for case in cases() if passes(case, target=target)]
+def test_node_cases():
+    passed = [case for case in cases() if passes(case)]
     assert len(cases()) == 2228
     assert len(passed) >= 1738
     covered = {node.op_type for case in passed for node in case.model.graph.node}
     assert covered >= {operator.name for operator in CONVERTERS if not operator.domain}
+
+
+@pytest.mark.opencl
+@pytest.mark.networks
+def test_node_cases_on_opencl(request):
+    """Compiling their kernels is slow, so by default one case stands for all of its kind."""
+
+    def kind(case):
+        graph = case.model.graph
+        types = {x.type.tensor_type.elem_type for x in [*graph.input, *graph.output]}
+        return frozenset(node.op_type for node in graph.node), frozenset(types)
+
+    chosen = cases()
+    if not request.config.getoption("every_case"):
+        chosen = {kind(case): case for case in chosen if "_expanded" not in case.name}.values()
+    passed = [case.name for case in chosen if passes(case, target="opencl")]
+    assert len(passed) > 300
+    assert passed == [case.name for case in chosen if passes(case)]
 
 
 def test_an_input_that_must_be_constant_is_compiled_for():

@@ -36,6 +36,12 @@ def export(request, tmp_path):
     return write
 
 
+@pytest.fixture
+def layers(request):
+    """torch.export takes a second for each, so it gets few."""
+    return 2 if request.node.callspec.params["export"] else 12
+
+
 def agree(source, *feeds):
     """Gives how often each operation occurs in the compiled model."""
     session, model = onnxruntime_session(source), tw.compile(source)
@@ -66,24 +72,23 @@ def test_minilm_masks_stay_finite_in_16_bits(mode):
     assert relative_error(tw.compile(path, **options)(**feed), expected) < tolerance
 
 
-def test_bert(export):
+def test_bert(export, layers):
     from transformers import BertConfig, BertModel
 
     outputs = ["last_hidden_state", "pooler_output"]
-    path = export(
-        BertModel(BertConfig()), tokens(2, 9), {0: "batch", 1: "length"}, outputs, keywords=True
-    )
+    network = BertModel(BertConfig(num_hidden_layers=layers))
+    path = export(network, tokens(2, 9), {0: "batch", 1: "length"}, outputs, keywords=True)
     ops = agree(path, tokens(1, 64), tokens(3, 21))
-    assert (ops["attention"], ops["layer_norm"], ops["gelu"]) == (12, 25, 12)
+    assert (ops["attention"], ops["layer_norm"], ops["gelu"]) == (layers, 2 * layers + 1, layers)
 
 
-def test_vit_b_16(export):
+def test_vit_b_16(export, layers):
     from transformers import ViTConfig, ViTForImageClassification
 
-    network = ViTForImageClassification(ViTConfig(num_labels=1000))
+    network = ViTForImageClassification(ViTConfig(num_labels=1000, num_hidden_layers=layers))
     feeds = images((2, 3, 224, 224), (1, 3, 224, 224))
     ops = agree(export(network, feeds[0], {0: "batch"}, ["logits"]), *feeds)
-    assert (ops["attention"], ops["layer_norm"], ops["gelu"]) == (12, 25, 12)
+    assert (ops["attention"], ops["layer_norm"], ops["gelu"]) == (layers, 2 * layers + 1, layers)
 
 
 def test_whisper_tiny_encoder(export):
