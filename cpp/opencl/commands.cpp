@@ -42,7 +42,7 @@ void Launch::enqueue(const Memory& memory, cl_event* event) const {
     if (binding.version != binding.slot->version()) {
       cl_mem buffer = binding.slot->buffer();
       const auto* value = static_cast<const void*>(&buffer);
-      check(api.clSetKernelArg(kernel_.get(), binding.index, sizeof buffer, value), action_);
+      check(api.clSetKernelArg(kernel_.get(), binding.index, sizeof(cl_mem), value), action_);
       binding.version = binding.slot->version();
     }
   }

@@ -154,8 +154,8 @@ public:
       }
     }
     for (Index state = 0; state < cell_.states; ++state) {
-      if (tensors.initial[state]) {
-        footprint_.reads(*tensors.initial[state]);
+      if (const auto& initial = tensors.initial[state]) {
+        footprint_.reads(*initial);
       }
       footprint_.writes(tensors.last[state]);
     }

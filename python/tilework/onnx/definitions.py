@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import copy
+import functools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import onnx
 
@@ -53,6 +54,7 @@ def bound(node: onnx.NodeProto, outer: Attributes) -> onnx.NodeProto:
     return filled
 
 
+@functools.lru_cache(maxsize=1024)
 def defining_opset(op_type: str, opset: int) -> int:
     """Optimisers write some operators into models that are older than their first definition."""
     later = range(opset, onnx.defs.onnx_opset_version() + 1)
@@ -66,16 +68,35 @@ def version_and_attributes(node: onnx.NodeProto, opsets: Opsets) -> tuple[int, A
             raise ModelError(f"the model imports no opset of the domain {node.domain!r}")
         return opsets[node.domain], with_defaults(node, ())
     schema = _checked_schema(node, opsets[""])
-    defaults = (spec.default_value for spec in schema.attributes.values())
-    return schema.since_version, _without_empty(with_defaults(node, defaults), schema)
+    return schema.version, {
+        name: attribute
+        for name, attribute in with_defaults(node, schema.defaults).items()
+        if name not in schema.optional_lists or attribute.ints or attribute.type != attribute.INTS
+    }
 
 
-def _checked_schema(node: onnx.NodeProto, opset: int) -> onnx.defs.OpSchema:
+class _Schema(NamedTuple):
+    version: int
+    is_deprecated: bool
+    defaults: Sequence[onnx.AttributeProto]
+    optional_lists: frozenset[str]  # For these, an empty list means what no list does.
+
+
+@functools.lru_cache(maxsize=1024)
+def _schema(op_type: str, opset: int) -> _Schema | None:
+    if not onnx.defs.has(op_type, opset):
+        return None
+    schema = onnx.defs.get_schema(op_type, opset)
+    specs = schema.attributes
+    defaults = {name: spec.default_value for name, spec in specs.items() if spec.default_value.type}
+    optional = {name for name, spec in specs.items() if not spec.required} - defaults.keys()
+    lists = frozenset(() if op_type == "Constant" else optional)
+    return _Schema(schema.since_version, schema.deprecated, list(defaults.values()), lists)
+
+
+def _checked_schema(node: onnx.NodeProto, opset: int) -> _Schema:
     opset = defining_opset(node.op_type, opset)
-    if (
-        onnx.defs.has(node.op_type, opset)
-        and (schema := onnx.defs.get_schema(node.op_type, opset)).deprecated
-    ):
+    if (schema := _schema(node.op_type, opset)) and schema.is_deprecated:
         return schema  # The checker refuses those, but exporters wrote them.
     if node.domain:  # The checker knows the standard domain only by its empty name.
         node = copy.copy(node)
@@ -89,23 +110,12 @@ def _checked_schema(node: onnx.NodeProto, opset: int) -> onnx.defs.OpSchema:
         raise ModelError(str(error).splitlines()[0]) from error
     except UnicodeDecodeError as error:  # Of the checker's own message.
         raise ModelError("it is faulty, and has a name that is not UTF-8") from error
-    return onnx.defs.get_schema(node.op_type, opset)
+    assert schema is not None
+    return schema
 
 
 def with_defaults(node: onnx.NodeProto, defaults: Iterable[onnx.AttributeProto]) -> Attributes:
     return {a.name: a for a in (*defaults, *node.attribute) if a.type}
-
-
-def _without_empty(attributes: Attributes, schema: onnx.defs.OpSchema) -> Attributes:
-    """An empty list of axes or sizes means what no list does, where one may be left out."""
-
-    def is_void(name: str, attribute: onnx.AttributeProto) -> bool:
-        if attribute.type != attribute.INTS or attribute.ints or name not in schema.attributes:
-            return False
-        spec = schema.attributes[name]
-        return not (spec.required or spec.default_value.type or schema.name == "Constant")
-
-    return {name: value for name, value in attributes.items() if not is_void(name, value)}
 
 
 def attribute_value(attribute: onnx.AttributeProto) -> Any:

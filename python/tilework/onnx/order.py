@@ -6,9 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import onnx
 
+_WITH_GRAPHS = frozenset(["If", "Loop", "Scan", "SequenceMap"])
+
 
 def subgraphs(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
-    for attribute in node.attribute:
+    """Reading every node's attributes would be a tenth of an import."""
+    for attribute in node.attribute if node.op_type in _WITH_GRAPHS or node.domain else ():
         if attribute.type == onnx.AttributeProto.GRAPH:
             yield attribute.g
 
