@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import onnx
 
 from tilework.onnx.call import OperatorId
-from tilework.onnx.converters import BY_KIND, CONTROL_FLOW, CONVERTERS, FOLDING, by_operator
+from tilework.onnx.converters import BY_KIND, CONVERTERS, FOLDING, by_operator
 from tilework.onnx.definitions import OLDEST_OPSET, is_function
 
 OPSET = onnx.defs.onnx_opset_version()
@@ -33,11 +33,11 @@ def main() -> None:
             print("\n| Operator | Limits |\n|---|---|")
             print("\n".join(f"| {', '.join(names)} | {note} |" for note, names in notes.items()))
 
-    at_import = {*FOLDING.keys() - CONVERTERS.keys(), *CONTROL_FLOW}
+    at_import = FOLDING.keys() - CONVERTERS.keys()
     standard = {OperatorId("", s.name) for s in onnx.defs.get_all_schemas() if not s.domain}
     others = standard - {*CONVERTERS, *at_import}
     functions = {operator for operator in others if is_function(operator, OPSET)}
-    section("Settled at import", "The condition of If must be known by then: ", at_import)
+    section("Settled at import", "", at_import)
     section(
         "Functions",
         "These are expanded by ONNX's definition, and load if all that it uses does: ",

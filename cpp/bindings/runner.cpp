@@ -7,6 +7,7 @@
 #include "bindings/bindings.h"
 #include "bindings/gil.h"
 #include "core/check.h"
+#include "operators/control.h"
 #include "runtime/arena_pool.h"
 #include "runtime/plan.h"
 
@@ -32,7 +33,7 @@ public:
   BorrowedArena& operator=(const BorrowedArena&) = delete;
   ~BorrowedArena() { arenas().give_back(std::move(arena_)); }
 
-  const Buffer& operator*() const { return *arena_.buffer; }
+  std::byte* data() const { return arena_.buffer->data(); }
 
 private:
   ArenaPool::Arena arena_;
@@ -87,7 +88,7 @@ public:
 
   void insert(const Dims& key, const PlanPtr& plan) {
     constexpr Index kBudget = 8192;
-    const auto cost = [](const Plan& held) { return held.operator_count() + 8; };
+    const auto cost = [](const Plan& held) { return held.size() + 8; };
     if (entries_.try_emplace(key, Entry{plan, ++uses_}).second) {
       held_ += cost(*plan);
     }
@@ -193,7 +194,7 @@ private:
     const FloatMode::Bits callers_mode = FloatMode::current();
     WithoutGil unlocked;
     Clock::time_point last_signal_check = Clock::now();
-    plan->run(*arena, ports, timings, [&] {
+    plan->run(arena.data(), ports, timings, [&] {
       const Clock::time_point now = Clock::now();
       if (std::chrono::duration<double>(now - start).count() > timeout) {
         throw Timeout();
@@ -246,6 +247,8 @@ void bind_runner(py::module_& module) {
                     std::vector<Plan::Port>, std::vector<std::shared_ptr<Buffer>>>(),
            "operators"_a, "tensor_bytes"_a, "inputs"_a, "outputs"_a, "constants"_a)
       .def_property_readonly("arena_bytes", &Plan::arena_bytes);
+  module.def("branch", &make_if, "then_body"_a, "else_body"_a, "inputs"_a, "outputs"_a);
+  module.def("loop", &make_loop, "body"_a, "carried"_a, "inputs"_a, "outputs"_a);
   py::class_<Runner>(module, "Runner")
       .def(py::init<std::vector<DType>, py::function, py::function>(), "input_types"_a, "convert"_a,
            "make_plan"_a)

@@ -100,6 +100,8 @@ public:
 
   const Footprint& footprint() const { return footprint_; }
   virtual int threads() const { return 1; }
+  // How many operators it is, with those of any plans that it owns.
+  virtual Index size() const { return 1; }
   // What a run must hold throughout, if the operator has state on a device.
   virtual std::mutex* mutex() const { return nullptr; }
   virtual FloatMode::Bits float_mode() const { return FloatMode::kKeepsDenormals; }

@@ -68,6 +68,7 @@ Plan::Plan(std::vector<std::shared_ptr<Operator>> operators, Index tensor_bytes,
     scratch_stride_ = greater(scratch_stride_, footprint.scratch.bytes());
     threads = std::max(threads, step->threads());
     mutexes_.insert(step->mutex());
+    size_ += step->size();
   }
   mutexes_.erase(nullptr);
   device_seconds_.resize(mutexes_.empty() ? 0 : operators_.size(), INFINITY);
@@ -80,17 +81,17 @@ Plan::Plan(std::vector<std::shared_ptr<Operator>> operators, Index tensor_bytes,
   arena_bytes_ = arena.bytes();
 }
 
-void Plan::run(const Buffer& arena, std::span<std::byte* const> ports, std::vector<Timing>* timings,
+void Plan::run(std::byte* arena, std::span<std::byte* const> ports, std::vector<Timing>* timings,
                FunctionRef<void()> check) const {
   std::vector<std::unique_lock<std::mutex>> locks;
   locks.reserve(mutexes_.size());
   for (std::mutex* mutex : mutexes_) {
     locks.emplace_back(*mutex);
   }
-  auto** slots = reinterpret_cast<std::byte**>(arena.data() + slots_at_);
-  slots[0] = arena.data();
+  auto** slots = reinterpret_cast<std::byte**>(arena + slots_at_);
+  slots[0] = arena;
   std::ranges::transform(constants_, std::ranges::copy(ports, slots + 1).out, &Buffer::data);
-  const Memory memory{slots, arena.data() + workspace_at_, arena.data() + scratches_at_,
+  const Memory memory{slots, arena + workspace_at_, arena + scratches_at_,
                       scratch_stride_};
   // A transfer to a device is a job too, and must not be left half done.
   bool may_stop = true;

@@ -22,6 +22,7 @@ public:
     Dims shape;
 
     Index bytes() const;
+    bool operator==(const Port&) const = default;
   };
 
   using Timing = std::pair<double, Index>; // Seconds, and the tasks that threads could share.
@@ -33,12 +34,13 @@ public:
 
   const std::vector<Port>& inputs() const { return inputs_; }
   const std::vector<Port>& outputs() const { return outputs_; }
-  Index operator_count() const { return std::ssize(operators_); }
+  Index port_count() const { return std::ssize(inputs_) + std::ssize(outputs_); }
+  Index size() const { return size_; } // In operators.
   Index arena_bytes() const { return arena_bytes_; }
 
   // `ports` holds the inputs' addresses, then the outputs'. `timings`, unless null, gets each
   // operator's. `check` is called between steps and tasks, and cancels the run by throwing.
-  void run(const Buffer& arena, std::span<std::byte* const> ports, std::vector<Timing>* timings,
+  void run(std::byte* arena, std::span<std::byte* const> ports, std::vector<Timing>* timings,
            FunctionRef<void()> check) const;
 
 private:
@@ -47,6 +49,7 @@ private:
   std::vector<Port> outputs_;
   std::vector<std::shared_ptr<Buffer>> constants_;
   std::set<std::mutex*> mutexes_; // Every plan locks them in the same order.
+  Index size_ = 0;
   Index slots_at_ = 0;            // Offsets in the arena, after the tensors.
   Index workspace_at_ = 0;
   Index scratches_at_ = 0;

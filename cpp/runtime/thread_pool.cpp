@@ -210,6 +210,8 @@ RunScope::RunScope(FunctionRef<void()> check)
 
 RunScope::~RunScope() { current_run = outer_; }
 
+RunScope* RunScope::current() { return current_run; }
+
 // The check may run a signal handler, whose own jobs are not this run's.
 void RunScope::check() {
   current_run = nullptr;

@@ -24,6 +24,8 @@ public:
   RunScope& operator=(const RunScope&) = delete;
   ~RunScope();
 
+  static RunScope* current(); // This thread's innermost, or null.
+
   void check();
   // True once.
   bool starts_sharing() { return !std::exchange(has_shared_, true); }

@@ -421,6 +421,11 @@ class Plan(_Bound):
         constants: Sequence[Buffer],
     ) -> None: ...
 
+def branch(
+    then_body: Plan, else_body: Plan, inputs: Sequence[View], outputs: Sequence[View]
+) -> Operator: ...
+def loop(body: Plan, carried: int, inputs: Sequence[View], outputs: Sequence[View]) -> Operator: ...
+
 class Runner(_Bound):
     def __init__(
         self,

@@ -63,11 +63,9 @@ def test_node_cases_on_opencl(request):
     assert passed == [case.name for case in chosen if passes(case)]
 
 
-def test_an_input_that_must_be_constant_is_compiled_for():
+def test_the_backend_takes_arrays_in_order_or_by_name():
     model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["" : 18]>
         g (float[2, 3] x, int64[1] axes) => (float[] y) { y = ReduceSum<keepdims = 0>(x, axes) }""")
-    with pytest.raises(tw.UnsupportedError, match="axes must be constant"):
-        tw.compile(model)
     assert backend.is_compatible(model)
     prepared, x = backend.prepare(model), np.ones((2, 3), np.float32)
     assert prepared.run([x, [0]]).y.tolist() == [2, 2, 2]

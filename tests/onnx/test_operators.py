@@ -167,7 +167,7 @@ def test_a_branch_is_chosen_at_import():
     branches = """y = If(c) <then_branch = a () => (float[] p) { p = Det(x) },
         else_branch = b () => (float[] q) { q = Neg(x) }>"""
     signals(f"{SIZES} channels = Gather(s, one) c = Equal(channels, one) {branches}")
-    with pytest.raises(tw.UnsupportedError, match="condition must be constant"):
+    with pytest.raises(tw.UnsupportedError, match="Det"):
         signals(f"m = ReduceMax<keepdims = 0>(x) c = Less(m, half) {branches}")
 
 

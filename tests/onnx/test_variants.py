@@ -252,7 +252,7 @@ def test_no_cycle_holds_a_model_or_its_weights(prepare):
     try:
         before, model = living(), prepare(source)
         model.run(random(x=(2, 40), gain=()))
-        pipeline = weakref.ref(getattr(model, "_general", model)._pipeline)
+        pipeline = weakref.ref(getattr(model, "_model", model)._pipeline)
         del model
         assert pipeline() is None
         assert living() <= before

@@ -17,6 +17,8 @@ from tilework.graph.dtypes import Array, DType
 class Locate(Protocol):
     """A plan's memory, as one step sees it."""
 
+    subplans: Sequence[_native.Plan]  # Those of its bodies.
+
     def __call__(self, value: Value, /) -> Region: ...
 
     def scratch(self, dtype: DType, shape: tuple[int, ...], /) -> Region:

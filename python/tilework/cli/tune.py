@@ -16,7 +16,7 @@ from tilework.errors import InputError
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32
 from tilework.runtime.compiler import compile
-from tilework.runtime.model import programs_of
+from tilework.runtime.model import first_program_of
 
 if TYPE_CHECKING:
     from tilework.backends.opencl.problem import Problem
@@ -95,7 +95,7 @@ def _model_problems(options: argparse.Namespace) -> Iterator[Problem]:
     hints = {"target": options.target, "fast_math": options.fast_math}
     model = compile(options.model, precision=options.precision, **hints)
     sizes = Sizes(dynamic_sizes(model.inputs.values(), options, default=None))
-    program = programs_of(model)[0]  # Only its sizes are known without running it.
+    program = first_program_of(model)  # Only its sizes are known without running it.
     bound = program.bind([sizes.shape(x.shape) for x in model.inputs.values()])
     for primitive in program.primitives:
         if isinstance(primitive, ProductPrimitive) and primitive.problem(bound).flops:

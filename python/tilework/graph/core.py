@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -12,11 +12,11 @@ from numpy.typing import DTypeLike
 from tilework.errors import ModelError, UnsupportedError, concerning, expected_one_of
 from tilework.graph import arguments
 from tilework.graph.checks import Checks, Condition
-from tilework.graph.dims import Dim, Expression, Shape, names_in, symbol
-from tilework.graph.dtypes import FLOATS, INT64, Array, DType, tensor_dtype
+from tilework.graph.dims import Dim, Expression, Shape, names_in, never_negative, symbol
+from tilework.graph.dtypes import FLOATS, INT64, DType, tensor_dtype
 from tilework.graph.facts import Facts
 from tilework.graph.hints import Hints, NodeOptions
-from tilework.graph.node import Node, NodeDef
+from tilework.graph.node import Body, Node, NodeDef
 from tilework.graph.nodes import Op, Role
 from tilework.graph.tensor import (
     Operand,
@@ -37,9 +37,9 @@ class Origin(NamedTuple):
     nodes: int
     tensors: int
     optional: frozenset[str]  # The inputs that have a default.
-    constant_inputs: Mapping[
-        str, Array
-    ]  # Those of them that were fed, and had to become constants.
+    unranked: frozenset[str]  # The inputs whose rank only a call tells.
+    # Why the import stopped short, if it did. Then the outputs are stand-ins, and only variants run.
+    awaits: str | None
 
 
 class Core:
@@ -59,7 +59,7 @@ class Core:
         self.assumptions: dict[Condition, None] = {}
         self.declared_shapes: dict[str, Shape] = {}  # Of the inputs, by the file's own names.
 
-        self._size_names: set[str] = set()
+        self._size_names: dict[str, bool] = {}  # Whether each may be negative.
         self._from_constants: set[Tensor] = set()  # Results that depend on no input.
         self._numbers: Counter[str] = Counter()
         self._group: tuple[str, Hints] | None = None  # The name and hints of the nodes being added.
@@ -67,6 +67,10 @@ class Core:
     @property
     def optional_inputs(self) -> frozenset[str]:
         return self.origin.optional if self.origin else frozenset()
+
+    def body(self, outputs: dict[str, Tensor]) -> Body:
+        nodes, assumptions = list(self.nodes.values()), list(self.assumptions)
+        return Body(dict(self.inputs), outputs, nodes, assumptions, self._from_constants)
 
     def release(self) -> None:
         """Empties a graph that has served its purpose. It forms cycles with its tensors, which
@@ -89,9 +93,20 @@ class Core:
             new_name(name, self.tensors)
             dims = tuple(dim(*entry) for entry in enumerate(arguments.items(shape, "shape")))
             tensor = set_quantization(self._new_tensor(dims, tensor_dtype(dtype)), quantization)
-        self._size_names.update(size for dim in dims for size in names_in(dim))
+        self._size_names.update((size, False) for dim in dims for size in names_in(dim))
         self.inputs[name] = self.register(tensor, name)
         return tensor
+
+    def add_port(self, stem: str, shape: Shape, dtype: DType) -> Tensor:
+        """An input of a body, whose sizes are any that the graph around it has."""
+        tensor = self.register(self._new_tensor(shape, dtype), stem)
+        self.inputs[tensor.name] = tensor
+        return tensor
+
+    def share_sizes(self, outer: Core) -> dict[str, bool]:
+        """From now on a name means one size in both. Gives those so far, and if each has a sign."""
+        self._size_names = outer._size_names
+        return dict(outer._size_names)
 
     def operand(self, value: Operand, dtype: DType | None = None) -> Tensor:
         """Data becomes a constant that has no name, and no place in the graph, until it is used."""
@@ -108,7 +123,7 @@ class Core:
         if not isinstance(size, (str, Expression)):
             return arguments.integer(size, "a size")
         dim = symbol(size) if isinstance(size, str) else size
-        for name in names_in(dim) - self._size_names:
+        for name in names_in(dim) - self._size_names.keys():
             raise ModelError(expected_one_of("dynamic size", name, sorted(self._size_names)))
         return dim
 
@@ -116,12 +131,12 @@ class Core:
         return tuple(self.dim(size) for size in arguments.items(sizes, "the sizes"))
 
     def new_size(self, stem: str, signed: bool) -> Expression:
-        name = self.free_name(stem, self._size_names)
-        self.declare_size(name)
-        return symbol(name, signed)
+        size = symbol(self.free_name(stem, self._size_names), signed)
+        self.declare_size(size)
+        return size
 
-    def declare_size(self, name: str) -> None:
-        self._size_names.add(new_name(name, self._size_names))
+    def declare_size(self, size: Dim) -> None:
+        self._size_names[new_name(str(size), self._size_names)] = not never_negative(size)
 
     # Nodes.
 
@@ -132,7 +147,11 @@ class Core:
         return self.add_node(op, inputs, options).outputs[0]
 
     def add_node(
-        self, op: Op, inputs: Sequence[Operand], options: NodeOptions | None = None
+        self,
+        op: Op,
+        inputs: Sequence[Operand],
+        options: NodeOptions | None = None,
+        bodies: Sequence[Body] = (),
     ) -> NodeDef:
         """Within a group, the group's name and hints count, and not the `options`."""
         if self._group is None:
@@ -148,7 +167,7 @@ class Core:
             self.operand(x, None if port in op.own_ports else dtype)
             for port, x in enumerate(inputs)
         ]
-        return self.append(name, op, tensors, hints, self.scope)
+        return self.append(name, op, tensors, hints, self.scope, bodies=bodies)
 
     def append(
         self,
@@ -158,6 +177,7 @@ class Core:
         explicit: Hints,
         inherited: Hints,
         output_names: Sequence[str] = (),
+        bodies: Sequence[Body] = (),
     ) -> NodeDef:
         """Adds a node exactly as given, under a free name. Changes nothing unless it is valid."""
         check = Checks()
@@ -175,9 +195,12 @@ class Core:
         names = [name] if len(outputs) == 1 else [f"{name}:{i}" for i in range(len(outputs))]
         for tensor, tensor_name in zip(outputs, output_names or names, strict=True):
             self.register(tensor, tensor_name)
-        if all(map(self.is_constant, inputs)):
+        if op.is_pure and all(map(self.is_constant, inputs)):
             self._from_constants.update(outputs)
-        node = NodeDef(name, op, tuple(inputs), outputs, tuple(check.deferred), explicit, inherited)
+        conditions = tuple(check.deferred)
+        node = NodeDef(
+            name, op, tuple(inputs), outputs, conditions, explicit, inherited, tuple(bodies)
+        )
         self._push(node)
         return node
 
@@ -197,7 +220,7 @@ class Core:
     @contextmanager
     def group(self, stem: str, options: NodeOptions) -> Iterator[str]:
         """The nodes added inside make up one layer, and share its hints. Its name goes to the first
-        matrix node, or else to the last, and the others are named under it."""
+        matrix node, branch or loop, or else to the last, and the others are named under it."""
         if self._group is not None:
             yield self._group[0]
             return
@@ -209,7 +232,7 @@ class Core:
         finally:
             self._group = None
         if added := self._pop_from(before):
-            products = (node for node in added if node.op.role is Role.PRODUCT)
+            products = (node for node in added if node.op.role is Role.PRODUCT or node.bodies)
             next(products, added[-1]).name = name
         for node in added:
             self._push(node)

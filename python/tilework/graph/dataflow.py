@@ -135,6 +135,7 @@ class Step:
     notes: list[str] = field(default_factory=list)  # Why a hint was not followed.
     choice: Choice | None = None  # A view has none.
     producer: Step | None = None  # It runs within this step, and makes the first input in pieces.
+    bodies: list[list[Dataflow]] = field(default_factory=list)  # A flow for each stage of each.
 
     @property
     def output(self) -> Value:
@@ -218,8 +219,15 @@ class Dataflow:
     # What the inputs' sizes must meet, and the node that asks it.
     conditions: Mapping[Condition, str] = field(default_factory=dict)
     nominal: Mapping[str, int] = field(default_factory=dict)  # Sizes to choose methods by.
-    given: tuple[str, ...] = ()  # These two are a `Stage`'s.
+    given: tuple[str, ...] = ()  # These three are a `Stage`'s.
     reads: Mapping[str, Shape] = field(default_factory=dict)
+    is_driven: bool = False
+
+    def with_bodies(self) -> Iterator[Dataflow]:
+        """This flow, and all within it."""
+        yield self
+        for inner in (flow for step in self.steps for body in step.bodies for flow in body):
+            yield from inner.with_bodies()
 
     def uses(self) -> Counter[Value]:
         """How many operands and outputs each value is."""

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tilework.errors import concerning
 from tilework.graph.dataflow import Constant, Dataflow, Step, Value
-from tilework.graph.dims import Shape
+from tilework.graph.dims import Shape, Sizes
 from tilework.graph.dtypes import Array, DType
 from tilework.graph.hints import Hints
+from tilework.graph.nodes import Control
 from tilework.graph.stages import Stage
 from tilework.graph.tensor import Tensor, data_of
 from tilework.graph.weights import Lazy, packed_forms, read
 
 # Constants up to this many elements are read once and kept until the model is compiled.
 SMALL_CONSTANT = 16384
+_NOMINAL_FOUND_SIZE = 64  # For one that depends on values.
 
 
 def extract(
@@ -24,46 +26,67 @@ def extract(
 ) -> tuple[list[Dataflow], dict[Lazy, Constant]]:
     """A flow for each stage, and the constant that stands for each accessor in them."""
     constants: dict[Lazy, Constant] = {}
-    nominal = nominal_values([x.shape for x in stages[0].inputs.values()], stages[-1].given)
-
-    def flow_of(stage: Stage) -> Dataflow:
-        @functools.cache
-        def value_of(tensor: Tensor) -> Value:
-            data = data_of(tensor)
-            if data is None:
-                return Value(tensor.shape, tensor.dtype)
-            if data not in constants:
-                constants[data] = _constant(tensor.name, data)
-            return Value(tensor.shape, tensor.dtype, constants[data])
-
-        steps, conditions = [], dict.fromkeys(stage.assumptions, "the imported graph")
-        for node in stage.nodes:
-            step = Step(
-                node.op,
-                [value_of(tensor) for tensor in node.inputs],
-                [value_of(tensor) for tensor in node.outputs],
-                (node.name,),
-                node.hints.over(defaults),
-                node.explicit,
-                precision=None if node.hints.fast_math is False else precision,
-            )
-            steps.append(step)
-            conditions.update(dict.fromkeys(node.conditions, step.label))
-        inputs = {name: value_of(tensor) for name, tensor in stage.inputs.items()}
-        outputs = {name: value_of(tensor) for name, tensor in stage.outputs.items()}
-        return Dataflow(inputs, outputs, steps, conditions, nominal, stage.given, stage.reads)
-
-    return list(map(flow_of, stages)), constants
+    nominal = nominal_values([x.shape for x in stages[0].inputs.values()])
+    return [_flow(s, defaults, precision, nominal, constants) for s in stages], constants
 
 
-def nominal_values(inputs: Sequence[Shape], others: Sequence[str]) -> dict[str, int]:
+def _flow(
+    stage: Stage,
+    defaults: Hints,
+    precision: DType | None,
+    nominal: Mapping[str, int],
+    constants: dict[Lazy, Constant],
+) -> Dataflow:
+    @functools.cache
+    def value_of(tensor: Tensor) -> Value:
+        data = data_of(tensor)
+        if data is None:
+            return Value(tensor.shape, tensor.dtype)
+        if data not in constants:
+            constants[data] = _constant(tensor.name, data)
+        return Value(tensor.shape, tensor.dtype, constants[data])
+
+    def passed(tensor: Tensor) -> Value:
+        """A driver gets even its constants as arrays."""
+        value = value_of(tensor)
+        value.constant = None if stage.is_driven else value.constant
+        return value
+
+    nominal = {**dict.fromkeys(stage.given, _NOMINAL_FOUND_SIZE), **nominal}
+    steps, conditions = [], dict.fromkeys(stage.assumptions, "the imported graph")
+    for node in stage.nodes:
+        step = Step(
+            node.op,
+            list(map(passed, node.inputs)),
+            list(map(value_of, node.outputs)),
+            (node.name,),
+            node.hints.over(defaults),
+            node.explicit,
+            precision=None if node.hints.fast_math is False else precision,
+        )
+        if isinstance(node.op, Control):
+            inner = {name: Sizes(nominal)[size] for name, size in node.op.bindings}
+            step.bodies = [
+                [_flow(part, step.hints, step.precision, inner, constants) for part in body]
+                for body in stage.bodies[node]
+            ]
+        steps.append(step)
+        conditions.update(dict.fromkeys(node.conditions, step.label))
+    inputs = {name: value_of(tensor) for name, tensor in stage.inputs.items()}
+    outputs = {name: value_of(tensor) for name, tensor in stage.outputs.items()}
+    return Dataflow(
+        inputs, outputs, steps, conditions, nominal, stage.given, stage.reads, stage.is_driven
+    )
+
+
+def nominal_values(inputs: Sequence[Shape]) -> dict[str, int]:
     """Stand-ins for the dynamic sizes, to choose methods by: a batch of one, and large rest."""
     sizes: dict[str, int] = {}
     for shape in inputs:
         for axis, size in enumerate(shape):
             if not isinstance(size, int):
                 sizes.setdefault(str(size), 256 if axis else 1)
-    return dict.fromkeys(others, 64) | sizes
+    return sizes
 
 
 def _constant(name: str, data: Lazy) -> Constant:

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from tilework.graph.dims import Shape
-from tilework.graph.dtypes import Array
 
 
 @dataclass(frozen=True)
@@ -14,6 +13,5 @@ class Facts:
     """What is known of a call."""
 
     shapes: Mapping[str, Shape] = field(default_factory=dict)  # By input, optional ones included.
-    values: Mapping[str, Array] = field(default_factory=dict)  # Of those optional inputs.
     sizes: Mapping[str, int] = field(default_factory=dict)  # Those that depend on values.
     bound: frozenset[str] = frozenset()  # Names that stand for one size, whatever the shapes.

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import cast
 
-from tilework.errors import ModelError, concerning, expected_one_of
+from tilework.errors import ModelError, UnsupportedError, concerning, expected_one_of
 from tilework.graph.checks import Checks
 from tilework.graph.core import Core
 from tilework.graph.dims import Substitution, never_negative, substitute
 from tilework.graph.facts import Facts
-from tilework.graph.nodes import CheckShape, ReadSizes
+from tilework.graph.nodes import CheckShape
 from tilework.graph.recipe import Recipe
 from tilework.graph.tensor import Tensor, data_of, set_quantization
 
@@ -23,6 +23,8 @@ def include(core: Core, other: Core, inputs: Mapping[str, Tensor]) -> dict[str, 
             return _copy_in(core, other, inputs)
         shapes = {name: core.operand(x).shape for name, x in inputs.items()}
         variant = Recipe(other, other.origin).build(Facts(shapes))
+        if variant.origin and variant.origin.awaits:
+            raise UnsupportedError(f"only a call tells {variant.origin.awaits}")
         outputs = _copy_in(core, variant, inputs)
         variant.release()
         return outputs
@@ -36,9 +38,8 @@ def _copy_in(core: Core, other: Core, inputs: Mapping[str, Tensor]) -> dict[str,
             copies[tensor] = core.register(core.operand(data), tensor.name)
     for node in nodes:
         with concerning(f"{node.op.kind} {node.name!r}"):
-            if isinstance(node.op, ReadSizes):
-                for size in node.op.sizes:
-                    sizes[str(size)] = core.new_size(str(size), not never_negative(size))
+            for size in node.op.new_sizes:
+                sizes[str(size)] = core.new_size(str(size), not never_negative(size))
             added = core.append(
                 core.free_name(node.name, core.nodes),
                 node.op.with_sizes(sizes),
@@ -46,6 +47,7 @@ def _copy_in(core: Core, other: Core, inputs: Mapping[str, Tensor]) -> dict[str,
                 node.explicit,
                 node.inherited.over(core.scope),
                 [tensor.name for tensor in node.outputs],
+                node.bodies,
             )
         copies.update(zip(node.outputs, added.outputs, strict=True))
     for tensor, copy in copies.items():

@@ -21,10 +21,23 @@ class NodeDef:
     conditions: tuple[Condition, ...]
     explicit: Hints
     inherited: Hints
+    bodies: tuple[Body, ...] = ()  # Of a branch or a loop. They inherit its hints.
 
     @property
     def hints(self) -> Hints:
         return self.explicit.over(self.inherited)
+
+
+@dataclass(eq=False, repr=False)
+class Body:
+    """A finished graph: a whole model, or what a branch or a loop runs."""
+
+    inputs: dict[str, Tensor]
+    outputs: dict[str, Tensor]
+    nodes: list[NodeDef]
+    assumptions: list[Condition]
+    from_constants: set[Tensor]  # Results that depend on no input.
+    given: tuple[str, ...] = ()  # The named sizes that it is told. A model reads them off its inputs.
 
 
 class Node:

@@ -16,7 +16,8 @@ from tilework.graph.core import Core, Origin
 from tilework.graph.dims import names_in
 from tilework.graph.facts import Facts
 from tilework.graph.hints import Hints
-from tilework.graph.nodes import Op, ReadSizes
+from tilework.graph.node import Body
+from tilework.graph.nodes import Op
 from tilework.graph.tensor import Tensor, TensorInfo, data_of, set_quantization
 
 
@@ -27,6 +28,7 @@ class _AddedNode(NamedTuple):
     outputs: list[str]
     explicit: Hints
     inherited: Hints
+    bodies: tuple[Body, ...]
 
 
 class Recipe:
@@ -42,7 +44,7 @@ class Recipe:
         self._constants = {n: data for n, x in own.items() if (data := data_of(x))}
         self._quantizations = {n: x.quantization for n, x in own.items() if x.quantization}
         self._added = [
-            _AddedNode(n.name, n.op, _names(n.inputs), _names(n.outputs), n.explicit, n.inherited)
+            _AddedNode(n.name, n.op, _names(n.inputs), _names(n.outputs), n.explicit, n.inherited, n.bodies)
             for n in added
         ]
         self._outputs = {name: x.name for name, x in core.outputs.items()}
@@ -66,13 +68,12 @@ class Recipe:
             tensors[info.name] = core.add_input(info.name, info.shape, info.dtype)
         for name, data in self._constants.items():
             tensors[name] = core.register(core.operand(data), name)
-        for name, op, inputs, outputs, explicit, inherited in self._added:
+        for name, op, inputs, outputs, explicit, inherited, bodies in self._added:
             with concerning(f"{op.kind} {name!r}"):
-                if isinstance(op, ReadSizes):
-                    for size in op.size_names():
-                        core.declare_size(size)
+                for size in op.new_sizes:
+                    core.declare_size(size)
                 label, operands = core.free_name(name, core.nodes), [tensors[x] for x in inputs]
-                node = core.append(label, op, operands, explicit, inherited, outputs)
+                node = core.append(label, op, operands, explicit, inherited, outputs, bodies)
             tensors.update(zip(outputs, node.outputs, strict=True))
         for name, quantization in self._quantizations.items():
             set_quantization(tensors[name], quantization)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from tilework.graph.checks import Condition
-from tilework.graph.core import Core
 from tilework.graph.dims import Shape, names_in
-from tilework.graph.node import NodeDef
+from tilework.graph.hints import Hints
+from tilework.graph.node import Body, NodeDef
 from tilework.graph.nodes import ReadSizes
 from tilework.graph.tensor import Tensor, data_of
 
@@ -18,26 +18,30 @@ class Stage:
     nodes: list[NodeDef]
     inputs: dict[str, Tensor]
     outputs: dict[str, Tensor]
-    given: tuple[str, ...]  # The named sizes that it is told. The first stage has its inputs'.
-    reads: dict[str, Shape]  # The sizes that some of its outputs hold.
-    assumptions: list[Condition]  # The graph's, about the sizes that it is the first to know.
+    given: tuple[str, ...]  # The named sizes that it is told. A model's first has its inputs'.
+    bodies: Mapping[NodeDef, list[list[Stage]]]  # The stages of each of a node's bodies.
+    reads: dict[str, Shape] = field(default_factory=dict)  # The sizes that some outputs hold.
+    # The graph's, about the sizes that it is the first to know.
+    assumptions: list[Condition] = field(default_factory=list)
+    is_driven: bool = False  # It is one branch or loop, whose bodies are planned as it goes.
 
 
 class _Earliest:
-    """The number of the first stage that can run each node, and that has each tensor and size."""
+    """The number of the first stage that can run each node, and that has each tensor and size.
+    A driven node runs after the stage of its number, and before the next."""
 
-    def __init__(self, nodes: Iterable[NodeDef], inputs: Iterable[Tensor]) -> None:
+    def __init__(
+        self, nodes: Iterable[NodeDef], sizes: Iterable[str], driven: Container[NodeDef]
+    ) -> None:
         self.node: dict[NodeDef, int] = {}
         self.result: dict[Tensor, int] = {}  # Inputs and weights are there from the start.
-        self.size = dict.fromkeys(_sizes_of(inputs), 0)
+        self.size = dict.fromkeys(sizes, 0)
         for node in nodes:
             stage = max((self.result.get(x, 0) for x in node.inputs), default=0)
-            if isinstance(node.op, ReadSizes):
-                self.size.update(dict.fromkeys(node.op.size_names(), stage + 1))
-            else:
-                stage = max(stage, self.knowing(_sizes_in(node)))
-                self.result.update(dict.fromkeys(node.outputs, stage))
-            self.node[node] = stage
+            stage = self.node[node] = max(stage, self.knowing(_sizes_in(node)))
+            self.size.update(dict.fromkeys(map(str, node.op.new_sizes), stage + 1))
+            self.result.update(dict.fromkeys(node.outputs, stage + (node in driven)))
+        self.last = max([0, *self.size.values(), *self.result.values()])
 
     def knowing(self, sizes: Iterable[str]) -> int:
         return max((self.size.get(name, 0) for name in sizes), default=0)
@@ -62,35 +66,57 @@ class _Ports:
         return name
 
 
-def stages_for(core: Core, outputs: Mapping[str, Tensor], prune_inputs: bool) -> list[Stage]:
+def stages_for(graph: Body, hints: Hints, prune_inputs: bool = False) -> list[Stage]:
     """Each node runs as early as it can. One that depends on no input runs wherever it is used."""
-    assumed = {name for condition in core.assumptions for name in names_in(condition.left)}
-    nodes = _needed(core, outputs.values(), assumed)
-    inputs = dict(core.inputs)
+    assumed = {name for condition in graph.assumptions for name in names_in(condition.left)}
+    nodes, inputs = _needed(graph, assumed), graph.inputs
     if prune_inputs:
-        inputs = _used_inputs(inputs, nodes, outputs.values(), assumed)
-    earliest, ports = _Earliest(nodes, inputs.values()), _Ports(inputs, outputs)
-    constant = {node for node in nodes if all(map(core.is_constant, node.outputs))}
+        inputs = _used_inputs(inputs, nodes, graph.outputs.values(), assumed)
+    bodies = {n: [stages_for(b, n.hints.over(hints)) for b in n.bodies] for n in nodes if n.bodies}
+    driven = [node for node in bodies if _is_driven(node, bodies[node], hints)]
+    earliest = _Earliest(nodes, graph.given or sorted(_sizes_of(inputs.values())), driven)
+    ports = _Ports(inputs, graph.outputs)
+    planned = [node for node in nodes if node not in driven]
+    constant = {node for node in planned if graph.from_constants.issuperset(node.outputs)}
+    maker = {y: earliest.node[node] for node in planned for y in node.outputs}
+    apart = {y for node in driven for y in node.outputs}
 
     stages: list[Stage] = []
     passed_on: dict[str, Tensor] = {}  # What later stages take from earlier ones.
-    for now in reversed(range(earliest.knowing(earliest.size) + 1)):
-        due = {node for node in nodes if earliest.node[node] == now}
-        results = {name: x for name, x in outputs.items() if earliest.result.get(x, 0) == now}
-        results |= {name: x for name, x in passed_on.items() if earliest.result.get(x) == now}
+    for now in reversed(range(earliest.last + 1)):
+        given = tuple(name for name, at in earliest.size.items() if at <= now)
+        for node in (node for node in driven if earliest.node[node] == now):
+            fed = {ports.of(x): x for x in node.inputs}
+            made = {name: y for name, y in graph.outputs.items() if y in set(node.outputs)}
+            made = {ports.of(y): y for y in node.outputs} | made
+            stages.append(Stage([node], fed, made, given, bodies, is_driven=True))
+            passed_on |= fed
+            maker.update({x: 0 for x in node.inputs if data_of(x) is not None})
+
+        due = {node for node in planned if earliest.node[node] == now}
+        results = {n: y for n, y in graph.outputs.items() if maker.get(y, 0) == now and y not in apart}
+        results |= {name: x for name, x in passed_on.items() if maker.get(x) == now}
         reads = {}
-        for node in nodes:
+        for node in planned:
             if node in due and isinstance(node.op, ReadSizes):
                 name = ports.new(node.name)
                 results[name], reads[name] = node.inputs[0], node.op.sizes
 
-        own, taken = _making(results.values(), [n for n in nodes if n in due or n in constant])
+        own, taken = _making(results.values(), [n for n in planned if n in due or n in constant])
         fed = {ports.of(x): x for x in taken} if now else inputs
         passed_on |= fed
-        given = tuple(name for name, at in earliest.size.items() if at <= now) if now else ()
-        checked = [c for c in core.assumptions if earliest.knowing(names_in(c.left)) == now]
-        stages.append(Stage(own, fed, results, given, reads, checked))
+        checked = [c for c in graph.assumptions if earliest.knowing(names_in(c.left)) == now]
+        if results or checked or not now:
+            told = given if now or graph.given else ()
+            stages.append(Stage(own, fed, results, told, bodies, reads, checked))
     return stages[::-1]
+
+
+def _is_driven(node: NodeDef, bodies: Iterable[list[Stage]], hints: Hints) -> bool:
+    """Otherwise its bodies' plans lie within the plan around it. Two plans cannot share a device's
+    arena in that way."""
+    on_device = node.hints.over(hints).target != "cpu"
+    return bool(node.op.new_sizes) or on_device or any(len(stages) > 1 for stages in bodies)
 
 
 def _making(
@@ -106,12 +132,11 @@ def _making(
     return used[::-1], [x for x in wanted if x not in made and data_of(x) is None]
 
 
-def _needed(core: Core, results: Iterable[Tensor], assumed: Iterable[str]) -> list[NodeDef]:
-    """The nodes that make the results, and those that read the sizes of any of it."""
-    tensors, sizes, kept = set(results), set(assumed), []
-    for node in reversed(core.nodes.values()):
-        gives_size = isinstance(node.op, ReadSizes) and not sizes.isdisjoint(node.op.size_names())
-        if gives_size or not tensors.isdisjoint(node.outputs):
+def _needed(graph: Body, assumed: Iterable[str]) -> list[NodeDef]:
+    """The nodes that make the outputs, and those that find the sizes of any of it."""
+    tensors, sizes, kept = set(graph.outputs.values()), set(assumed), []
+    for node in reversed(graph.nodes):
+        if not sizes.isdisjoint(map(str, node.op.new_sizes)) or not tensors.isdisjoint(node.outputs):
             kept.append(node)
             tensors.update(node.inputs)
             sizes |= _sizes_in(node)

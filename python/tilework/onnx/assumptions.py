@@ -4,14 +4,25 @@ from __future__ import annotations
 
 import operator
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import onnx
 
 from tilework.errors import UnsupportedError
 from tilework.graph.checks import Condition
-from tilework.graph.dims import Dim, Expression, Sizes
+from tilework.graph.dims import Dim, Expression, Sizes, names_in
+from tilework.graph.dtypes import Array
 from tilework.graph.facts import Facts
+from tilework.graph.tensor import Tensor
+
+
+UNRANKED = "..."  # The one size that a model shows for an input of any rank.
+
+
+class Undecided(BaseException):
+    """The import cannot go on without a call, which tells what the message names. This is no
+    error: the nodes so far must stay, for they compute that."""
 
 
 class Assumptions:
@@ -23,7 +34,8 @@ class Assumptions:
         self.conditions: dict[Condition, None] = {}
         self.has_assumed = self.has_guessed = False
         self.is_closed = False
-        self._facts, self._stand_ins, self._fixed = facts, stand_ins, fixed
+        self._facts, self._stand_ins, self.fixed = facts, stand_ins, fixed
+        self.read_values: dict[Tensor, Array] = {}  # Tensors that are taken to be constants.
         self._known = dict(facts.sizes)
         self._leading: set[str] = set()
         self._first: dict[str, Dim] = {}  # What the call has where each name first occurs.
@@ -58,6 +70,14 @@ class Assumptions:
         self._note(Condition(operator.eq, size, value, "expected a size of {1}, got {0}", True))
         return value
 
+    def values(self, sizes: Sequence[Dim], what: str) -> list[int]:
+        """For sizes that cannot be guessed."""
+        for size in sizes:
+            if not names_in(size) <= self._known.keys():
+                self._note(Condition(_never, size, 0, f"expected to know {what}", True))
+                raise Undecided(what)
+        return [self.value(size) for size in sizes]
+
     def is_one(self, size: Dim) -> bool:
         if isinstance(size, int) or self._example(size) == 1:
             return self.value(size) == 1
@@ -75,9 +95,18 @@ class Assumptions:
 
     def if_fixed(self, size: Dim) -> Dim:
         """Its value, if an earlier attempt has found that something constant is made from it."""
-        if isinstance(size, int) or not all(name in self._fixed for name in size.names):
+        if isinstance(size, int) or not all(name in self.fixed for name in size.names):
             return size
         return self.value(size)
+
+    @contextmanager
+    def noting_in(self, conditions: dict[Condition, None]) -> Iterator[None]:
+        """For a body, whose conditions count only if it runs."""
+        outer, self.conditions = self.conditions, conditions
+        try:
+            yield
+        finally:
+            self.conditions = outer
 
     def _example(self, size: Dim) -> int:
         assert not isinstance(size, int)
@@ -92,14 +121,24 @@ class Assumptions:
         self.conditions[condition], self.has_assumed = None, True
 
 
+def _never(size: int, _: int) -> bool:
+    return False
+
+
+def has_rank(info: onnx.ValueInfoProto) -> bool:
+    return bool(info.type.tensor_type.HasField("shape"))
+
+
 def declared_shape(
     info: onnx.ValueInfoProto, given: Mapping[str, tuple[Dim, ...]]
 ) -> list[int | str]:
     """Some exporters write a dynamic size as -1, or name every one "?"."""
+    if (kind := info.type.WhichOneof("value")) not in (None, "tensor_type"):
+        raise UnsupportedError(f"expected a tensor, got {kind}")
     declared = info.type.tensor_type
-    if not declared.HasField("shape"):
+    if not has_rank(info):
         if info.name not in given:
-            raise UnsupportedError("expected a tensor of known rank")
+            return [UNRANKED]
         return [f"{info.name}[{axis}]" for axis in range(len(given[info.name]))]
     return [
         dim.dim_value

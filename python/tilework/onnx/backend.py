@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,9 +12,7 @@ from onnx.backend import base
 from tilework.errors import DeviceError, InputError, UnsupportedError
 from tilework.graph.dtypes import Array, real_array
 from tilework.onnx import from_onnx
-from tilework.onnx.call import NotConstantError
 from tilework.runtime.compiler import compile
-from tilework.runtime.model import Model
 
 __all__ = [
     "Backend",
@@ -29,41 +26,15 @@ __all__ = [
 
 
 class PreparedModel(base.BackendRep):
-    """If an input has to be constant, as axes do, the model is compiled for each of its values."""
-
     def __init__(self, model: onnx.ModelProto, **options: Any) -> None:
-        self._source = onnx.ModelProto()
-        weights = {initializer.name for initializer in model.graph.initializer}
-        weights.update(sparse.values.name for sparse in model.graph.sparse_initializer)
-        self._names = [info.name for info in model.graph.input if info.name not in weights]
+        self._model = compile(model, **options)
+        self._names = list(self._model.inputs)
         self._outputs = [info.name for info in model.graph.output]
         self._outputs_type = base.namedtupledict("Outputs", self._outputs)
-        self._constant: list[str] = []
-        specialize = functools.partial(_specialized, self._source, options)
-        self._specialized = functools.lru_cache(maxsize=8)(specialize)
-        try:
-            self._general: Model | None = compile(model, **options)
-        except NotConstantError as error:
-            self._general = None
-            self._source.CopyFrom(model)
-            self._hold_constant(error)
 
     def run(self, inputs: Any, **_: Any) -> tuple[Array, ...]:
         """Takes arrays in their declared order or by name. The outputs come both ways too."""
-        feed = self._named(inputs)
-        model = self._general
-        while model is None:
-            arrays = {name: real_array(feed[name], InputError) for name in self._constant}
-            try:
-                model = self._specialized(
-                    *(
-                        onnx.numpy_helper.from_array(x, name).SerializeToString()
-                        for name, x in arrays.items()
-                    )
-                )
-            except NotConstantError as error:
-                self._hold_constant(error)
-        results = model.run({name: x for name, x in feed.items() if name not in self._constant})
+        results = self._model.run(self._named(inputs))
         outputs: tuple[Array, ...] = self._outputs_type(*(results[y] for y in self._outputs))
         return outputs
 
@@ -76,18 +47,6 @@ class PreparedModel(base.BackendRep):
             raise InputError(f"expected an array for each of the inputs {self._names}")
         return inputs
 
-    def _hold_constant(self, error: NotConstantError) -> None:
-        if not error.inputs:
-            raise error
-        self._constant += error.inputs
-
-
-def _specialized(source: onnx.ModelProto, options: Mapping[str, Any], *constants: bytes) -> Model:
-    model = onnx.ModelProto()
-    model.CopyFrom(source)
-    model.graph.initializer.extend(map(onnx.TensorProto.FromString, constants))
-    return compile(model, **options)
-
 
 class Backend(base.Backend):
     @classmethod
@@ -99,9 +58,8 @@ class Backend(base.Backend):
     def is_compatible(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> bool:
         try:
             from_onnx(model)
-        except UnsupportedError as error:
-            if not (isinstance(error, NotConstantError) and error.inputs):
-                return False
+        except UnsupportedError:
+            return False
         return cls.supports_device(device)
 
     @classmethod

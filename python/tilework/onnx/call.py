@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -13,12 +14,15 @@ from tilework.errors import ModelError, UnsupportedError
 from tilework.graph import arguments
 from tilework.graph.builder import Graph, core_of
 from tilework.graph.core import Core
-from tilework.graph.dims import Dim
-from tilework.graph.dtypes import INT64, Array
-from tilework.graph.layers.operands import as_type, read_sizes
+from tilework.graph.dims import Dim, Expression
+from tilework.graph.dtypes import FLOAT64, INT64, Array
+from tilework.graph.layers.operands import MOST_SIZES, as_type, read_sizes
 from tilework.graph.tensor import Tensor
 from tilework.onnx.assumptions import Assumptions
+from tilework.onnx.bodies import BodyBuilder
 from tilework.onnx.known import Known, OnnxValue
+from tilework.onnx.scope import Scope
+from tilework.onnx.sequences import AnyValue, TensorSequence
 
 
 class OperatorId(NamedTuple):
@@ -30,22 +34,25 @@ class OperatorId(NamedTuple):
 
 
 class NotConstantError(UnsupportedError):
-    """Something that the graph's structure depends on is computed from these `inputs` and from
-    these named `sizes`."""
+    """Something that the graph's structure depends on is computed in each run. It may be constant
+    once these named `sizes` are."""
 
-    inputs: Collection[str] = ()
     sizes: Collection[str] = ()
 
 
 @dataclass
 class Call:
     graph: Graph
+    name: str
     version: int  # The opset in which the operator's definition last changed, if ONNX has one.
     inputs: list[OnnxValue | None]
+    sequences: dict[int, TensorSequence]  # By port. Among the inputs, these count as left out.
     outputs: Sequence[str]  # Empty for those that are left out.
     attributes: dict[str, Any]  # With the defaults of that definition.
     as_tensor: Callable[[OnnxValue], Tensor]
-    inline: Callable[[onnx.GraphProto], list[OnnxValue]]  # Adds a subgraph; gives its outputs.
+    inline: Callable[[onnx.GraphProto], list[AnyValue]]  # Adds a subgraph; gives its outputs.
+    new_body: Callable[[], BodyBuilder]
+    scope: Scope
     nonnegative: set[Dim]  # Sizes that are so whatever their form: read off tensors, or checked.
     assume: Assumptions
 
@@ -53,11 +60,18 @@ class Call:
     def core(self) -> Core:
         return core_of(self.graph)
 
+    def varies(self, size: object) -> bool:
+        """Whether it is a size that may change from one trip of a loop to the next."""
+        steady = self.scope.steady_sizes
+        return steady is not None and isinstance(size, Expression) and not size.names <= steady
+
     def has(self, port: int) -> bool:
         return port < len(self.inputs) and self.inputs[port] is not None
 
     def operand(self, port: int = 0) -> OnnxValue:
         value = self.inputs[port] if self.has(port) else None
+        if port in self.sequences:
+            raise ModelError(f"expected a tensor for input {port}, got a sequence")
         if value is None:
             raise ModelError(f"input {port} is missing")
         return value
@@ -94,16 +108,29 @@ class Call:
         return isinstance(value, Known) and not value.is_symbolic
 
     def constant(self, port: int, what: str) -> Array:
-        """Dynamic sizes among its values are settled."""
+        """Whatever it takes from sizes or from a run is assumed to keep its value."""
         value = self.operand(port)
         if isinstance(value, Known):
             if not value.is_symbolic:
                 return value.values
             settled = [self.assume.value(size) for size in value.values.flat]
             return Known.of(np.array(settled, object).reshape(value.shape), value.dtype).values
+        if value not in self.assume.read_values:
+            self.assume.read_values[value] = self._read(value, what)
+        return self.assume.read_values[value]
+
+    def _read(self, x: Tensor, what: str) -> Array:
         error = NotConstantError(f"{what} must be constant, but is computed in each run")
-        error.inputs, error.sizes = _sources_of(self.core, value)
-        raise error
+        error.sizes = _sizes_alone_making(self.core, x).difference(self.assume.fixed)
+        if error.sizes or self.scope.is_apart or self.assume.is_closed:
+            raise error
+        shape = self.assume.values(x.shape, f"{what} of {self.name!r}")
+        if math.prod(shape) > MOST_SIZES:
+            raise error
+        wide = FLOAT64 if x.dtype.kind == "f" else INT64
+        flat = as_type(self.core, self.graph.reshape(x, shape), wide)
+        bits = self.assume.values(read_sizes(self.core, flat, self.name, True), f"{what} of {self.name!r}")
+        return np.array(bits, INT64).view(wide).astype(x.dtype).reshape(shape)
 
     def listed(self, attribute: str, port: int) -> list[Any] | None:
         """A constant list, which older opsets give as an attribute and newer ones as an input."""
@@ -131,17 +158,15 @@ class Call:
         return read_sizes(self.core, as_type(self.core, value, INT64), attribute, signed)
 
 
-def _sources_of(core: Core, tensor: Tensor) -> tuple[list[str], set[str]]:
-    """The inputs and the named sizes that it is computed from."""
-    ancestors = core.ancestors(tensor)
-    needed = {tensor, *(x for node in ancestors for x in node.inputs)}
-    sizes = {name for node in ancestors for name in node.op.size_names()}
-    return [name for name, x in core.inputs.items() if x in needed], sizes
+def _sizes_alone_making(core: Core, tensor: Tensor) -> set[str]:
+    """The named sizes that it is computed from, unless it needs more."""
+    ancestors = core.ancestors(tensor) if core.is_constant(tensor) else ()
+    return {name for node in ancestors for name in node.op.size_names()}
 
 
 # One that gives None leaves the node to the function that ONNX defines it by. Its docstring, if it
 # has one, is its note in docs/operators.md.
-Converter: TypeAlias = Callable[[Call], OnnxValue | Sequence[OnnxValue] | None]
+Converter: TypeAlias = Callable[[Call], AnyValue | Sequence[AnyValue] | None]
 # By the operator's name, or by (domain, name) if it is not one of ONNX's own.
 Table: TypeAlias = dict[str | tuple[str, str], Converter]
 

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import copy
 import functools
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import onnx
 
 from tilework.errors import ModelError, UnsupportedError
 from tilework.graph.weights import read
 from tilework.onnx.call import OperatorId
-from tilework.onnx.known import OnnxValue
+from tilework.onnx.order import subgraphs
+from tilework.onnx.scope import Attributes, Opsets
+from tilework.onnx.sequences import AnyValue, Listed, Stacked
 from tilework.onnx.tensors import read_sparse, read_tensor
-
-Attributes: TypeAlias = Mapping[str, onnx.AttributeProto]
-Opsets: TypeAlias = Mapping[str, int]  # By domain. ONNX's own is "".
 
 OLDEST_OPSET = 7
 STANDARD_DOMAINS = ("", "ai.onnx")
@@ -98,6 +97,8 @@ def _checked_schema(node: onnx.NodeProto, opset: int) -> _Schema:
     opset = defining_opset(node.op_type, opset)
     if (schema := _schema(node.op_type, opset)) and schema.is_deprecated:
         return schema  # The checker refuses those, but exporters wrote them.
+    if schema and any(True for _ in subgraphs(node)):
+        return schema  # The checker would miss the names of the outer scope.
     if node.domain:  # The checker knows the standard domain only by its empty name.
         node = copy.copy(node)
         node.domain = ""
@@ -140,7 +141,7 @@ def is_function(operator: OperatorId, opset: int) -> bool:
 
 
 def function_body(
-    node: onnx.NodeProto, opset: int, inputs: Sequence[OnnxValue | None]
+    node: onnx.NodeProto, opset: int, inputs: Sequence[AnyValue | None]
 ) -> onnx.FunctionProto:
     """Some bodies are written in a later opset than their operator, and some for each call."""
     schema: Any = onnx.defs.get_schema(node.op_type, defining_opset(node.op_type, opset))
@@ -164,11 +165,14 @@ def function_body(
     return onnx.FunctionProto.FromString(body)
 
 
-def _type_of(value: OnnxValue | None) -> onnx.TypeProto:
+def _type_of(value: AnyValue | None) -> onnx.TypeProto:
     if value is None:
         return onnx.TypeProto()
-    shape = [size if isinstance(size, int) else None for size in value.shape]
     element = onnx.helper.np_dtype_to_tensor_dtype(value.dtype)
+    if isinstance(value, (Listed, Stacked)):
+        item = onnx.helper.make_tensor_type_proto(element, None)
+        return onnx.helper.make_sequence_type_proto(item)
+    shape = [size if isinstance(size, int) else None for size in value.shape]
     return onnx.helper.make_tensor_type_proto(element, shape)
 
 

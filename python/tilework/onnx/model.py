@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 
 from tilework.errors import ModelError, UnsupportedError
@@ -29,22 +30,18 @@ class OnnxModel:
 
     def graph(self, facts: Facts) -> Graph:
         """What must be constant shows only on the way, so an import may have to begin again."""
-        fixed: set[str] = set()  # Sizes, and fed inputs, from which something constant is made.
-        constant_inputs: set[str] = set()
+        fixed: set[str] = set()  # Sizes from which something constant is made.
         failures: list[Failure] = []
         while True:
             assume = Assumptions(facts, _STAND_INS[len(failures)], fixed)
-            importer = Importer(self.parts, assume)
+            importer = Importer(self.parts, assume, itertools.count())
             try:
-                return importer.add_model(self.core, facts, constant_inputs)
+                return importer.add_model(self.core, facts)
             except NotConstantError as error:
                 importer.core.release()
-                if error.inputs and facts.values.keys() - constant_inputs >= set(error.inputs):
-                    constant_inputs.update(error.inputs)
-                elif not error.inputs and not fixed.issuperset(error.sizes):
-                    fixed.update(error.sizes)
-                else:
+                if not error.sizes:
                     raise
+                fixed.update(error.sizes)
             except (ModelError, UnsupportedError) as error:
                 importer.core.release()
                 if not assume.has_guessed and not failures:

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 
+from tilework.errors import UnsupportedError
 from tilework.graph.builder import Graph, core_of
 from tilework.graph.tensor import Tensor
-from tilework.onnx.known import Known, OnnxValue
+from tilework.onnx.known import Known
+from tilework.onnx.sequences import AnyValue
 
 
 class Names:
@@ -17,34 +19,36 @@ class Names:
 
     def __init__(self, graph: Graph) -> None:
         self._graph, self._core = graph, core_of(graph)
-        self._names: dict[OnnxValue, str] = {}
+        self._names: dict[AnyValue, str] = {}
         self._tensors: dict[Known, Tensor] = {}
 
-    def give(self, value: OnnxValue, name: str) -> None:
+    def give(self, value: AnyValue, name: str) -> None:
         """What lies within one layer is named under that layer, and not by the file."""
         if not self._core.in_group:
             name = self._names.setdefault(value, name)
             if isinstance(value, Tensor):
                 self._core.rename(value, name)
 
-    def as_tensor(self, value: OnnxValue) -> Tensor:
+    def as_tensor(self, value: AnyValue) -> Tensor:
         if isinstance(value, Tensor):
             return value
+        if not isinstance(value, Known):
+            raise UnsupportedError("expected a tensor, got a sequence")
         if value not in self._tensors:
             tensor = self._tensors[value] = value.add_to(self._graph)
             self._names[tensor] = self._names.get(value, tensor.name)
             self._core.rename(tensor, self._names[tensor])
         return self._tensors[value]
 
-    def unnamed(self, value: OnnxValue) -> OnnxValue:
+    def unnamed(self, value: AnyValue) -> AnyValue:
         """A result that is another node's too needs a tensor for its own name."""
         if isinstance(value, Tensor) and value in self._names:
             return self._graph.reshape(value, value.shape)
         return value
 
     def returned_by(
-        self, inline: Callable[[], Sequence[OnnxValue | None]]
-    ) -> Sequence[OnnxValue | None]:
+        self, inline: Callable[[], Sequence[AnyValue | None]]
+    ) -> Sequence[AnyValue | None]:
         """The results of a function or a subgraph. They lose the names that they got inside it,
         so as to take those of its caller's outputs."""
         before = len(self._names)

@@ -16,15 +16,18 @@ def subgraphs(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
             yield attribute.g
 
 
+def free_names(graph: onnx.GraphProto) -> list[str]:
+    """What it takes from outside."""
+    own = {*(x.name for x in graph.input), *(x.name for x in graph.initializer)}
+    own.update(name for node in graph.node for name in node.output)
+    used = [*(name for node in graph.node for name in reads(node)), *(y.name for y in graph.output)]
+    return [name for name in used if name not in own]
+
+
 def reads(node: onnx.NodeProto) -> list[str]:
     """Its inputs, and what its subgraphs take from outside."""
-    names = [name for name in node.input if name]
-    for graph in subgraphs(node):
-        own = {*(x.name for x in graph.input), *(x.name for x in graph.initializer)}
-        own.update(name for inner in graph.node for name in inner.output)
-        used = [*(name for x in graph.node for name in reads(x)), *(y.name for y in graph.output)]
-        names += [name for name in used if name not in own]
-    return names
+    inner = (name for graph in subgraphs(node) for name in free_names(graph))
+    return [*filter(None, node.input), *inner]
 
 
 def live_and_dead(

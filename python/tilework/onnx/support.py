@@ -12,7 +12,7 @@ import onnx
 from tilework.errors import ModelError, UnsupportedError
 from tilework.graph.arguments import MAX_NODES
 from tilework.onnx import definitions
-from tilework.onnx.converters import CONTROL_FLOW, CONVERTERS, FOLDING
+from tilework.onnx.converters import CONVERTERS, FOLDING
 from tilework.onnx.order import live_and_dead, subgraphs
 from tilework.onnx.scope import checked_depth, require_text
 
@@ -29,9 +29,11 @@ def shown(op: str) -> str:
 
 
 def with_called(nodes: Sequence[onnx.NodeProto], functions: Functions) -> list[onnx.NodeProto]:
-    """And those that matter in each function that they call."""
+    """And those that matter in each function that they call, and in each loop."""
     found, uncalled = list(nodes), dict(functions)
     for node in found:
+        for body in subgraphs(node) if node.op_type != "If" else ():  # A branch may be settled.
+            found += live_and_dead(body.node, (y.name for y in body.output))[0]
         if function := uncalled.pop(callee(node), None):
             found += live_and_dead(function.node, function.output)[0]
     return found
@@ -46,7 +48,6 @@ def require_supported(nodes: Sequence[onnx.NodeProto], functions: Functions, ops
         if callee(node) not in functions
         and (operator := definitions.operator_of(node)) not in CONVERTERS
         and operator not in FOLDING
-        and operator not in CONTROL_FLOW
         and not definitions.is_function(operator, opset)
     )
     if missing:

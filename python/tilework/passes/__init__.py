@@ -55,7 +55,10 @@ FOR_THIS_MACHINE: list[Pass] = [
 
 
 def run_passes(passes: Sequence[Pass], flow: Dataflow, services: Services) -> Dataflow:
-    for rewrite in passes:
+    """On the bodies within it too. A driven flow has nothing else."""
+    for step in flow.steps:
+        step.bodies = [[run_passes(passes, f, services) for f in body] for body in step.bodies]
+    for rewrite in () if flow.is_driven else passes:
         flow = rewrite(flow, services)
     return flow
 

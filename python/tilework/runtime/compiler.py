@@ -27,9 +27,9 @@ from tilework.onnx import opened
 from tilework.passes import FOR_THIS_MACHINE, PORTABLE, Pass, Services, run_passes
 from tilework.passes.choose import choose_kernels
 from tilework.passes.layout import choose_layouts
+from tilework.runtime.driver import pipeline_of
 from tilework.runtime.kept_recipe import Form, KeptRecipe, forms_in
 from tilework.runtime.model import Model, Signature
-from tilework.runtime.pipeline import Pipeline
 from tilework.runtime.portable import Frozen, Unpackers, freeze, thaw
 from tilework.runtime.program import Program
 from tilework.runtime.variants import Variant, Variants
@@ -90,7 +90,8 @@ def compile_on(
         recipe = None
         if source.origin is not None:
             weights = {data for x in source.tensors.values() if (data := data_of(x))}
-            pruned = weights - {form.data for form in forms} if outputs is not None else ()
+            prunes = outputs is not None and signature.is_whole
+            pruned = weights - {form.data for form in forms} if prunes else ()
             recipe = KeptRecipe.of(Recipe(source, source.origin), forms, portable.constants, pruned)
         return _finished(backend, portable, signature, options, recipe)
 
@@ -114,7 +115,9 @@ class _Portable(NamedTuple):
 def _lowered(
     backend: Backends, graph: Core, chosen: Mapping[str, Tensor], options: _Options
 ) -> tuple[_Portable, Signature, list[Form]]:
-    stages = stages_for(graph, chosen, prune_inputs=options.outputs is not None)
+    is_whole = not (graph.origin and graph.origin.awaits)
+    prunes = is_whole and options.outputs is not None
+    stages = stages_for(graph.body(dict(chosen)), options.defaults, prunes)
     flows, constants = extract(stages, options.defaults, options.narrow)
     forms = forms_in(flows, constants) if graph.origin else []
     passes = [*options.first_passes, *PORTABLE, *options.last_passes]
@@ -126,7 +129,9 @@ def _lowered(
     }
     results = {name: TensorInfo.of(y, name) for name, y in chosen.items()}
     pruned = frozenset(graph.inputs.keys() - inputs.keys())
-    signature = Signature(inputs, results, pruned, graph.optional_inputs, dict(graph.metadata))
+    signature = Signature(
+        inputs, results, pruned, graph.optional_inputs, dict(graph.metadata), is_whole
+    )
     frozen, held = freeze(flows, Constant)
     return _Portable(flows, frozen, {c: i for i, c in enumerate(held)}), signature, forms
 
@@ -139,10 +144,8 @@ def _finished(
     recipe: KeptRecipe | None,
 ) -> Model:
     unpackers = Unpackers()
-    programs = [
-        Program(run_passes(FOR_THIS_MACHINE, flow, _services(backend)), backend, unpackers)
-        for flow in portable.flows
-    ]
+    flows = [run_passes(FOR_THIS_MACHINE, flow, _services(backend)) for flow in portable.flows]
+    pipeline = pipeline_of(flows, list(signature.outputs), backend, unpackers)
     weights = [unpackers.loader(constant) for constant in portable.constants]
     state = signature, options, recipe, backend.threads
     variants = None
@@ -151,7 +154,7 @@ def _finished(
         thawed = partial(recipe.thawed, weights, packed)
         variants = Variants(partial(_variant, backend, thawed, options))
     pickled = partial(_pickled, portable.frozen, weights, *state)
-    return Model(Pipeline(programs, list(signature.outputs)), signature, pickled, variants)
+    return Model(pipeline, signature, pickled, variants)
 
 
 @memory_for("compile the model for these inputs")
@@ -163,9 +166,8 @@ def _variant(
         chosen = _chosen_outputs(graph, options.outputs)
         portable, signature, _ = _lowered(backend, graph, chosen, options)
         model = _finished(backend, portable, signature, options, None)
-        return Variant(
-            model, frozenset(facts.values), graph.origin.constant_inputs if graph.origin else {}
-        )
+        ranks = {x: len(facts.shapes[x]) for x in graph.origin.unranked} if graph.origin else {}
+        return Variant(model, graph.optional_inputs.intersection(facts.shapes), ranks)
     finally:
         graph.release()
 

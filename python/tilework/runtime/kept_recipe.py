@@ -31,7 +31,8 @@ def forms_in(flows: Sequence[Dataflow], constants: Mapping[Lazy, Constant]) -> l
     """Before any pass. Files often transpose or widen their weights, which can be undone."""
     own = {c: Form(data, Value(data.shape, data.dtype, c), None) for data, c in constants.items()}
     made: dict[Value, Form] = {}
-    for step in (step for flow in flows for step in flow.steps if step.inputs):
+    everywhere = (inner for flow in flows for inner in flow.with_bodies())
+    for step in (step for flow in everywhere for step in flow.steps if step.inputs):
         x = step.inputs[0]
         if form := own[x.constant] if x.constant else made.get(x):
             perm = form.perm or tuple(range(len(x.shape)))

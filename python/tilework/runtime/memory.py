@@ -94,6 +94,7 @@ class Placement:
         self._geometries: dict[Hashable, tuple[tuple[int, ...], tuple[int, ...]]] = {}
         self._step_memory: Hashable = None
         self._scratches: list[Block] = []
+        self.subplans: Sequence[_native.Plan] = ()
 
     def __call__(self, value: Value) -> Region:
         if value not in self._regions:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
@@ -30,6 +30,7 @@ class Signature(NamedTuple):
     pruned_inputs: frozenset[str]
     optional_inputs: frozenset[str]  # An ONNX file's that have a default.
     metadata: dict[str, str]
+    is_whole: bool  # Otherwise its graph awaits the facts of a call, and only its variants run.
 
 
 class Model:
@@ -43,10 +44,10 @@ class Model:
         variants: Variants[Model] | None,
     ) -> None:
         self._pipeline, self._pickled, self._variants = pipeline, pickled, variants
-        self._inputs, self._outputs, self._pruned_inputs, self._optional_inputs, self._metadata = (
-            signature
-        )
-        self._devices = [device for program in pipeline.programs for device in program.devices]
+        self._inputs, self._outputs = signature.inputs, signature.outputs
+        self._pruned_inputs, self._optional_inputs = signature.pruned_inputs, signature.optional_inputs
+        self._metadata, self._is_whole = signature.metadata, signature.is_whole
+        self._devices = pipeline.devices
 
     def __reduce__(self) -> tuple[Any, ...]:
         self._check_devices()
@@ -98,7 +99,10 @@ class Model:
 
     def explain(self) -> reports.Explanation:
         """A row for each step: its nodes, target, kernel and precision, and any unused hint."""
-        return reports.explain(self._pipeline.programs)
+        if self._is_whole:
+            return reports.explain(self._pipeline.listing())
+        latest = self._variants and self._variants.latest
+        return latest.explain() if latest else reports.Explanation()
 
     def profile(self, inputs: Mapping[str, ArrayLike], runs: int = 10) -> reports.Profile:
         """Each step's median time over `runs` runs, its GFLOP/s and its share of the whole."""
@@ -116,7 +120,7 @@ class Model:
         if self._variants is None:
             return use(self, arrays)
         sizes: Mapping[str, int] = {}
-        if not fed:
+        if self._is_whole and not fed:
             try:
                 return use(self, arrays)
             except AssumptionError as error:
@@ -168,8 +172,8 @@ class Model:
 run_in_order = Model._run  # On arrays in the order of the inputs, and into `outputs` if given.
 
 
-def programs_of(model: Model) -> Sequence[Program]:
-    return model._pipeline.programs
+def first_program_of(model: Model) -> Program:
+    return model._pipeline.first
 
 
 def optional_inputs_of(model: Model) -> frozenset[str]:

@@ -4,30 +4,55 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, cast
 
-from tilework import _native
-from tilework.errors import InputError
-from tilework.graph.dims import Expression
+from tilework.backends.interface import DeviceMemory
 from tilework.graph.dtypes import Array
+from tilework.graph.tensor import TensorInfo
 from tilework.runtime.inputs import as_plain_array
-from tilework.runtime.program import Program
+from tilework.runtime.program import Listing, Program
 
-_Stages = Sequence[tuple[Program, _native.Runner]]
+
+class StageRunner(Protocol):
+    def run(
+        self, inputs: tuple[Array, ...], outputs: None, given: Sequence[int], timeout: float, /
+    ) -> tuple[Array, ...]: ...
+
+
+class StageProgram(Protocol):
+    """A `Program`, or the `Driver` of a branch or a loop."""
+
+    inputs: list[TensorInfo]
+    outputs: list[TensorInfo]
+    given: tuple[str, ...]
+
+    @property
+    def devices(self) -> Collection[DeviceMemory]: ...
+
+    def listing(self) -> Listing: ...
+
+    def runner(self) -> StageRunner: ...
+
+    def sizes_found(self, results: Mapping[str, Array]) -> Iterable[tuple[str, int]]:
+        """The named sizes that its results tell."""
+
+
+_Stages = Sequence[tuple[StageProgram, StageRunner]]
 
 
 class StageCall(NamedTuple):
-    program: Program
-    runner: _native.Runner
+    program: StageProgram
+    runner: StageRunner
     inputs: tuple[Array, ...]
     sizes: list[int]
 
 
 class Pipeline:
-    def __init__(self, programs: Sequence[Program], outputs: Sequence[str]) -> None:
-        self.programs = programs
+    def __init__(self, programs: Sequence[StageProgram], outputs: Sequence[str]) -> None:
+        self.programs, self.first = programs, cast(Program, programs[0])
+        self.devices = {device for program in programs for device in program.devices}
         self._stages = [(program, program.runner()) for program in programs]
         # A single stage, which is the rule, runs with no Python in between.
         self.run: Callable[..., tuple[Array, ...]] = (
@@ -36,31 +61,33 @@ class Pipeline:
             else partial(_run_in_stages, self._stages, outputs)
         )
 
+    def listing(self) -> Listing:
+        return (entry for program in self.programs for entry in program.listing())
+
     def calls(self, inputs: Sequence[object]) -> list[StageCall]:
         """Each stage's call, all of which it has made."""
-        return list(_calls(self._stages, inputs, {}, math.inf))
+        return list(_calls(self._stages, inputs, (), {}, math.inf))
 
 
 def _calls(
-    stages: _Stages, inputs: Sequence[object], results: dict[str, Array], timeout: float
+    stages: _Stages,
+    inputs: Sequence[object],
+    told: Sequence[int],
+    results: dict[str, Array],
+    timeout: float,
 ) -> Iterator[StageCall]:
     """Gives each stage's call after making it, and leaves its outputs in `results`."""
-    deadline, (first, _) = time.monotonic() + timeout, stages[0]
+    deadline, first = time.monotonic() + timeout, cast(Program, stages[0][0])
     given = zip(inputs, first.inputs, strict=True)
     arrays = {info.name: as_plain_array(value, info) for value, info in given}
-    sizes = dict(first.bind([array.shape for array in arrays.values()]).values)
+    sizes = first.named_sizes([array.shape for array in arrays.values()], told)
     for program, runner in stages:
         known = results | arrays
         taken = tuple(known[info.name] for info in program.inputs)
         call = StageCall(program, runner, taken, [sizes[name] for name in program.given])
         made = runner.run(call.inputs, None, call.sizes, deadline - time.monotonic())
         results.update(zip((info.name for info in program.outputs), made, strict=True))
-        for key, dims in program.reads.items():
-            for dim, value in zip(dims, results[key].reshape(-1).tolist(), strict=True):
-                assert isinstance(dim, Expression)
-                if value < 0 and dim.never_negative:
-                    raise InputError(f"expected a size for {dim}, got {value}")
-                sizes.update(dict.fromkeys(dim.names, value))
+        sizes.update(program.sizes_found(results))
         yield call
 
 
@@ -69,10 +96,10 @@ def _run_in_stages(
     names: Sequence[str],
     inputs: tuple[object, ...],
     outputs: object,
-    sizes: object,
+    told: Sequence[int],
     timeout: float,
 ) -> tuple[Array, ...]:
     results: dict[str, Array] = {}
-    for _ in _calls(stages, inputs, results, timeout):
+    for _ in _calls(stages, inputs, told, results, timeout):
         pass
     return tuple(results[name] for name in names)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NoReturn, TypeAlias
 
 from tilework import _native
 from tilework.backends.interface import Backend, DeviceMemory
@@ -13,13 +15,18 @@ from tilework.backends.region import NATIVE_TYPES, Slot
 from tilework.errors import InputError, concerning
 from tilework.graph.arguments import LARGEST_SIZE
 from tilework.graph.dataflow import Dataflow, Step, Value, memory_owners
-from tilework.graph.dims import Sizes
+from tilework.graph.dims import Sizes, never_negative
+from tilework.graph.dtypes import INT64, Array
+from tilework.graph.nodes import Control
 from tilework.graph.tensor import TensorInfo
 from tilework.runtime.inputs import as_plain_array, checked_sizes, sizes_in
 from tilework.runtime.lifetimes import lifetimes
 from tilework.runtime.memory import HOST_ARENA, Placement
 from tilework.runtime.portable import Unpackers
 from tilework.runtime.weights import Weights
+
+# Steps in their order, with those of bodies, and the bytes of each one's weights.
+Listing: TypeAlias = Iterator[tuple[Step, Mapping[Hashable, int]]]
 
 
 @dataclass(frozen=True)
@@ -38,22 +45,39 @@ class Program:
         """It tells `unpackers` how to get back each constant that it takes."""
         self.inputs = [TensorInfo(name, x.shape, x.dtype) for name, x in flow.inputs.items()]
         self.outputs = [TensorInfo(name, y.shape, y.dtype) for name, y in flow.outputs.items()]
-        self.steps, self.given, self.reads = flow.steps, flow.given, flow.reads
+        self.steps, self.given, self._reads = flow.steps, flow.given, flow.reads
         self.primitives = [backend(s.target).build(s) for s in flow.steps if not s.is_view]
         memories = (step.outputs[0].memory for step in flow.steps)
         self.devices = {memory for memory in memories if isinstance(memory, DeviceMemory)}
         self._conditions = flow.conditions
+        unpackers = unpackers or Unpackers()
+        self._bodies = {
+            step: [Program(only, backend, unpackers) for [only] in step.bodies]
+            for step in flow.steps
+            if step.bodies
+        }
         self._owner = partial(_owner, memory_owners(flow.steps))
 
         # The host's slots are in the native plan's order: arena, inputs, outputs, constants.
         ports = [*flow.inputs.values(), *map(self._owner, flow.outputs.values())]
-        self.weights = Weights(
-            self.primitives, self._owner, HOST_ARENA + 1 + len(ports), unpackers or Unpackers()
-        )
+        self.weights = Weights(self.primitives, self._owner, HOST_ARENA + 1 + len(ports), unpackers)
         self._slots: dict[Value, Slot] = {v: i for i, v in enumerate(ports, HOST_ARENA + 1)}
         self._slots |= self.weights.slots
         self._lifetimes = lifetimes(self.primitives, self._owner, self._slots)
         flow.drop_constants()
+
+    def listing(self) -> Listing:
+        for step in (part for whole in self.steps for part in whole.parts):
+            yield step, self.weights.sizes.get(step, {})
+            for body in self._bodies.get(step, ()):
+                yield from body.listing()
+
+    def sizes_found(self, results: Mapping[str, Array]) -> Iterator[tuple[str, int]]:
+        for key, dims in self._reads.items():
+            for dim, value in zip(dims, results[key].reshape(-1).view(INT64).tolist(), strict=True):
+                if value < 0 and never_negative(dim):
+                    raise InputError(f"expected a size for {dim}, got {value}")
+                yield str(dim), value
 
     def runner(self) -> _native.Runner:
         return _native.Runner(
@@ -62,9 +86,11 @@ class Program:
             lambda shapes, given: self.schedule(shapes, given).plan,
         )
 
+    def named_sizes(self, shapes: Sequence[tuple[int, ...]], given: Sequence[int]) -> dict[str, int]:
+        return dict(zip(self.given, given, strict=True)) or sizes_in(self.inputs, shapes)
+
     def bind(self, shapes: Sequence[tuple[int, ...]], given: Sequence[int] = ()) -> Sizes:
-        values = dict(zip(self.given, given, strict=True)) or sizes_in(self.inputs, shapes)
-        return checked_sizes(values, self._conditions)
+        return checked_sizes(self.named_sizes(shapes, given), self._conditions)
 
     def schedule(self, shapes: Sequence[tuple[int, ...]], given: Sequence[int] = ()) -> Schedule:
         sizes = self.bind(shapes, given)
@@ -83,6 +109,9 @@ class Program:
             reused = next(reusable, None)
             locate.begin_step(step.outputs, reused)
             if makes_something:
+                if isinstance(step.op, Control):
+                    bound = {name: sizes[size] for name, size in step.op.bindings}
+                    locate.subplans = [body._subplan(bound) for body in self._bodies[step]]
                 with concerning(step.label):
                     launched = primitive.launch(locate, sizes)
                 operators += launched
@@ -99,6 +128,19 @@ class Program:
         inputs, outputs = ports(self.inputs), ports(self.outputs)
         plan = _native.Plan(operators, locate.host_bytes, inputs, outputs, self.weights.buffers)
         return Schedule(plan, sizes, operator_steps)
+
+    def _subplan(self, bound: Mapping[str, int]) -> _native.Plan:
+        """A body need not suit the sizes unless it is reached."""
+        shapes = [Sizes(bound).shape(info.shape) for info in self.inputs]
+        try:
+            return self.schedule(shapes, [bound[name] for name in self.given]).plan
+        except InputError as error:
+            refusal = _native.Callback(partial(_raise, copy.copy(error)), _native.RunLock())
+            return _native.Plan([refusal], 0, [], [], [])
+
+
+def _raise(error: InputError, *_: object) -> NoReturn:
+    raise copy.copy(error)  # Whoever catches it may change it.
 
 
 def _owner(owners: dict[Value, Value], value: Value) -> Value:

@@ -6,17 +6,20 @@ import io
 import itertools
 import json
 import math
+import timeit
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 
 import numpy as np
 
+from tilework import _native
 from tilework.errors import printable
 from tilework.graph import nodes
 from tilework.graph.dataflow import Choice, Step
 from tilework.runtime.pipeline import StageCall
-from tilework.runtime.program import Program
+from tilework.runtime.program import Listing, Program
 
 
 @dataclass(frozen=True)
@@ -93,11 +96,11 @@ class Profile(tuple[TimeRow, ...]):
         return table(["nodes", "op", "kernel"], ["ms", "GFLOP/s", "share"], rows, footer)
 
 
-def explain(programs: Sequence[Program]) -> Explanation:
+def explain(listing: Listing) -> Explanation:
     rows = []
     counted: set[object] = set()
-    for program, step in [(p, step) for p in programs for step in _parts(p)]:
-        weights, storage = program.weights.sizes.get(step, {}), step.outputs[0].storage
+    for step, weights in listing:
+        storage = step.outputs[0].storage
         choice = step.choice or Choice("view", storage)
         rows.append(
             StepRow(
@@ -116,10 +119,16 @@ def explain(programs: Sequence[Program]) -> Explanation:
 
 
 def profile(calls: Sequence[StageCall], runs: int) -> Profile:
+    """A branch or a loop has the time of all the steps in its bodies."""
     seconds: defaultdict[Step, float] = defaultdict(float)
     tasks: defaultdict[Step, int] = defaultdict(int)
     flops: defaultdict[Step, int] = defaultdict(int)
     for program, runner, arrays, given in calls:
+        if not (isinstance(program, Program) and isinstance(runner, _native.Runner)):
+            step, _ = next(program.listing())
+            whole = partial(runner.run, arrays, None, given, math.inf)
+            seconds[step] = float(np.median(timeit.repeat(whole, repeat=runs, number=1)))
+            continue
         schedule = program.schedule([array.shape for array in arrays], given)
         each_run = [runner.time(arrays, given) for _ in range(runs)]
         for step, times in zip(schedule.operator_steps, zip(*each_run, strict=True), strict=True):
@@ -131,18 +140,14 @@ def profile(calls: Sequence[StageCall], runs: int) -> Profile:
                     schedule.sizes.shape(x.shape) for x in (part.outputs[0], *part.inputs)
                 )
                 flops[step] += part.op.flops(inputs, math.prod(out))
-    steps = [step for call in calls for step in _parts(call.program)]
+    listed = [entry for call in calls for entry in call.program.listing()]
     total = sum(seconds.values())
     rows = []
-    for step, row in zip(steps, explain([call.program for call in calls]), strict=True):
+    for (step, _), row in zip(listed, explain(iter(listed)), strict=True):
         time = seconds[step]
         speed, share = (flops[step] / time / 1e9, time / total) if time else (0.0, 0.0)
         rows.append(TimeRow(row.nodes, row.op, row.kernel, time, speed, share, tasks[step]))
     return Profile(rows)
-
-
-def _parts(program: Program) -> list[Step]:
-    return [part for step in program.steps for part in step.parts]
 
 
 def _fused_ops(step: Step) -> str:

@@ -6,10 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-import numpy as np
-
 from tilework.errors import InputError, ModelError, concerning
-from tilework.graph.dtypes import Array, real_array
+from tilework.graph.dtypes import real_array
 from tilework.graph.facts import Facts
 from tilework.runtime.inputs import AssumptionError
 
@@ -17,20 +15,24 @@ _M = TypeVar("_M")  # A model.
 _R = TypeVar("_R")
 
 _MOST_KEPT = 8
-_MOST_ROUNDS = 64  # Each one learns the sizes of at least one more stage.
+_MOST_ROUNDS = 256  # Each one learns the sizes of at least one more stage.
 
 
 @dataclass(frozen=True)
 class Variant(Generic[_M]):
     model: _M
     fed: frozenset[str]  # The optional inputs that it takes.
-    constant_inputs: Mapping[str, Array]  # Those of them that it takes only with these values.
+    ranks: Mapping[str, int]  # Those that it takes for the inputs that declare none.
 
 
 class Variants(Generic[_M]):
     def __init__(self, compile_for: Callable[[Facts], Variant[_M]]) -> None:
         self._compile_for = compile_for
         self._kept: tuple[Variant[_M], ...] = ()  # The latest first. Threads replace it whole.
+
+    @property
+    def latest(self) -> _M | None:
+        return next((variant.model for variant in self._kept), None)
 
     def serve(
         self,
@@ -45,8 +47,7 @@ class Variants(Generic[_M]):
             with concerning(f"input {name!r}"):
                 arrays[name] = real_array(value, InputError)
         for variant in self._kept:
-            fixed = variant.constant_inputs.items()
-            if variant.fed == fed and all(np.array_equal(arrays[name], x) for name, x in fixed):
+            if variant.fed == fed and all(arrays[x].ndim == n for x, n in variant.ranks.items()):
                 try:
                     return self._use(variant, use)
                 except AssumptionError as error:
@@ -57,15 +58,15 @@ class Variants(Generic[_M]):
         while True:
             tried.append(sizes)
             try:
-                variant = self._compile_for(Facts(shapes, {n: arrays[n] for n in fed}, sizes))
+                variant = self._compile_for(Facts(shapes, sizes))
             except ModelError as error:
                 raise InputError(f"with inputs of the shapes {shapes}: {error}") from error
             try:
                 return self._use(variant, use)
             except AssumptionError as error:
-                if error.sizes in tried or len(tried) == _MOST_ROUNDS:
+                sizes = {**sizes, **error.sizes}  # A body knows only some.
+                if sizes in tried or len(tried) == _MOST_ROUNDS:
                     raise
-                sizes = error.sizes
 
     def _use(self, variant: Variant[_M], use: Callable[[_M], _R]) -> _R:
         """It is kept even if the run fails, unless that shows it to be the wrong one."""

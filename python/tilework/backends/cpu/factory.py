@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from tilework.backends.cpu import (
     attention,
+    control,
     conv_methods,
     elementwise,
     matmul,
@@ -26,6 +27,7 @@ from tilework.graph.dtypes import BFLOAT16, FLOAT32
 
 _FAMILIES = (
     attention,
+    control,
     conv_methods,
     elementwise,
     matmul,

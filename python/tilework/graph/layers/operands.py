@@ -8,11 +8,11 @@ from tilework.errors import ModelError, UnsupportedError
 from tilework.graph import arguments, nodes
 from tilework.graph.core import Core
 from tilework.graph.dims import Dim, product
-from tilework.graph.dtypes import INT64, DType
+from tilework.graph.dtypes import FLOAT64, INT64, DType
 from tilework.graph.tensor import Operand, Tensor
 
 UNBOUNDED = arguments.LARGEST_SIZE + 1  # No axis is that long, so such a bound is an open end.
-_MOST_SIZES = 1024
+MOST_SIZES = 1024
 
 
 def given(first: Operand, second: Operand, optional: Operand | None) -> list[Operand]:
@@ -55,10 +55,10 @@ def arange(core: Core, length: Dim, start: Dim = 0, step: Dim = 1) -> Tensor:
 
 
 def read_sizes(core: Core, x: Tensor, stem: str, signed: bool = False) -> list[Dim]:
-    """A named size for each element."""
+    """A named size for each element of integers, or for the bits of each float64."""
     count = product(x.shape)
-    if not isinstance(count, int) or count > _MOST_SIZES:
+    if not isinstance(count, int) or count > MOST_SIZES:
         raise UnsupportedError(f"expected a fixed and small number of sizes, got shape {x.shape}")
     sizes: list[Dim] = [core.new_size(stem, signed) for _ in range(count)]
-    core.add_node(nodes.ReadSizes(tuple(sizes)), [as_indices(core, x)])
+    core.add_node(nodes.ReadSizes(tuple(sizes)), [x if x.dtype == FLOAT64 else as_indices(core, x)])
     return sizes

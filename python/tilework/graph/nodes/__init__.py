@@ -1,6 +1,7 @@
 """Operations: their attributes, validation and shape rules."""
 # ruff: noqa: F403
 
+from tilework.graph.nodes.control import *
 from tilework.graph.nodes.convolution import *
 from tilework.graph.nodes.elementwise import *
 from tilework.graph.nodes.indexing import *

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tilework.errors import ModelError
 from tilework.graph.checks import Checks
 from tilework.graph.dims import Dim, Shape
-from tilework.graph.dtypes import ALL_TYPES, BOOL, INT64, DType
+from tilework.graph.dtypes import ALL_TYPES, BOOL, FLOAT64, INT64, DType
 from tilework.graph.nodes.op import Op
 
 __all__ = ["Gather", "Indexing", "NonZero", "Range", "ReadSizes", "Scatter", "TopK"]
@@ -149,11 +149,15 @@ class Range(Op):
 
 @dataclass(eq=False, repr=False)
 class ReadSizes(Op):
-    """Makes each element of its input a named size. The plan splits here."""
+    """Makes each element of its input a named size: of a float, its bits. The plan splits here."""
 
     sizes: Shape
     kind = "read_sizes"
-    dtypes = (INT64,)
+    dtypes = (INT64, FLOAT64)
+
+    @property
+    def new_sizes(self) -> Shape:
+        return self.sizes
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         return []

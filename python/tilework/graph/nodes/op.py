@@ -35,6 +35,7 @@ class Op(ABC):
     role: ClassVar[Role] = Role.OTHER
     factor_ports: ClassVar[Collection[int]] = ()  # The inputs that a product multiplies.
     folds: ClassVar[bool] = True  # Into a constant, if its inputs are.
+    is_pure: ClassVar[bool] = True  # Whether it may run again in each stage that needs it.
     takes_epilogue: ClassVar[bool] = False
     carries_narrow: ClassVar[bool] = False  # It may pass a 16-bit tensor between two products.
 
@@ -46,6 +47,11 @@ class Op(ABC):
     @property
     def own_ports(self) -> Collection[int]:
         """The inputs that have a type of their own, such as indices."""
+        return ()
+
+    @property
+    def new_sizes(self) -> Shape:
+        """The named sizes that running it finds."""
         return ()
 
     @property

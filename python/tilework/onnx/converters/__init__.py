@@ -5,9 +5,10 @@ from __future__ import annotations
 from tilework.onnx import folding
 from tilework.onnx.call import Converter, OperatorId, Table
 from tilework.onnx.converters import (
-    control_flow,
+    branches,
     elementwise,
     indexing,
+    loops,
     matrix,
     movement,
     normalization,
@@ -15,6 +16,8 @@ from tilework.onnx.converters import (
     recurrent,
     reduction,
     sampling,
+    sequences,
+    sliding,
     windows,
 )
 
@@ -38,7 +41,11 @@ BY_KIND: dict[str, Table] = {
     "Indices": indexing.CONVERTERS,
     "Quantisation": quantization.CONVERTERS,
     "Resizing and detection": sampling.CONVERTERS,
+    "Control flow": branches.CONVERTERS | loops.CONVERTERS,
+    "Sequences": sequences.CONVERTERS,
 }
 CONVERTERS = by_operator(*BY_KIND.values())
-CONTROL_FLOW = by_operator(control_flow.CONVERTERS)
-FOLDING = by_operator(folding.RULES)  # Tried first.
+# These are tried first, in this order. The nodes that an inlined subgraph adds keep their names.
+INLINING = by_operator(branches.SETTLED, sequences.SETTLED)
+FOLDING = by_operator(folding.RULES)
+IN_LOOPS = by_operator(sliding.RULES)

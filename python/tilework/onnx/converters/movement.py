@@ -53,12 +53,10 @@ def _with_zeros_copied(call: Call, sizes: list[Dim], axes: Collection[int]) -> l
 
 
 def _squeeze(call: Call) -> Tensor:
-    """The axes must be constant."""
     return call.graph.reshape(call.tensor(), shape_rules.squeezed(call, call.operand().shape))
 
 
 def _unsqueeze(call: Call) -> Tensor:
-    """The axes must be constant."""
     return call.graph.reshape(call.tensor(), shape_rules.unsqueezed(call, call.operand().shape))
 
 
@@ -67,14 +65,13 @@ def _split(call: Call) -> Sequence[Tensor]:
 
 
 def _slice(call: Call) -> Tensor:
-    """The axes and steps must be constant."""
     axes, steps = call.listed("axes", 3), call.listed("steps", 4)
     starts, ends = call.sizes("starts", 1, signed=True), call.sizes("ends", 2, signed=True)
     return call.graph.slice(call.tensor(), starts, ends, axes or None, steps or None)
 
 
 def _pad(call: Call) -> Tensor:
-    """The axes must be constant. Reflecting and wrapping go round an axis at most once."""
+    """Reflecting and wrapping go round an axis at most once."""
     graph, x, listed = call.graph, call.tensor(), call.listed("axes", 3)
     axes = range(x.ndim) if listed is None else arguments.axes(listed, x.ndim)
     pads = call.sizes("pads", 1, signed=True)

@@ -18,7 +18,6 @@ _Reducer = Callable[[Graph, Tensor, Sequence[int]], Tensor]  # It keeps the axes
 
 def _reduce(function: str) -> Converter:
     def convert(call: Call) -> Tensor:
-        """The axes must be constant."""
         return call.graph.reduce(
             call.tensor(), function, call.reduced_axes(), call.attributes["keepdims"]
         )
@@ -30,7 +29,6 @@ def _composed(reducer: _Reducer, whole: bool = False) -> Converter:
     """ONNX defines these as functions only from opset 18 on. With `whole`, integers stay so."""
 
     def convert(call: Call) -> Tensor:
-        """The axes must be constant."""
         graph, x, axes = call.graph, call.tensor(), call.reduced_axes()
         wide = _widened(graph, x) if whole or x.dtype.kind == "f" else graph.cast(x, FLOAT64)
         y = as_type(call.core, reducer(graph, wide, axes), x.dtype)
@@ -117,7 +115,6 @@ def _best(largest: bool) -> Converter:
 
 def _accumulate(function: str) -> Converter:
     def convert(call: Call) -> Tensor:
-        """The axis must be constant."""
         x = call.tensor()
         axis = arguments.axis(call.constant(1, "the axis").item(), x.ndim)
         results = "exclusive" if call.attributes["exclusive"] else "inclusive"

@@ -18,7 +18,6 @@ _POLICIES = {"stretch": None, "not_larger": min, "not_smaller": max}
 
 
 def _upsample(call: Call) -> Tensor:
-    """The scales must follow from constants and sizes."""
     x, ops = call.tensor(), []
     how = nodes.Interpolation(call.attributes["mode"], "asymmetric")
     for axis, (length, ratio) in enumerate(_scaled(call, 1, x.shape)):
@@ -60,7 +59,7 @@ def _scaled(call: Call, port: int, old: Sequence[Dim]) -> list[tuple[Dim, Fracti
 
 
 def _resize(call: Call) -> Tensor:
-    """Scales and region follow from constants and sizes. Integers over 16 bits only as nearest."""
+    """Integers over 16 bits only as nearest."""
     if call.version < 11:
         return _upsample(call)
     x, given = call.tensor(), call.attributes
