@@ -91,8 +91,7 @@ void Plan::run(std::byte* arena, std::span<std::byte* const> ports, std::vector<
   auto** slots = reinterpret_cast<std::byte**>(arena + slots_at_);
   slots[0] = arena;
   std::ranges::transform(constants_, std::ranges::copy(ports, slots + 1).out, &Buffer::data);
-  const Memory memory{slots, arena + workspace_at_, arena + scratches_at_,
-                      scratch_stride_};
+  const Memory memory{slots, arena + workspace_at_, arena + scratches_at_, scratch_stride_};
   // A transfer to a device is a job too, and must not be left half done.
   bool may_stop = true;
   const auto check_if_stoppable = [&] { may_stop ? check() : void(); };

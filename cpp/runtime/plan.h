@@ -50,7 +50,7 @@ private:
   std::vector<std::shared_ptr<Buffer>> constants_;
   std::set<std::mutex*> mutexes_; // Every plan locks them in the same order.
   Index size_ = 0;
-  Index slots_at_ = 0;            // Offsets in the arena, after the tensors.
+  Index slots_at_ = 0; // Offsets in the arena, after the tensors.
   Index workspace_at_ = 0;
   Index scratches_at_ = 0;
   Index scratch_stride_ = 0;

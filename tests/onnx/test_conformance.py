@@ -10,7 +10,7 @@ from onnx.backend.test.case.node import collect_testcases
 
 import tilework as tw
 from tilework.onnx import backend
-from tilework.onnx.converters import CONVERTERS
+from tilework.onnx.converters import CONVERTERS, sequences
 
 
 @functools.cache
@@ -40,8 +40,9 @@ def passes(case, **options):
 def test_node_cases():
     passed = [case for case in cases() if passes(case)]
     assert len(cases()) == 2228
-    assert len(passed) >= 1738
+    assert len(passed) >= 1812
     covered = {node.op_type for case in passed for node in case.model.graph.node}
+    covered |= sequences.CONVERTERS.keys()  # Their cases have sequences as inputs or outputs.
     assert covered >= {operator.name for operator in CONVERTERS if not operator.domain}
 
 

@@ -6,7 +6,6 @@ import sys
 import weakref
 
 import numpy as np
-import onnx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -115,12 +114,15 @@ def loop(text, outputs="float[] y, float[] ys", limit="m", start="c", more=""):
     """Carries x as h, and stacks the rows."""
     return network(
         f"(int64 m, bool c, float[N, 8] x) => ({outputs})",
-        f"""y, ys = Loop<body = b (int64 i, bool on, float[] h) => (bool go, float[] next, float[] row)
-            {{ {text} }}>({limit or '""'}, {start or '""'}, x) {more}""",
+        f"""y, ys = Loop<body = b (int64 i, bool on, float[] h) =>
+            (bool go, float[] next, float[] row) {{ {text} }}>(
+            {limit or '""'}, {start or '""'}, x) {more}""",
     )
 
 
-RECURRENCE = "p = MatMul(h, w) q = Add(p, x) next = Tanh(q) row = ReduceSum<keepdims = 0>(q, second)"
+RECURRENCE = (
+    "p = MatMul(h, w) q = Add(p, x) next = Tanh(q) row = ReduceSum<keepdims = 0>(q, second)"
+)
 ALWAYS, UNTIL_SEVEN = "go = Identity(on)", "k = Constant<value_int = 6>() go = Less(i, k)"
 
 
@@ -131,7 +133,9 @@ ALWAYS, UNTIL_SEVEN = "go = Identity(on)", "k = Constant<value_int = 6>() go = L
 )
 def test_loops_with_and_without_limits(test, limit, start, target):
     source = loop(f"{RECURRENCE} {test}", limit=limit, start=start)
-    agree(source, *((m, True, x(n, 8)) for m, n in ((1, 2), (4, 2), (5, 1), (40, 3))), target=target)
+    agree(
+        source, *((m, True, x(n, 8)) for m, n in ((1, 2), (4, 2), (5, 1), (40, 3))), target=target
+    )
 
 
 @pytest.mark.parametrize("test", [ALWAYS, UNTIL_SEVEN])
@@ -209,7 +213,8 @@ def test_an_inner_name_hides_an_outer_one():
 
 
 def test_loops_nest_and_reach_the_outermost_scope():
-    text = f"""next, all = Loop<body = n (int64 j, bool on2, float[] u) => (bool go2, float[] v, float[] r)
+    text = f"""next, all = Loop<body = n (int64 j, bool on2, float[] u) =>
+            (bool go2, float[] v, float[] r)
             {{ p = MatMul(u, w) v = Add(p, x) r = Identity(v) go2 = Identity(on2) }}>(i, yes, h)
         row = ReduceSum<keepdims = 0>(next, first) {ALWAYS}"""
     agree(loop(text), (4, True, x(2, 8)), (1, True, x(3, 8)))
@@ -252,7 +257,9 @@ def collecting(text, after):
 EVEN = "f = Cast<to = 1>(i) item = Mul(x, f) more = SequenceInsert(s, item)"
 UNEVEN = "to = Add(i, second) item = Slice(x, first, to) more = SequenceInsert(s, item)"
 AT_THE_FRONT = "to = Add(i, second) item = Slice(x, first, to) more = SequenceInsert(s, item, zero)"
-COUNTING = "n = SequenceLength(s) f = Cast<to = 1>(n) item = Add(x, f) more = SequenceInsert(s, item)"
+COUNTING = (
+    "n = SequenceLength(s) f = Cast<to = 1>(n) item = Add(x, f) more = SequenceInsert(s, item)"
+)
 
 
 @pytest.mark.parametrize("text", [EVEN, UNEVEN, AT_THE_FRONT, COUNTING])
@@ -287,7 +294,13 @@ def test_appending_stays_out_of_python():
 @pytest.mark.parametrize("rows", ["N", "5"])
 @pytest.mark.parametrize(
     "split",
-    ["<keepdims = 0>(x)", "<axis = 1>(x)", "(x, two)", "<axis = -1>(x, two)", "<axis = 1>(x, parts)"],
+    [
+        "<keepdims = 0>(x)",
+        "<axis = 1>(x)",
+        "(x, two)",
+        "<axis = -1>(x, two)",
+        "<axis = 1>(x, parts)",
+    ],
 )
 def test_a_split_sequence_is_read_by_a_loop(rows, split):
     source = network(
@@ -295,8 +308,10 @@ def test_a_split_sequence_is_read_by_a_loop(rows, split):
         f"""parts = Constant<value_ints = [1, 4, 3]>() s = SplitToSequence{split}
         n = SequenceLength(s) end = Sub(zero, one) last = SequenceAt(s, end)
         y = Loop<body = b (int64 i, bool on) => (bool go, float[] row) {{
-            item = SequenceAt(s, i) row = ReduceMax<keepdims = 0>(item) go = Identity(on) }}>(n, yes)
-        pair = SequenceConstruct(last, last) z = ConcatFromSequence<axis = 0, new_axis = 1>(pair)""",
+            item = SequenceAt(s, i) row = ReduceMax<keepdims = 0>(item)
+            go = Identity(on) }}>(n, yes)
+        pair = SequenceConstruct(last, last)
+        z = ConcatFromSequence<axis = 0, new_axis = 1>(pair)""",
     )
     agree(source, [x(5, 8)], [x(4 if rows == "N" else 5, 8)])
 

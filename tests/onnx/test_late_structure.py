@@ -51,7 +51,8 @@ def test_a_value_that_was_seen_needs_no_import(monkeypatch):
 
 def test_scales_that_are_computed_from_an_input():
     source = model_from(
-        """g (float[1, 2, H, W] x, float[1] zoom) => (float[1, 2, A, B] y) <float[2] ones = {1, 1}> {
+        """g (float[1, 2, H, W] x, float[1] zoom) => (float[1, 2, A, B] y)
+        <float[2] ones = {1, 1}> {
         scales = Concat<axis = 0>(ones, zoom, zoom) y = Resize<mode = "linear">(x, "", scales) }"""
     )
     zooms = (2.0, 0.7, 1.0, 2.0)

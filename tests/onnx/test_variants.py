@@ -210,7 +210,7 @@ def test_an_initializer_that_is_also_an_input(variants):
     x, gain = random(x=(2, 40)), {"gain": np.array(3, "f")}
     axes = [x | {"axes": np.array([axis])} for axis in (1, 0, 1)]
     model = agree(with_defaults(), x, x | gain, x | random(w=(40, 40)), x | gain, *axes, x)
-    assert len(variants) == 4
+    assert len(variants) == 5  # One of them only reads the axes.
     assert list(model.inputs) == ["x"]
     assert not any(row.op == "multiply" for row in model.explain())
     for each in (model, pickle.loads(pickle.dumps(model))):

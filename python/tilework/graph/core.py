@@ -38,7 +38,7 @@ class Origin(NamedTuple):
     tensors: int
     optional: frozenset[str]  # The inputs that have a default.
     unranked: frozenset[str]  # The inputs whose rank only a call tells.
-    # Why the import stopped short, if it did. Then the outputs are stand-ins, and only variants run.
+    # Why the import stopped short, if it did. Then its outputs are stand-ins.
     awaits: str | None
 
 

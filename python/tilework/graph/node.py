@@ -37,7 +37,9 @@ class Body:
     nodes: list[NodeDef]
     assumptions: list[Condition]
     from_constants: set[Tensor]  # Results that depend on no input.
-    given: tuple[str, ...] = ()  # The named sizes that it is told. A model reads them off its inputs.
+    given: tuple[
+        str, ...
+    ] = ()  # The named sizes that it is told. A model reads them off its inputs.
 
 
 class Node:

@@ -44,7 +44,9 @@ class Recipe:
         self._constants = {n: data for n, x in own.items() if (data := data_of(x))}
         self._quantizations = {n: x.quantization for n, x in own.items() if x.quantization}
         self._added = [
-            _AddedNode(n.name, n.op, _names(n.inputs), _names(n.outputs), n.explicit, n.inherited, n.bodies)
+            _AddedNode(
+                n.name, n.op, _names(n.inputs), _names(n.outputs), n.explicit, n.inherited, n.bodies
+            )
             for n in added
         ]
         self._outputs = {name: x.name for name, x in core.outputs.items()}

@@ -94,7 +94,9 @@ def stages_for(graph: Body, hints: Hints, prune_inputs: bool = False) -> list[St
             maker.update({x: 0 for x in node.inputs if data_of(x) is not None})
 
         due = {node for node in planned if earliest.node[node] == now}
-        results = {n: y for n, y in graph.outputs.items() if maker.get(y, 0) == now and y not in apart}
+        results = {
+            n: y for n, y in graph.outputs.items() if maker.get(y, 0) == now and y not in apart
+        }
         results |= {name: x for name, x in passed_on.items() if maker.get(x) == now}
         reads = {}
         for node in planned:
@@ -136,7 +138,9 @@ def _needed(graph: Body, assumed: Iterable[str]) -> list[NodeDef]:
     """The nodes that make the outputs, and those that find the sizes of any of it."""
     tensors, sizes, kept = set(graph.outputs.values()), set(assumed), []
     for node in reversed(graph.nodes):
-        if not sizes.isdisjoint(map(str, node.op.new_sizes)) or not tensors.isdisjoint(node.outputs):
+        if not sizes.isdisjoint(map(str, node.op.new_sizes)) or not tensors.isdisjoint(
+            node.outputs
+        ):
             kept.append(node)
             tensors.update(node.inputs)
             sizes |= _sizes_in(node)

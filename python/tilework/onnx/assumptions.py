@@ -16,7 +16,6 @@ from tilework.graph.dtypes import Array
 from tilework.graph.facts import Facts
 from tilework.graph.tensor import Tensor
 
-
 UNRANKED = "..."  # The one size that a model shows for an input of any rank.
 
 

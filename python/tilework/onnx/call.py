@@ -129,7 +129,9 @@ class Call:
             raise error
         wide = FLOAT64 if x.dtype.kind == "f" else INT64
         flat = as_type(self.core, self.graph.reshape(x, shape), wide)
-        bits = self.assume.values(read_sizes(self.core, flat, self.name, True), f"{what} of {self.name!r}")
+        bits = self.assume.values(
+            read_sizes(self.core, flat, self.name, True), f"{what} of {self.name!r}"
+        )
         return np.array(bits, INT64).view(wide).astype(x.dtype).reshape(shape)
 
     def listed(self, attribute: str, port: int) -> list[Any] | None:

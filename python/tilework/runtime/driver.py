@@ -89,7 +89,10 @@ class Driver:
         returned = self._results[len(results) :]
         return (
             *results,
-            *(results[i].copy() if i in returned[:n] else results[i] for n, i in enumerate(returned)),
+            *(
+                results[i].copy() if i in returned[:n] else results[i]
+                for n, i in enumerate(returned)
+            ),
         )
 
     def _loop(

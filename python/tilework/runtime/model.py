@@ -45,7 +45,10 @@ class Model:
     ) -> None:
         self._pipeline, self._pickled, self._variants = pipeline, pickled, variants
         self._inputs, self._outputs = signature.inputs, signature.outputs
-        self._pruned_inputs, self._optional_inputs = signature.pruned_inputs, signature.optional_inputs
+        self._pruned_inputs, self._optional_inputs = (
+            signature.pruned_inputs,
+            signature.optional_inputs,
+        )
         self._metadata, self._is_whole = signature.metadata, signature.is_whole
         self._devices = pipeline.devices
 

@@ -86,7 +86,9 @@ class Program:
             lambda shapes, given: self.schedule(shapes, given).plan,
         )
 
-    def named_sizes(self, shapes: Sequence[tuple[int, ...]], given: Sequence[int]) -> dict[str, int]:
+    def named_sizes(
+        self, shapes: Sequence[tuple[int, ...]], given: Sequence[int]
+    ) -> dict[str, int]:
         return dict(zip(self.given, given, strict=True)) or sizes_in(self.inputs, shapes)
 
     def bind(self, shapes: Sequence[tuple[int, ...]], given: Sequence[int] = ()) -> Sizes:

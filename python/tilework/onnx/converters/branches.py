@@ -94,7 +94,9 @@ def _paired(
         return lambda outputs: Listed(tuple(next(outputs) for _ in range(count)), dtype)
 
     sides = [(builder.graph, x) for builder, x in zip(builders, (a, b), strict=True)]
-    stacks = [None if isinstance(x, Listed) and not x.items else sequences.stacked(g, x) for g, x in sides]
+    stacks = [
+        None if isinstance(x, Listed) and not x.items else sequences.stacked(g, x) for g, x in sides
+    ]
     like = next(stack.rows for stack in stacks if stack)
     item = [size if all(each.is_outer(size) for each in builders) else 0 for size in like.shape[1:]]
     first, second = (

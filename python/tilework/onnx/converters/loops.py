@@ -155,7 +155,9 @@ def _repeat(
         length = count() if is_counted else None
         length = outer(None) if length is None else length
         results += [(length, *map(outer, y.shape)) for y in rows]
-    uneven = [frozenset(a for a, n in enumerate(x.shape) if not body.is_outer(n)) for x in made.items]
+    uneven = [
+        frozenset(a for a, n in enumerate(x.shape) if not body.is_outer(n)) for x in made.items
+    ]
     first_item = len(passed) + len(made.rows)
     captured = dict(body.captured)
     finished = body.finish([*counters, *inputs, *captured.values()], [*passed, *rows])
@@ -168,7 +170,11 @@ def _repeat(
         tuple(range(first_item, first_item + len(made.items))),
     )
     zero = graph.constant(0, dtype=INT64)
-    operands = [_goes_on(graph, zero, limit, starts), zero, *(x for c in carried for x in c.tensors)]
+    operands = [
+        _goes_on(graph, zero, limit, starts),
+        zero,
+        *(x for c in carried for x in c.tensors),
+    ]
     ys = call.core.add_node(op, [*operands, *captured], bodies=[finished]).outputs
 
     left = iter(ys[2:])
@@ -193,7 +199,9 @@ def _goes_on(graph: Graph, done: Tensor, limit: Tensor | None, condition: Tensor
 def _only_appended_to(body: onnx.GraphProto, carried: int) -> bool:
     """Whether a trip adds one item at the end of that carried sequence, and never reads it."""
     name, result = body.input[2 + carried].name, body.output[1 + carried].name
-    uses = Counter([*(x for node in body.node for x in reads(node)), *(y.name for y in body.output)])
+    uses = Counter(
+        [*(x for node in body.node for x in reads(node)), *(y.name for y in body.output)]
+    )
     readers = {node.input[0]: node for node in body.node if node.input and node.output}
     inserts = 0
     for _ in body.node:
@@ -227,7 +235,11 @@ def _loop(call: Call) -> Sequence[AnyValue]:
             [most] = call.sizes("", 0)
             if isinstance(most, int) and most > arguments.LARGEST_SIZE:
                 return None
-            return most if most in call.nonnegative and not isinstance(most, int) else greatest(most, 0)
+            return (
+                most
+                if most in call.nonnegative and not isinstance(most, int)
+                else greatest(most, 0)
+            )
         runs = _goes_on(graph, graph.constant(0, dtype=INT64), limit, starts)
         return read_sizes(call.core, graph.where(runs, limit, 0), "trips")[0]
 
@@ -236,7 +248,9 @@ def _loop(call: Call) -> Sequence[AnyValue]:
 
     def trip(body: BodyBuilder, number: Tensor, values: Sequence[AnyValue]) -> _Trip:
         others = iter(values)
-        inputs = [Listed((), x.dtype) if i in growing else next(others) for i, x in enumerate(initial)]
+        inputs = [
+            Listed((), x.dtype) if i in growing else next(others) for i, x in enumerate(initial)
+        ]
         goes_on, *made = body.add(proto, [number, _TRUE, *inputs], Trips(number, most))
         if isinstance(goes_on, (Listed, Stacked)):
             raise ModelError("expected a tensor for the condition, got a sequence")
@@ -246,7 +260,9 @@ def _loop(call: Call) -> Sequence[AnyValue]:
         return _Trip(goes_on, carried, rows, [y.items[0] for y in lists if isinstance(y, Listed)])
 
     others = [x for i, x in enumerate(initial) if i not in growing]
-    last, rows, items = _repeat(call, limit, (lambda: most) if slices else count, starts, others, trip)
+    last, rows, items = _repeat(
+        call, limit, (lambda: most) if slices else count, starts, others, trip
+    )
     for (position, start), added in zip(growing.items(), items, strict=True):
         last.insert(position, sequences.joined(graph, [start, added]))
     return [*last, *rows]
@@ -279,7 +295,9 @@ def _scan(call: Call) -> Sequence[AnyValue]:
     def trip(body: BodyBuilder, number: Tensor, values: Sequence[AnyValue]) -> _Trip:
         slices = [body.graph.gather(body.capture(x), number) for x in inputs]
         made = body.add(given.get("body"), [*values, *slices], Trips(number, length))
-        return _Trip(_TRUE, made[:states], [only_tensor(body, y, "an output") for y in made[states:]])
+        return _Trip(
+            _TRUE, made[:states], [only_tensor(body, y, "an output") for y in made[states:]]
+        )
 
     limit = graph.reshape(sequences.size_vector(graph, [length]), ())
     last, rows, _ = _repeat(call, limit, lambda: length, None, tensors[:states], trip)

@@ -57,7 +57,7 @@ def _construct(call: Call) -> Listed:
 def _at(call: Call) -> Tensor:
     graph, sequence = call.graph, _sequence(call)
     if isinstance(sequence, Listed) and call.is_constant(1):
-        return sequence.items[call.constant(1, "the position").item()]
+        return sequence.items[int(call.constant(1, "the position").item())]
     stack, position = stacked(graph, sequence), graph.reshape(call.tensor(1), ())
     item = graph.gather(stack.rows, position)
     if not stack.ragged:
@@ -69,7 +69,9 @@ def _at(call: Call) -> Tensor:
     return call.core.add_op(nodes.Slice(tuple(spans)), [item])
 
 
-def _spliced(call: Call, at: tuple[Dim, list[Condition]], removed: int, new: Listed) -> TensorSequence:
+def _spliced(
+    call: Call, at: tuple[Dim, list[Condition]], removed: int, new: Listed
+) -> TensorSequence:
     graph, sequence, (position, conditions) = call.graph, _sequence(call), at
     if new.dtype != sequence.dtype:
         raise ModelError(f"expected {sequence.dtype} for the item, got {new.dtype}")
@@ -99,7 +101,9 @@ def _insert(call: Call) -> TensorSequence:
 
 def _erase(call: Call) -> TensorSequence:
     sequence = _sequence(call)
-    return _spliced(call, _position(call, 1, -1, sequence.length - 1), 1, Listed((), sequence.dtype))
+    return _spliced(
+        call, _position(call, 1, -1, sequence.length - 1), 1, Listed((), sequence.dtype)
+    )
 
 
 def _length(call: Call) -> Known:
