@@ -39,18 +39,19 @@ from requirements import TO_RUN
 
 from tilework.backends.cpu.machine import ISAS
 
-DISPATCH = ("tests/kernels/test_table.py", "tests/runtime/test_small_network.py")
+TABLE = "tests/kernels/test_table.py"
+DISPATCH = (TABLE, "tests/runtime/test_small_network.py")
 KERNELS = ("tests/kernels", "tests/runtime/test_small_network.py")
-# A second compiler differs in what it makes of the intrinsics.
+INTEGERS = "tests/kernels/test_integers.py"
+# All that ISAs do not share, and all that a second compiler may treat differently.
 INTRINSICS = (
-    *DISPATCH,
     "tests/kernels/test_gemm.py",
-    "tests/kernels/test_integers.py::test_sums_are_exact",
-    "tests/kernels/test_integers.py::test_nothing_saturates",
+    f"{INTEGERS}::test_sums_are_exact",
+    f"{INTEGERS}::test_nothing_saturates",
     "tests/kernels/test_vector.py",
 )
 # The passes differ from the host's only in that BF16 arithmetic lets them narrow tensors.
-WITH_PASSES = (*KERNELS, "tests/passes/test_hints.py", "tests/passes/test_random_graphs.py")
+PASSES = ("tests/passes/test_hints.py", "tests/passes/test_random_graphs.py")
 IMPORTED = {"ml_dtypes", "numpy", "rich"}  # The dependencies that those tests reach.
 WHEELS = ["hypothesis", "pytest", *(str(r) for r in TO_RUN if r.name in IMPORTED)]
 DEBIAN_NAMES = {"aarch64": "arm64", "x86_64": "amd64"}
@@ -70,10 +71,15 @@ ALL_NEON = "neon,neon_dot,neon_fhm,neon_i8mm,neon_bf16"
 SCALAR_X86 = "Haswell,-f16c" if "OPENBLAS_CORETYPE" in os.environ else "Nehalem"
 CPUS = {
     "aarch64": [
-        Cpu("max", f"scalar,{ALL_NEON}", "neon_fhm,neon_i8mm,neon_bf16", WITH_PASSES),
-        Cpu("max", f"scalar,{ALL_NEON}", ALL_NEON, INTRINSICS, "clang"),
+        Cpu(
+            "max",
+            f"scalar,{ALL_NEON}",
+            "neon_fhm,neon_i8mm,neon_bf16",
+            (*DISPATCH, *INTRINSICS, *PASSES),
+        ),
         Cpu("cortex-a53", "scalar,neon", "neon"),
-        Cpu("neoverse-n1", "scalar,neon,neon_dot", "neon_dot"),
+        Cpu("max", f"scalar,{ALL_NEON}", ALL_NEON, (TABLE, *INTRINSICS), "clang"),
+        Cpu("neoverse-n1", "scalar,neon,neon_dot", "neon_dot", (TABLE, INTEGERS)),
     ],
     "x86_64": [Cpu("Haswell", "scalar,avx2", "avx2"), Cpu(SCALAR_X86, "scalar", "scalar")],
 }
@@ -150,7 +156,8 @@ class Job:
 
     def passes(self, arguments: list[str]) -> bool:
         isas = [f"--expect-isas={self.cpu.isas}", f"--isas={self.cpu.tested}"]
-        options = [*isas, *few_cpu_tests(self.title), *arguments]
+        examples = ["--hypothesis-profile=fewest"] if self.cpu.model else []  # qemu is slow.
+        options = [*isas, *few_cpu_tests(self.title), *examples, *arguments]
         result = subprocess.run(
             [*self.python, "-m", "pytest", "-q", *options, *self.cpu.tests],
             cwd=ROOT,
@@ -179,7 +186,7 @@ def jobs_for(arch: str) -> Iterator[Job]:
         model = ROOT / "tests/emulation/avx512.cmake"
         path = build_for_this_python("avx512", {"CMAKE_PROJECT_INCLUDE": model})
         lacking = [name for name, isa in ISAS.items() if "avx512" in name and not isa.supported]
-        cpu = Cpu("", ",".join(ISAS), ",".join(lacking), WITH_PASSES)
+        cpu = Cpu("", ",".join(ISAS), ",".join(lacking), (*KERNELS, *PASSES))
         yield Job("x86_64 with modelled AVX-512", cpu, PYTHON, path)
 
 

@@ -16,16 +16,24 @@ from builds import BASELINE, PYTHON, ROOT, build_for_this_python, few_cpu_tests,
 
 from tilework.backends.cpu.machine import ISAS
 
+# The scalar kernels are the same source, so they are checked only where there are no others.
+CHECKED = [name for name, isa in ISAS.items() if isa.supported and name != "scalar"] or ["scalar"]
+MEMORY_TESTS = [
+    "tests/kernels",
+    "tests/passes",
+    "tests/onnx/test_control_flow.py",
+    "tests/onnx/test_damaged_files.py",
+]
 # The checks, their library, the targets that get them, and the tests.
 SANITIZERS = {
     "address": (
         "address,undefined",
         "libasan.so",
-        [*BASELINE, *(name for name, isa in ISAS.items() if isa.supported)],
-        ["tests/kernels", "tests/passes", "tests/onnx/test_damaged_files.py", "--numprocesses=2"],
+        [*BASELINE, *CHECKED],
+        [*MEMORY_TESTS, f"--isas={','.join(CHECKED)}"],
     ),
-    # Kernels know nothing of threads.
-    "thread": ("thread", "libtsan.so", BASELINE, ["tests/runtime/test_concurrency.py"]),
+    # Kernels know nothing of threads, and the bindings hold the GIL.
+    "thread": ("thread", "libtsan.so", ["engine"], ["tests/runtime/test_concurrency.py"]),
 }
 SETTINGS = {
     "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",  # Python frees little at exit.

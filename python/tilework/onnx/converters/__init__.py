@@ -18,6 +18,7 @@ from tilework.onnx.converters import (
     sampling,
     sequences,
     sliding,
+    unique,
     windows,
 )
 
@@ -38,7 +39,7 @@ BY_KIND: dict[str, Table] = {
     "Normalisation": normalization.CONVERTERS,
     "Reduction": reduction.CONVERTERS,
     "Movement": movement.CONVERTERS,
-    "Indices": indexing.CONVERTERS,
+    "Indices": indexing.CONVERTERS | unique.CONVERTERS,
     "Quantisation": quantization.CONVERTERS,
     "Resizing and detection": sampling.CONVERTERS,
     "Control flow": branches.CONVERTERS | loops.CONVERTERS,
