@@ -296,6 +296,7 @@ def test_appending_stays_out_of_python():
     "split",
     [
         "<keepdims = 0>(x)",
+        "<keepdims = 0>(x, one)",
         "<axis = 1>(x)",
         "(x, two)",
         "<axis = -1>(x, two)",
@@ -314,6 +315,17 @@ def test_a_split_sequence_is_read_by_a_loop(rows, split):
         z = ConcatFromSequence<axis = 0, new_axis = 1>(pair)""",
     )
     agree(source, [x(5, 8)], [x(4 if rows == "N" else 5, 8)])
+
+
+def test_sequence_map():
+    source = network(
+        "(float[N, 8] x) => (float[] y)",
+        """s = SplitToSequence(x, two)
+        t = SequenceMap<body = b (float[] u, float[] v) => (float[] z) { z = MatMul(u, v) }>(s, w)
+        y = ConcatFromSequence<axis = 0>(t)""",
+    )
+    given = x(5, 8)
+    np.testing.assert_allclose(tw.compile(source)(given), given @ W, 1e-5, 1e-5)
 
 
 def test_a_branch_gives_a_sequence():

@@ -36,6 +36,13 @@ def test_a_fused_tensor_that_is_also_an_output_keeps_its_negatives():
     np.testing.assert_allclose(third, reference.conv2d(second, W), atol=1e-5)
 
 
+def test_uneven_padding_moves_into_a_convolution_side_by_side():
+    widths = ((0, 0), (0, 0), (2, 0), (1, 3))
+    model = model_of(lambda g, x: g.conv2d(g.pad(x, widths), W), X)
+    assert [op for op, _ in steps(model)] == ["conv2d"]
+    np.testing.assert_allclose(model(X), reference.conv2d(np.pad(X, widths), W), atol=1e-5)
+
+
 def test_padding_with_other_values_stays_a_step():
     widths = ((0, 0), (0, 0), (1, 1), (1, 1))
     model = model_of(lambda g, x: g.conv2d(g.pad(x, widths, value=3), W), X)

@@ -72,7 +72,7 @@ class Scope:
 
     def apart(self, values: dict[str, AnyValue | Failure]) -> Scope:
         """For another graph, which sees only these values."""
-        return replace(self.inner(ChainMap({}, values)), is_apart=True)
+        return replace(self, values=ChainMap(values), is_apart=True)
 
 
 def checked_depth(depth: int) -> int:

@@ -130,7 +130,8 @@ def _split(call: Call) -> TensorSequence:
         left = graph.reshape(arange(call.core, count, length, -chunk), (count, 1))
         whole = size_vector(graph, (*before, chunk, *after))
         shapes = graph.where(np.arange(x.ndim) == axis, graph.minimum(left, whole), whole)
-    kept = [chunk] if call.has(1) or call.attributes["keepdims"] else []
+    # ONNX ignores keepdims beside a split, but PyTorch's `unbind` relies on it with a split of 1.
+    kept = [chunk] if chunk != 1 or call.attributes["keepdims"] else []
     rows = graph.reshape(x, (*before, count, *kept, *after))
     rows = graph.transpose(rows, (axis, *range(axis), *range(axis + 1, rows.ndim)))
     return Stacked(rows, shapes, frozenset(() if shapes is None else [axis]))
