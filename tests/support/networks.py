@@ -154,8 +154,8 @@ def tokens(batch, length):
     }
 
 
-def quantized(source, path, signed=True):
-    """QDQ with a scale for each channel of the weights, calibrated on a few photos."""
+def quantized(source, path, signed=True, form="QDQ"):
+    """With a scale for each channel of the weights, calibrated on a few photos."""
     from onnxruntime import quantization
 
     import classify
@@ -170,6 +170,11 @@ def quantized(source, path, signed=True):
     activations = quantization.QuantType.QInt8 if signed else quantization.QuantType.QUInt8
     quantization.quant_pre_process(source, path, skip_symbolic_shape=True)
     quantization.quantize_static(
-        path, path, Photos(), per_channel=True, activation_type=activations
+        path,
+        path,
+        Photos(),
+        quantization.QuantFormat[form],
+        per_channel=True,
+        activation_type=activations,
     )
     return path
