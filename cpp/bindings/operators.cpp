@@ -127,9 +127,11 @@ void bind_operands(py::module_& module) {
       .def("packed_from", &packed_from, "array"_a)
       .def("unpack", &unpack)
       .def_property_readonly("nbytes", &Weights::bytes);
+  py::class_<AttentionFill>(module, "AttentionFill")
+      .def(py::init<View, View>(), "where"_a, "with_"_a);
   py::class_<AttentionRules>(module, "AttentionRules")
-      .def(py::init<float, std::optional<Index>, AttentionGuard>(), "scale"_a, "causal_offset"_a,
-           "guard"_a);
+      .def(py::init<float, std::optional<Index>, AttentionGuard, std::optional<AttentionFill>>(),
+           "scale"_a, "causal_offset"_a, "guard"_a, "fill"_a);
   py::class_<Resizing>(module, "Resizing")
       .def(py::init<Index, double, double, std::array<double, 2>, ResizeMode, Coordinates, Rounding,
                     double, bool, bool, float>(),

@@ -15,6 +15,7 @@ namespace tilework {
 namespace {
 
 enum Operand : std::uint8_t { kOut, kQueries, kKeys, kMask };
+enum FillOperand : std::uint8_t { kWhere = 1, kWith };
 
 LoopNest head_loops(const View& q, const Weights& keys, const Dims& batches,
                     const std::optional<View>& mask, const View& to) {
@@ -22,6 +23,14 @@ LoopNest head_loops(const View& q, const Weights& keys, const Dims& batches,
   return {to.shape,
           to.rank() - 2,
           {&to.strides, &q.strides, &strides, mask ? &mask->strides : nullptr}};
+}
+
+// They number the heads as `head_loops` do, since the first operand sets the order.
+LoopNest fill_loops(const std::optional<AttentionFill>& fill, const View& to) {
+  return {
+      to.shape,
+      to.rank() - 2,
+      {&to.strides, fill ? &fill->where.strides : nullptr, fill ? &fill->with.strides : nullptr}};
 }
 
 Index choose_block_rows(const Cpu& cpu, const GemmKernel& kernel, Index queries, Index keys,
@@ -94,7 +103,7 @@ public:
             const WeightsPtr& keys, const WeightsPtr& values, const Dims& batches,
             const std::optional<View>& mask, const View& to)
       : ProductOperator(cpu), rules_(rules), q_(q), mask_(mask), to_(to),
-        heads_(head_loops(q, *keys, batches, mask, to)),
+        heads_(head_loops(q, *keys, batches, mask, to)), fills_(fill_loops(rules.fill, to)),
         block_rows_(choose_block_rows(cpu, kernel, q.extent(-2), keys->cols(), heads_.turns())),
         scoring_(cpu, kernel, keys, block_rows_, footprint_),
         mixing_(cpu, kernel, values, block_rows_, footprint_),
@@ -106,6 +115,10 @@ public:
     footprint_.writes(to);
     if (mask) {
       footprint_.reads(*mask);
+    }
+    if (rules.fill) {
+      footprint_.reads(rules.fill->where, true);
+      footprint_.reads(rules.fill->with);
     }
   }
 
@@ -121,7 +134,7 @@ public:
                     [&](Tasks& tasks) {
                       while (const auto task = tasks.claim()) {
                         const Index first = *task % blocks * block_rows_;
-                        attend(memory, heads_.offsets(*task / blocks),
+                        attend(memory, *task / blocks,
                                {first, lesser(first + block_rows_, queries)}, keys, values,
                                memory.scratch(tasks));
                       }
@@ -136,8 +149,9 @@ private:
                                 : keys;
   }
 
-  void attend(const Memory& memory, const Offsets& head, Range rows, const std::byte* keys,
+  void attend(const Memory& memory, Index turn, Range rows, const std::byte* keys,
               const std::byte* values, std::byte* scratch) const {
+    const Offsets head = heads_.offsets(turn);
     const auto source = [&](const View& view, Operand operand) {
       const Source matrix{advance(memory[view], view.type, head[operand]), view.type,
                           view.stride(-2), view.stride(-1)};
@@ -155,6 +169,9 @@ private:
     epilogue.residual = mask_ ? source(*mask_, kMask) : Source{};
     epilogue.out = {scores, DType::float32, score_stride_};
     scoring_.multiply(scratch, rows.size(), keys, head[kKeys], visible(rows.end - 1), epilogue);
+    if (rules_.fill) {
+      fill(memory, *rules_.fill, fills_.offsets(turn), rows, scores);
+    }
 
     const Index alike = rules_.causal_offset ? 1 : rows.size();
     for (Index r = 0; r < rows.size(); r += alike) {
@@ -164,6 +181,20 @@ private:
     epilogue.out = {advance(memory[to_], to_.type, head[kOut]), to_.type, to_.stride(-2)};
     epilogue.out = offset(epilogue.out, rows.begin, 0);
     mixing_.multiply(scratch, rows.size(), values, head[kKeys], to_.extent(-1), epilogue);
+  }
+
+  void fill(const Memory& memory, const AttentionFill& how, const Offsets& head, Range rows,
+            float* scores) const {
+    for (Index r = rows.begin; r < rows.end; ++r) {
+      const auto row_of = [&](const View& view, FillOperand operand) {
+        return Strided{advance(memory[view], view.type, head[operand] + r * view.stride(-2)),
+                       view.type, view.stride(-1)};
+      };
+      const Strided row{scores + (r - rows.begin) * score_stride_, DType::float32, 1};
+      const std::array operands{row_of(how.where, kWhere), row_of(how.with, kWith), row};
+      cpu_.kernels->typed->map(MapFunction::where, DType::float32, operands.data(), row,
+                               visible(r));
+    }
   }
 
   // Turns rows of `count` scores into rows of the second product's A.
@@ -196,6 +227,7 @@ private:
   std::optional<View> mask_;
   View to_;
   LoopNest heads_;
+  LoopNest fills_;
   Index block_rows_;
   Product scoring_;
   Product mixing_;
@@ -221,6 +253,9 @@ OperatorPtr make_attention(const Cpu& cpu, const GemmKernel& kernel, const Atten
   require(!mask ||
               (ends_in(*mask, keys->cols()) && (mask->stride(-1) == 0 || mask->stride(-1) == 1)),
           "a mask has a dense or repeated row for each query");
+  require(!rules.fill ||
+              (ends_in(rules.fill->where, keys->cols()) && ends_in(rules.fill->with, keys->cols())),
+          "a fill has the shape of the scores");
   return std::make_shared<Attention>(cpu, kernel, rules, q, keys, values, batches, mask, to);
 }
 

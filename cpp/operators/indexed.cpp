@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <span>
 
 #include "core/check.h"
 #include "operators/loop_nest.h"
@@ -45,13 +46,44 @@ Blocks blocks_for(const Cpu& cpu, const Indexing& how, const View& data, const V
   return {cpu, nest, rows, cols, 1, 1};
 }
 
+// An axis of the data that indices choose along.
+struct IndexedAxis {
+  Index extent;
+  Index stride;
+};
+
+std::vector<IndexedAxis> indexed_axes(const Indexing& how, const View& data) {
+  std::vector<IndexedAxis> axes;
+  for (const Index axis : how.indexed) {
+    axes.push_back({data.shape[axis], data.strides[axis]});
+  }
+  return axes;
+}
+
+// Calls `body` with the size of an element as a constant, so that copying one is a single move.
+template <class Body> void with_size_of(DType type, Body body) {
+  switch (size_of(type)) {
+  // NOLINTBEGIN(bugprone-branch-clone): the types differ.
+  case 1:
+    return body(std::integral_constant<Index, 1>{});
+  case 2:
+    return body(std::integral_constant<Index, 2>{});
+  case 4:
+    return body(std::integral_constant<Index, 4>{});
+  default:
+    return body(std::integral_constant<Index, 8>{});
+    // NOLINTEND(bugprone-branch-clone)
+  }
+}
+
 // Without a function it gathers. A scatter runs on one thread, since indices may repeat.
 class Indexed final : public CpuOperator {
 public:
   Indexed(const Cpu& cpu, const Indexing& how, std::optional<MapFunction> scatter, const View& data,
           const View& items)
       : CpuOperator(cpu), how_(how), scatter_(scatter), data_(data), items_(items),
-        blocks_(blocks_for(scatter ? cpu.with_one_thread() : cpu, how, data, items)) {
+        blocks_(blocks_for(scatter ? cpu.with_one_thread() : cpu, how, data, items)),
+        axes_(indexed_axes(how, data)) {
     footprint_.takes_any_type = true;
     footprint_.reads(how.indices);
     footprint_.reads(scatter ? items : data);
@@ -60,24 +92,7 @@ public:
 
   void run(const Memory& memory) const override {
     Fault fault;
-    const Offsets& down = blocks_.rows().strides;
-    const Offsets& across = blocks_.cols().strides;
-    const auto* indices = reinterpret_cast<const std::int64_t*>(memory[how_.indices]);
-    blocks_.run([&](const Blocks::Block& block, const Tasks&) {
-      // A run of items under one index moves at once.
-      const Index run = across[kIndices] == 0 ? block.cols : 1;
-      for (Index row = 0; row < block.rows; ++row) {
-        for (Index col = 0; col < block.cols; col += run) {
-          const auto at = [&](Operand x) { return block.at[x] + row * down[x] + col * across[x]; };
-          if (const auto offset = locate(indices + at(kIndices), fault)) {
-            move({advance(memory[data_], data_.type, at(kData) + *offset), data_.type,
-                  across[kData]},
-                 {advance(memory[items_], items_.type, at(kItems)), items_.type, across[kItems]},
-                 run);
-          }
-        }
-      }
-    });
+    blocks_.run([&](const Blocks::Block& block, const Tasks&) { move(memory, block, fault); });
     if (fault.found) {
       throw index_error(how_.label, fault.index, fault.extent);
     }
@@ -88,40 +103,83 @@ private:
     std::atomic<bool> found = false;
     Index index = 0;
     Index extent = 0;
+
+    [[gnu::cold]] void record(Index bad_index, Index its_extent) {
+      if (!found.exchange(true)) {
+        index = bad_index;
+        extent = its_extent;
+      }
+    }
   };
 
-  // Negative indices count from the end.
-  std::optional<Index> locate(const std::int64_t* components, Fault& fault) const {
-    Index offset = 0;
-    for (const Index axis : how_.indexed) {
-      const Index index = *components;
-      const Index extent = data_.shape[axis];
-      if (index < -extent || index >= extent) {
-        if (!fault.found.exchange(true)) {
-          fault.index = index;
-          fault.extent = extent;
-        }
-        return std::nullopt;
-      }
-      offset += (index < 0 ? index + extent : index) * data_.strides[axis];
-      components += how_.indices.strides.back();
-    }
-    return offset;
-  }
-
-  void move(Strided data, Strided item, Index count) const {
+  // A run of items under one index moves at once, if it is long enough to pay for a kernel's call.
+  void move(const Memory& memory, const Blocks::Block& block, Fault& fault) const {
+    constexpr Index kShortestRun = 8;
+    const Offsets& across = blocks_.cols().strides;
+    const Index run = across[kIndices] == 0 && block.cols >= kShortestRun ? block.cols : 1;
     const MapFunction function = scatter_.value_or(MapFunction::copy);
-    const Strided& to = scatter_ ? data : item;
-    const std::array operands{scatter_ && function == MapFunction::copy ? item : data, item};
-    if (function == MapFunction::copy && count == 1) {
-      copy_element(to.data, operands[0].data, size_of(to.type));
+    const DType type = data_.type;
+    const auto pair_up = [&](auto visit) { walk(memory, block, run, fault, visit); };
+    const bool is_dense = across[kData] == 1 && across[kItems] == 1;
+
+    if (function == MapFunction::copy && (run == 1 || is_dense)) {
+      const auto copy = [&](auto bytes) {
+        if (scatter_) {
+          pair_up([=](void* data, const void* item) { std::memcpy(data, item, bytes); });
+        } else {
+          pair_up([=](const void* data, void* item) { std::memcpy(item, data, bytes); });
+        }
+      };
+      run == 1 ? with_size_of(type, copy) : copy(run * size_of(type));
+    } else if (function == MapFunction::add && run == 1 && type == DType::float32) {
+      pair_up([](void* data, const void* item) {
+        *static_cast<float*>(data) += *static_cast<const float*>(item);
+      });
     } else {
-      cpu_.kernels->typed->map(function, computing_type(to.type), operands.data(), to, count);
+      pair_up([&](void* data_at, void* item_at) {
+        const Strided data{data_at, type, across[kData]};
+        const Strided item{item_at, type, across[kItems]};
+        const std::array operands{scatter_ && function == MapFunction::copy ? item : data, item};
+        cpu_.kernels->typed->map(function, computing_type(type), operands.data(),
+                                 scatter_ ? data : item, run);
+      });
     }
   }
 
-  static void copy_element(void* to, const void* from, Index bytes) {
-    bytes == 4 ? std::memcpy(to, from, 4) : std::memcpy(to, from, bytes);
+  // Visits every `run`th item of a block's rows, with its element of the data.
+  template <class Visit>
+  void walk(const Memory& memory, const Blocks::Block& block, Index run, Fault& fault,
+            Visit visit) const {
+    // Everything that the loops read is a local, which no store through the pointers can change.
+    const auto along = [&](auto axes) {
+      const Offsets down = blocks_.rows().strides;
+      const Offsets across = blocks_.cols().strides;
+      const Index bytes = size_of(data_.type);
+      const Index next_component = how_.indices.strides.back();
+      for (Index row = 0; row < block.rows; ++row) {
+        const auto first = [&](const View& view, Operand x) {
+          return advance(memory[view], view.type, block.at[x] + row * down[x]);
+        };
+        auto* const data = static_cast<std::byte*>(first(data_, kData));
+        auto* const items = static_cast<std::byte*>(first(items_, kItems));
+        const auto* const indices = reinterpret_cast<std::int64_t*>(first(how_.indices, kIndices));
+        for (Index col = 0, cols = block.cols; col < cols; col += run) {
+          const std::int64_t* component = indices + col * across[kIndices];
+          Index offset = col * across[kData];
+          for (const auto [extent, stride] : axes) {
+            const Index index = *component;
+            const Index position = index < 0 ? index + extent : index;
+            if (static_cast<std::uint64_t>(position) >= static_cast<std::uint64_t>(extent)) {
+              return fault.record(index, extent);
+            }
+            offset += position * stride;
+            component += next_component;
+          }
+          visit(data + offset * bytes, items + col * across[kItems] * bytes);
+        }
+      }
+    };
+    axes_.size() == 1 ? along(std::array{axes_[0]}) : along(std::span(axes_));
   }
 
   Indexing how_;
@@ -129,6 +187,7 @@ private:
   View data_;
   View items_;
   Blocks blocks_;
+  std::vector<IndexedAxis> axes_;
 };
 
 class NonZero final : public Operator {

@@ -79,10 +79,17 @@ OperatorPtr make_winograd_convolution(const Cpu& cpu, const GemmKernel& kernel,
 // was -infinity, or it is zeroed.
 enum class AttentionGuard : std::uint8_t { none, masked, nan };
 
+// Replaces scores, after the mask is added. Both views have the scores' shape.
+struct AttentionFill {
+  View where;
+  View with;
+};
+
 struct AttentionRules {
   float scale;
   std::optional<Index> causal_offset; // Query i sees the keys up to i plus this.
   AttentionGuard guard;
+  std::optional<AttentionFill> fill;
 };
 
 // q is (..., queries, depth), the keys are depth x keys and the values keys x columns, both with

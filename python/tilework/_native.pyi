@@ -245,8 +245,17 @@ class Weights(_Bound):
     def packed_from(self, array: _Array) -> Weights: ...
     def unpack(self) -> _Array: ...
 
+class AttentionFill(_Bound):
+    def __init__(self, where: View, with_: View) -> None: ...
+
 class AttentionRules(_Bound):
-    def __init__(self, scale: float, causal_offset: int | None, guard: AttentionGuard) -> None: ...
+    def __init__(
+        self,
+        scale: float,
+        causal_offset: int | None,
+        guard: AttentionGuard,
+        fill: AttentionFill | None,
+    ) -> None: ...
 
 class Resizing(_Bound):
     def __init__(

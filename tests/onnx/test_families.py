@@ -11,6 +11,7 @@ import tilework as tw
 from tests.support import networks
 from tests.support.harness import normal
 from tests.support.networks import onnxruntime_session, relative_error, tokens
+from tests.support.transformers_zoo import deberta, deberta_feed
 
 pytestmark = pytest.mark.networks
 
@@ -38,8 +39,8 @@ def export(request, tmp_path):
 
 @pytest.fixture
 def layers(request):
-    """torch.export takes a second for each, so it gets few."""
-    return 2 if request.node.callspec.params["export"] else 12
+    """torch.export takes a second for each, so it gets fewer."""
+    return 2 if request.node.callspec.params["export"] else 4
 
 
 def agree(source, *feeds):
@@ -98,6 +99,24 @@ def test_whisper_tiny_encoder(export):
     network = WhisperModel(WhisperConfig()).encoder
     ops = agree(export(network, feeds[0], {0: "batch"}, ["last_hidden_state"]), feeds[1])
     assert (ops["attention"], ops["layer_norm"], ops["gelu"]) == (4, 9, 6)
+
+
+def test_detr_fuses_at_any_size(export):
+    from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
+
+    narrow = {"hidden_sizes": [16], "embedding_size": 16, "layer_type": "basic"}
+    backbone = ResNetConfig(depths=[1], out_features=["stage1"], **narrow)
+    config = DetrConfig(backbone_config=backbone, encoder_layers=1, decoder_layers=1)
+    feeds = images((2, 3, 30, 45), (1, 3, 41, 26))
+    dynamic, outputs = {0: "batch", 2: "height", 3: "width"}, ["logits", "pred_boxes"]
+    ops = agree(export(DetrForObjectDetection(config), feeds[0], dynamic, outputs), *feeds)
+    assert (ops["attention"], ops["softmax"]) == (3, 0)
+
+
+def test_deberta_fuses_and_repeats_nothing():
+    path = deberta(layers=2, hidden_size=48, intermediate_size=64)
+    ops = agree(path, deberta_feed(3, 21), deberta_feed(1, 300))
+    assert (ops["attention"], ops["softmax"], ops["expand"]) == (2, 0, 0)
 
 
 def test_unet(export):

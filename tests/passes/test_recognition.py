@@ -1,13 +1,17 @@
 """Spelled-out operators become one step with the same meaning, and near misses stay as they are."""
 
+import itertools
 import math
+import re
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import tilework as tw
 from tests.support import reference
-from tests.support.harness import model_of, normal
+from tests.support.harness import COMPILE_OPTIONS, model_of, normal, seeds
 from tilework.graph.builder import core_of
 from tilework.graph.layers.operands import arange
 
@@ -123,6 +127,127 @@ def test_two_masks_become_one():
     model = model_of(build, X, mask)
     assert ops(model) == ["add", "attention"]
     np.testing.assert_allclose(model(X, mask), reference.attention(X, X, X, bias + mask), atol=2e-6)
+
+
+def notes(model):
+    return [row.note for row in model.explain() if row.note]
+
+
+class NumPy:
+    """Runs what builds a graph."""
+
+    where, transpose, reshape, expand = map(
+        staticmethod, (np.where, np.transpose, np.reshape, np.broadcast_to)
+    )
+    cast = staticmethod(lambda x, dtype: x)
+    softmax = staticmethod(lambda x, axis=-1: reference.softmax(x, axis))
+    activation = staticmethod(lambda x, name: reference.ACTIVATIONS[name](x))
+
+
+# What models do to the scores s, with a bias, a mask of booleans and a factor for each head.
+SCORINGS = [
+    lambda g, s, bias, keep, factor: s + bias,
+    lambda g, s, bias, keep, factor: s - bias,
+    lambda g, s, bias, keep, factor: s / 3,
+    lambda g, s, bias, keep, factor: factor * s,
+    lambda g, s, bias, keep, factor: g.where(keep, s, -7.0),
+    lambda g, s, bias, keep, factor: g.where(g.transpose(keep, (0, 1, 3, 2)), bias, s),
+]
+
+
+@given(st.lists(st.sampled_from(SCORINGS), max_size=4), st.booleans(), seeds)
+def test_attention_with_any_scales_and_masks(scorings, joined, seed):
+    def build(g, q, k, v, *terms):
+        if joined:
+            q, k, v = (g.reshape(x, (6, 5, 4)) for x in (q, k, v))
+            s = g.reshape(q @ g.transpose(k, (0, 2, 1)), (2, 3, 5, 5))
+        else:
+            s = q @ g.transpose(k, (0, 1, 3, 2))
+        for scoring in scorings:
+            s = scoring(g, s, *terms)
+        return g.reshape(g.softmax(s), (*v.shape[:-1], 5)) @ v
+
+    rng = np.random.default_rng(seed)
+    terms = normal(rng, 3, 5, 5), rng.random((2, 1, 5, 5)) < 0.5, normal(rng, 3, 1, 1)
+    arrays = *normal(rng, 3, 2, 3, 5, 4), *terms
+    model = model_of(build, *arrays)
+    assert "attention" in ops(model)
+    np.testing.assert_allclose(model(*arrays), build(NumPy, *arrays), atol=1e-4)
+
+
+def test_a_mask_for_each_window_of_an_image():
+    def build(g, x, mask):
+        scores = g.reshape(x @ g.transpose(x, (0, 1, 3, 2)), (2, 4, 3, 5, 5)) + mask
+        return g.softmax(g.reshape(scores, (8, 3, 5, 5))) @ x
+
+    arrays = normal(RNG, 8, 3, 5, 4), normal(RNG, 4, 1, 5, 5)
+    model = model_of(build, *arrays)
+    assert ops(model) == ["attention"]
+    np.testing.assert_allclose(model(*arrays), build(NumPy, *arrays), atol=1e-5)
+
+
+@pytest.mark.parametrize("fill", [-1e4, np.finfo(np.float32).min])
+def test_a_replaced_score_leaves_no_trace(backend, fill):
+    def build(g, q, k, keep):
+        return g.softmax(g.where(keep, q @ g.transpose(k, (0, 2, 1)), fill)) @ q
+
+    k, keep = X.copy(), np.tri(5, k=-1, dtype=bool)
+    k[:, 4] = np.nan
+    model = model_of(build, X, k, keep)
+    [target] = {row.target for row in model.explain()}
+    refusal = f"attention not fused: {target} has no attention whose mask replaces scores"
+    assert notes(model) == [refusal] * (target != "cpu")
+    np.testing.assert_allclose(model(X, k, keep), build(NumPy, X, k, keep), atol=2e-6)
+
+
+def test_keys_and_values_broadcast_against_each_other(backend):
+    g = tw.Graph()
+    q, k, v = (g.input(name, (f"{name}_heads", 5, 8)) for name in "qkv")
+    g.output("y", g.softmax(q @ g.transpose(k, (0, 2, 1)) / 8**0.5) @ v)
+    model = tw.compile(g, **COMPILE_OPTIONS)
+    assert ops(model) == ["attention"]
+    for heads in itertools.product([1, 2], repeat=3):
+        arrays = [normal(RNG, n, 5, 8) for n in heads]
+        np.testing.assert_allclose(model(*arrays), reference.attention(*arrays), atol=2e-6)
+
+
+def test_a_softmax_in_fp32_between_products_in_fp16():
+    def build(g, x):
+        scores = g.cast(x @ g.transpose(x, (0, 2, 1)), "float32") / 8**0.5
+        return g.cast(g.softmax(scores), "float16") @ x
+
+    x = X.astype(np.float16)
+    model = model_of(build, x)
+    assert ops(model) == ["attention"]
+    np.testing.assert_allclose(model(x), reference.attention(x, x, x), atol=3e-3)
+
+
+@pytest.mark.parametrize(
+    ("build", "reason"),
+    [
+        (lambda g, s, x: g.softmax(s, 1) @ x, "not along the keys"),
+        (lambda g, s, x: g.softmax(g.activation(s, "tanh")) @ x, "tanh .* and the softmax"),
+        (lambda g, s, x: g.softmax(s * np.arange(5.0)) @ x, "each key's score"),
+        (lambda g, s, x: (g.softmax(s) * 2) @ x, "multiply .* and the second product"),
+        (lambda g, s, x: g.softmax(s) @ x + s @ x, "the scores have another use"),
+        (lambda g, s, x: (p := g.softmax(s)) @ x + p @ (x * x), "weights have another use"),
+        (lambda g, s, x: g.transpose(x, (0, 2, 1)) @ g.softmax(s), "right operand"),
+        (lambda g, s, x: g.softmax(s) @ np.ones((5, 4000)), "constants"),
+    ],
+)
+def test_attention_that_stays_apart_says_why(build, reason):
+    def whole(g, x):
+        return build(g, x @ g.transpose(x, (0, 2, 1)), x)
+
+    model = model_of(whole, X)
+    [note] = notes(model)
+    assert re.match(f"attention not fused: .*{reason}", note)
+    np.testing.assert_allclose(model(X), whole(NumPy, X), rtol=1e-4, atol=1e-4)
+
+
+def test_a_norm_that_stays_apart_says_why():
+    model = model_of(lambda g, x: x / g.apply("sqrt", g.mean(x * x, (1, 2), True) + 0.1), X)
+    assert notes(model) == ["norm not fused: its mean is not along one axis that it keeps"]
 
 
 @pytest.mark.parametrize("bound", [0, 1])

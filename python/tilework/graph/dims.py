@@ -16,6 +16,7 @@ import weakref
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TypeAlias, cast
 
 
@@ -225,6 +226,22 @@ def product(dims: Iterable[Dim]) -> Dim:
     return total
 
 
+def matching_runs(x: Shape, y: Shape) -> list[tuple[range, range]]:
+    """Cuts the axes of both into runs, pair by pair of the same number of elements."""
+
+    def prefixes(shape: Shape) -> dict[Dim, int]:
+        elements: Dim = 1
+        lengths: dict[Dim, int] = {}
+        for length, size in enumerate(shape, 1):
+            elements *= size
+            lengths[elements] = length
+        return lengths
+
+    old, new = prefixes(x), prefixes(y)
+    cuts = [(0, 0), *((old[n], new[n]) for n in old if n in new), (len(x), len(y))]
+    return [(range(a[0], b[0]), range(a[1], b[1])) for a, b in pairwise(cuts)]
+
+
 def either(a: Expression, b: Expression) -> Expression:
     """The result of broadcasting two dynamic sizes."""
     sizes: set[Expression] = set()
@@ -237,7 +254,7 @@ def either(a: Expression, b: Expression) -> Expression:
             and other in (atom.if_negative, atom.otherwise)
         ):
             limit = atom.if_negative + atom.otherwise - other
-            if isinstance(limit, int) and limit > 1:
+            if isinstance(limit, int) and limit > 0:
                 return other
         if isinstance(atom, _Broadcast) and len(atom.sizes) < _MOST_TERMS:
             sizes |= atom.sizes

@@ -11,7 +11,7 @@ import onnx
 
 from tilework.errors import UnsupportedError
 from tilework.graph.checks import Condition
-from tilework.graph.dims import Dim, Expression, Sizes, names_in
+from tilework.graph.dims import Dim, Expression, Sizes, names_in, never_negative, substitute, symbol
 from tilework.graph.dtypes import Array
 from tilework.graph.facts import Facts
 from tilework.graph.tensor import Tensor
@@ -36,6 +36,7 @@ class Assumptions:
         self._facts, self._stand_ins, self.fixed = facts, stand_ins, fixed
         self.read_values: dict[Tensor, Array] = {}  # Tensors that are taken to be constants.
         self._known = dict(facts.sizes)
+        self._named: set[str] = set()  # The inputs' sizes.
         self._leading: set[str] = set()
         self._first: dict[str, Dim] = {}  # What the call has where each name first occurs.
 
@@ -54,6 +55,7 @@ class Assumptions:
                     size = size if agrees or size in self._facts.bound else f"{name}[{axis}]"
                     if isinstance(length, int):
                         self._known[size] = length
+                self._named.add(size)
                 if axis == 0:
                     self._leading.add(size)
             names.append(size)
@@ -91,6 +93,19 @@ class Assumptions:
             return []
         self.has_assumed |= bool(sizes)
         return [Condition(operator.ne, x, 0, "expected a size other than {1}", True) for x in sizes]
+
+    def is_nonnegative(self, size: Dim) -> bool:
+        """Whether it is so unless an input is empty, which it then assumes that none is."""
+        if isinstance(size, int) or size.never_negative:
+            return never_negative(size)
+        symbols = {name: symbol(name) for name in sorted(size.names)}
+        if self.is_closed or not symbols.keys() <= self._named:
+            return False
+        if not never_negative(substitute(size, {name: n + 1 for name, n in symbols.items()})):
+            return False
+        conditions = self.none_empty(symbols.values())
+        self.conditions.update(dict.fromkeys(conditions or ()))
+        return conditions is not None
 
     def if_fixed(self, size: Dim) -> Dim:
         """Its value, if an earlier attempt has found that something constant is made from it."""

@@ -93,7 +93,8 @@ def _equal(call: Call, a: Dim, b: Dim) -> Dim:
 
 
 def _truncated(call: Call, a: Dim, b: Dim) -> Dim:
-    known, up = _nonnegative(call, a, b), -(-a // b)
+    known = [x for x in (a, b) if x in call.nonnegative or call.assume.is_nonnegative(x)]
+    up = -(-a // b)
     return choose(b, choose(a, a // b, up, known), choose(a, up, a // b, known), known)
 
 

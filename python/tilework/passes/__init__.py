@@ -14,11 +14,13 @@ from tilework.passes.integer_products import integer_products
 from tilework.passes.layout import choose_layouts
 from tilework.passes.lower import lower
 from tilework.passes.lower_quantization import lower_quantization
+from tilework.passes.merge_equal import merge_equal
 from tilework.passes.place import place
 from tilework.passes.postpone_expand import postpone_expand
 from tilework.passes.precision import choose_storage
 from tilework.passes.recognize import recognize, simplify
 from tilework.passes.services import Services
+from tilework.passes.split_batches import split_batches
 from tilework.passes.split_groups import split_groups
 from tilework.passes.store_quantized import store_quantized
 from tilework.passes.transfer import transfer
@@ -30,6 +32,7 @@ Pass = Callable[[Dataflow, Services], Dataflow]
 PORTABLE: list[Pass] = [
     simplify,
     lower,
+    split_batches,
     postpone_expand,
     widen_constant_halves,
     fold,
@@ -37,6 +40,7 @@ PORTABLE: list[Pass] = [
     lower_quantization,
     fold,  # Weights that stay quantised are left alone until here.
     recognize,
+    merge_equal,  # After it, since a pattern's steps must have no other use.
     fuse_padding,
     fuse_epilogues,
     split_groups,

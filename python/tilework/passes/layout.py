@@ -6,11 +6,10 @@ Transposes cost nothing, and reshapes nothing unless they join axes that lie apa
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import pairwise
 
 from tilework.graph import nodes
 from tilework.graph.dataflow import Dataflow, Layout, Order, Step, Value, memory_owners
-from tilework.graph.dims import Dim
+from tilework.graph.dims import matching_runs
 from tilework.graph.hints import Hints
 from tilework.passes.place import settle
 from tilework.passes.services import Services
@@ -81,24 +80,8 @@ def _view_layout(step: Step) -> Layout:
     def depth(run: tuple[range, range]) -> int:
         return max((x.order.index(axis) for axis in run[0] if x.shape[axis] != 1), default=-1)
 
-    runs = sorted(_matching_runs(x, step.output), key=depth)
+    runs = sorted(matching_runs(x.shape, step.output.shape), key=depth)
     return Layout(
         tuple(axis for _, axes in runs for axis in axes),
         [tuple(axis for axes, _ in runs for axis in axes)],
     )
-
-
-def _matching_runs(x: Value, y: Value) -> list[tuple[range, range]]:
-    """Cuts the axes of both into runs, pair by pair of the same number of elements."""
-
-    def prefixes(value: Value) -> dict[Dim, int]:
-        elements: Dim = 1
-        lengths: dict[Dim, int] = {}
-        for length, size in enumerate(value.shape, 1):
-            elements *= size
-            lengths[elements] = length
-        return lengths
-
-    old, new = prefixes(x), prefixes(y)
-    cuts = [(0, 0), *((old[n], new[n]) for n in old if n in new), (len(x.shape), len(y.shape))]
-    return [(range(a[0], b[0]), range(a[1], b[1])) for a, b in pairwise(cuts)]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from tilework import _native
 from tilework.backends import layouts
 from tilework.backends.cpu.machine import Machine
@@ -32,6 +34,10 @@ class Attention(CpuPrimitive[nodes.Attention]):
         q, k, v, *masks = map(locate, self.step.inputs)
         out, op, format = locate(self.step.output), self.op, self._microkernel.format
         rows, offset = out.shape[:-1], op.causal_offset
+        batches = np.broadcast_shapes(k.shape[:-2], v.shape[:-2], (1,) * (len(rows) - 1))
+        k, v = (x.broadcast((*batches, *x.shape[-2:])) for x in (k, v))
+        terms = [x.broadcast((*rows, k.shape[-2])).native() for x in masks]
+        fill = _native.AttentionFill(terms.pop(-2), terms.pop()) if op.fills else None
         return [
             _native.attention(
                 self.cpu,
@@ -40,12 +46,13 @@ class Attention(CpuPrimitive[nodes.Attention]):
                     op.scale,
                     None if offset is None else sizes[offset],
                     _native.AttentionGuard[op.guard],
+                    fill,
                 ),
                 q.broadcast((*rows, q.shape[-1])).native(),
                 _native.Weights(self.cpu, format, k.with_last_axes_swapped().native(), 1),
                 _native.Weights(self.cpu, format, v.native(), 1),
-                (1,) * (len(out.shape) - len(k.shape)) + k.shape[:-2],
-                masks[0].broadcast((*rows, k.shape[-2])).native() if masks else None,
+                batches,
+                terms[0] if terms else None,
                 out.native(),
             )
         ]

@@ -182,7 +182,7 @@ def _span(size: Dim, start: Dim | None, end: Dim | None, step: int) -> nodes.Spa
         bound = default if bound is None else bound
         if isinstance(bound, int) and abs(bound) == UNBOUNDED:
             return high if bound > 0 else low
-        from_end = greatest(bound + size, low, known) if clamps[0] else bound + size
+        from_end = size - (least(-bound, size - low, known) if clamps[0] else -bound)
         return choose(bound, from_end, least(bound, high, known) if clamps[1] else bound, known)
 
     if step > 0:

@@ -41,23 +41,25 @@ class Attention(Op):
 
     With a `causal_offset`, query i sees the keys up to i plus that. The `guard` zeroes a row of
     weights that softmax leaves NaN: never ("none"), if all of it is "masked", or always ("nan").
+    If it `fills`, the last two ports say where scores are replaced before the softmax, and by what.
     """
 
     scale: float
     causal_offset: Dim | None
     guard: str
+    fills: bool = False
     kind = "attention"
     role = Role.PRODUCT
     factor_ports = (0, 1, 2)
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         q, k, v, *mask = inputs
-        check.require(min(len(q), len(k)) >= 2, f"expected matrices, got shapes {q} and {k}")
+        check.require(
+            min(len(q), len(k), len(v)) >= 2, f"expected matrices, got shapes {q}, {k} and {v}"
+        )
         check.equal(k[-1], q[-1], "features in each key")
-        check.rank(v, len(k), "values")
-        for axis, size in enumerate(k[:-1]):
-            check.equal(v[axis], size, f"elements along axis {axis} of the values")
-        rows = check.broadcast(q[:-1], (*k[:-2], 1))
+        check.equal(v[-2], k[-2], "values, one for each key")
+        rows = check.broadcast(q[:-1], (*check.broadcast(k[:-2], v[:-2]), 1))
         for shape in mask:
             rows = check.broadcast(rows, shape[:-1])
             check.stretches(shape[-1:], k[-2:-1], "a row of the mask")

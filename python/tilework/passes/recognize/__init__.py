@@ -12,10 +12,11 @@ from tilework.passes.recognize.attention import attention
 from tilework.passes.recognize.log_softmax import log_of_exponentials
 from tilework.passes.recognize.normalization import normalization
 from tilework.passes.recognize.positions import always_true
-from tilework.passes.recognize.search import Found, Search
+from tilework.passes.recognize.search import Found, Missed, Search
 from tilework.passes.services import Services
 
-_Pattern = Callable[[Step, Search, list[Step]], Found | None]  # It may append helper steps.
+# It may append helper steps.
+_Pattern = Callable[[Step, Search, list[Step]], Found | Missed | None]
 
 
 def simplify(flow: Dataflow, services: Services) -> Dataflow:
@@ -34,10 +35,10 @@ def _rewritten(flow: Dataflow, *patterns: _Pattern) -> Dataflow:
     for step in flow.steps:
         for pattern in patterns:
             helpers: list[Step] = []
-            if found := pattern(step, search, helpers):
-                parts = search.between(
-                    step, [*found.inputs, *(x for h in helpers for x in h.inputs)]
-                )
+            found = pattern(step, search, helpers)
+            if isinstance(found, Found):
+                read = [*found.inputs, *(x for helper in helpers for x in helper.inputs)]
+                parts = search.between(step, read)
                 if all(part.target == step.target for part in parts):
                     check = Checks()
                     found.op.shapes([x.shape for x in found.inputs], check)
@@ -46,6 +47,9 @@ def _rewritten(flow: Dataflow, *patterns: _Pattern) -> Dataflow:
                     step.origins = tuple(dict.fromkeys(n for p in parts for n in p.origins))
                     steps += helpers
                     break
+                found = Missed(step, f"{found.op.kind} not fused: its nodes differ in target")
+            if found and found.note not in found.step.notes:
+                found.step.notes.append(found.note)
         search.add(step)
         steps.append(step)
     return replace(flow, steps=needed_for(flow.outputs.values(), steps), conditions=conditions)

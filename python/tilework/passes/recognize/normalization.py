@@ -7,23 +7,33 @@ from __future__ import annotations
 
 from tilework.graph import nodes
 from tilework.graph.dataflow import Step, Value
-from tilework.passes.recognize.search import Found, Search, scalar
+from tilework.passes.recognize.search import Found, Missed, Search, scalar
 
 
-def normalization(step: Step, search: Search, helpers: list[Step]) -> Found | None:
+def normalization(step: Step, search: Search, helpers: list[Step]) -> Found | Missed | None:
     for deviation, root in _quotients(step, search):
         for inside in search.operands(root, "sqrt"):
             for variance, addend in search.either_way(inside, "add"):
-                eps, mean = scalar(addend), _mean(variance, search)
-                if eps is None or mean is None or deviation.shape != step.output.shape:
-                    continue
-                squares, axis = mean
-                factors = search.operands(squares, "multiply") or search.operands(squares, "square")
-                if factors and all(_same(factor, deviation, search) for factor in factors):
-                    x, *subtracted = search.operands(deviation, "subtract") or [deviation]
-                    centre = any(_mean(value, search) == (x, axis) for value in subtracted)
-                    return Found(nodes.Normalize(axis, eps, centre), [x if centre else deviation])
+                for squares in search.operands(variance, "reduce_mean"):
+                    factors = search.operands(squares, "multiply")
+                    factors = factors or search.operands(squares, "square")
+                    if factors and all(_same(factor, deviation, search) for factor in factors):
+                        return _fused(step, deviation, variance, scalar(addend), search)
     return None
+
+
+def _fused(
+    step: Step, deviation: Value, variance: Value, eps: float | None, search: Search
+) -> Found | Missed:
+    mean = _mean(variance, search)
+    if mean is None:
+        return Missed(step, "norm not fused: its mean is not along one axis that it keeps")
+    if eps is None or deviation.shape != step.output.shape:
+        return Missed(step, "norm not fused: its epsilon is not one constant")
+    _, axis = mean
+    x, *subtracted = search.operands(deviation, "subtract") or [deviation]
+    centre = any(_mean(value, search) == (x, axis) for value in subtracted)
+    return Found(nodes.Normalize(axis, eps, centre), [x if centre else deviation])
 
 
 def _quotients(step: Step, search: Search) -> list[tuple[Value, Value]]:

@@ -15,8 +15,15 @@ class Found(NamedTuple):
     inputs: list[Value]
 
 
+class Missed(NamedTuple):
+    """A pattern that cannot become one step, and the step that is to say why."""
+
+    step: Step
+    note: str
+
+
 class Search:
-    """It knows the steps that have been added, but not those with an epilogue."""
+    """It knows the steps that have been added."""
 
     def __init__(self, flow: Dataflow) -> None:
         self.uses = flow.uses()
@@ -25,13 +32,16 @@ class Search:
 
     def add(self, step: Step) -> None:
         self._positions[step] = len(self._positions)
-        if step.epilogue == Epilogue():
-            self._makers.update(dict.fromkeys(step.outputs, step))
+        self._makers.update(dict.fromkeys(step.outputs, step))
+
+    def source(self, value: Value) -> Step | None:
+        return self._makers.get(value)
 
     def maker(self, value: Value, *kinds: str) -> Step | None:
-        """If it is of one of the kinds, or if none is named."""
-        step = self._makers.get(value)
-        return step if step and (not kinds or step.op.kind in kinds) else None
+        """Its source, if that has no epilogue and is of one of the kinds, or none is named."""
+        step = self.source(value)
+        fits = step and step.epilogue == Epilogue() and (not kinds or step.op.kind in kinds)
+        return step if fits else None
 
     def operands(self, value: Value, kind: str) -> list[Value]:
         """Of its maker; none unless that is of the kind."""
