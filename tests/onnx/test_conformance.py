@@ -12,6 +12,8 @@ import tilework as tw
 from tilework.onnx import backend
 from tilework.onnx.converters import CONVERTERS, sequences
 
+RUNS = 400  # Of a case that draws random numbers.
+
 
 @functools.cache
 def cases():
@@ -24,16 +26,46 @@ def as_arrays(values):
     return [onnx.numpy_helper.to_array(x) if isinstance(x, onnx.TensorProto) else x for x in values]
 
 
+def has_mean(draws, mean):
+    """Of each element, over the runs, for draws within [0, 1]. The bound is 6 standard errors."""
+    return np.all(abs(draws.mean(0, float) - mean) < 3 / RUNS**0.5)
+
+
+def is_bernoulli(chances, y):
+    return set(y.flat) == {0, 1} and has_mean(y, chances)
+
+
+def is_dropout(x, ratio, training, y, *mask):
+    kept = y != 0
+    scaled = np.allclose(y, x * kept / (1 - ratio))
+    return scaled and has_mean(kept, 1 - ratio) and all((m == kept).all() for m in mask)
+
+
+def judge_of_draws(name):
+    """If the case draws random numbers: a test of its inputs and the results of many runs."""
+    if name.startswith("test_bernoulli"):
+        # ONNX expands it to a graph that compares the wrong way round.
+        return lambda p, y: is_bernoulli(1 - p if "_expanded" in name else p, y)
+    return is_dropout if name.startswith("test_training_dropout") else None
+
+
 def passes(case, **options):
     try:
         prepared = backend.prepare(case.model, **options)
         results = [prepared.run(as_arrays(inputs)) for inputs, _ in case.data_sets]
     except tw.UnsupportedError:
         return False
-    for result, (_, outputs) in zip(results, case.data_sets, strict=True):
+    judge = judge_of_draws(case.name)
+    # These expect 1.9e-7, their own reference's rounding, where the exact result is 0.
+    atol = 2e-7 if case.name.startswith("test_dft_inverse") else case.atol
+    for result, (inputs, outputs) in zip(results, case.data_sets, strict=True):
         for got, expected in zip(result, as_arrays(outputs), strict=True):
             assert (got.shape, got.dtype) == (expected.shape, expected.dtype), case.name
-            np.testing.assert_allclose(got, expected, case.rtol, case.atol, err_msg=case.name)
+            if not judge:
+                np.testing.assert_allclose(got, expected, case.rtol, atol, err_msg=case.name)
+        if judge:
+            runs = [prepared.run(as_arrays(inputs)) for _ in range(RUNS)]
+            assert judge(*as_arrays(inputs), *map(np.stack, zip(*runs, strict=True))), case.name
     return True
 
 

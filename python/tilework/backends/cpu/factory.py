@@ -15,6 +15,7 @@ from tilework.backends.cpu import (
     recurrent,
     reduction,
     sampling,
+    signal,
     typed,
 )
 from tilework.backends.cpu.machine import Machine
@@ -36,6 +37,7 @@ _FAMILIES = (
     recurrent,
     reduction,
     sampling,
+    signal,
     typed,
 )
 _PRIMITIVES: Table = {op: maker for family in _FAMILIES for op, maker in family.PRIMITIVES.items()}

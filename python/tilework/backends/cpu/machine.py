@@ -59,6 +59,8 @@ class Machine:
         self.multiplies_bfloat16 = any(
             k.a_type == BFLOAT16 and k.slowdown == 1 for k in self.microkernels.values()
         )
+        # By seed. They outlast plans, and a model's variants share them.
+        self.random_streams: dict[int | None, _native.RandomStream] = {}
 
     def chosen_for(self, step: Step) -> _native.GemmKernel:
         return self.microkernels[str(step.chosen.settings[0])].native

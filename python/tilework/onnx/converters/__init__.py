@@ -13,11 +13,13 @@ from tilework.onnx.converters import (
     movement,
     normalization,
     quantization,
+    random,
     recurrent,
     reduction,
     sampling,
     sequences,
     sliding,
+    spectra,
     unique,
     windows,
 )
@@ -42,6 +44,8 @@ BY_KIND: dict[str, Table] = {
     "Indices": indexing.CONVERTERS | unique.CONVERTERS,
     "Quantisation": quantization.CONVERTERS,
     "Resizing and detection": sampling.CONVERTERS,
+    "Spectra": spectra.CONVERTERS,
+    "Random numbers": random.CONVERTERS,
     "Control flow": branches.CONVERTERS | loops.CONVERTERS,
     "Sequences": sequences.CONVERTERS,
 }

@@ -6,7 +6,6 @@ import functools
 import math
 from collections.abc import Callable
 
-from tilework.errors import UnsupportedError
 from tilework.graph import arguments
 from tilework.graph.builder import Graph
 from tilework.graph.dtypes import FLOATS
@@ -119,17 +118,6 @@ def _prelu(call: Call) -> Tensor:
     )
 
 
-def _dropout(call: Call) -> list[Tensor]:
-    """Inference only."""
-    if call.has(2) and call.constant(2, "training_mode").item():
-        raise UnsupportedError("training mode is not supported")
-    x = call.tensor()
-    if not any(call.outputs[1:]):
-        return [x]
-    kept = call.graph.constant(1, dtype=bool if call.version >= 10 else x.dtype)
-    return [x, call.graph.expand(kept, x.shape)]
-
-
 _SAME_NAME = (
     *(
         "Abs",
@@ -162,7 +150,6 @@ CONVERTERS: Table = {
     "CastLike": lambda call: call.graph.cast(call.tensor(), call.operand(1).dtype),
     "Clip": _clip,
     "Div": plain(Graph.div),
-    "Dropout": _dropout,
     "Elu": _activation("elu", "alpha"),
     "Gelu": _gelu,
     "GreaterOrEqual": _applying("greater_equal"),
