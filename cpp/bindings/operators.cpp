@@ -105,14 +105,13 @@ py::array_t<float> unpack(const Weights& weights) {
 }
 
 void bind_operands(py::module_& module) {
-  using Pair = std::array<Index, 2>;
   using MaybeView = std::optional<View>;
   py::class_<View>(module, "View")
       .def(py::init<int, Index, DType, Dims, Dims>(), "slot"_a, "offset_bytes"_a, "type"_a,
            "shape"_a, "strides"_a)
       .def("quantized", &View::quantized, "scale"_a, "zero_point"_a);
   py::class_<Window>(module, "Window")
-      .def(py::init<Pair, Pair, Pair, Pair, Pair>(), "kernel"_a, "stride"_a, "dilation"_a,
+      .def(py::init<Dims, Dims, Dims, Dims, Dims>(), "kernel"_a, "stride"_a, "dilation"_a,
            "pad_before"_a, "pad_after"_a);
   py::class_<Activation>(module, "Activation")
       .def(py::init<ActivationKind, float, float>(), "kind"_a, "a"_a, "b"_a);

@@ -111,17 +111,34 @@ struct WindowAxis {
   }
 };
 
+// The images of the input that lie under one image of the output.
+struct Slices {
+  Range taps;  // Of the window along z: those that miss the padding.
+  Index first; // The image under the first of those.
+};
+
 // A batch of channels-last images under a sliding window. Row p of `pixels` is pixel p, counted
-// through columns, rows and images. A plain matrix is one image row under a 1x1 window.
+// through columns, rows and images. A volume is a stack of images, its slices, and z runs across
+// them. A plain image is a volume of one slice, and a matrix one image row under a 1x1 window.
 struct Windows {
   Source pixels;
   Index channels = 0;
   WindowAxis y;
   WindowAxis x;
+  WindowAxis z = {};
 
-  TW_SHARED Index taps() const { return y.kernel * x.kernel; }
+  TW_SHARED Index slice_taps() const { return y.kernel * x.kernel; }
+  TW_SHARED Index taps() const { return z.kernel * slice_taps(); }
   TW_SHARED Index pixel(Index image, Index row, Index column) const {
     return (image * y.input + row) * x.input + column;
+  }
+  // The elements between two taps along z.
+  TW_SHARED Index slice_stride() const { return pixel(z.dilation, 0, 0) * pixels.row_stride; }
+
+  TW_SHARED Slices under(Index image) const {
+    const Index slice = image % z.output;
+    const Range taps = z.taps_within(slice, 0, z.input);
+    return {taps, image / z.output * z.input + z.origin(slice) + taps.begin * z.dilation};
   }
 };
 
@@ -130,17 +147,19 @@ struct PixelCursor {
   Index image;
   Index row;
   Index column;
+  Slices slices;
 
   TW_SHARED PixelCursor(const Windows& windows, Index pixel)
       : image(pixel / (windows.x.output * windows.y.output)),
-        row(pixel / windows.x.output % windows.y.output), column(pixel % windows.x.output) {}
+        row(pixel / windows.x.output % windows.y.output), column(pixel % windows.x.output),
+        slices(windows.under(image)) {}
 
   TW_SHARED void step(const Windows& windows) {
     if (++column == windows.x.output) {
       column = 0;
       if (++row == windows.y.output) {
         row = 0;
-        ++image;
+        slices = windows.under(++image);
       }
     }
   }
@@ -177,6 +196,8 @@ struct DirectRow {
   const float* input;
   Index pixel_stride;
   Index line_stride;
+  Index slice_stride;
+  Index slices; // One for each tap along z that misses the padding. `weights` start at the first.
   const Windows* windows;
   const float* weights; // [tap][group_depth][panel width]
   Index group_depth;
@@ -193,7 +214,7 @@ struct DirectRow {
 // lies. Its windows are 3 or 5 wide, 1 or 2 apart and not dilated along the row.
 struct DepthwiseRows {
   const Windows* windows; // Their pixels may be quantised.
-  Index image;
+  Index image;            // Of the output.
   Range rows;
   Range columns;
   const float* weights; // [tap][panel width]
@@ -235,6 +256,9 @@ inline constexpr int kWinogradKernels = 4;
 // See cell_contract.h.
 enum class CellStage : std::uint8_t;
 struct CellRow;
+// See sample_contract.h.
+struct Sampling;
+struct Points;
 
 // Everything but the matrix inner loops, for one ISA.
 struct VectorKernels {
@@ -258,6 +282,11 @@ struct VectorKernels {
   // Each row of `to` is the sum or the maximum of its own `count` taps of x, at least one.
   void (*blend)(ReduceKind kind, const Source& x, const Tap* taps, Index count,
                 const Destination& to, Index rows, Index cols);
+
+  // Interpolate at points. The first reads channels-last pixels, and writes a row for each point.
+  // The second reads a plane for each channel, and writes a row for each of those.
+  void (*sample_pixels)(const Sampling& how, const Points& points, float* to, Index row_stride);
+  void (*sample_planes)(const Sampling& how, const Points& points, float* to, Index row_stride);
 
   // One row of results: for the rows of x, or for its columns. Either may be quantised.
   void (*reduce_rows)(ReduceKind kind, const Source& x, const Destination& to, Index rows,

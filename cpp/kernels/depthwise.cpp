@@ -43,17 +43,20 @@ TW_INLINE void add_line(Vec (&sums)[P][V], const Decoder<T>& decode, const T* in
 // V whole vectors of the panel, from its channel `first` on. A single one may be partial.
 template <int Taps, int Stride, int V, class T>
 void convolve_rows(const DepthwiseRows& rows, Index first) {
-  const auto [pixels, depth, y, x] = *rows.windows;
+  const auto [pixels, depth, y, x, z] = *rows.windows;
   const Decoder<T> decode(pixels);
   const Index channels = lesser(rows.cols - first, V * kLanes);
   const Index tap_stride = V == kDirectVectors ? V * kLanes : round_up(rows.cols, kLanes);
   const Index line_stride = y.dilation * x.input * pixels.row_stride;
+  const Index slice_stride = rows.windows->slice_stride();
+  const Slices slices = rows.windows->under(rows.image);
   const Range columns = rows.columns;
 
   for (Index row = rows.rows.begin; row < rows.rows.end; ++row) {
     const Range ys = y.taps_within(row, 0, y.input);
-    const Index top = rows.windows->pixel(rows.image, y.origin(row) + ys.begin * y.dilation, 0);
-    const float* filter = rows.weights + ys.begin * Taps * tap_stride + first;
+    const Index top = rows.windows->pixel(slices.first, y.origin(row) + ys.begin * y.dilation, 0);
+    const float* filter =
+        rows.weights + (slices.taps.begin * y.kernel + ys.begin) * Taps * tap_stride + first;
     Finisher<V, true> finish(*rows.epilogue,
                              (rows.image * y.output + row) * x.output + columns.begin,
                              rows.col + first, channels);
@@ -61,11 +64,15 @@ void convolve_rows(const DepthwiseRows& rows, Index first) {
       const Index left = x.origin(column);
       Vec sums[P][V] = {};
       const auto add_lines = [&](Range inside) TW_INLINE_LAMBDA {
-        Index at = (top + left + inside.begin) * pixels.row_stride + rows.col + first;
-        for (Index line = 0; line < ys.size(); ++line, at += line_stride) {
-          add_line<Taps, Stride>(sums, decode, static_cast<const T*>(pixels.data) + at,
-                                 pixels.row_stride, inside, channels,
-                                 filter + line * Taps * tap_stride, tap_stride);
+        const Index corner = (top + left + inside.begin) * pixels.row_stride + rows.col + first;
+        for (Index slice = 0; slice < slices.taps.size(); ++slice) {
+          Index at = corner + slice * slice_stride;
+          const float* weights = filter + slice * y.kernel * Taps * tap_stride;
+          for (Index line = 0; line < ys.size(); ++line, at += line_stride) {
+            add_line<Taps, Stride>(sums, decode, static_cast<const T*>(pixels.data) + at,
+                                   pixels.row_stride, inside, channels,
+                                   weights + line * Taps * tap_stride, tap_stride);
+          }
         }
       };
       if (left >= 0 && left + kSpan<Taps, Stride> <= x.input) {

@@ -78,11 +78,11 @@ template <LaneInput Mode, int Taps, int Stride, int V> void convolve_row(const D
   Finisher<V, true> finish(*row.epilogue, row.row, row.col, row.cols);
   for (Index pixel = 0; pixel < row.count; pixel += P) {
     Vec sums[P][V] = {};
-    for (Index ky = 0; ky < y.kernel; ++ky) {
+    for (Index line = 0, ky = 0, slice = 0; line < row.slices * y.kernel; ++line) {
       for (Index kx = 0; kx < (Taps == 1 ? x.kernel : 1); ++kx) {
-        const float* input = row.input + ky * y.dilation * row.line_stride +
+        const float* input = row.input + slice + ky * y.dilation * row.line_stride +
                              (pixel * x.stride + kx * x.dilation) * row.pixel_stride;
-        const float* weights = row.weights + (ky * x.kernel + kx) * tap_stride;
+        const float* weights = row.weights + (line * x.kernel + kx) * tap_stride;
         TW_UNROLL
         for (int v = 0; v < V; v += U) {
           const LaneReader<Mode> read(row.channels + v * kLanes);
@@ -92,6 +92,10 @@ template <LaneInput Mode, int Taps, int Stride, int V> void convolve_row(const D
                                       weights + (k * V + v) * kLanes, tap_stride);
           }
         }
+      }
+      if (++ky == y.kernel) {
+        ky = 0;
+        slice += row.slice_stride;
       }
     }
     finish(sums, lesser(P, row.count - pixel));

@@ -63,9 +63,6 @@ private:
 template <class From, class To, class Mover>
 void move_windows(const Mover mover, const From* from, Index step, Index line_stride, Index lines,
                   Index line, To* to, Index row_stride, Index count) {
-  for (Index p = 0; p < count && sizeof(From) > 1; ++p) {
-    mover.pad(to + p * row_stride + lines * line, row_stride - lines * line);
-  }
   for (Index i = 0; i < lines; ++i, from += line_stride, to += line) {
     for (Index p = 0; p < count; ++p) {
       mover.move(from + p * step, to + p * row_stride, line);
@@ -76,8 +73,10 @@ void move_windows(const Mover mover, const From* from, Index step, Index line_st
 template <class From, class To, class Mover>
 void gather_as(const Windows windows, Range pixels, const Destination destination,
                const Mover mover) {
-  const auto& [source, channels, y, x] = windows;
+  const auto& [source, channels, y, x, z] = windows;
   const Index line = x.kernel * channels;
+  const Index slice = y.kernel * line;
+  const Index depth = z.kernel * slice;
   const bool taps_adjoin = x.dilation == 1 && source.row_stride == channels;
   const Index line_stride = y.dilation * x.input * source.row_stride;
   // Under windows in this range of columns and rows there is no padding.
@@ -87,16 +86,34 @@ void gather_as(const Windows windows, Range pixels, const Destination destinatio
   };
   const Range whole_rows = interior(y);
   const Range whole_columns = interior(x);
+  // Integer weights are zero past K, so nothing that lies there can reach a sum.
+  const auto clear = [&](To* row, bool meets_padding) TW_INLINE_LAMBDA {
+    if (meets_padding) {
+      mover.pad(row, destination.row_stride);
+    } else if constexpr (sizeof(From) > 1) {
+      mover.pad(row + depth, destination.row_stride - depth);
+    }
+  };
   To* row = static_cast<To*>(destination.data);
   PixelCursor at(windows, pixels.begin);
   for (Index p = 0; p < pixels.size(); ++p, at.step(windows), row += destination.row_stride) {
+    const Range zs = at.slices.taps;
+    const auto input = [&](Index kz, Index ky, Index kx) TW_INLINE_LAMBDA {
+      const Index pixel =
+          windows.pixel(at.slices.first + (kz - zs.begin) * z.dilation,
+                        y.origin(at.row) + ky * y.dilation, x.origin(at.column) + kx * x.dilation);
+      return static_cast<const From*>(source.data) + pixel * source.row_stride;
+    };
     if (taps_adjoin && whole_rows.contains(at.row) && whole_columns.contains(at.column)) {
       const Index count =
           lesser(lesser(whole_columns.end, x.output) - at.column, pixels.size() - p);
-      const Index first = windows.pixel(at.image, y.origin(at.row), x.origin(at.column));
-      const From* from = static_cast<const From*>(source.data) + first * source.row_stride;
-      move_windows(mover, from, x.stride * channels, line_stride, y.kernel, line, row,
-                   destination.row_stride, count);
+      for (Index i = 0; i < count; ++i) {
+        clear(row + i * destination.row_stride, zs.size() != z.kernel);
+      }
+      for (Index kz = zs.begin; kz < zs.end; ++kz) {
+        move_windows(mover, input(kz, 0, 0), x.stride * channels, line_stride, y.kernel, line,
+                     row + kz * slice, destination.row_stride, count);
+      }
       p += count - 1;
       at.column += count - 1;
       row += (count - 1) * destination.row_stride;
@@ -104,23 +121,18 @@ void gather_as(const Windows windows, Range pixels, const Destination destinatio
     }
     const Range ys = y.taps_within(at.row, 0, y.input);
     const Range xs = x.taps_within(at.column, 0, x.input);
-    // Integer weights are zero past K, so nothing that lies there can reach a sum.
-    if (ys.size() * xs.size() != windows.taps()) {
-      mover.pad(row, destination.row_stride);
-    } else if constexpr (sizeof(From) > 1) {
-      mover.pad(row + y.kernel * line, destination.row_stride - y.kernel * line);
-    }
-    for (Index ky = ys.begin; ky < ys.end; ++ky) {
-      const Index first = windows.pixel(at.image, y.origin(at.row) + ky * y.dilation,
-                                        x.origin(at.column) + xs.begin * x.dilation);
-      const From* from = static_cast<const From*>(source.data) + first * source.row_stride;
-      To* to = row + ky * line + xs.begin * channels;
-      if (taps_adjoin) {
-        mover.move(from, to, xs.size() * channels);
-        continue;
-      }
-      for (Index i = 0; i < xs.size(); ++i) {
-        mover.move(from + i * x.dilation * source.row_stride, to + i * channels, channels);
+    clear(row, zs.size() * ys.size() * xs.size() != windows.taps());
+    for (Index kz = zs.begin; kz < zs.end; ++kz) {
+      for (Index ky = ys.begin; ky < ys.end; ++ky) {
+        const From* from = input(kz, ky, xs.begin);
+        To* to = row + kz * slice + ky * line + xs.begin * channels;
+        if (taps_adjoin) {
+          mover.move(from, to, xs.size() * channels);
+          continue;
+        }
+        for (Index i = 0; i < xs.size(); ++i) {
+          mover.move(from + i * x.dilation * source.row_stride, to + i * channels, channels);
+        }
       }
     }
   }

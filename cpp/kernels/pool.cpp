@@ -1,4 +1,4 @@
-// Max and average pooling of channels-last images.
+// Max and average pooling of channels-last images and volumes.
 #include "kernels/rows.h"
 #include "kernels/vector_kernels.h"
 
@@ -8,8 +8,10 @@ namespace {
 // The taps of one window that lie inside the image.
 template <class T> struct Patch {
   const T* first;
+  Index slices;
   Index rows;
   Index columns;
+  Index slice_stride;
   Index row_stride;
   Index column_stride;
   Decoder<T> decode;
@@ -24,13 +26,15 @@ TW_INLINE void pool_channels(const Patch<T>& patch, Index channel, Index count, 
   for (int v = 0; v < V; ++v) {
     pooled[v] = splat(Maximum ? -kInfinity : 0.0F);
   }
-  for (Index row = 0; row < patch.rows; ++row) {
-    for (Index column = 0; column < patch.columns; ++column) {
-      const T* from = patch.first + row * patch.row_stride + column * patch.column_stride + channel;
-      TW_UNROLL
-      for (int v = 0; v < V; ++v) {
-        const Vec x = patch.decode(load(from + v * kLanes, count - v * kLanes));
-        pooled[v] = Maximum ? maximum(pooled[v], x) : pooled[v] + x;
+  for (Index slice = 0; slice < patch.slices; ++slice) {
+    for (Index row = 0; row < patch.rows; ++row) {
+      const T* from = patch.first + slice * patch.slice_stride + row * patch.row_stride + channel;
+      for (Index column = 0; column < patch.columns; ++column, from += patch.column_stride) {
+        TW_UNROLL
+        for (int v = 0; v < V; ++v) {
+          const Vec x = patch.decode(load(from + v * kLanes, count - v * kLanes));
+          pooled[v] = Maximum ? maximum(pooled[v], x) : pooled[v] + x;
+        }
       }
     }
   }
@@ -52,22 +56,25 @@ TW_INLINE Index taps_with_padding(const WindowAxis& axis, Index position) {
 template <bool Maximum, class T>
 void pool_as(PoolKind kind, const Windows windows, Range pixels, const Destination to) {
   constexpr int kVectors = 4;
-  const auto& [source, channels, y, x] = windows;
+  const auto& [source, channels, y, x, z] = windows;
   PixelCursor at(windows, pixels.begin);
   for (Index p = pixels.begin; p < pixels.end; ++p, at.step(windows)) {
     const Range ys = y.taps_within(at.row, 0, y.input);
     const Range xs = x.taps_within(at.column, 0, x.input);
-    const Index first = windows.pixel(at.image, y.origin(at.row) + ys.begin * y.dilation,
+    const Index first = windows.pixel(at.slices.first, y.origin(at.row) + ys.begin * y.dilation,
                                       x.origin(at.column) + xs.begin * x.dilation);
     const Patch<T> patch{static_cast<const T*>(source.data) + first * source.row_stride,
+                         at.slices.taps.size(),
                          ys.size(),
                          xs.size(),
+                         windows.slice_stride(),
                          y.dilation * x.input * source.row_stride,
                          x.dilation * source.row_stride,
                          Decoder<T>(source)};
     const Index terms = kind == PoolKind::average_with_padding
-                            ? taps_with_padding(y, at.row) * taps_with_padding(x, at.column)
-                            : ys.size() * xs.size();
+                            ? taps_with_padding(z, at.image % z.output) *
+                                  taps_with_padding(y, at.row) * taps_with_padding(x, at.column)
+                            : patch.slices * patch.rows * patch.columns;
     const float scale = 1.0F / static_cast<float>(greater(terms, 1));
     const Destination pixel = offset(to, p, 0);
     Index channel = 0;

@@ -24,6 +24,8 @@ void largest_magnitudes(const Source& x, std::uint32_t* to, Index rows, Index co
 
 void blend(ReduceKind kind, const Source& x, const Tap* taps, Index count, const Destination& to,
            Index rows, Index cols);
+void sample_pixels(const Sampling& how, const Points& points, float* to, Index row_stride);
+void sample_planes(const Sampling& how, const Points& points, float* to, Index row_stride);
 void pool(PoolKind kind, const Windows& windows, Range pixels, const Destination& to);
 
 const float* cell(CellStage stage, const CellRow& row);

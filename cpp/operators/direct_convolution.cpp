@@ -22,7 +22,7 @@ public:
     const WeightFormat& format = weights_->format();
     require(&format == &cpu.kernels->direct_float32 || &format == &cpu.kernels->direct_float16,
             "the weights are packed for the direct kernel");
-    const Index outputs = output.view.extent(3);
+    const Index outputs = output.view.extent(-1);
     require(groups > 0 && outputs % groups == 0 && windows_.channels % groups == 0 &&
                 windows_.channels <= UINT32_MAX,
             "groups divide the channels");
@@ -39,10 +39,7 @@ public:
     in_place_ = lane_input_ == LaneInput::own && DepthwiseRows::serves(windows_.x);
     choose_patch();
     // Any vector read at a channel of the last pixel stays within the slack.
-    patch_at_ = footprint_.scratch.add(
-        in_place_
-            ? 0
-            : checked_product(windows_.y.span(patch_rows_), line_stride_, kFloat) + kCacheLine);
+    patch_at_ = footprint_.scratch.add(in_place_ ? 0 : patch_bytes() + kCacheLine);
     lanes_at_ = footprint_.scratch.add(format.nr * Index{sizeof(std::uint32_t)});
     filters_at_ = footprint_.scratch.add(
         format.type == DType::float32 ? 0 : weights_->depth() * format.nr * kFloat);
@@ -69,8 +66,12 @@ public:
         if (in_place_) {
           convolve_in_place(windows, patch, packed, epilogue, memory.scratch(tasks));
         } else {
-          copy_patch(windows.pixels, patch, memory.scratch(tasks));
-          convolve(patch, packed, epilogue, memory.scratch(tasks));
+          const Slices slices = windows_.under(patch.image);
+          auto* copy = reinterpret_cast<float*>(memory.scratch(tasks) + patch_at_);
+          for (Index i = 0; i < slices.taps.size(); ++i, copy += slice_stride()) {
+            copy_patch(windows.pixels, slices.first + i * windows_.z.dilation, patch, copy);
+          }
+          convolve(patch, slices.taps, packed, epilogue, memory.scratch(tasks));
         }
       }
     });
@@ -114,9 +115,15 @@ private:
   }
 
   Index patches() const {
-    return x_.extent(0) * ceil_div(windows_.y.output, patch_rows_) *
+    return x_.extent(0) * windows_.z.output * ceil_div(windows_.y.output, patch_rows_) *
            ceil_div(windows_.x.output, patch_columns_) *
            ceil_div(weights_->panels(), patch_panels_);
+  }
+
+  Index slice_stride() const { return checked_product(windows_.y.span(patch_rows_), line_stride_); }
+
+  Index patch_bytes() const {
+    return checked_product(lesser(windows_.z.kernel, windows_.z.input), slice_stride(), kFloat);
   }
 
   void measure_patch() {
@@ -146,8 +153,7 @@ private:
     measure_patch();
     // Each patch copies the rows that it shares with its neighbour, so it has more of its own.
     const Index fewest_rows = 2 * greater((y.span(1) - y.stride) / y.stride, 1);
-    while (patch_rows_ >= 2 * fewest_rows &&
-           checked_product(y.span(patch_rows_), line_stride_, kFloat) > cpu_.l2_bytes / 4) {
+    while (patch_rows_ >= 2 * fewest_rows && patch_bytes() > cpu_.l2_bytes / 4) {
       patch_rows_ = ceil_div(patch_rows_, 2);
     }
     while (patches() < wanted && (patch_rows_ > 1 || patch_panels_ > 1)) {
@@ -157,13 +163,12 @@ private:
     measure_patch();
   }
 
-  void copy_patch(const Source& pixels, const Patch& patch, std::byte* scratch) const {
+  void copy_patch(const Source& pixels, Index image, const Patch& patch, float* line) const {
     const Range channels = channels_under(patch.panels);
     const Index left = windows_.x.origin(patch.columns.begin);
     const Index width = windows_.x.span(patch.columns.size());
     const Range inside{std::clamp<Index>(-left, 0, width),
                        std::clamp<Index>(windows_.x.input - left, 0, width)};
-    auto* line = reinterpret_cast<float*>(scratch + patch_at_);
     const auto zero = [&](Index begin, Index end) {
       std::memset(line + begin * pixel_stride_, 0, (end - begin) * pixel_stride_ * kFloat);
     };
@@ -175,7 +180,7 @@ private:
       }
       zero(0, inside.begin);
       cpu_.kernels->copy(
-          offset(pixels, windows_.pixel(patch.image, row, left + inside.begin), channels.begin),
+          offset(pixels, windows_.pixel(image, row, left + inside.begin), channels.begin),
           {line + inside.begin * pixel_stride_, DType::float32, pixel_stride_}, inside.size(),
           channels.size());
       zero(inside.end, width);
@@ -207,13 +212,15 @@ private:
     }
   }
 
-  void convolve(const Patch& patch, const std::byte* packed, const Epilogue& epilogue,
+  void convolve(const Patch& patch, Range slices, const std::byte* packed, const Epilogue& epilogue,
                 std::byte* scratch) const {
     const WeightFormat& format = weights_->format();
     auto* lanes = reinterpret_cast<std::uint32_t*>(scratch + lanes_at_);
     DirectRow row{};
     row.pixel_stride = pixel_stride_;
     row.line_stride = line_stride_;
+    row.slice_stride = slice_stride();
+    row.slices = slices.size();
     row.windows = &windows_;
     row.group_depth = group_depth_;
     row.lane_input = lane_input_;
@@ -224,7 +231,9 @@ private:
       row.col = panel * format.nr;
       row.cols = weights_->panel_cols(panel);
       map_lanes(row.col, row.cols, channels_under(patch.panels).begin, lanes);
-      row.weights = filters(packed, panel, scratch);
+      row.weights = filters(packed, panel, scratch) + slices.begin * windows_.slice_taps() *
+                                                          group_depth_ *
+                                                          weights_->panel_width(panel);
       row.input = reinterpret_cast<const float*>(scratch + patch_at_);
       for (Index y = patch.rows.begin; y < patch.rows.end; ++y) {
         row.row = (patch.image * windows_.y.output + y) * windows_.x.output + patch.columns.begin;

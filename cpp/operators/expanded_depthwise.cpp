@@ -171,6 +171,9 @@ private:
 } // namespace
 
 bool serves_expansion(const Cpu& cpu, const GemmKernel& kernel, const Window& window) {
+  if (!window.has_axes(2)) {
+    return false;
+  }
   const WindowAxis x{
       .kernel = window.kernel[1], .stride = window.stride[1], .dilation = window.dilation[1]};
   const bool whole_panels = kernel.b.nr % cpu.kernels->direct_float32.nr == 0;

@@ -10,7 +10,7 @@ Windows group_windows(const Window& window, const View& x, const Weights& weight
                       const View& out) {
   Windows windows = windows_between(window, x, out);
   const Index groups = weights.batches();
-  require(out.elements != 0 && out.extent(3) == groups * weights.cols() &&
+  require(out.elements != 0 && out.extent(-1) == groups * weights.cols() &&
               windows.channels % groups == 0,
           "groups divide the channels");
   windows.channels /= groups;
@@ -25,7 +25,7 @@ public:
       : ProductOperator(cpu), x_(x), output_(output),
         windows_(group_windows(window, x, *weights, output.view)),
         strides_(output.matrix_strides()), group_outputs_(weights->cols()),
-        driver_(cpu, kernel, windows_, output.view.elements / output.view.extent(3),
+        driver_(cpu, kernel, windows_, output.view.elements / output.view.extent(-1),
                 weights->batches(), weights, footprint_) {
     footprint_.reads_floats_or_bytes(x);
     output.declare(footprint_, kernel.sum_type == DType::int32);

@@ -54,10 +54,12 @@ bool GemmDriver::weights_stay() const { return weights_->panel_offset(1, 0) <= c
 
 // The first byte of A that the windows from `row` on have not been over yet.
 const std::byte* GemmDriver::fresh_input(const void* a, Index row) const {
-  const auto& [source, channels, y, x] = windows_;
+  const auto& [source, channels, y, x, z] = windows_;
   const PixelCursor at(windows_, lesser(row, rows_ - 1));
+  const Index taps = at.slices.taps.size();
+  const Index last_slice = taps > 0 ? at.slices.first + (taps - 1) * z.dilation : 0;
   const Index pixel =
-      windows_.pixel(at.image, std::clamp<Index>(y.origin(at.row) + y.span(1) - 1, 0, y.input),
+      windows_.pixel(last_slice, std::clamp<Index>(y.origin(at.row) + y.span(1) - 1, 0, y.input),
                      std::clamp<Index>(x.origin(at.column), 0, x.input));
   return static_cast<const std::byte*>(advance(a, source.type, pixel * source.row_stride));
 }
@@ -84,7 +86,7 @@ Index GemmDriver::choose_row_blocks() const {
 
 void GemmDriver::point_at_windows(const Windows& windows, Range rows, const void* zeros,
                                   const void** table) const {
-  const auto [source, channels, y, x] = windows;
+  const auto [source, channels, y, x, z] = windows;
   const auto* image = static_cast<const std::byte*>(source.data);
   const Index pixel_bytes = source.row_stride * size_of(source.type);
   const Index step = x.stride * pixel_bytes;
@@ -93,14 +95,18 @@ void GemmDriver::point_at_windows(const Windows& windows, Range rows, const void
   for (Index done = 0; done < rows.size();) {
     const Index count = lesser(rows.size() - done, x.output - at.column);
     const void** entry = table + done;
-    for (Index ky = 0; ky < y.kernel; ++ky) {
-      const Index row = y.origin(at.row) + ky * y.dilation;
-      const Index width = row >= 0 && row < y.input ? x.input : 0;
-      for (Index kx = 0; kx < x.kernel; ++kx, entry += block_rows_) {
-        Index column = x.origin(at.column) + kx * x.dilation;
-        Index place = windows.pixel(at.image, row, column) * pixel_bytes;
-        for (Index i = 0; i < count; ++i, column += x.stride, place += step) {
-          entry[i] = column >= 0 && column < width ? image + place : zeros;
+    for (Index kz = 0; kz < z.kernel; ++kz) {
+      const Index slice = at.slices.first + (kz - at.slices.taps.begin) * z.dilation;
+      const Index height = at.slices.taps.contains(kz) ? y.input : 0;
+      for (Index ky = 0; ky < y.kernel; ++ky) {
+        const Index row = y.origin(at.row) + ky * y.dilation;
+        const Index width = row >= 0 && row < height ? x.input : 0;
+        for (Index kx = 0; kx < x.kernel; ++kx, entry += block_rows_) {
+          Index column = x.origin(at.column) + kx * x.dilation;
+          Index place = windows.pixel(slice, row, column) * pixel_bytes;
+          for (Index i = 0; i < count; ++i, column += x.stride, place += step) {
+            entry[i] = column >= 0 && column < width ? image + place : zeros;
+          }
         }
       }
     }

@@ -1,5 +1,6 @@
 // Every operator of the CPU back end. Images are views with the axes (batch, height, width,
-// channels) and evenly spaced pixels. Each function checks its shapes and throws if they disagree.
+// channels) and evenly spaced pixels; a volume has its slices after the batch. Each function checks
+// its shapes and throws if they disagree.
 #pragma once
 
 #include <memory>
@@ -45,7 +46,7 @@ OperatorPtr make_pool(const Cpu& cpu, PoolKind kind, const Window& window, const
 OperatorPtr make_matmul(const Cpu& cpu, const GemmKernel& kernel, const View& a,
                         const WeightsPtr& weights, const Dims& batches, const Output& output);
 
-// The weights have a batch for each group, and K runs over filter rows, columns and channels.
+// The weights have a batch for each group, and K runs over the taps and then the channels.
 OperatorPtr make_gemm_convolution(const Cpu& cpu, const GemmKernel& kernel, const Window& window,
                                   const View& x, const WeightsPtr& weights, const Output& output);
 

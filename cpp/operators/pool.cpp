@@ -9,7 +9,7 @@ public:
   Pool(const Cpu& cpu, PoolKind kind, const Window& window, const View& x, const View& to)
       : CpuOperator(cpu), kind_(kind), x_(x), to_(to), windows_(windows_between(window, x, to)),
         to_stride_(to.row_stride()) {
-    require(x.extent(3) == to.extent(3), "pooling keeps the channels");
+    require(x.extent(-1) == to.extent(-1), "pooling keeps the channels");
     footprint_.reads_floats_or_bytes(x);
     footprint_.writes_floats_or_bytes(to);
   }

@@ -1,12 +1,22 @@
 #include "operators/windows.h"
 
+#include <algorithm>
+#include <array>
+
 #include "core/check.h"
 
 namespace tilework {
 
+bool Window::has_axes(int count) const {
+  return std::ranges::all_of(std::array{&kernel, &stride, &dilation, &pad_before, &pad_after},
+                             [&](const Dims* sizes) { return std::ssize(*sizes) == count; });
+}
+
 Windows windows_between(const Window& window, const View& x, const View& to) {
-  require(x.rank() == 4 && to.rank() == 4 && x.extent(0) == to.extent(0),
-          "input and output are the same batch of images");
+  const int axes = x.rank() - 2;
+  require((axes == 2 || axes == 3) && to.rank() == x.rank() && x.extent(0) == to.extent(0),
+          "input and output are the same batch of images or volumes");
+  require(window.has_axes(axes), "the window has the axes of its input");
   require(x.dense_rows() && to.dense_rows(), "images are channels-last");
   const auto axis = [&](int i) {
     const WindowAxis axis{x.extent(i + 1),    to.extent(i + 1),   window.kernel[i],
@@ -20,8 +30,14 @@ Windows windows_between(const Window& window, const View& x, const View& to) {
     checked_product(greater(axis.pad_before, axis.pad_after), 1);
     return axis;
   };
-  checked_product(window.kernel[0], window.kernel[1]);
-  return {{nullptr, x.type, x.row_stride(), 1, x.quantization}, x.extent(3), axis(0), axis(1)};
+  const Windows windows{.pixels = {nullptr, x.type, x.row_stride(), 1, x.quantization},
+                        .channels = x.extent(-1),
+                        .y = axis(axes - 2),
+                        .x = axis(axes - 1),
+                        .z = axes == 3 ? axis(0) : WindowAxis{}};
+  checked_product(windows.z.kernel, windows.y.kernel, windows.x.kernel);
+  checked_product(windows.z.dilation, x.extent(-3), x.extent(-2), windows.pixels.row_stride);
+  return windows;
 }
 
 } // namespace tilework

@@ -1,19 +1,19 @@
 #pragma once
 
-#include <array>
-
 #include "kernels/contract.h"
 #include "runtime/view.h"
 
 namespace tilework {
 
-// A sliding window: each pair is (rows, columns).
+// A sliding window: each list is (rows, columns), or (slices, rows, columns).
 struct Window {
-  std::array<Index, 2> kernel;
-  std::array<Index, 2> stride;
-  std::array<Index, 2> dilation;
-  std::array<Index, 2> pad_before;
-  std::array<Index, 2> pad_after;
+  Dims kernel;
+  Dims stride;
+  Dims dilation;
+  Dims pad_before;
+  Dims pad_after;
+
+  bool has_axes(int count) const;
 };
 
 // The geometry of `window` going from images `x` to images `to`; the address is left null.

@@ -5,6 +5,9 @@
 // A small image has too few such tasks for many threads. Then each of the three stages is a job of
 // its own over the shared workspace, where every position of every panel is a task.
 //
+// Each slice of a volume is transformed as an image, and the taps across slices are segments of K.
+// A block runs through many slices, so that one transformed tile serves all the taps that read it.
+//
 // Tiles whose values would spoil each other's outputs are left to winograd_guard.h.
 #include <algorithm>
 #include <array>
@@ -22,7 +25,12 @@ namespace {
 
 constexpr int kMostPositions = 64;
 
+constexpr Index kMostSlices = 16; // Of a block.
+
+// Over each image by itself.
 Windows tiles_of(Windows windows, const WinogradKernel& tile) {
+  require(windows.z.stride == 1 && windows.z.dilation == 1, "the window moves a slice at a time");
+  windows.z = {};
   for (WindowAxis* axis : {&windows.y, &windows.x}) {
     require(axis->kernel == tile.taps && axis->stride == 1 && axis->dilation == 1,
             "the window suits the Winograd tile");
@@ -33,6 +41,15 @@ Windows tiles_of(Windows windows, const WinogradKernel& tile) {
   return windows;
 }
 
+// A stack is the tiles at one place in all the slices of a volume. A block has a row for each of
+// its tiles, slice by slice.
+struct Block {
+  Range stacks;
+  Range slices;
+
+  Index rows() const { return stacks.size() * slices.size(); }
+};
+
 class WinogradConvolution final : public ProductOperator {
 public:
   WinogradConvolution(const Cpu& cpu, const GemmKernel& kernel, const WinogradKernel& tile,
@@ -41,24 +58,32 @@ public:
                       const Output& output)
       : ProductOperator(cpu), kernel_(&kernel), tile_(&tile), x_(x), output_(output),
         weights_(std::move(weights)), strides_(output.matrix_strides()),
-        tiles_(tiles_of(windows_between(window, x, output.view), tile)),
-        tile_count_(x.extent(0) * tiles_.y.output * tiles_.x.output),
+        windows_(windows_between(window, x, output.view)), tiles_(tiles_of(windows_, tile)),
+        stacks_(x.extent(0) * tiles_.y.output * tiles_.x.output),
         depth_(round_up(tiles_.channels, kernel.b.kr)),
         row_stride_(round_up(depth_, kCacheLine / size_of(kernel.a_type))),
         threads_(threads_for(cpu, static_cast<double>(weights_->bytes()) *
-                                      static_cast<double>(tile_count_ + 4) / 128)),
-        blocks_(choose_blocks()), staged_(blocks_ * weights_->panels() < threads_),
-        block_tiles_(ceil_div(tile_count_, blocks_)), sweep_(cpu, kernel, 1, depth_, block_tiles_),
-        input_stride_(staggered(checked_product(block_tiles_, row_stride_), kernel.a_type)),
+                                      static_cast<double>(stacks_ * windows_.z.output + 4) / 128)),
+        slice_blocks_(choose_slice_blocks()),
+        block_slices_(ceil_div(windows_.z.output, slice_blocks_)),
+        stack_blocks_(choose_stack_blocks()), blocks_(stack_blocks_ * slice_blocks_),
+        staged_(blocks_ * weights_->panels() < threads_),
+        block_tiles_(ceil_div(stacks_, stack_blocks_) * block_slices_),
+        block_inputs_(ceil_div(stacks_, stack_blocks_) *
+                      lesser(windows_.z.span(block_slices_), windows_.z.input)),
+        sweep_(cpu, kernel, windows_.z.kernel, depth_, block_tiles_),
+        input_stride_(staggered(checked_product(block_inputs_, row_stride_), kernel.a_type)),
         product_stride_(staggered(block_tiles_ * kernel.b.nr, DType::float32)),
-        guard_(cpu, plain_kernel, windows_between(window, x, output.view), tiles_, x.extent(0),
-               filters, footprint_) {
+        guard_(cpu, plain_kernel, windows_, tiles_, x.extent(0), filters, footprint_) {
     const Index positions = tiles_.taps();
+    require(windows_.z.kernel == 1 || depth_ == tiles_.channels,
+            "each slice fills whole steps of K");
     require(&weights_->format() == &kernel.b && kernel.a_type != DType::float16 &&
                 is_vector_float(kernel.a_type),
             "the weights are packed for this kernel, and it reads FP32 or BF16");
-    require(weights_->batches() == positions && weights_->depth() == tiles_.channels &&
-                weights_->cols() == output.view.extent(3) && filters->cols() == weights_->cols(),
+    require(weights_->batches() == positions &&
+                weights_->depth() == windows_.z.kernel * tiles_.channels &&
+                weights_->cols() == output.view.extent(-1) && filters->cols() == weights_->cols(),
             "the weights match the tile and the channels");
     footprint_.reads(x);
     output.declare(footprint_);
@@ -67,10 +92,11 @@ public:
     Regions& stages = staged_ ? footprint_.workspace : scratch;
     input_bytes_ = checked_product(positions, input_stride_, size_of(kernel.a_type));
     product_bytes_ = positions * product_stride_ * Index{sizeof(float)};
-    zeros_at_ = scratch.add(tiles_.channels * size_of(x.type));
+    zeros_at_ = scratch.add(depth_ * Index{sizeof(float)});
     inputs_at_ = stages.add(checked_product(staged_ ? blocks_ : 1, input_bytes_));
     packed_at_ = scratch.add(checked_product(positions, sweep_.packed_rows_bytes()));
-    table_at_ = scratch.add(positions * block_tiles_ * Index{sizeof(void*)});
+    table_at_ =
+        scratch.add(checked_product(positions, windows_.z.kernel, block_tiles_, sizeof(void*)));
     products_at_ =
         stages.add(checked_product(staged_ ? blocks_ * weights_->panels() : 1, product_bytes_));
     sums_at_ = scratch.add(sweep_.sums_bytes());
@@ -96,21 +122,22 @@ private:
       std::array<RowTable, kMostPositions> rows{};
       Index ready = -1;
       while (const auto task = tasks.claim()) {
-        const Range tiles = block(*task / panels);
-        if (std::all_of(unstable + tiles.begin, unstable + tiles.end, std::identity{})) {
+        const Block tiles = block(*task / panels);
+        if (all_unstable(tiles, unstable)) {
           continue;
         }
         if (std::exchange(ready, *task / panels) != *task / panels) {
-          transform_inputs(memory[x_], tiles, inputs, scratch);
+          const Block read = inputs_under(tiles);
+          transform_inputs(memory[x_], read, {0, read.rows()}, inputs, scratch);
           for (Index position = 0; position < tiles_.taps(); ++position) {
-            rows[position] = rows_at(position, tiles.size(), inputs, scratch);
+            rows[position] = rows_at(position, tiles, inputs, scratch);
           }
         }
         for (Index position = 0; position < tiles_.taps(); ++position) {
-          multiply(rows[position], tiles.size(), packed, position, *task % panels, products,
+          multiply(rows[position], tiles.rows(), packed, position, *task % panels, products,
                    scratch);
         }
-        transform_products(tiles, unstable, products, *task % panels, epilogue);
+        transform_products(tiles, {0, tiles.rows()}, unstable, products, *task % panels, epilogue);
       }
     });
   }
@@ -132,59 +159,121 @@ private:
         }
       });
     };
-    const auto one_of = [](Range tiles, Index row) {
-      return Range{tiles.begin + row, lesser(tiles.begin + row + 1, tiles.end)};
+    const auto one_of = [](const Block& tiles, Index row) {
+      return Range{row, lesser(row + 1, tiles.rows())};
     };
 
-    stage(block_tiles_, [&](Index number, Range tiles, Index row, std::byte* scratch) {
-      transform_inputs(memory[x_], one_of(tiles, row),
-                       inputs(number) + row * row_stride_ * size_of(kernel_->a_type), scratch);
+    stage(block_inputs_, [&](Index number, const Block& tiles, Index row, std::byte* scratch) {
+      const Block read = inputs_under(tiles);
+      transform_inputs(memory[x_], read, one_of(read, row), inputs(number), scratch);
     });
-    stage(panels * tiles_.taps(), [&](Index number, Range tiles, Index part, std::byte* scratch) {
-      const Index position = part % tiles_.taps();
-      const Index panel = part / tiles_.taps();
-      multiply(rows_at(position, tiles.size(), inputs(number), scratch), tiles.size(), packed,
-               position, panel, products(number, panel), scratch);
-    });
-    stage(panels * block_tiles_, [&](Index number, Range tiles, Index part, std::byte*) {
-      const Index row = part % block_tiles_;
+    stage(panels * tiles_.taps(),
+          [&](Index number, const Block& tiles, Index part, std::byte* scratch) {
+            const Index position = part % tiles_.taps();
+            const Index panel = part / tiles_.taps();
+            clear_zeros(scratch);
+            multiply(rows_at(position, tiles, inputs(number), scratch), tiles.rows(), packed,
+                     position, panel, products(number, panel), scratch);
+          });
+    stage(panels * block_tiles_, [&](Index number, const Block& tiles, Index part, std::byte*) {
       const Index panel = part / block_tiles_;
-      transform_products(one_of(tiles, row), unstable,
-                         products(number, panel) + row * kernel_->b.nr * sizeof(float), panel,
-                         epilogue);
+      transform_products(tiles, one_of(tiles, part % block_tiles_), unstable,
+                         products(number, panel), panel, epilogue);
     });
   }
 
-  Range block(Index number) const { return share(tile_count_, blocks_, number); }
+  Block block(Index number) const {
+    return {share(stacks_, stack_blocks_, number / slice_blocks_),
+            share(windows_.z.output, slice_blocks_, number % slice_blocks_)};
+  }
+
+  Block inputs_under(const Block& tiles) const {
+    const WindowAxis& z = windows_.z;
+    const Index first = z.origin(tiles.slices.begin);
+    return {tiles.stacks,
+            {std::clamp<Index>(first, 0, z.input),
+             std::clamp<Index>(first + z.span(tiles.slices.size()), 0, z.input)}};
+  }
+
+  // Calls visit(first row, tiles) for each run of `rows` whose tiles are neighbours in one image.
+  // Each volume has this many `slices`.
+  void for_each_run(const Block& tiles, Range rows, Index slices, auto visit) const {
+    const Index per_image = tiles_.y.output * tiles_.x.output;
+    for (Index row = rows.begin; row < rows.end;) {
+      const Index stack = tiles.stacks.begin + row % tiles.stacks.size();
+      const Index image =
+          stack / per_image * slices + tiles.slices.begin + row / tiles.stacks.size();
+      const Index first = image * per_image + stack % per_image;
+      const Index count =
+          std::min({rows.end - row, tiles.stacks.end - stack, per_image - stack % per_image});
+      visit(row, Range{first, first + count});
+      row += count;
+    }
+  }
+
+  bool all_unstable(const Block& tiles, const bool* unstable) const {
+    bool all = true;
+    for_each_run(tiles, {0, tiles.rows()}, windows_.z.output, [&](Index, Range run) {
+      all = all && std::all_of(unstable + run.begin, unstable + run.end, std::identity{});
+    });
+    return all;
+  }
+
+  Index choose_slice_blocks() const {
+    require(output_.view.elements > 0, "an operator's output is not empty");
+    return ceil_div(windows_.z.output, kMostSlices);
+  }
 
   // Each block reads all the weights again, so it has enough rows to hide that, and beyond those
   // as many as leave its transformed inputs in L2.
-  Index choose_blocks() const {
-    require(tile_count_ > 0 && weights_->cols() > 0, "an operator's output is not empty");
+  Index choose_stack_blocks() const {
     constexpr Index kFewestTiles = 30;
     constexpr Index kMostTiles = 48;
     const Index mr = kernel_->mr;
     const Index tile_bytes = greater(tiles_.taps() * row_stride_ * size_of(kernel_->a_type), 1);
     const Index fitting = cpu_.l2_bytes / 2 / tile_bytes / mr * mr;
     const Index height = std::clamp(fitting, round_up(kFewestTiles, mr), round_up(kMostTiles, mr));
-    const Index blocks = ceil_div(tile_count_, height);
+    const Index blocks = ceil_div(stacks_, ceil_div(height, block_slices_));
     // Threads that share a block each transform it, so they get whole blocks where that is cheap.
     const bool share_blocks = blocks < threads_ && weights_->panels() >= 4 * Index{threads_};
-    return share_blocks ? blocks : lesser(round_up(blocks, threads_), ceil_div(tile_count_, mr));
+    const Index most = ceil_div(stacks_, ceil_div(mr, block_slices_));
+    return share_blocks ? blocks : lesser(round_up(blocks, threads_), most);
   }
 
-  void transform_inputs(const void* x, Range tiles, std::byte* inputs, std::byte* scratch) const {
-    std::memset(scratch + zeros_at_, 0, tiles_.channels * size_of(x_.type));
-    tile_->transform_input(at_address(tiles_, x), tiles, scratch + zeros_at_,
-                           {inputs, kernel_->a_type, row_stride_}, input_stride_, depth_);
+  // They stand for a pixel of the padding, and for a transformed tile of it.
+  void clear_zeros(std::byte* scratch) const {
+    std::memset(scratch + zeros_at_, 0, depth_ * sizeof(float));
   }
 
-  RowTable rows_at(Index position, Index count, const std::byte* inputs, std::byte* scratch) const {
-    auto* table = reinterpret_cast<const void**>(scratch + table_at_) + position * block_tiles_;
-    for (Index row = 0; row < count; ++row) {
-      table[row] = advance(inputs, kernel_->a_type, position * input_stride_ + row * row_stride_);
+  void transform_inputs(const void* x, const Block& read, Range rows, std::byte* inputs,
+                        std::byte* scratch) const {
+    clear_zeros(scratch);
+    const Destination matrix{inputs, kernel_->a_type, row_stride_};
+    for_each_run(read, rows, windows_.z.input, [&](Index row, Range run) {
+      tile_->transform_input(at_address(tiles_, x), run, scratch + zeros_at_,
+                             offset(matrix, row, 0), input_stride_, depth_);
+    });
+  }
+
+  RowTable rows_at(Index position, const Block& tiles, const std::byte* inputs,
+                   std::byte* scratch) const {
+    const WindowAxis& z = windows_.z;
+    const Block read = inputs_under(tiles);
+    const Range transformed{0, read.rows()};
+    auto* table =
+        reinterpret_cast<const void**>(scratch + table_at_) + position * z.kernel * block_tiles_;
+    for (Index tap = 0; tap < z.kernel; ++tap) {
+      const Index shift =
+          (z.origin(tiles.slices.begin) + tap - read.slices.begin) * tiles.stacks.size();
+      for (Index row = 0; row < tiles.rows(); ++row) {
+        table[tap * block_tiles_ + row] =
+            transformed.contains(row + shift)
+                ? advance(inputs, kernel_->a_type,
+                          position * input_stride_ + (row + shift) * row_stride_)
+                : scratch + zeros_at_;
+      }
     }
-    return sweep_.prepare(table, block_tiles_, count,
+    return sweep_.prepare(table, block_tiles_, tiles.rows(),
                           scratch + packed_at_ + position * sweep_.packed_rows_bytes());
   }
 
@@ -206,16 +295,18 @@ private:
   }
 
   // Unstable tiles are not written, since the output may be the residual that they still need.
-  void transform_products(Range tiles, const bool* unstable, const std::byte* products, Index panel,
-                          const Epilogue& epilogue) const {
-    const Source rows{products, DType::float32, kernel_->b.nr};
-    for (Index first = tiles.begin; first < tiles.end;) {
-      const Index end = std::find(unstable + first, unstable + tiles.end, true) - unstable;
-      tile_->transform_output(tiles_, {first, end}, offset(rows, first - tiles.begin, 0),
-                              product_stride_, output_.view.extent(1), output_.view.extent(2),
-                              epilogue, panel * kernel_->b.nr, weights_->panel_cols(panel));
-      first = end + 1;
-    }
+  void transform_products(const Block& tiles, Range rows, const bool* unstable,
+                          const std::byte* products, Index panel, const Epilogue& epilogue) const {
+    const Source matrix{products, DType::float32, kernel_->b.nr};
+    for_each_run(tiles, rows, windows_.z.output, [&](Index row, Range run) {
+      for (Index first = run.begin; first < run.end;) {
+        const Index end = std::find(unstable + first, unstable + run.end, true) - unstable;
+        tile_->transform_output(tiles_, {first, end}, offset(matrix, row + first - run.begin, 0),
+                                product_stride_, windows_.y.output, windows_.x.output, epilogue,
+                                panel * kernel_->b.nr, weights_->panel_cols(panel));
+        first = end + 1;
+      }
+    });
   }
 
   const GemmKernel* kernel_;
@@ -224,14 +315,19 @@ private:
   Output output_;
   WeightsPtr weights_;
   Output::Strides strides_;
+  Windows windows_;
   Windows tiles_;
-  Index tile_count_;
+  Index stacks_;
   Index depth_;
   Index row_stride_;
   int threads_;
+  Index slice_blocks_;
+  Index block_slices_;
+  Index stack_blocks_;
   Index blocks_;
   bool staged_;
   Index block_tiles_;
+  Index block_inputs_; // The tiles that a block transforms.
   PanelSweep sweep_;
   Index input_stride_; // Between the matrices of two positions.
   Index product_stride_;

@@ -31,7 +31,7 @@ struct Extremes {
   std::uint32_t most = 0;
 };
 
-// Of the magnitudes under one window, or one tile.
+// Of the magnitudes under one window, or one tile, of an image of the output.
 Extremes extremes(const std::uint32_t* magnitudes, const Windows& windows, Index image, Index row,
                   Index column) {
   const Range rows = inputs_under(windows.y, row);
@@ -52,6 +52,10 @@ bool every_window_meets_the_image(const Windows& windows) {
   });
 }
 
+bool spans_slices(const Windows& windows) {
+  return windows.z.kernel > 1 || windows.z.output != windows.z.input;
+}
+
 // Runs work(range) over [0, count) in parallel, where one element takes about `cycles`.
 void in_ranges(const Cpu& cpu, Index count, Index cycles, FunctionRef<void(Range)> work) {
   constexpr Index kTaskCycles = 4000;
@@ -66,17 +70,22 @@ void in_ranges(const Cpu& cpu, Index count, Index cycles, FunctionRef<void(Range
 } // namespace
 
 WinogradGuard::WinogradGuard(const Cpu& cpu, const GemmKernel& kernel, const Windows& windows,
-                             const Windows& tiles, Index images, WeightsPtr filters,
+                             const Windows& tiles, Index volumes, WeightsPtr filters,
                              Footprint& footprint)
-    : cpu_(cpu), kernel_(&kernel), windows_(windows), tiles_(tiles), images_(images),
-      filters_(std::move(filters)), sweep_(cpu, kernel, 1, filters_->depth(), kBlockRows),
+    : cpu_(cpu), kernel_(&kernel), windows_(windows), tiles_(tiles), volumes_(volumes),
+      images_(volumes * windows.z.output), filters_(std::move(filters)),
+      sweep_(cpu, kernel, 1, filters_->depth(), kBlockRows),
       row_stride_(staggered(filters_->depth(), DType::float32)),
       filters_at_(filters_->declare(footprint)),
       magnitudes_at_(footprint.workspace.add(
-          checked_product(images, windows.y.input, windows.x.input, sizeof(std::uint32_t)))),
-      flags_at_(footprint.workspace.add(images * tiles.y.output * tiles.x.output)),
+          checked_product(images_, windows.y.input, windows.x.input, sizeof(std::uint32_t)))),
+      by_slice_at_(spans_slices(windows) ? footprint.workspace.add(checked_product(
+                                               volumes * windows.z.input, windows.y.input,
+                                               windows.x.input, sizeof(std::uint32_t)))
+                                         : magnitudes_at_),
+      flags_at_(footprint.workspace.add(images_ * tiles.y.output * tiles.x.output)),
       list_at_(footprint.workspace.add(
-          checked_product(images, tiles.y.output, tiles.x.output, sizeof(Index)))),
+          checked_product(images_, tiles.y.output, tiles.x.output, sizeof(Index)))),
       rows_at_(footprint.scratch.add(checked_product(kBlockRows, row_stride_, sizeof(float)))),
       table_at_(footprint.scratch.add(kBlockRows * sizeof(void*))),
       packed_at_(footprint.scratch.add(sweep_.packed_rows_bytes())),
@@ -93,17 +102,39 @@ const bool* WinogradGuard::find_unstable(const Memory& memory, const void* x) co
   auto* flags = reinterpret_cast<bool*>(memory.workspace + flags_at_);
   const Source pixels = at_address(windows_, x).pixels;
   const Index depth = windows_.channels;
-  in_ranges(cpu_, windows_.pixel(images_, 0, 0), 4 + depth / 4, [&](Range which) {
-    cpu_.kernels->largest_magnitudes(offset(pixels, which.begin, 0), magnitudes + which.begin,
-                                     which.size(), depth);
-  });
-  in_ranges(cpu_, images_ * tiles_.y.output * tiles_.x.output, 3 * tiles_.taps(), [&](Range which) {
-    PixelCursor at(tiles_, which.begin);
-    for (Index tile = which.begin; tile < which.end; ++tile, at.step(tiles_)) {
-      flags[tile] = is_unstable(magnitudes, at);
+  auto* by_slice = reinterpret_cast<std::uint32_t*>(memory.workspace + by_slice_at_);
+  in_ranges(cpu_, windows_.pixel(volumes_ * windows_.z.input, 0, 0), 4 + depth / 4,
+            [&](Range which) {
+              cpu_.kernels->largest_magnitudes(offset(pixels, which.begin, 0),
+                                               by_slice + which.begin, which.size(), depth);
+            });
+  if (spans_slices(windows_)) {
+    merge_slices(by_slice, magnitudes);
+  }
+  in_ranges(cpu_, images_ * tiles_.y.output * tiles_.x.output, 3 * tiles_.slice_taps(),
+            [&](Range which) {
+              PixelCursor at(tiles_, which.begin);
+              for (Index tile = which.begin; tile < which.end; ++tile, at.step(tiles_)) {
+                flags[tile] = is_unstable(magnitudes, at);
+              }
+            });
+  return flags;
+}
+
+// The slices under an image of the output are summed just as channels are.
+void WinogradGuard::merge_slices(const std::uint32_t* by_slice, std::uint32_t* magnitudes) const {
+  const Index area = windows_.pixel(1, 0, 0);
+  in_ranges(cpu_, images_, 1 + area * windows_.z.kernel, [&](Range images) {
+    for (Index image = images.begin; image < images.end; ++image) {
+      std::uint32_t* merged = magnitudes + image * area;
+      std::fill_n(merged, area, 0);
+      const Slices slices = windows_.under(image);
+      for (Index i = 0; i < slices.taps.size(); ++i) {
+        std::transform(merged, merged + area, by_slice + (slices.first + i) * area, merged,
+                       std::ranges::max);
+      }
     }
   });
-  return flags;
 }
 
 bool WinogradGuard::is_unstable(const std::uint32_t* magnitudes, const PixelCursor& tile) const {

@@ -15,7 +15,7 @@ class WinogradGuard {
 public:
   // `tiles` covers the outputs of `windows`. The filters are packed as for a GEMM convolution.
   WinogradGuard(const Cpu& cpu, const GemmKernel& kernel, const Windows& windows,
-                const Windows& tiles, Index images, WeightsPtr filters, Footprint& footprint);
+                const Windows& tiles, Index volumes, WeightsPtr filters, Footprint& footprint);
 
   // For each tile, whether Winograd's method must leave it alone. The flags lie in the workspace.
   const bool* find_unstable(const Memory& memory, const void* x) const;
@@ -24,6 +24,7 @@ public:
   void convolve_unstable(const Memory& memory, const void* x, const Epilogue& epilogue) const;
 
 private:
+  void merge_slices(const std::uint32_t* by_slice, std::uint32_t* magnitudes) const;
   bool is_unstable(const std::uint32_t* magnitudes, const PixelCursor& tile) const;
   // Calls visit(row of the block, output pixels) for each line of each tile.
   void for_each_line(std::span<const Index> tiles, FunctionRef<void(Index, Range)> visit) const;
@@ -34,12 +35,14 @@ private:
   const GemmKernel* kernel_;
   Windows windows_;
   Windows tiles_;
-  Index images_;
+  Index volumes_;
+  Index images_; // Of the output.
   WeightsPtr filters_;
   PanelSweep sweep_;
   Index row_stride_;
   Index filters_at_; // Offsets in the workspace.
   Index magnitudes_at_;
+  Index by_slice_at_;
   Index flags_at_;
   Index list_at_;
   Index rows_at_; // Offsets in a thread's scratch.

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from typing_extensions import Never
 
 _Array: TypeAlias = NDArray[Any]
-_Pair: TypeAlias = Sequence[int]
+_Sizes: TypeAlias = Sequence[int]
 
 @type_check_only
 class _Pybind11Type(type): ...
@@ -211,7 +211,12 @@ class View(_Bound):
 
 class Window(_Bound):
     def __init__(
-        self, kernel: _Pair, stride: _Pair, dilation: _Pair, pad_before: _Pair, pad_after: _Pair
+        self,
+        kernel: _Sizes,
+        stride: _Sizes,
+        dilation: _Sizes,
+        pad_before: _Sizes,
+        pad_after: _Sizes,
     ) -> None: ...
 
 class Activation(_Bound):

@@ -59,7 +59,7 @@ def convolve(case, method, dtype="float32", x_type=None, weight_type=None, **opt
     rng = np.random.default_rng(case.seed)
     image = [
         max((case.kernel[i] - 1) * case.dilation[i] + 1 - sum(case.padding[i]), 1) + case.extra[i]
-        for i in (0, 1)
+        for i in range(len(case.kernel))
     ]
     shape = case.batch, case.groups * case.depth, *image
     x = floats(rng, case.values, *shape, dtype=dtype)
@@ -67,20 +67,21 @@ def convolve(case, method, dtype="float32", x_type=None, weight_type=None, **opt
     bias = normal(rng, len(w), dtype=dtype)
     geometry = (case.stride, case.padding, case.dilation, case.groups)
     rounded = x.astype(x_type or dtype), w.astype(weight_type or dtype)
-    sums = reference.conv2d(*rounded, *geometry)
+    sums = reference.conv(*rounded, *geometry)
     residual = normal(rng, *sums.shape, dtype=dtype)
 
     def build(g, x, fed_w, z):
-        y = g.conv2d(x, w if case.constant else fed_w, bias, *geometry, conv_method=method)
+        layer = g.conv3d if x.ndim == 5 else g.conv2d
+        y = layer(x, w if case.constant else fed_w, bias, *geometry, conv_method=method)
         return g.activation(y + z if case.residual else y, "lu_bounded_relu", 1e4, -2)
 
     model = model_of(build, x, w, residual, **options)
-    extras = wide(bias)[:, None, None], wide(residual) * case.residual
+    extras = wide(bias).reshape(-1, *[1] * len(image)), wide(residual) * case.residual
     return (
         matrix_rows(model)[0].kernel,
         model(*map(at_page_end, (x, w, residual))),
         np.clip(sums + sum(extras), -2, 1e4),
-        reference.conv2d(*map(abs, rounded), *geometry) + sum(map(abs, extras)) + FLUSHED,
+        reference.conv(*map(abs, rounded), *geometry) + sum(map(abs, extras)) + FLUSHED,
         w[0].size,
     )
 

@@ -61,7 +61,7 @@ def run(build, *arrays, **options):
 
 
 def matrix_rows(model):
-    return [row for row in model.explain() if row.op.startswith(("conv2d", "matmul"))]
+    return [row for row in model.explain() if row.op.startswith(("conv2d", "conv3d", "matmul"))]
 
 
 def options_for(microkernel):

@@ -46,61 +46,62 @@ def softmax(x, axis):
 
 def _taps(padded, kernel, stride, dilation, size):
     """What each tap of the window sees, over all its positions."""
-    for i, j in itertools.product(*map(range, kernel)):
-        seen = padded[:, :, i * dilation[0] :: stride[0], j * dilation[1] :: stride[1]]
-        yield i, j, seen[:, :, : size[0], : size[1]]
+    for tap in itertools.product(*map(range, kernel)):
+        spans = zip(tap, dilation, stride, size, strict=True)
+        yield (..., *tap), padded[(..., *(slice(i * d, i * d + n * s, s) for i, d, s, n in spans))]
 
 
-def conv2d(x, w, stride=(1, 1), padding=((0, 0), (0, 0)), dilation=(1, 1), groups=1):
+def conv(x, w, stride=(1, 1), padding=((0, 0), (0, 0)), dilation=(1, 1), groups=1):
     x, w = np.pad(wide(x), ((0, 0), (0, 0), *padding)), wide(w)
     size = [
-        (x.shape[2 + i] - (w.shape[2 + i] - 1) * dilation[i] - 1) // stride[i] + 1 for i in (0, 1)
+        (x.shape[2 + i] - (w.shape[2 + i] - 1) * dilation[i] - 1) // step + 1
+        for i, step in enumerate(stride)
     ]
     filters = w.reshape(groups, -1, *w.shape[1:])
     y = 0
-    for i, j, seen in _taps(x, w.shape[2:], stride, dilation, size):
-        y = y + filters[..., i, j] @ seen.reshape(len(x), groups, w.shape[1], size[0] * size[1])
+    for tap, seen in _taps(x, w.shape[2:], stride, dilation, size):
+        y = y + filters[tap] @ seen.reshape(len(x), groups, w.shape[1], math.prod(size))
     return y.reshape(len(x), len(w), *size)
 
 
-def conv_transpose2d(x, w, stride, padding, output_padding, groups, dilation):
+def conv_transpose(x, w, stride, padding, output_padding, groups, dilation):
     """Scatters each input pixel through the filter."""
     x, w = wide(x), wide(w)
     batch, _, *image = x.shape
     full = [
-        (image[i] - 1) * stride[i] + (w.shape[2 + i] - 1) * dilation[i] + 1 + output_padding[i]
-        for i in (0, 1)
+        (size - 1) * stride[i] + (w.shape[2 + i] - 1) * dilation[i] + 1 + output_padding[i]
+        for i, size in enumerate(image)
     ]
     y = np.zeros((batch, groups * w.shape[1], *full))
     filters = w.reshape(groups, -1, *w.shape[1:])
-    for i, j, seen in _taps(y, w.shape[2:], stride, dilation, image):
+    for tap, seen in _taps(y, w.shape[2:], stride, dilation, image):
         products = np.einsum(
-            "ngchw,gco->ngohw", x.reshape(batch, groups, -1, *image), filters[..., i, j]
+            "ngc...,gco->ngo...", x.reshape(batch, groups, -1, *image), filters[tap]
         )
         seen += products.reshape(seen.shape)
-    (top, bottom), (left, right) = padding
-    return y[:, :, top : full[0] - bottom, left : full[1] - right]
+    return y[(..., *(slice(a, n - b) for n, (a, b) in zip(full, padding, strict=True)))]
 
 
-def pool2d(x, kind, kernel, stride, padding, dilation=(1, 1), ceil_mode=False):
+def pool(x, kind, kernel, stride, padding, dilation=(1, 1), ceil_mode=False):
     """`kind` is "max", "average" or "average_with_padding"."""
     size = []
-    for i in (0, 1):
+    for i in range(len(kernel)):
         room = x.shape[2 + i] + sum(padding[i]) - (kernel[i] - 1) * dilation[i] - 1
         count = (-(-room // stride[i]) if ceil_mode else room // stride[i]) + 1
         size.append(count - ((count - 1) * stride[i] >= x.shape[2 + i] + padding[i][0]))
 
     def windows(image, margin, beyond):
         image = np.pad(image, ((0, 0), (0, 0), *padding), constant_values=margin)
-        image = np.pad(
-            image, ((0, 0), (0, 0), (0, stride[0]), (0, stride[1])), constant_values=beyond
-        )
-        return np.array([seen for _, _, seen in _taps(image, kernel, stride, dilation, size)])
+        image = np.pad(image, ((0, 0), (0, 0), *((0, n) for n in stride)), constant_values=beyond)
+        return np.array([seen for _, seen in _taps(image, kernel, stride, dilation, size)])
 
     if kind == "max":
         return windows(wide(x), -np.inf, -np.inf).max(0)
     counts = windows(np.ones(x.shape), kind == "average_with_padding", 0).sum(0)
     return windows(wide(x), 0, 0).sum(0) / np.maximum(counts, 1)
+
+
+conv2d, conv_transpose2d, pool2d = conv, conv_transpose, pool
 
 
 def normalized(x, axes, eps, centre=True):

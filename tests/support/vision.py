@@ -1,4 +1,4 @@
-"""A segmenter and a detector in the usual styles, with random weights."""
+"""A segmenter, a detector and a video classifier in the usual styles, with random weights."""
 
 import torch
 from torch import nn
@@ -121,3 +121,41 @@ class Detector(nn.Module):
         centres = torch.stack([columns, rows]).view(1, 2, -1) + (far - near) / 2
         boxes = torch.cat([centres, near + far], 1) * stride
         return torch.cat([boxes, raw[:, 4 * self.BINS :].sigmoid()], 1)
+
+
+def _block3d(inputs, outputs, size=(3, 3, 3), stride=1):
+    convolution = nn.Conv3d(inputs, outputs, size, stride, [n // 2 for n in size], bias=False)
+    nn.init.kaiming_normal_(convolution.weight)
+    norm = nn.BatchNorm3d(outputs, momentum=1.0)
+    nn.init.normal_(norm.bias, 0.2, 0.2)
+    return nn.Sequential(convolution, norm)
+
+
+class _Residual3d(nn.Module):
+    def __init__(self, inputs, outputs):
+        super().__init__()
+        stride = outputs // inputs
+        first = _block3d(inputs, outputs, stride=stride)
+        self.branch = nn.Sequential(first, nn.ReLU(), _block3d(outputs, outputs))
+        self.shortcut = _block3d(inputs, outputs, (1, 1, 1), 2) if stride > 1 else nn.Identity()
+
+    def forward(self, x):
+        return functional.relu(self.branch(x) + self.shortcut(x))
+
+
+def video_cnn(width=64, classes=400):
+    """R3D-18's plan, for clips (batch, 3, 16, 112, 112) or of any other size. Its batch norms are
+    calibrated so that the signal stays near 1."""
+    torch.manual_seed(0)
+    widths = [width * n for n in (1, 1, 1, 2, 2, 4, 4, 8, 8)]
+    network = nn.Sequential(
+        _block3d(3, width, (3, 7, 7), (1, 2, 2)),
+        nn.ReLU(),
+        *map(_Residual3d, widths, widths[1:]),
+        nn.AdaptiveAvgPool3d(1),
+        nn.Flatten(),
+        nn.Linear(widths[-1], classes),
+    )
+    with torch.no_grad():
+        network.train()(torch.randn(2, 3, 8, 48, 48))
+    return network.eval()

@@ -77,6 +77,8 @@ def _offered(
 
 def window_refusal(window: nodes.Window) -> str | None:
     """For a device, where positions in an image are 32 bits."""
+    if window.rank != 2:
+        return "its windows have at most two axes"
     lengths = window.span(0), window.span(1), *window.stride, *window.dilation
     if max(*lengths, *window.margins[0], *window.margins[1]) > 2**20:
         return "its windows, strides and padding span at most 2^20 pixels"
@@ -89,11 +91,11 @@ def winograd_refusal(step: Step) -> str | None:
     window = conv.window
     if step.on_integers:
         return "it needs floats"
-    if window.kernel not in ((3, 3), (5, 5), (7, 7)):
-        return "it needs a 3x3, 5x5 or 7x7 filter, not {}x{}".format(*window.kernel)
-    if window.stride != (1, 1) or window.dilation != (1, 1) or conv.groups != 1:
+    if window.kernel[-2:] not in ((3, 3), (5, 5), (7, 7)):
+        return "it needs a 3x3, 5x5 or 7x7 filter, not {}x{}".format(*window.kernel[-2:])
+    if max(*window.stride, *window.dilation) > 1 or conv.groups != 1:
         return "it needs stride 1, no dilation and one group"
-    if not step.hints.fast_math and window.taps > 9:
+    if not step.hints.fast_math and window.kernel[-1] > 3:
         return "it needs fast_math for a 5x5 or 7x7 filter"
     if not step.hints.fast_math and step.weight_type == FLOAT16:
         return "it needs fast_math in FP16"

@@ -8,7 +8,12 @@ from tilework.backends.region import Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout, Order, Step, Value
 
-CHANNELS_LAST: Order = (0, 2, 3, 1)
+
+def channels_last(rank: int) -> Order:
+    return (0, *range(2, rank), 1)
+
+
+CHANNELS_LAST = channels_last(4)
 
 
 def binary(step: Step) -> Layout:
@@ -23,7 +28,8 @@ def binary(step: Step) -> Layout:
 
 
 def convolution(step: Step) -> Layout:
-    return Layout(CHANNELS_LAST, [CHANNELS_LAST], _residual_order(step, CHANNELS_LAST))
+    order = channels_last(len(step.output.shape))
+    return Layout(order, [order], _residual_order(step, order))
 
 
 def matmul(step: Step) -> Layout:

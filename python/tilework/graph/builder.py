@@ -161,7 +161,9 @@ class Graph:
             return inclusion.include(self._core, other._core, inputs)
 
     conv2d = _method(matrix.conv2d)
+    conv3d = _method(matrix.conv3d)
     conv_transpose2d = _method(matrix.conv_transpose2d)
+    conv_transpose3d = _method(matrix.conv_transpose3d)
     fully_connected = _method(matrix.fully_connected)
     gemm = _method(matrix.gemm)
     matmul = _method(matrix.matmul)
@@ -194,6 +196,8 @@ class Graph:
 
     max_pool2d = _method(reduction.max_pool2d)
     avg_pool2d = _method(reduction.avg_pool2d)
+    max_pool3d = _method(reduction.max_pool3d)
+    avg_pool3d = _method(reduction.avg_pool3d)
     global_avg_pool = _method(reduction.global_avg_pool)
     global_max_pool = _method(reduction.global_max_pool)
     softmax = _method(reduction.softmax)

@@ -109,7 +109,7 @@ def _awaits_scale(producer: Step) -> bool:
 def _along_channels(producer: Step, value: Value) -> tuple[Dim] | None:
     """How many output channels the step has, if the value varies along them alone."""
     shape = producer.output.shape
-    axis = -3 if isinstance(producer.op, nodes.Conv) else -1
+    axis = 1 - len(shape) if isinstance(producer.op, nodes.Conv) else -1
     if isinstance(producer.op, nodes.Normalize):
         axis = producer.op.axis - len(shape)
     others = (size for i, size in enumerate(value.shape, -len(value.shape)) if i != axis)
@@ -137,6 +137,7 @@ def _adds(producer: Step, residual: Value) -> bool:
     """A convolution sees all its pixels as one axis, so the residual has them all or none."""
     if not isinstance(producer.op, nodes.Conv):
         return True
-    shape = (1,) * (4 - len(residual.shape)) + residual.shape
-    pixels, wanted = (shape[0], *shape[2:]), producer.output.shape
-    return pixels in ((1, 1, 1), (wanted[0], *wanted[2:]))
+    wanted = producer.output.shape
+    shape = (1,) * (len(wanted) - len(residual.shape)) + residual.shape
+    pixels = (shape[0], *shape[2:])
+    return pixels in ((1,) * len(pixels), (wanted[0], *wanted[2:]))

@@ -20,11 +20,11 @@ def fuse_padding(flow: Dataflow, services: Services) -> Dataflow:
             if pad is not None and pad.target == step.target:
                 assert isinstance(pad.op, nodes.Pad)
                 widths = map(Sizes({}).shape, pad.op.widths[2:])
-                rows, columns = (
+                margins = tuple(
                     (own[0] + extra[0], own[1] + extra[1])
                     for own, extra in zip(step.op.window.margins, widths, strict=True)
                 )
-                step.op = replace(step.op, window=replace(step.op.window, margins=(rows, columns)))
+                step.op = replace(step.op, window=replace(step.op.window, margins=margins))
                 step.inputs[0] = pad.inputs[0]
                 step.origins += pad.origins
     return replace(flow, steps=needed_for(flow.outputs.values(), flow.steps))

@@ -71,7 +71,7 @@ def _suits(step: Step, a: _Quantized, b: _Quantized) -> bool:
     if isinstance(step.op, nodes.MatMul):
         axis, depth = -2 if step.op.transpose_b else -1, a.integers.shape[-1]
     else:
-        axis, depth = -4, product(b.integers.shape[1:])
+        axis, depth = -len(b.integers.shape), product(b.integers.shape[1:])
     others = (size for i, size in enumerate(b.scale.shape, -len(b.scale.shape)) if i != axis)
     return (
         not (a.scale.shape or a.zero_point.shape)

@@ -75,53 +75,58 @@ def _runs(kernel: int, stride: int, dilation: int, tap_step: int) -> list[_Phase
 def lower_conv_transpose(
     emit: Emitter, op: nodes.ConvTranspose, x: Value, w: Value, bias: Value | None = None
 ) -> list[Value]:
-    down, across = (_Axis(op, axis, x.shape[2 + axis]) for axis in (0, 1))
-    batch, groups, outputs = x.shape[0], op.groups, w.shape[1]
-    height, width = down.periods, across.periods
+    axes = [_Axis(op, axis, size) for axis, size in enumerate(x.shape[2:])]
+    batch, groups, outputs, rank = x.shape[0], op.groups, w.shape[1], len(axes)
 
-    def phases(rows: _Phases, columns: _Phases) -> Value:
-        """With the axes (batch, groups, outputs, height, row phase, width, column phase)."""
-        shape = batch, groups, rows.count, columns.count, outputs, height, width
-        if rows.taps and columns.taps:
-            filters = _filters(emit, w, groups, (down, rows), (across, columns))
+    def phases(runs: list[_Phases]) -> Value:
+        """With the axes (batch, groups, outputs), and then (period, phase) for each of x's."""
+        counts = [run.count for run in runs]
+        shape = batch, groups, *counts, outputs, *(axis.periods for axis in axes)
+        if all(run.taps for run in runs):
             window = nodes.Window(
-                (rows.taps, columns.taps),
-                dilation=(down.dilation, across.dilation),
-                margins=(down.margins(rows), across.margins(columns)),
+                tuple(run.taps for run in runs),
+                stride=(1,) * rank,
+                dilation=tuple(axis.dilation for axis in axes),
+                margins=tuple(map(_Axis.margins, axes, runs)),
             )
-            shifts = bias and _repeated(emit, bias, groups, rows.count * columns.count)
+            filters = _filters(emit, w, groups, axes, runs)
+            shifts = bias and _repeated(emit, bias, groups, math.prod(counts))
             y = emit(nodes.Conv(window, groups), x, filters, epilogue=emit.bias(shifts))
         else:
-            shifts = emit.reshape(bias, (groups, 1, 1, outputs, 1, 1)) if bias else emit.scalar(0)
-            y = emit(nodes.Expand(shape), shifts)
-        return emit.transpose(emit.reshape(y, shape), (0, 1, 4, 5, 2, 6, 3))
+            spread = groups, *[1] * rank, outputs, *[1] * rank
+            y = emit(nodes.Expand(shape), emit.reshape(bias, spread) if bias else emit.scalar(0))
+        pairs = (place for i in range(rank) for place in (3 + rank + i, 2 + i))
+        return emit.transpose(emit.reshape(y, shape), (0, 1, 2 + rank, *pairs))
 
-    def lines(rows: _Phases) -> Value:
-        y = emit.concat([phases(rows, columns) for columns in across.runs], 6)
-        return emit.reshape(y, (*y.shape[:5], width * op.window.stride[1]))
+    def interleaved(runs: list[_Phases]) -> Value:
+        """Those runs along the first axes, and all along the others."""
+        if len(runs) == rank:
+            return phases(runs)
+        at = 3 + 2 * len(runs)
+        y = emit.concat([interleaved([*runs, run]) for run in axes[len(runs)].runs], at + 1)
+        return emit.reshape(y, (*y.shape[:at], y.shape[at] * y.shape[at + 1], *y.shape[at + 2 :]))
 
-    y = emit.concat([lines(rows) for rows in down.runs], 4)
-    y = emit.reshape(y, (batch, groups * outputs, height * op.window.stride[0], y.shape[-1]))
-    height, width = emit.source.output.shape[2:]
-    return [emit.slice(y, {2: nodes.Span(down.crop, height), 3: nodes.Span(across.crop, width)})]
+    y = interleaved([])
+    y = emit.reshape(y, (batch, groups * outputs, *y.shape[3:]))
+    sizes = emit.source.output.shape
+    return [emit.slice(y, {i: nodes.Span(axis.crop, sizes[i]) for i, axis in enumerate(axes, 2)})]
 
 
-def _filters(emit: Emitter, w: Value, groups: int, *axes: tuple[_Axis, _Phases]) -> Value:
+def _filters(emit: Emitter, w: Value, groups: int, axes: list[_Axis], runs: list[_Phases]) -> Value:
     """Those of the convolution that makes a run of phases along each axis."""
-    (_, rows), (_, columns) = axes
     channels, outputs, *kernel = Sizes({}).shape(w.shape)
-    depth = channels // groups
-    steps = [axis.tap_step for axis, _ in axes]
+    depth, steps = channels // groups, dict(enumerate(axis.tap_step for axis in axes))
     # Each axis is folded into (tap of a phase, phase). What pads it to that is never picked.
-    w = emit.extend(w, {2 + i: -kernel[i] % steps[i] for i in (0, 1)})
-    folded = (size for i in (0, 1) for size in (w.shape[2 + i] // steps[i], steps[i]))
+    w = emit.extend(w, {2 + i: -kernel[i] % step for i, step in steps.items()})
+    folded = (size for i, step in steps.items() for size in (w.shape[2 + i] // step, step))
     w = emit.reshape(w, (groups, depth, outputs, *folded))
-    for place, (_, run) in zip((3, 5), axes, strict=True):
+    places = range(3, len(w.shape), 2)
+    for place, run in zip(places, runs, strict=True):
         taps, own = nodes.Span(run.taps - 1, run.taps, -1), nodes.Span(run.first_tap, run.count)
         w = emit.slice(w, {place: taps, place + 1: own})
-    w = emit.transpose(w, (0, 4, 6, 2, 1, 3, 5))
-    count = groups * rows.count * columns.count * outputs
-    return emit.reshape(w, (count, depth, rows.taps, columns.taps))
+    w = emit.transpose(w, (0, *(place + 1 for place in places), 2, 1, *places))
+    count = groups * math.prod(run.count for run in runs) * outputs
+    return emit.reshape(w, (count, depth, *(run.taps for run in runs)))
 
 
 def _repeated(emit: Emitter, bias: Value, groups: int, phases: int) -> Value:

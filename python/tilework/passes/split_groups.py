@@ -36,10 +36,13 @@ def _convolved(emit: Emitter, conv: nodes.Conv, group: int) -> Value:
         return emit.slice(value, {len(value.shape) + axis: nodes.Span(group * size, size)})
 
     (x, filters), whole = emit.source.inputs, emit.source.epilogue
+    channels = -1 - conv.window.rank
     epilogue = replace(
         whole,
         scale=whole.scale and share(whole.scale, -1),
         bias=whole.bias and share(whole.bias, -1),
-        residual=whole.residual and share(whole.residual, -3),
+        residual=whole.residual and share(whole.residual, channels),
     )
-    return emit(replace(conv, groups=1), share(x, -3), share(filters, -4), epilogue=epilogue)
+    return emit(
+        replace(conv, groups=1), share(x, channels), share(filters, channels - 1), epilogue=epilogue
+    )

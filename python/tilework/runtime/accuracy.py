@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from tilework.onnx import OnnxSource
 
 # What products are as steps.
-_LOWERED = ("attention", "conv2d", "matmul", *(cell.kind for cell in CELLS.values()))
+_LOWERED = ("attention", "conv2d", "conv3d", "matmul", *(cell.kind for cell in CELLS.values()))
 
 
 @dataclass(frozen=True)

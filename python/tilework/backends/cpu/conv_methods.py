@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -59,8 +60,8 @@ def absorbs_expansion(step: Step, producer: Step, machine: Machine, nominal: Siz
         return False
     depthwise, expand = _problem(step, nominal), _problem(producer, nominal)
     (x, _), y, kernel = producer.inputs, producer.output, machine.chosen_for(producer)
-    window = depthwise.window
-    native = _native.Window(window.kernel, window.stride, window.dilation, (0, 0), (0, 0))
+    window, unpadded = depthwise.window, (0,) * depthwise.window.rank
+    native = _native.Window(window.kernel, window.stride, window.dilation, unpadded, unpadded)
     return (
         depthwise.depth == depthwise.group_outputs == 1
         and step.chosen.precision == FLOAT32
@@ -77,13 +78,13 @@ def absorbs_expansion(step: Step, producer: Step, machine: Machine, nominal: Siz
 
 def _problem(step: Step, nominal: Sizes) -> ConvProblem:
     assert isinstance(step.op, nodes.Conv)
-    batch, outputs, height, width = nominal.shape(step.output.shape)
+    batch, outputs, *slices, height, width = nominal.shape(step.output.shape)
     return ConvProblem(
         step.op.window,
         step.op.groups,
         depth=nominal[step.inputs[1].shape[1]],
         group_outputs=outputs // step.op.groups,
-        batch=max(batch, 1),
+        batch=max(batch * math.prod(slices), 1),
         height=max(height, 1),
         width=max(width, 1),
         constant_filters=step.inputs[1].constant is not None,
@@ -134,9 +135,11 @@ def _winograd(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] |
         )
 
     # Larger filters have no tile that is stable in 16 bits, whatever the step's own type.
-    small = conv.window.taps == 9
+    small = conv.window.kernel[-1] == 3
     kernels = microkernels(step, machine, conv.depth) if small else [machine.fp32_kernel]
-    tiles = [t for t in machine.cpu.winograd_kernels if conv.window.kernel == (t.taps, t.taps)]
+    if conv.taps_across_slices > 1:  # Each is a segment of K, which cannot be padded.
+        kernels = [k for k in kernels if conv.depth % k.native.format.kr == 0]
+    tiles = [t for t in machine.cpu.winograd_kernels if conv.window.kernel[-1] == t.taps]
     return [choice(kernel, tile) for tile in tiles for kernel in kernels if stable(kernel, tile)]
 
 

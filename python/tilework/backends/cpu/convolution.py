@@ -1,4 +1,4 @@
-"""The convolution algorithms. All read and write channels-last images."""
+"""The convolution algorithms. All read and write channels-last images or volumes."""
 
 from __future__ import annotations
 
@@ -20,8 +20,6 @@ from tilework.graph.dataflow import Layout, Step, Value
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import FLOAT16
 
-_TAPS_FIRST = (2, 3, 1, 0)
-
 
 class _Images(TypedDict):
     """What every method's operator takes."""
@@ -37,10 +35,11 @@ class Convolution(MatrixPrimitive[nodes.Conv]):
 
     def images(self, locate: Locate) -> _Images:
         x = locate(self.step.inputs[0])
+        order = layouts.channels_last(len(x.shape))
         return _Images(
             window=native_window(self.op.window, x),
-            x=x.transposed(CHANNELS_LAST).native(),
-            output=self.output(locate, CHANNELS_LAST),
+            x=x.transposed(order).native(),
+            output=self.output(locate, order),
         )
 
 
@@ -50,7 +49,7 @@ class GemmConvolution(Convolution):
 
     def __init__(self, step: Step, machine: Machine) -> None:
         super().__init__(step, machine)
-        self._kernel, matrices = machine.chosen_for(step), partial(_by_group, self.op.groups)
+        self._kernel, matrices = machine.chosen_for(step), partial(by_group, self.op.groups)
         self._filters = CpuPacker(step, 1, self.cpu, self._kernel.format, matrices)
         self.packers = [self._filters]
 
@@ -105,7 +104,7 @@ class WinogradConvolution(Convolution):
         self._kernel, self._plain_kernel = machine.chosen_for(step), machine.fp32_kernel.native
         [self._tile] = [t for t in cpu.winograd_kernels if [t.outputs, t.taps] == tile]
         self._transformed = CpuPacker(step, 1, cpu, self._kernel.format, _by_tap, self._tile)
-        self._plain = CpuPacker(step, 1, cpu, self._plain_kernel.format, partial(_by_group, 1))
+        self._plain = CpuPacker(step, 1, cpu, self._plain_kernel.format, partial(by_group, 1))
         self.packers = [self._transformed, self._plain]
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
@@ -128,15 +127,19 @@ def direct_format(step: Step, machine: Machine) -> _native.WeightFormat:
 
 
 def _by_tap(filters: Region) -> Matrices:
-    return Matrices(filters.transposed(_TAPS_FIRST))
+    """A matrix for each tap of a slice. The taps across slices are part of K."""
+    *slices, rows, columns = range(2, len(filters.shape))
+    return Matrices(filters.transposed((rows, columns, *slices, 1, 0)), 1 + len(slices))
 
 
 def _all_groups(filters: Region) -> Matrices:
-    return Matrices(filters.transposed(_TAPS_FIRST), depth_axes=3)
+    rank = len(filters.shape)
+    return Matrices(filters.transposed((*range(2, rank), 1, 0)), depth_axes=rank - 1)
 
 
-def _by_group(groups: int, filters: Region) -> Matrices:
-    (*depth, outputs), strides = filters.transposed(_TAPS_FIRST)[3:5]
+def by_group(groups: int, filters: Region) -> Matrices:
+    whole, depth_axes = _all_groups(filters)
+    *depth, outputs = whole.shape
     width = outputs // groups
-    each = filters.with_axes((groups, *depth, width), (width * filters.strides[0], *strides))
-    return Matrices(each, depth_axes=3)
+    each = whole.with_axes((groups, *depth, width), (width * filters.strides[0], *whole.strides))
+    return Matrices(each, depth_axes)

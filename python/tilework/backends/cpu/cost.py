@@ -46,7 +46,7 @@ class ConvProblem:
     groups: int
     depth: int  # Input channels of a group.
     group_outputs: int
-    batch: int
+    batch: int  # The images of the output: each slice of a volume is one.
     height: int  # Of the output.
     width: int
     constant_filters: bool
@@ -55,12 +55,20 @@ class ConvProblem:
     def pixels(self) -> int:
         return self.batch * self.height * self.width
 
+    @property
+    def taps_across_slices(self) -> int:
+        return math.prod(self.window.kernel[:-2])
+
+    @property
+    def filter_rows(self) -> int:
+        return math.prod(self.window.kernel[:-1])
+
 
 def gemm_convolution_cycles(kernel: Microkernel, conv: ConvProblem) -> float:
     taps, format = conv.window.taps, kernel.native.format
     product = gemm_cycles(kernel, conv.pixels, taps * conv.depth, conv.group_outputs)
     # Each row of A costs a pointer for each tap, or else a copy of each run of adjoining taps.
-    runs = taps if conv.groups > 1 else conv.window.kernel[0]
+    runs = taps if conv.groups > 1 else conv.filter_rows
     gathers = conv.depth % format.kr or (taps > 1 and conv.depth < _SHORTEST_TAP)
     per_row = 8 * runs + taps * conv.depth / format.lanes if gathers else 2 * taps
     rows = conv.pixels * (10 + per_row)
@@ -81,11 +89,16 @@ def direct_cycles(format: _native.WeightFormat, tile_pixels: int, conv: ConvProb
     # The input is first copied, with all the padding and gaps that the windows span.
     covered = math.prod(
         (size - 1) * window.stride[axis] + window.span(axis)
-        for axis, size in enumerate((conv.height, conv.width))
+        for axis, size in enumerate((conv.height, conv.width), -2)
     )
-    copy = conv.batch * covered * (1 + conv.groups * conv.depth / format.lanes)
+    copy = (
+        conv.batch
+        * conv.taps_across_slices
+        * covered
+        * (1 + conv.groups * conv.depth / format.lanes)
+    )
     weights = vectors * format.lanes * window.taps * conv.depth * 4 / _MEMORY_BYTES_PER_CYCLE
-    per_vector = window.taps * conv.depth * per_product + 3 * window.kernel[0] + 4
+    per_vector = window.taps * conv.depth * per_product + 3 * conv.filter_rows + 4
     return pixels * vectors * per_vector + copy + weights
 
 
@@ -103,7 +116,8 @@ def winograd_cycles(kernel: Microkernel, tile: _native.WinogradKernel, conv: Con
     tiles = conv.batch * -(-conv.height // tile.outputs) * -(-conv.width // tile.outputs)
     lanes = kernel.native.format.lanes
     vectors = (round_up(conv.depth, lanes) + round_up(conv.group_outputs, lanes)) / lanes
-    product = gemm_cycles(kernel, tiles, conv.depth, conv.group_outputs)
+    depth = conv.taps_across_slices * conv.depth
+    product = gemm_cycles(kernel, tiles, depth, conv.group_outputs)
     # Filters that arrive at run time are transformed on every run.
-    filters = 0 if conv.constant_filters else conv.depth * conv.group_outputs * tile.taps
+    filters = 0 if conv.constant_filters else depth * conv.group_outputs * tile.taps
     return positions * (product + tiles * (4 + 5 * vectors) + filters)

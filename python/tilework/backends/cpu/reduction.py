@@ -8,7 +8,6 @@ from tilework import _native
 from tilework.backends import layouts
 from tilework.backends.cpu.primitive import CpuPrimitive, Table, native_window
 from tilework.backends.interface import Locate
-from tilework.backends.layouts import CHANNELS_LAST
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout
 from tilework.graph.dims import Sizes
@@ -19,11 +18,13 @@ class Pool(CpuPrimitive[nodes.Pool]):
     takes_bytes = True
 
     def layout(self) -> Layout:
-        return Layout(CHANNELS_LAST, [CHANNELS_LAST])
+        return layouts.convolution(self.step)
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         x, out = locate(self.step.inputs[0]), locate(self.step.output)
-        views = (region.transposed(CHANNELS_LAST).native() for region in (x, out))
+        views = (
+            region.transposed(layouts.channels_last(len(x.shape))).native() for region in (x, out)
+        )
         kind = _native.PoolKind[self.op.function]
         return [_native.pool(self.cpu, kind, native_window(self.op.window, x), *views)]
 

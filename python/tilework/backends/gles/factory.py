@@ -37,6 +37,8 @@ class GlesBackend(Backend):
             return None if step.is_view else "it has only convolutions"
         if step.on_integers:
             return "it has no integer products"
+        if reason := window_refusal(step.op.window):
+            return reason
         if not step.inputs[1].is_static:
             return "it needs filters of a fixed shape"
         filters, window = Sizes({}).shape(step.inputs[1].shape), step.op.window
@@ -44,7 +46,7 @@ class GlesBackend(Backend):
             return "the filters are larger than its buffers"
         if window.taps * (filters[1] + 3) > _MOST_TRIPS:
             return f"its sums have at most {_MOST_TRIPS} terms"
-        return window_refusal(window)
+        return None
 
     def choose(self, step: Step, nominal: Sizes) -> Choice:
         if isinstance(step.op, nodes.Transfer):

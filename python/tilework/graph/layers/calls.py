@@ -20,6 +20,9 @@ from tilework.graph.tensor import Tensor
 Size2d: TypeAlias = int | Sequence[int]
 Margins2d: TypeAlias = int | Sequence[int] | Sequence[Sequence[int]]
 Padding2d: TypeAlias = Margins2d | str
+Size3d: TypeAlias = Size2d
+Margins3d: TypeAlias = Margins2d
+Padding3d: TypeAlias = Padding2d
 FusedActivation: TypeAlias = str | tuple[str, float] | tuple[str, float, float] | None
 
 _P = ParamSpec("_P")

@@ -12,10 +12,19 @@ from tilework.graph.core import Core
 from tilework.graph.dims import Dim
 from tilework.graph.dtypes import BOOL, FLOATS, real_array
 from tilework.graph.hints import NodeOptions
-from tilework.graph.layers.calls import FusedActivation, Margins2d, Padding2d, Size2d, layer
+from tilework.graph.layers.calls import (
+    FusedActivation,
+    Margins2d,
+    Margins3d,
+    Padding2d,
+    Padding3d,
+    Size2d,
+    Size3d,
+    layer,
+)
 from tilework.graph.layers.elementwise import where
 from tilework.graph.layers.operands import given
-from tilework.graph.nodes.window import read_margins
+from tilework.graph.nodes.window import per_axis, read_margins
 from tilework.graph.tensor import Operand, Tensor
 from tilework.graph.weights import Lazy
 
@@ -40,9 +49,26 @@ def conv2d(
     `padding` is one size, (rows, columns), ((top, bottom), (left, right)), ONNX's
     (top, left, bottom, right), "valid", "same" or "same_lower".
     """
-    filters = as_filters(core, weights)
-    window = nodes.Window.read(filters.shape[2:], stride, padding, dilation)
-    op = nodes.Conv(window, arguments.integer(groups, "groups", 1))
+    filters = as_filters(core, weights, 2)
+    op = conv_op(filters, stride, padding, dilation, groups)
+    return core.add_op(op, given(x, filters, bias), options)
+
+
+@layer(int32_bias=True)
+def conv3d(
+    core: Core,
+    x: Operand,
+    weights: Operand,
+    bias: Operand | None = None,
+    stride: Size3d = 1,
+    padding: Padding3d = 0,
+    dilation: Size3d = 1,
+    groups: int = 1,
+    **options: Unpack[NodeOptions],
+) -> Tensor:
+    """As `conv2d`, for NCDHW volumes and OIDHW filters."""
+    filters = as_filters(core, weights, 3)
+    op = conv_op(filters, stride, padding, dilation, groups)
     return core.add_op(op, given(x, filters, bias), options)
 
 
@@ -60,12 +86,27 @@ def conv_transpose2d(
     **options: Unpack[NodeOptions],
 ) -> Tensor:
     """Transposed convolution, with filters (in, out / groups, rows, columns)."""
-    filters = as_filters(core, weights)
-    op = nodes.ConvTranspose(
-        nodes.Window.read(filters.shape[2:], stride, read_margins(padding), dilation),
-        arguments.pair(output_padding, "output_padding", 0),
-        arguments.integer(groups, "groups", 1),
-    )
+    filters = as_filters(core, weights, 2)
+    op = _transposed_op(filters, stride, padding, dilation, groups, output_padding)
+    return core.add_op(op, given(x, filters, bias), options)
+
+
+@layer(int32_bias=True)
+def conv_transpose3d(
+    core: Core,
+    x: Operand,
+    weights: Operand,
+    bias: Operand | None = None,
+    stride: Size3d = 1,
+    padding: Margins3d = 0,
+    output_padding: Size3d = 0,
+    groups: int = 1,
+    dilation: Size3d = 1,
+    **options: Unpack[NodeOptions],
+) -> Tensor:
+    """As `conv_transpose2d`, with filters (in, out / groups, slices, rows, columns)."""
+    filters = as_filters(core, weights, 3)
+    op = _transposed_op(filters, stride, padding, dilation, groups, output_padding)
     return core.add_op(op, given(x, filters, bias), options)
 
 
@@ -171,8 +212,31 @@ def masked_attention(
     return core.add_op(op, [q, k, v, *masks])
 
 
-def as_filters(core: Core, weights: Operand) -> Tensor:
+def as_filters(core: Core, weights: Operand, rank: int) -> Tensor:
+    """For a window with that many axes."""
     filters = core.operand(weights)
-    if filters.ndim != 4 or not all(isinstance(size, int) for size in filters.shape):
-        raise ModelError(f"expected filters with 4 axes of fixed size, got {filters.shape}")
+    if filters.ndim != 2 + rank or not all(isinstance(size, int) for size in filters.shape):
+        raise ModelError(
+            f"expected filters with {2 + rank} axes of fixed size, got {filters.shape}"
+        )
     return filters
+
+
+def conv_op(
+    filters: Tensor, stride: object, padding: object, dilation: object, groups: object
+) -> nodes.Conv:
+    window = nodes.Window.read(filters.shape[2:], stride, padding, dilation, rank=filters.ndim - 2)
+    return nodes.Conv(window, arguments.integer(groups, "groups", 1))
+
+
+def _transposed_op(
+    filters: Tensor,
+    stride: object,
+    padding: object,
+    dilation: object,
+    groups: object,
+    extra: object,
+) -> nodes.ConvTranspose:
+    rank = filters.ndim - 2
+    conv = conv_op(filters, stride, read_margins(padding, rank), dilation, groups)
+    return nodes.ConvTranspose(conv.window, per_axis(extra, "output_padding", 0, rank), conv.groups)

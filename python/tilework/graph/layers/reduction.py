@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from tilework.graph import arguments, nodes
 from tilework.graph.core import Core
 from tilework.graph.hints import NodeOptions
-from tilework.graph.layers.calls import Padding2d, Size2d, layer
+from tilework.graph.layers.calls import Padding2d, Padding3d, Size2d, Size3d, layer
 from tilework.graph.layers.operands import channels_first
 from tilework.graph.tensor import Operand, Tensor
 
@@ -50,9 +50,42 @@ def avg_pool2d(
     """The defaults are PyTorch's: the stride is the kernel's size, and padding counts."""
     stride = kernel_size if stride is None else stride
     window = nodes.Window.read(kernel_size, stride, padding, dilation, ceil_mode)
-    counts = arguments.flag(count_include_pad, "count_include_pad")
-    op = nodes.Pool("average_with_padding" if counts else "average", window)
-    return core.add_op(op, [x], options)
+    return core.add_op(_average(window, count_include_pad), [x], options)
+
+
+@layer(keeps_range=True)
+def max_pool3d(
+    core: Core,
+    x: Operand,
+    kernel_size: Size3d,
+    stride: Size3d | None = None,
+    padding: Padding3d = 0,
+    dilation: Size3d = 1,
+    ceil_mode: bool = False,
+    **options: Unpack[NodeOptions],
+) -> Tensor:
+    """As `max_pool2d`, for NCDHW volumes."""
+    stride = kernel_size if stride is None else stride
+    window = nodes.Window.read(kernel_size, stride, padding, dilation, ceil_mode, rank=3)
+    return core.add_op(nodes.Pool("maximum", window), [x], options)
+
+
+@layer(keeps_range=True)
+def avg_pool3d(
+    core: Core,
+    x: Operand,
+    kernel_size: Size3d,
+    stride: Size3d | None = None,
+    padding: Padding3d = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    dilation: Size3d = 1,
+    **options: Unpack[NodeOptions],
+) -> Tensor:
+    """As `avg_pool2d`, for NCDHW volumes."""
+    stride = kernel_size if stride is None else stride
+    window = nodes.Window.read(kernel_size, stride, padding, dilation, ceil_mode, rank=3)
+    return core.add_op(_average(window, count_include_pad), [x], options)
 
 
 @layer(keeps_range=True)
@@ -106,6 +139,11 @@ def cumsum(core: Core, x: Operand, axis: int, **options: Unpack[NodeOptions]) ->
     return core.add_op(
         nodes.Accumulate("add", arguments.axis(axis, x.ndim), "inclusive"), [x], options
     )
+
+
+def _average(window: nodes.Window, count_include_pad: bool) -> nodes.Pool:
+    counts = arguments.flag(count_include_pad, "count_include_pad")
+    return nodes.Pool("average_with_padding" if counts else "average", window)
 
 
 def _global_pool(core: Core, function: str, x: Operand, options: NodeOptions) -> Tensor:

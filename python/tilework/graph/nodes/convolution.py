@@ -9,25 +9,29 @@ from dataclasses import dataclass
 from tilework.graph.checks import Checks
 from tilework.graph.dims import Dim, Shape
 from tilework.graph.nodes.op import Op, Role
-from tilework.graph.nodes.window import Pair, Window
+from tilework.graph.nodes.window import Pair, PerAxis, Window
 
 __all__ = ["Conv", "ConvTranspose"]
 
 
 @dataclass(eq=False, repr=False)
 class Conv(Op):
-    """Filters are (outputs, channels / groups, rows, columns)."""
+    """Filters are (outputs, channels / groups, *the window's axes)."""
 
     window: Window
     groups: int = 1
-    kind = "conv2d"
     role = Role.PRODUCT
     factor_ports = (0, 1)
     takes_epilogue = True
 
+    @property
+    def kind(self) -> str:
+        return f"conv{self.window.rank}d"
+
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         x, filters, *bias = inputs
-        outputs, depth = _check_filters(x, filters, self.groups, "output", check)
+        self.window.check_input(x, check)
+        outputs, depth = _check_filters(filters, self.groups, "output", check)
         what = f"input channels for filters of shape {filters} with groups={self.groups}"
         check.equal(x[1], depth * self.groups, what)
         for shape in bias:
@@ -40,23 +44,27 @@ class Conv(Op):
 
 @dataclass(eq=False, repr=False)
 class ConvTranspose(Op):
-    """Filters are (channels, outputs / groups, rows, columns). The margins crop the output."""
+    """Filters are (channels, outputs / groups, *the window's axes). The margins crop the output."""
 
     window: Window
-    output_padding: Pair
+    output_padding: PerAxis
     groups: int
-    kind = "conv_transpose2d"
     role = Role.PRODUCT
     factor_ports = (0, 1)
 
+    @property
+    def kind(self) -> str:
+        return f"conv_transpose{self.window.rank}d"
+
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         x, filters, *bias = inputs
-        channels, group_outputs = _check_filters(x, filters, self.groups, "input", check)
+        self.window.check_input(x, check)
+        channels, group_outputs = _check_filters(filters, self.groups, "input", check)
         check.equal(x[1], channels, f"input channels for filters of shape {filters}")
         for shape in bias:
             check.vector(shape, group_outputs * self.groups, "the bias")
         sizes: list[Dim] = []
-        for axis, what in enumerate(("rows", "columns")):
+        for axis, what in enumerate(map(self.window.axis_name, range(self.window.rank))):
             check.at_least(x[2 + axis], 1, f"{what} in the image")
             full = (x[2 + axis] - 1) * self.window.stride[axis] + self.window.span(axis)
             sizes.append(full + self.output_padding[axis] - sum(self.window.margins[axis]))
@@ -64,8 +72,7 @@ class ConvTranspose(Op):
         return [(x[0], group_outputs * self.groups, *sizes)]
 
 
-def _check_filters(x: Shape, filters: Shape, groups: int, first: str, check: Checks) -> Pair:
-    check.rank(x, 4, "an image (batch, channels, height, width)")
+def _check_filters(filters: Shape, groups: int, first: str, check: Checks) -> Pair:
     divided, other = filters[:2]
     assert isinstance(divided, int)
     assert isinstance(other, int)

@@ -27,7 +27,7 @@ class Pool(Op):
 
     @property
     def kind(self) -> str:
-        return "max_pool2d" if self.function == "maximum" else "avg_pool2d"
+        return f"{'max' if self.function == 'maximum' else 'avg'}_pool{self.window.rank}d"
 
     @property
     def keeps_range(self) -> bool:
@@ -35,7 +35,7 @@ class Pool(Op):
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         [x] = inputs
-        check.rank(x, 4, "an image (batch, channels, height, width)")
+        self.window.check_input(x, check)
         for axis, margins in enumerate(self.window.margins):
             span = self.window.span(axis)
             check.require(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -13,25 +14,30 @@ from tilework.graph.dims import Dim, Shape, choose
 __all__ = ["Window"]
 
 Pair: TypeAlias = tuple[int, int]
-Margins: TypeAlias = tuple[Pair, Pair]  # (top, bottom), (left, right)
+PerAxis: TypeAlias = tuple[int, ...]  # (rows, columns), or (slices, rows, columns).
+Margins: TypeAlias = tuple[Pair, ...]  # (before, after) along each of those.
 
-NO_MARGINS: Margins = ((0, 0), (0, 0))
+_AXIS_NAMES = ("slices", "rows", "columns")
+_INPUTS = {
+    2: "an image (batch, channels, height, width)",
+    3: "a volume (batch, channels, depth, height, width)",
+}
 _NAMED_PADDING = {"valid": None, "same": "upper", "same_upper": "upper", "same_lower": "lower"}
 
 
 @dataclass(frozen=True)
 class Window:
-    """Pairs are (rows, columns). With `same`, the padding follows from the image's size, and an odd
+    """Over an image or a volume. With `same`, the padding follows from the input's size, and an odd
     pixel goes to the "upper" or the "lower" end.
 
     With an `overhang`, it may be larger than the padded image, as ONNX Runtime's pools may be. What
     lies beyond is "clipped" off, or counts as "padded".
     """
 
-    kernel: Pair
-    stride: Pair = (1, 1)
-    dilation: Pair = (1, 1)
-    margins: Margins = NO_MARGINS
+    kernel: PerAxis
+    stride: PerAxis = (1, 1)
+    dilation: PerAxis = (1, 1)
+    margins: Margins = ((0, 0), (0, 0))
     same: str | None = None
     ceil_mode: bool = False
     overhang: str | None = None
@@ -44,30 +50,41 @@ class Window:
         padding: object,
         dilation: object,
         ceil_mode: object = False,
+        rank: int = 2,
     ) -> Window:
-        margins, same = NO_MARGINS, None
+        same = None
         if isinstance(padding, str):
             same = _NAMED_PADDING[arguments.choice(padding.lower(), "padding", _NAMED_PADDING)]
-        else:
-            margins = read_margins(padding)
+            padding = 0
+        margins = read_margins(padding, rank)
         return cls(
-            arguments.pair(kernel, "the kernel's size", 1),
-            arguments.pair(stride, "stride", 1),
-            arguments.pair(dilation, "dilation", 1),
+            per_axis(kernel, "the kernel's size", 1, rank),
+            per_axis(stride, "stride", 1, rank),
+            per_axis(dilation, "dilation", 1, rank),
             margins,
             same,
             arguments.flag(ceil_mode, "ceil_mode"),
         )
 
     @property
+    def rank(self) -> int:
+        return len(self.kernel)
+
+    @property
     def taps(self) -> int:
-        return self.kernel[0] * self.kernel[1]
+        return math.prod(self.kernel)
 
     def span(self, axis: int) -> int:
         return (self.kernel[axis] - 1) * self.dilation[axis] + 1
 
+    def axis_name(self, axis: int) -> str:
+        return _AXIS_NAMES[axis - self.rank]
+
+    def check_input(self, x: Shape, check: Checks) -> None:
+        check.rank(x, 2 + self.rank, _INPUTS[self.rank])
+
     def output(self, image: Shape, check: Checks) -> Shape:
-        return tuple(self._positions(axis, image[axis], check) for axis in (0, 1))
+        return tuple(self._positions(axis, size, check) for axis, size in enumerate(image))
 
     def margins_for(self, image: tuple[int, ...]) -> Margins:
         def centred(axis: int) -> Pair:
@@ -80,7 +97,7 @@ class Window:
             beyond = self.span(axis) - before - image[axis]
             return before, max(after, beyond) if self.overhang == "padded" else after
 
-        return (centred(0), centred(1)) if self.same else (stated(0), stated(1))
+        return tuple(map(centred if self.same else stated, range(self.rank)))
 
     def _positions(self, axis: int, size: Dim, check: Checks) -> Dim:
         stride, span = self.stride[axis], self.span(axis)
@@ -91,7 +108,7 @@ class Window:
         if self.ceil_mode:
             # A last window may hang over the end, but must start inside the image.
             reach = min(reach + stride - 1, -1)
-        what, room = f"{('rows', 'columns')[axis]} in the image", size + before + reach
+        what, room = f"{self.axis_name(axis)} in the image", size + before + reach
         if not self.overhang or before + reach >= -1:
             check.at_least(size, max(-reach - before, 1), what)
             return room // stride + 1
@@ -104,11 +121,20 @@ class Window:
         return positions
 
 
-def read_margins(padding: object) -> Margins:
-    """One size, (rows, columns), ((top, bottom), (left, right)) or (top, left, bottom, right)."""
-    sides = arguments.items(padding, "padding") if arguments.is_sequence(padding) else [padding] * 2
-    if len(sides) == 4:
-        sides = [sides[0::2], sides[1::2]]
-    if len(sides) != 2:
-        raise ModelError(f"expected one, two or four sizes for padding, got {padding!r}")
-    return arguments.pair(sides[0], "padding", 0), arguments.pair(sides[1], "padding", 0)
+def per_axis(value: object, what: str, least: int, rank: int) -> PerAxis:
+    """An integer for each axis, or one that stands for all."""
+    values = arguments.items(value, what) if arguments.is_sequence(value) else [value] * rank
+    if len(values) != rank:
+        raise ModelError(f"expected one integer or {rank} for {what}, got {value!r}")
+    return tuple(arguments.integer(size, what, least) for size in values)
+
+
+def read_margins(padding: object, rank: int = 2) -> Margins:
+    """One size, a size or (before, after) for each axis, or all befores and then all afters."""
+    given = arguments.is_sequence(padding)
+    sides = arguments.items(padding, "padding") if given else [padding] * rank
+    if len(sides) == 2 * rank:
+        sides = [sides[axis::rank] for axis in range(rank)]
+    if len(sides) != rank:
+        raise ModelError(f"expected 1, {rank} or {2 * rank} sizes for padding, got {padding!r}")
+    return tuple(arguments.pair(side, "padding", 0) for side in sides)

@@ -58,7 +58,7 @@ def _quantized_matmul(call: Call) -> Tensor:
 
 
 def _quantized_conv(call: Call) -> Tensor:
-    """1-D and 2-D."""
+    """1-D to 3-D."""
     graph, bias = call.graph, call.optional(8)
     if bias is not None:
         unit = as_type(call.core, call.tensor(1), FLOAT32) * as_type(
@@ -93,7 +93,7 @@ def _integer_matmul(call: Call) -> Tensor:
 
 
 def _integer_conv(call: Call) -> Tensor:
-    """1-D and 2-D."""
+    """1-D to 3-D."""
     return _integer_product(call, windows.conv_op(call), call.tensor(), call.tensor_or(2, 0), 0)
 
 

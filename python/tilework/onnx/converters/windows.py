@@ -10,10 +10,10 @@ from typing import Any
 from tilework.errors import ModelError, UnsupportedError
 from tilework.graph import arguments, nodes
 from tilework.graph.builder import Graph
-from tilework.graph.dtypes import FLOAT32
-from tilework.graph.layers import operands
-from tilework.graph.layers.matrix import as_filters
+from tilework.graph.dtypes import BYTES, FLOAT32
+from tilework.graph.layers import matrix, operands
 from tilework.graph.layers.operands import as_type
+from tilework.graph.nodes.window import per_axis
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Table, plain
 
@@ -28,10 +28,12 @@ def on_images(convert: Callable[[Call], Tensor]) -> Callable[[Call], Tensor]:
     @functools.wraps(convert)
     def converter(call: Call) -> Tensor:
         shape, given = call.operand().shape, call.attributes
-        if len(shape) == 4:
+        if len(shape) in (4, 5):
             return convert(call)
         if len(shape) != 3:
-            raise UnsupportedError(f"only one or two spatial axes are supported, got shape {shape}")
+            raise UnsupportedError(
+                f"only one to three spatial axes are supported, got shape {shape}"
+            )
         for port, x in enumerate(call.inputs[:2]):
             if x is not None:
                 call.inputs[port] = call.graph.reshape(
@@ -47,30 +49,31 @@ def on_images(convert: Callable[[Call], Tensor]) -> Callable[[Call], Tensor]:
 
 
 def conv_op(call: Call) -> nodes.Conv:
-    filters = as_filters(call.core, _filters(call))
-    window = nodes.Window.read(filters.shape[2:], **_geometry(call))
-    return nodes.Conv(window, arguments.integer(call.attributes["group"], "group", 1))
+    filters = matrix.as_filters(call.core, _filters(call), _rank(call))
+    groups = arguments.integer(call.attributes["group"], "group", 1)
+    return matrix.conv_op(filters, groups=groups, **_geometry(call))
 
 
 def conv(call: Call) -> Tensor:
-    """1-D and 2-D."""
+    """1-D to 3-D."""
     return call.core.add_op(
         conv_op(call), operands.given(call.tensor(0), call.tensor(1), call.optional(2))
     )
 
 
 def _conv_transpose(call: Call) -> Tensor:
-    """1-D and 2-D."""
+    """1-D to 3-D."""
     x, filters, geometry = call.tensor(0), _filters(call), _geometry(call)
-    extra = list(arguments.pair(call.attributes.get("output_padding", 0), "output_padding", 0))
+    rank = _rank(call)
+    extra = list(per_axis(call.attributes.get("output_padding", 0), "output_padding", 0, rank))
     auto_pad, wanted = call.attributes["auto_pad"], call.attributes.get("output_shape")
     if auto_pad.startswith("SAME") or wanted:
         geometry["padding"] = []
-        for axis in (0, 1):
+        for axis in range(rank):
             size, stride = x.shape[2 + axis], geometry["stride"][axis]
             span = (filters.shape[2 + axis] - 1) * geometry["dilation"][axis] + 1
             full = (size - 1) * stride + span + extra[axis]
-            crop = full - (wanted[axis - 2] if wanted else size * stride)
+            crop = full - (wanted[axis - rank] if wanted else size * stride)
             crop = call.assume.value(crop, guess=0)
             extra[axis] -= min(crop, 0)
             crop = max(crop, 0)
@@ -79,20 +82,22 @@ def _conv_transpose(call: Call) -> Tensor:
     elif auto_pad == "VALID":
         geometry["padding"] = 0
     groups = call.attributes["group"]
-    return call.graph.conv_transpose2d(
-        x, filters, call.optional(2), output_padding=extra, groups=groups, **geometry
-    )
+    convolve = call.graph.conv_transpose3d if rank == 3 else call.graph.conv_transpose2d
+    return convolve(x, filters, call.optional(2), output_padding=extra, groups=groups, **geometry)
 
 
 def _max_pool(call: Call) -> Tensor:
-    """1-D and 2-D, without the indices."""
+    """1-D to 3-D, without the indices."""
     x = call.tensor()
-    floats = call.graph.cast(x, FLOAT32) if x.dtype.itemsize == 1 else x
-    return as_type(call.core, _pooled(call, floats, "maximum", _pool_window(call)), x.dtype)
+    if x.dtype not in BYTES:
+        return _pooled(call, x, "maximum", _pool_window(call))
+    one = call.graph.constant(1.0)  # As quantised values of that scale, they stay in their bytes.
+    maxima = _pooled(call, call.graph.dequantize(x, one), "maximum", _pool_window(call))
+    return call.graph.quantize(maxima, one, 0, x.dtype)
 
 
 def _average_pool(call: Call) -> Tensor:
-    """1-D and 2-D."""
+    """1-D to 3-D."""
     window = _pool_window(call)
     if not call.attributes["count_include_pad"]:
         return _pooled(call, call.tensor(), "average", window)
@@ -103,7 +108,7 @@ def _average_pool(call: Call) -> Tensor:
 
 
 def _lp_pool(call: Call) -> Tensor:
-    """1-D and 2-D, without `ceil_mode`."""
+    """1-D to 3-D, without `ceil_mode`."""
     graph, x, p, window = call.graph, call.tensor(), call.attributes["p"], _pool_window(call)
     if window.ceil_mode:
         raise UnsupportedError("ceil_mode is not supported")
@@ -116,11 +121,15 @@ def _pooled(call: Call, x: Tensor, function: str, window: nodes.Window) -> Tenso
     return call.core.add_op(nodes.Pool(function, window), [x])
 
 
+def _rank(call: Call) -> int:
+    return len(call.operand().shape) - 2
+
+
 def _filters(call: Call) -> Tensor:
-    filters, channels = call.tensor(1), call.operand().shape[1]
-    if filters.ndim == 4 and not all(isinstance(size, int) for size in filters.shape):
+    filters, channels, ones = call.tensor(1), call.operand().shape[1], [1] * _rank(call)
+    if filters.ndim == 2 + len(ones) and not all(isinstance(size, int) for size in filters.shape):
         groups = arguments.integer(call.attributes["group"], "group", 1)
-        guesses = [channels, channels // groups, *call.attributes.get("kernel_shape", (1, 1))]
+        guesses = [channels, channels // groups, *call.attributes.get("kernel_shape", ones)]
         settled = map(call.assume.value, filters.shape, guesses)
         filters = call.inputs[1] = call.graph.reshape(filters, list(settled))
     stated = tuple(call.attributes.get("kernel_shape", filters.shape[2:]))
@@ -132,12 +141,13 @@ def _filters(call: Call) -> Tensor:
 def _geometry(call: Call) -> dict[str, Any]:
     given = call.attributes
     auto_pad = arguments.choice(given["auto_pad"] or "NOTSET", "auto_pad", _AUTO_PADS)
-    pads = given.get("pads", [0] * 4)
-    if len(pads) != 4:
-        raise ModelError(f"expected 4 pads, got {pads}")
+    rank = _rank(call)
+    pads = given.get("pads", [0] * 2 * rank)
+    if len(pads) != 2 * rank:
+        raise ModelError(f"expected {2 * rank} pads, got {pads}")
     return {
-        "stride": given.get("strides", (1, 1)),
-        "dilation": given.get("dilations", (1, 1)),
+        "stride": given.get("strides", (1,) * rank),
+        "dilation": given.get("dilations", (1,) * rank),
         "padding": pads if auto_pad == "NOTSET" else auto_pad,
     }
 
@@ -146,7 +156,9 @@ def _pool_window(call: Call) -> nodes.Window:
     given = call.attributes
     # With auto_pad, the specification's formulas give the same size in either mode.
     ceil_mode = bool(given.get("ceil_mode")) and given["auto_pad"] in ("", "NOTSET")
-    window = nodes.Window.read(given["kernel_shape"], ceil_mode=ceil_mode, **_geometry(call))
+    window = nodes.Window.read(
+        given["kernel_shape"], ceil_mode=ceil_mode, rank=_rank(call), **_geometry(call)
+    )
     return replace(window, overhang="clipped")
 
 
