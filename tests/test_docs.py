@@ -3,6 +3,9 @@
 import json
 import re
 import shlex
+import shutil
+import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
@@ -13,6 +16,7 @@ import pytest
 import tilework as tw
 from tests.support.harness import normal
 from tests.support.networks import model_from
+from tests.support.packages import PAGE_OF_TEXT
 from tilework import cli
 
 ROOT = Path(__file__).parent.parent
@@ -40,9 +44,10 @@ def commands(page):
 
 
 def needs(text):
-    """The marks of the devices that an example uses."""
+    """The marks of the devices and the real networks that an example uses."""
     code = re.sub("#.*", "", text).replace("tilework tune", "opencl")
-    return [getattr(pytest.mark, device) for device in ("opencl", "gles") if device in code]
+    code = code.replace("rapidocr", "networks")
+    return [getattr(pytest.mark, need) for need in ("opencl", "gles", "networks") if need in code]
 
 
 PYTHON_PAGES = [
@@ -101,6 +106,11 @@ def test_no_example_escapes_the_tests(page):
 
 @pytest.mark.parametrize("page", PYTHON_PAGES)
 def test_python(page, given):
+    if "install()" in (code := "".join(blocks(page, "python"))):
+        # It would take ONNX Runtime from the tests that compare with it.
+        shutil.copy(PAGE_OF_TEXT, "page.png")
+        subprocess.run([sys.executable, "-c", code], check=True)
+        return
     if "queue" in "".join(blocks(page, "python")):
         import pyopencl
 

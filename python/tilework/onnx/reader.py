@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import onnx
 from google.protobuf.message import DecodeError
@@ -96,6 +96,8 @@ def _parted(
         opset_import=model.opset_import,
         functions=model.functions,
         metadata_props=model.metadata_props,
+        **_labels(model, "producer_name", "domain", "doc_string", "model_version"),
+        graph=onnx.GraphProto(**_labels(graph, "name", "doc_string")),
     )
     kept = structure.graph
     kept.input.extend(graph.input)
@@ -128,6 +130,12 @@ def _parted(
             tensor.ClearField("data_location")
     initializers = {*latest, *(tensor.values.name for tensor in graph.sparse_initializer)}
     return Parts(structure, weights, frozenset(initializers & {x.name for x in graph.input}))
+
+
+def _labels(message: onnx.ModelProto | onnx.GraphProto, *names: str) -> dict[str, Any]:
+    """Those that are set. Text that is not UTF-8 arrives as bytes, and is left out."""
+    fields = ((field.name, value) for field, value in message.ListFields())
+    return {name: value for name, value in fields if name in names and not isinstance(value, bytes)}
 
 
 def _is_plain_constant(node: onnx.NodeProto) -> bool:
