@@ -140,6 +140,14 @@ def test_a_window_that_hangs_past_the_padding(backend):
     np.testing.assert_allclose(got.ravel(), [4 / 7, 1, 6 / 7, 3 / 6], rtol=1e-6)
 
 
+@pytest.mark.parametrize("padding", [((0, 2), (1, 0)), ((1, 0), (0, 2))])
+def test_each_side_counts_its_own_padding(backend, padding):
+    x = normal(np.random.default_rng(0), 1, 2, 5, 7)
+    window = ("average_with_padding", (3, 3), (2, 2), padding, (1, 1), True)
+    got = run(lambda g, x: pool(g, x, *window), x)
+    np.testing.assert_allclose(got, reference.pool2d(x, *window), atol=1e-6)
+
+
 def test_no_window_starts_outside(backend):
     x = normal(np.random.default_rng(0), 1, 1, 12, 12)
     got = run(lambda g, x: g.max_pool2d(x, 1, 2, ceil_mode=True), x)

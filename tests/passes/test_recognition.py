@@ -47,11 +47,12 @@ def test_activations(name, build):
     np.testing.assert_allclose(model(X), reference.ACTIVATIONS[name](reference.wide(X)), atol=1e-6)
 
 
-def test_other_constants_are_no_gelu():
-    model = model_of(lambda g, x: erf_gelu(g, x, 1.4), X)
+@pytest.mark.parametrize("divisor", [1.4, 1.414])
+def test_other_constants_are_no_gelu(divisor):
+    model = model_of(lambda g, x: erf_gelu(g, x, divisor), X)
     assert "gelu" not in " ".join(ops(model))
     np.testing.assert_allclose(
-        model(X), X * (reference.ACTIVATIONS["erf"](X / 1.4) + 1) / 2, atol=1e-6
+        model(X), X * (reference.ACTIVATIONS["erf"](X / divisor) + 1) / 2, atol=1e-6
     )
 
 
