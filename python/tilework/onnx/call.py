@@ -168,7 +168,7 @@ def _sizes_alone_making(core: Core, tensor: Tensor) -> set[str]:
 
 # One that gives None leaves the node to the function that ONNX defines it by. Its docstring, if it
 # has one, is its note in docs/operators.md.
-Converter: TypeAlias = Callable[[Call], AnyValue | Sequence[AnyValue] | None]
+Converter: TypeAlias = Callable[[Call], AnyValue | Sequence[AnyValue | None] | None]
 # By the operator's name, or by (domain, name) if it is not one of ONNX's own.
 Table: TypeAlias = dict[str | tuple[str, str], Converter]
 

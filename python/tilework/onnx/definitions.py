@@ -66,6 +66,8 @@ def version_and_attributes(node: onnx.NodeProto, opsets: Opsets) -> tuple[int, A
         if node.domain not in opsets:
             raise ModelError(f"the model imports no opset of the domain {node.domain!r}")
         return opsets[node.domain], with_defaults(node, ())
+    if _schema(node.op_type, defining_opset(node.op_type, opsets[""])) is None:
+        return opsets[""], with_defaults(node, ())  # ONNX Runtime has put one into this domain.
     schema = _checked_schema(node, opsets[""])
     return schema.version, {
         name: attribute

@@ -10,6 +10,7 @@ from tilework.onnx.converters import (
     indexing,
     loops,
     matrix,
+    microsoft,
     movement,
     normalization,
     quantization,
@@ -48,6 +49,7 @@ BY_KIND: dict[str, Table] = {
     "Random numbers": random.CONVERTERS,
     "Control flow": branches.CONVERTERS | loops.CONVERTERS,
     "Sequences": sequences.CONVERTERS,
+    "ONNX Runtime's own": microsoft.CONVERTERS,
 }
 CONVERTERS = by_operator(*BY_KIND.values())
 # These are tried first, in this order. The nodes that an inlined subgraph adds keep their names.

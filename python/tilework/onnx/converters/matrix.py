@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from tilework.errors import ModelError
 from tilework.graph import nodes
 from tilework.graph.builder import Graph
 from tilework.graph.dims import Dim, choose, greatest
@@ -16,7 +17,7 @@ from tilework.onnx.converters.einsum import einsum
 _MASK, _PAST_KEYS, _PAST_VALUES, _LENGTHS = range(3, 7)
 
 
-def _gemm(call: Call) -> Tensor:
+def gemm(call: Call) -> Tensor:
     given = call.attributes
     return call.graph.gemm(
         call.tensor(0),
@@ -44,8 +45,8 @@ def _attention(call: Call) -> list[Tensor] | None:
     q, k, v = map(call.tensor, range(3))
     joined = q.ndim == 3
     if joined:
-        q = _split_heads(graph, q, given["q_num_heads"])
-        k, v = (_split_heads(graph, x, given["kv_num_heads"]) for x in (k, v))
+        q = split_heads(graph, q, given["q_num_heads"])
+        k, v = (split_heads(graph, x, given["kv_num_heads"]) for x in (k, v))
     past: Dim = 0
     if call.has(_PAST_KEYS):
         past = call.operand(_PAST_KEYS).shape[2]
@@ -70,13 +71,22 @@ def _attention(call: Call) -> list[Tensor] | None:
     )
     y = graph.reshape(y, (batch, heads, rows, v.shape[3]))
     if joined:
-        y = graph.reshape(graph.transpose(y, (0, 2, 1, 3)), (batch, rows, heads * v.shape[3]))
+        y = join_heads(graph, y)
     return [y, k, v][: len(call.outputs)]
 
 
-def _split_heads(graph: Graph, x: Tensor, heads: int) -> Tensor:
+def split_heads(graph: Graph, x: Tensor, heads: int) -> Tensor:
     batch, rows, features = x.shape
+    if isinstance(features, int) and features % heads:
+        raise ModelError(
+            f"expected a multiple of {heads} features for that many heads, got {features}"
+        )
     return graph.transpose(graph.reshape(x, (batch, rows, heads, features // heads)), (0, 2, 1, 3))
+
+
+def join_heads(graph: Graph, x: Tensor) -> Tensor:
+    batch, heads, rows, features = x.shape
+    return graph.reshape(graph.transpose(x, (0, 2, 1, 3)), (batch, rows, heads * features))
 
 
 def _whole_mask(call: Call, keys: Dim) -> Tensor:
@@ -95,6 +105,6 @@ def _whole_mask(call: Call, keys: Dim) -> Tensor:
 CONVERTERS: Table = {
     "Attention": _attention,
     "Einsum": einsum,
-    "Gemm": _gemm,
+    "Gemm": gemm,
     "MatMul": plain(Graph.matmul),
 }

@@ -29,12 +29,17 @@ def _layer_norm(call: Call) -> list[Tensor]:
         call.core, x if x.dtype in FLOATS else graph.cast(x, FLOAT32), axis, eps, centre=True
     )
     y = affine(as_type(call.core, y, x.dtype), call.tensor(1), call.optional(2))
-    if not any(call.outputs[1:]):
-        return [y]
-    wide, axes = as_type(call.core, x, FLOAT32), range(axis, x.ndim)
+    return [y, *statistics(call, x, axis, centre=True)] if any(call.outputs[1:]) else [y]
+
+
+def statistics(call: Call, x: Tensor, axis: int, centre: bool) -> list[Tensor]:
+    """What a norm subtracts, and what it then multiplies by."""
+    graph, wide, axes = call.graph, as_type(call.core, x, FLOAT32), range(axis, x.ndim)
     mean = graph.mean(wide, axes, keepdims=True)
+    if not centre:
+        mean = graph.expand(graph.constant(0), mean.shape)
     variance = graph.mean(graph.activation(wide - mean, "square"), axes, keepdims=True)
-    return [y, mean, 1 / graph.apply("sqrt", variance + eps)]
+    return [mean, 1 / graph.apply("sqrt", variance + call.attributes["epsilon"])]
 
 
 def _rms_norm(call: Call) -> Tensor | None:

@@ -4,38 +4,64 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from tilework.errors import ModelError, UnsupportedError
-from tilework.graph import nodes
-from tilework.graph.dtypes import BYTES, FLOAT32, INT32, UINT8
-from tilework.graph.layers.operands import as_type
+from tilework.errors import ModelError
+from tilework.graph import arguments, nodes
+from tilework.graph.checks import Checks
+from tilework.graph.dims import Dim
+from tilework.graph.dtypes import BYTES, FLOAT32, INT8, INT32, UINT8
+from tilework.graph.layers.operands import arange, as_type
 from tilework.graph.layers.real_values import per_channel
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Table
 from tilework.onnx.converters import windows
+from tilework.onnx.known import Known
 from tilework.onnx.tensors import element_type
 
 
 def _quantize(call: Call) -> Tensor:
-    """To integers of 8 or 16 bits, for a tensor or along an axis."""
+    """To integers of 8 or 16 bits."""
     code = call.attributes.get("output_dtype")
     dtype = call.operand(2).dtype if call.has(2) else element_type(code) if code else "uint8"
     return call.graph.quantize(*_quantization(call), dtype, call.attributes.get("axis", 1))
 
 
 def _dequantize(call: Call) -> Tensor:
-    """From integers, for a tensor or along an axis."""
+    """From integers. Those of 4 or 2 bits must be constant."""
     code = call.attributes.get("output_dtype")
     y = call.graph.dequantize(*_quantization(call), call.attributes.get("axis", 1))
     return as_type(call.core, y, element_type(code) if code else call.operand(1).dtype)
 
 
 def _quantization(call: Call) -> tuple[Tensor, Tensor, Tensor | float]:
-    if call.attributes.get("block_size"):
-        raise UnsupportedError("quantisation in blocks is not supported")
-    return call.tensor(0), call.tensor(1), call.tensor_or(2, 0)
+    x, block = in_bytes(call, 0), call.attributes.get("block_size")
+
+    def term(port: int) -> Tensor:
+        given = in_bytes(call, port)
+        if not block:
+            return given
+        axis, check = call.axis(), Checks()
+        check.rank(given.shape, x.ndim, "a scale or a zero point for each block")
+        check.equal(given.shape[axis], (x.shape[axis] + block - 1) // block, "blocks")
+        return over_blocks(call, given, axis, block, x.shape[axis])
+
+    return x, term(1), term(2) if call.has(2) else 0
 
 
-def _quantize_dynamically(call: Call) -> list[Tensor]:
+def in_bytes(call: Call, port: int) -> Tensor:
+    """The operand at that port. Constant integers of under 8 bits become int8."""
+    x = call.operand(port)
+    if isinstance(x, Known) and x.dtype.name in ("int4", "uint4", "int2", "uint2"):
+        x = x.cast(INT8)
+    return call.as_tensor(x)
+
+
+def over_blocks(call: Call, x: Tensor, axis: int, block: int, length: Dim) -> Tensor:
+    """Repeats each element along the axis for its block. The last block may be short."""
+    block = arguments.integer(block, "block_size", 1)
+    return call.graph.gather(x, call.graph.div(arange(call.core, length), block), axis)
+
+
+def quantize_dynamically(call: Call) -> list[Tensor]:
     graph, x = call.graph, call.tensor()
     terms = graph.split(call.core.add_op(nodes.ChooseQuantization(), [x]), 2)
     scale, zero_point = (graph.reshape(term, ()) for term in terms)
@@ -82,7 +108,7 @@ def _integer_product(
     return call.core.add_op(nodes.IntegerProduct(op), [a, b, *zero_points])
 
 
-def _integer_matmul(call: Call) -> Tensor:
+def integer_matmul(call: Call) -> Tensor:
     graph, a, zero = call.graph, call.tensor(), call.optional(2)
     if zero is None or zero.shape in ((), (1,)):
         return _integer_product(call, nodes.MatMul(), a, call.tensor_or(2, 0), -1)
@@ -100,8 +126,8 @@ def _integer_conv(call: Call) -> Tensor:
 CONVERTERS: Table = {
     "ConvInteger": windows.on_images(_integer_conv),
     "DequantizeLinear": _dequantize,
-    "DynamicQuantizeLinear": _quantize_dynamically,
-    "MatMulInteger": _integer_matmul,
+    "DynamicQuantizeLinear": quantize_dynamically,
+    "MatMulInteger": integer_matmul,
     "QLinearConv": _quantized_conv,
     "QLinearMatMul": _quantized_matmul,
     "QuantizeLinear": _quantize,

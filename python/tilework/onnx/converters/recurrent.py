@@ -30,7 +30,7 @@ _ACTIVATIONS: dict[str, tuple[str, tuple[float, ...]]] = {
 }
 
 
-def _lstm(call: Call) -> tuple[Tensor, ...]:
+def lstm(call: Call) -> tuple[Tensor, ...]:
     """`clip` bounds the gates' sums, and not the cell state."""
     coupled = bool(call.attributes["input_forget"])
     return _add(call, replace(_read(call, "lstm"), couples_gates=coupled))
@@ -85,4 +85,4 @@ def _activations(
     return tuple(tuple(functions[d * each : (d + 1) * each]) for d in range(directions))
 
 
-CONVERTERS: Table = {"LSTM": _lstm, "GRU": _gru, "RNN": _rnn}
+CONVERTERS: Table = {"LSTM": lstm, "GRU": _gru, "RNN": _rnn}
