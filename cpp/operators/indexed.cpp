@@ -1,7 +1,7 @@
 // Operators whose addresses come from a tensor: every kind of gather and scatter, and NonZero.
 #include <algorithm>
 #include <atomic>
-#include <cstring>
+#include <bit>
 #include <span>
 
 #include "core/check.h"
@@ -42,38 +42,84 @@ Blocks blocks_for(const Cpu& cpu, const Indexing& how, const View& data, const V
   const Dims strides = walking_strides(how, data, items);
   LoopNest nest(items.shape, items.rank(), {&items.strides, &strides, &how.indices.strides});
   const Loop cols = nest.take_innermost();
-  const Loop rows = nest.take_innermost();
-  return {cpu, nest, rows, cols, 1, 1};
+  // Rows that share their indices share the work of checking them.
+  constexpr Index kSharingRows = 16;
+  const Loop sharing = nest.take(
+      [&](const Loop& loop) { return cols.strides[kIndices] != 0 && loop.strides[kIndices] == 0; });
+  const Loop rows = sharing.extent > 1 ? sharing : nest.take_innermost();
+  return {cpu, nest, rows, cols, lesser(sharing.extent, kSharingRows), 1};
 }
 
-// An axis of the data that indices choose along.
-struct IndexedAxis {
-  Index extent;
-  Index stride;
+using Unsigned = std::uint64_t;
+
+// Whether all indices are in range; negative ones count from the end. With no branch and no
+// comparison, the loop vectorises for any CPU.
+template <class Offset>
+bool to_offsets(const std::int64_t* indices, Index step, Unsigned extent, std::span<Index> offsets,
+                Offset offset) {
+  constexpr int kSignBit = 63;
+  Unsigned margins = 0;
+  for (Index i = 0; i < std::ssize(offsets); ++i) {
+    const Unsigned index = indices[i * step];
+    const Unsigned position = index + (extent & -(index >> kSignBit));
+    margins |= position | (extent - 1 - position);
+    offsets[i] = static_cast<Index>(offset(offsets[i], position));
+  }
+  return margins >> kSignBit == 0;
+}
+
+// Item i belongs to the element of the data at i * data_step + offsets[i].
+struct Pairs {
+  void* data;
+  Index data_step;
+  std::span<const Index> offsets;
+  void* items;
+  Index item_step;
 };
 
-std::vector<IndexedAxis> indexed_axes(const Indexing& how, const View& data) {
-  std::vector<IndexedAxis> axes;
-  for (const Index axis : how.indexed) {
-    axes.push_back({data.shape[axis], data.strides[axis]});
+using MoveElements = void (*)(Pairs);
+
+template <class T, auto kMove> void move_each(Pairs pairs) {
+  T* const data = static_cast<T*>(pairs.data);
+  T* const items = static_cast<T*>(pairs.items);
+  const Index count = std::ssize(pairs.offsets);
+#pragma GCC unroll 4
+  for (Index i = 0; i < count; ++i) {
+    kMove(data[i * pairs.data_step + pairs.offsets[i]], items[i * pairs.item_step]);
   }
-  return axes;
 }
 
-// Calls `body` with the size of an element as a constant, so that copying one is a single move.
-template <class Body> void with_size_of(DType type, Body body) {
-  switch (size_of(type)) {
-  // NOLINTBEGIN(bugprone-branch-clone): the types differ.
-  case 1:
-    return body(std::integral_constant<Index, 1>{});
-  case 2:
-    return body(std::integral_constant<Index, 2>{});
-  case 4:
-    return body(std::integral_constant<Index, 4>{});
+template <class Bits> MoveElements copying(bool scatters) {
+  return scatters ? move_each<Bits, [](Bits& x, Bits item) { x = item; }>
+                  : move_each<Bits, [](Bits x, Bits& item) { item = x; }>;
+}
+
+template <class T> MoveElements combining(MapFunction function) {
+  using Wrapping = std::conditional_t<std::is_integral_v<T>, Unsigned, T>;
+  switch (function) {
+  case MapFunction::add:
+    return move_each<Wrapping, [](Wrapping& x, Wrapping y) { x += y; }>;
+  case MapFunction::multiply:
+    return move_each<Wrapping, [](Wrapping& x, Wrapping y) { x *= y; }>;
+  case MapFunction::maximum:
+    return move_each<T, [](T& x, T y) { x = (x > y || x != x) ? x : y; }>;
+  case MapFunction::minimum:
+    return move_each<T, [](T& x, T y) { x = (x < y || x != x) ? x : y; }>;
   default:
-    return body(std::integral_constant<Index, 8>{});
-    // NOLINTEND(bugprone-branch-clone)
+    return nullptr;
   }
+}
+
+// Null for the rarer types' arithmetic, which is left to the typed kernel.
+MoveElements element_mover(std::optional<MapFunction> scatter, DType type) {
+  if (scatter && scatter != MapFunction::copy) {
+    return type == DType::float32 ? combining<float>(*scatter)
+           : type == DType::int64 ? combining<std::int64_t>(*scatter)
+                                  : nullptr;
+  }
+  constexpr std::array kBySize{copying<std::uint8_t>, copying<std::uint16_t>,
+                               copying<std::uint32_t>, copying<std::uint64_t>};
+  return kBySize.at(std::countr_zero(static_cast<unsigned>(size_of(type))))(scatter.has_value());
 }
 
 // Without a function it gathers. A scatter runs on one thread, since indices may repeat.
@@ -83,7 +129,7 @@ public:
           const View& items)
       : CpuOperator(cpu), how_(how), scatter_(scatter), data_(data), items_(items),
         blocks_(blocks_for(scatter ? cpu.with_one_thread() : cpu, how, data, items)),
-        axes_(indexed_axes(how, data)) {
+        move_elements_(element_mover(scatter, data.type)) {
     footprint_.takes_any_type = true;
     footprint_.reads(how.indices);
     footprint_.reads(scatter ? items : data);
@@ -92,94 +138,102 @@ public:
 
   void run(const Memory& memory) const override {
     Fault fault;
-    blocks_.run([&](const Blocks::Block& block, const Tasks&) { move(memory, block, fault); });
+    blocks_.run([&](const Blocks::Block& block, const Tasks&) {
+      const Loop rows{block.rows, blocks_.rows().strides};
+      const Loop cols{block.cols, blocks_.cols().strides};
+      if (cols.strides[kIndices] == 0) {
+        move(memory, block.at, rows, cols, cols.extent >= kShortestRun, fault);
+      } else {
+        move(memory, block.at, cols, rows, false, fault);
+      }
+    });
     if (fault.found) {
       throw index_error(how_.label, fault.index, fault.extent);
     }
   }
 
 private:
+  static constexpr Index kShortestRun = 8; // That pays for a call of the typed kernel.
+  static constexpr Index kMostOffsets = 512;
+
   struct Fault {
     std::atomic<bool> found = false;
     Index index = 0;
     Index extent = 0;
 
-    [[gnu::cold]] void record(Index bad_index, Index its_extent) {
+    void record(const std::int64_t* indices, Index step, Index count, Index axis_extent) {
       if (!found.exchange(true)) {
-        index = bad_index;
-        extent = its_extent;
+        extent = axis_extent;
+        index = *indices;
+        for (Index i = 1; i < count && -extent <= index && index < extent; ++i) {
+          index = indices[i * step];
+        }
       }
     }
   };
 
-  // A run of items under one index moves at once, if it is long enough to pay for a kernel's call.
-  void move(const Memory& memory, const Blocks::Block& block, Fault& fault) const {
-    constexpr Index kShortestRun = 8;
-    const Offsets& across = blocks_.cols().strides;
-    const Index run = across[kIndices] == 0 && block.cols >= kShortestRun ? block.cols : 1;
-    const MapFunction function = scatter_.value_or(MapFunction::copy);
-    const DType type = data_.type;
-    const auto pair_up = [&](auto visit) { walk(memory, block, run, fault, visit); };
-    const bool is_dense = across[kData] == 1 && across[kItems] == 1;
-
-    if (function == MapFunction::copy && (run == 1 || is_dense)) {
-      const auto copy = [&](auto bytes) {
-        if (scatter_) {
-          pair_up([=](void* data, const void* item) { std::memcpy(data, item, bytes); });
-        } else {
-          pair_up([=](const void* data, void* item) { std::memcpy(item, data, bytes); });
+  // Turns indices into offsets `along` one loop, and moves items for each turn of the `other`: one
+  // by one, or in whole runs along it.
+  void move(const Memory& memory, const Offsets& corner, const Loop& along, const Loop& other,
+            bool in_runs, Fault& fault) const {
+    std::array<Index, kMostOffsets> buffer{};
+    for (Index first = 0; first < along.extent; first += kMostOffsets) {
+      const std::span offsets(buffer.data(), lesser(kMostOffsets, along.extent - first));
+      for (Index turn = 0; turn < (in_runs ? 1 : other.extent); ++turn) {
+        const auto address = [&](const View& view, Operand x) {
+          const Index at = corner[x] + first * along.strides[x] + turn * other.strides[x];
+          return advance(memory[view], view.type, at);
+        };
+        const auto* indices = static_cast<const std::int64_t*>(address(how_.indices, kIndices));
+        const bool has_new_indices = turn == 0 || other.strides[kIndices] != 0;
+        if (has_new_indices && !locate(indices, along.strides[kIndices], offsets, fault)) {
+          return;
         }
-      };
-      run == 1 ? with_size_of(type, copy) : copy(run * size_of(type));
-    } else if (function == MapFunction::add && run == 1 && type == DType::float32) {
-      pair_up([](void* data, const void* item) {
-        *static_cast<float*>(data) += *static_cast<const float*>(item);
-      });
-    } else {
-      pair_up([&](void* data_at, void* item_at) {
-        const Strided data{data_at, type, across[kData]};
-        const Strided item{item_at, type, across[kItems]};
-        const std::array operands{scatter_ && function == MapFunction::copy ? item : data, item};
-        cpu_.kernels->typed->map(function, computing_type(type), operands.data(),
-                                 scatter_ ? data : item, run);
-      });
+        const Pairs pairs{address(data_, kData), along.strides[kData], offsets,
+                          address(items_, kItems), along.strides[kItems]};
+        if (in_runs || move_elements_ == nullptr) {
+          move_runs(pairs, in_runs ? other : Loop{});
+        } else {
+          move_elements_(pairs);
+        }
+      }
     }
   }
 
-  // Visits every `run`th item of a block's rows, with its element of the data.
-  template <class Visit>
-  void walk(const Memory& memory, const Blocks::Block& block, Index run, Fault& fault,
-            Visit visit) const {
-    // Everything that the loops read is a local, which no store through the pointers can change.
-    const auto along = [&](auto axes) {
-      const Offsets down = blocks_.rows().strides;
-      const Offsets across = blocks_.cols().strides;
-      const Index bytes = size_of(data_.type);
-      const Index next_component = how_.indices.strides.back();
-      for (Index row = 0; row < block.rows; ++row) {
-        const auto first = [&](const View& view, Operand x) {
-          return advance(memory[view], view.type, block.at[x] + row * down[x]);
-        };
-        auto* const data = static_cast<std::byte*>(first(data_, kData));
-        auto* const items = static_cast<std::byte*>(first(items_, kItems));
-        const auto* const indices = reinterpret_cast<std::int64_t*>(first(how_.indices, kIndices));
-        for (Index col = 0, cols = block.cols; col < cols; col += run) {
-          const std::int64_t* component = indices + col * across[kIndices];
-          Index offset = col * across[kData];
-          for (const auto [extent, stride] : axes) {
-            const Index index = *component;
-            const Index position = index < 0 ? index + extent : index;
-            if (static_cast<std::uint64_t>(position) >= static_cast<std::uint64_t>(extent)) {
-              return fault.record(index, extent);
-            }
-            offset += position * stride;
-            component += next_component;
-          }
-          visit(data + offset * bytes, items + col * across[kItems] * bytes);
-        }
+  // False if an index is out of range.
+  bool locate(const std::int64_t* indices, Index step, std::span<Index> offsets,
+              Fault& fault) const {
+    for (const Index axis : how_.indexed) {
+      const Index extent = data_.shape[axis];
+      const auto stride = static_cast<Unsigned>(data_.strides[axis]);
+      const auto check = [&](auto offset) {
+        return to_offsets(indices, step, extent, offsets, offset);
+      };
+      const bool fit = axis != how_.indexed.front()
+                           ? check([=](Unsigned sum, Unsigned at) { return sum + at * stride; })
+                       : stride == 1 ? check([](Unsigned, Unsigned at) { return at; })
+                                     : check([=](Unsigned, Unsigned at) { return at * stride; });
+      if (!fit) {
+        fault.record(indices, step, std::ssize(offsets), extent);
+        return false;
       }
-    };
-    axes_.size() == 1 ? along(std::array{axes_[0]}) : along(std::span(axes_));
+      indices += how_.indices.strides.back();
+    }
+    return true;
+  }
+
+  void move_runs(const Pairs& pairs, const Loop& run) const {
+    const MapFunction function = scatter_.value_or(MapFunction::copy);
+    const DType type = data_.type;
+    for (Index i = 0; i < std::ssize(pairs.offsets); ++i) {
+      const Index offset = i * pairs.data_step + pairs.offsets[i];
+      const Strided data{advance(pairs.data, type, offset), type, run.strides[kData]};
+      const Strided item{advance(pairs.items, type, i * pairs.item_step), type,
+                         run.strides[kItems]};
+      const std::array operands{scatter_ && function == MapFunction::copy ? item : data, item};
+      cpu_.kernels->typed->map(function, computing_type(type), operands.data(),
+                               scatter_ ? data : item, run.extent);
+    }
   }
 
   Indexing how_;
@@ -187,7 +241,7 @@ private:
   View data_;
   View items_;
   Blocks blocks_;
-  std::vector<IndexedAxis> axes_;
+  MoveElements move_elements_;
 };
 
 class NonZero final : public Operator {

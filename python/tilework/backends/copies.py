@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from tilework.backends.interface import Locate
 from tilework.backends.region import Region
 from tilework.graph import nodes
@@ -30,6 +32,11 @@ def pairs(step: Step, locate: Locate, sizes: Sizes) -> list[tuple[Region, Region
 
 def _cast(op: nodes.Cast, inputs: list[Region], out: Region, sizes: Sizes) -> _Pairs:
     yield inputs[0], out
+
+
+def _bit_cast(op: nodes.BitCast, inputs: list[Region], out: Region, sizes: Sizes) -> _Pairs:
+    bits = np.dtype(f"uint{8 * op.to.itemsize}")
+    yield inputs[0]._replace(dtype=bits), out._replace(dtype=bits)
 
 
 def _expand(op: nodes.Expand, inputs: list[Region], out: Region, sizes: Sizes) -> _Pairs:
@@ -78,6 +85,7 @@ def _pad(op: nodes.Pad, inputs: list[Region], out: Region, sizes: Sizes) -> _Pai
 
 
 OPS: dict[type[nodes.Op], Callable[[Any, list[Region], Region, Sizes], _Pairs]] = {
+    nodes.BitCast: _bit_cast,
     nodes.Cast: _cast,
     nodes.Concat: _concat,
     nodes.Expand: _expand,

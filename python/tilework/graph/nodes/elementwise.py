@@ -13,7 +13,7 @@ from tilework.graph.dims import Shape
 from tilework.graph.dtypes import ALL_TYPES, BOOL, NUMBERS, DType
 from tilework.graph.nodes.op import Op, Role
 
-__all__ = ["Activation", "BatchNorm", "Binary", "Cast", "Map"]
+__all__ = ["Activation", "BatchNorm", "Binary", "BitCast", "Cast", "Map"]
 
 # The parameters of each function, with the defaults that give its usual form.
 ACTIVATIONS: dict[str, dict[str, float]] = {
@@ -194,4 +194,25 @@ class Cast(Op):
         return [inputs[0]]
 
     def result_types(self, inputs: DType) -> list[DType]:
+        return [self.to]
+
+
+@dataclass(eq=False, repr=False)
+class BitCast(Op):
+    """The same bits, as another type of that size."""
+
+    to: DType
+    kind = "bit_cast"
+    dtypes = ALL_TYPES
+
+    @property
+    def rounds(self) -> bool:
+        return True
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        return [inputs[0]]
+
+    def result_types(self, inputs: DType) -> list[DType]:
+        if inputs.itemsize != self.to.itemsize:
+            raise ModelError(f"expected a type of the size of {inputs}, got {self.to}")
         return [self.to]

@@ -6,6 +6,7 @@ from tilework.onnx import folding
 from tilework.onnx.call import Converter, OperatorId, Table
 from tilework.onnx.converters import (
     branches,
+    determinant,
     elementwise,
     indexing,
     loops,
@@ -35,7 +36,7 @@ def by_operator(*tables: Table) -> dict[OperatorId, Converter]:
 
 
 BY_KIND: dict[str, Table] = {
-    "Matrices": matrix.CONVERTERS,
+    "Matrices": matrix.CONVERTERS | determinant.CONVERTERS,
     "Convolution and pooling": windows.CONVERTERS,
     "Recurrent layers": recurrent.CONVERTERS,
     "Element-wise": elementwise.CONVERTERS,

@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
-from tilework.errors import UnsupportedError, expected_one_of
+from tilework.errors import ModelError, UnsupportedError, expected_one_of
 from tilework.graph import arguments, nodes
 from tilework.graph.builder import Graph
-from tilework.graph.dims import product
-from tilework.graph.dtypes import INT64
+from tilework.graph.dims import Dim, product
+from tilework.graph.dtypes import BOOL, FLOAT64, INT64, is_float
 from tilework.graph.layers.operands import along, arange, as_indices, as_type
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Converter, Table, plain
 from tilework.onnx.tensors import element_type
 
-_REDUCTIONS = {"none": "copy", "add": "add", "mul": "multiply", "max": "maximum", "min": "minimum"}
+_REDUCTIONS = {
+    "none": "copy",
+    "add": "add",
+    "mean": "add",
+    "mul": "multiply",
+    "max": "maximum",
+    "min": "minimum",
+}
 
 
 def _elements(call: Call) -> nodes.Indexing:
@@ -24,8 +32,10 @@ def _elements(call: Call) -> nodes.Indexing:
 def _tuples(call: Call) -> nodes.Indexing:
     batches = call.attributes.get("batch_dims", 0)
     indices = call.operand(1).shape
-    depth = [call.assume.value(size, guess=1) for size in indices[-1:]]
-    return nodes.Indexing.of_tuples(call.operand(0).shape, (*indices[:-1], *depth), batches)
+    data = call.operand(0).shape
+    guess = len(data) + len(indices) - 1 - len(call.operand(2).shape) if call.has(2) else 1
+    depth = [call.assume.value(size, guess) for size in indices[-1:]]
+    return nodes.Indexing.of_tuples(data, (*indices[:-1], *depth), batches)
 
 
 def _gather(how: Callable[[Call], nodes.Indexing]) -> Converter:
@@ -38,15 +48,84 @@ def _gather(how: Callable[[Call], nodes.Indexing]) -> Converter:
 
 def _scatter(how: Callable[[Call], nodes.Indexing]) -> Converter:
     def convert(call: Call) -> Tensor:
-        """Any reduction but the mean."""
         x, indices, updates = call.tensors()
         reduction = call.attributes.get("reduction", "none")
         if reduction not in _REDUCTIONS:
             raise UnsupportedError(expected_one_of("reduction", reduction, _REDUCTIONS))
         op = nodes.Scatter(how(call), _REDUCTIONS[reduction])
-        return call.core.add_op(op, [x, as_indices(call.core, indices), updates])
+        inputs = x, as_indices(call.core, indices), updates
+        return _mean(call, op, *inputs) if reduction == "mean" else call.core.add_op(op, inputs)
 
     return convert
+
+
+def _mean(call: Call, add: nodes.Scatter, x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
+    """The old value counts too. No sum overflows, and integers round down."""
+    graph, core = call.graph, call.core
+    if x.dtype == BOOL:
+        raise ModelError("expected numbers for a mean, got bool")
+    wide = FLOAT64 if is_float(x.dtype) else x.dtype if x.dtype.itemsize == 8 else INT64
+    one = graph.constant(1, dtype=wide)
+    ones = graph.expand(one, x.shape), indices, graph.expand(one, updates.shape)
+    counts = core.add_op(add, ones)
+    counts_of_updates = core.add_op(nodes.Gather(add.how), [counts, indices])
+    old, new = as_type(core, x, wide), as_type(core, updates, wide)
+
+    def total(part: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+        return core.add_op(add, [part(old, counts), indices, part(new, counts_of_updates)])
+
+    if is_float(wide):
+        return as_type(core, total(graph.div), x.dtype)
+    remainder = partial(graph.apply, "fmod")
+    rest = total(remainder)
+    rounded = graph.div(rest - graph.apply("remainder", rest, counts), counts)
+    return as_type(core, total(graph.div) + rounded, x.dtype)
+
+
+def _positions_in_batches(call: Call, batch: int, axis: int) -> nodes.Indexing:
+    """For indices of shape (batches, positions along the axis)."""
+    axes = range(len(call.operand().shape))
+    index_axes = tuple({batch: 0, axis: 1}.get(other, -1) for other in axes)
+    return nodes.Indexing(
+        tuple(-1 if other == axis else other for other in axes), index_axes, (axis,)
+    )
+
+
+def _for_each_batch(call: Call, port: int, batches: Dim) -> Tensor:
+    """An input with an integer for each batch, as a column."""
+    vector = call.core.add_op(nodes.CheckShape((batches,)), [call.tensor(port)])
+    return along(call.core, as_indices(call.core, vector), 0, 2)
+
+
+def _reverse_sequence(call: Call) -> Tensor:
+    graph, x = call.graph, call.tensor()
+    batch, time = call.attributes["batch_axis"], call.attributes["time_axis"]
+    if {batch, time} != {0, 1} or x.ndim < 2:
+        raise ModelError(f"expected axes 0 and 1 of {x.shape}, got {batch} and {time}")
+    lengths, steps = _for_each_batch(call, 1, x.shape[batch]), arange(call.core, x.shape[time])
+    # A length that is negative, like one that is too long, gives an index out of range.
+    turned = graph.apply(
+        "less", steps, graph.where(graph.apply("less", lengths, 0), steps + 1, lengths)
+    )
+    sources = graph.where(turned, lengths - 1 - steps, steps)
+    return call.core.add_op(nodes.Gather(_positions_in_batches(call, batch, time)), [x, sources])
+
+
+def _tensor_scatter(call: Call) -> Tensor:
+    core, cache, update, axis = call.core, call.tensor(0), call.tensor(1), call.axis()
+    mode = arguments.choice(call.attributes["mode"], "mode", ("linear", "circular"))
+    if axis == 0 or update.ndim != cache.ndim:
+        raise ModelError(
+            f"expected sequences along axis {axis} of {cache.shape} and {update.shape}"
+        )
+    positions = arange(core, update.shape[axis])
+    if call.has(2):
+        positions = positions + _for_each_batch(call, 2, cache.shape[0])
+    if mode == "circular":
+        positions = call.graph.apply("remainder", positions, arange(core, 1, cache.shape[axis]))
+    positions = call.graph.expand(positions, (cache.shape[0], update.shape[axis]))
+    op = nodes.Scatter(_positions_in_batches(call, 0, axis), "copy")
+    return core.add_op(op, [cache, positions, update])
 
 
 def _compress(call: Call) -> Tensor:
@@ -104,8 +183,10 @@ CONVERTERS: Table = {
     "GatherND": _gather(_tuples),
     "NonZero": plain(Graph.nonzero),
     "OneHot": _one_hot,
+    "ReverseSequence": _reverse_sequence,
     "Scatter": _scatter(_elements),
     "ScatterElements": _scatter(_elements),
     "ScatterND": _scatter(_tuples),
+    "TensorScatter": _tensor_scatter,
     "Trilu": _trilu,
 }

@@ -10,13 +10,14 @@ import numpy as np
 from tilework.errors import ModelError
 from tilework.graph import arguments, nodes
 from tilework.graph.dims import Dim, choose, greatest, product
-from tilework.graph.dtypes import FLOAT32, FLOAT64, INT64
+from tilework.graph.dtypes import FLOAT32, FLOAT64, INT64, tensor_dtype
 from tilework.graph.layers.operands import arange, as_type, read_sizes
 from tilework.graph.nodes.movement import PAD_MODES
 from tilework.graph.tensor import Tensor
 from tilework.onnx import shape_rules
 from tilework.onnx.call import Call, Table
 from tilework.onnx.known import Known
+from tilework.onnx.tensors import element_type
 
 
 def _reshape(call: Call) -> Tensor:
@@ -50,6 +51,11 @@ def _with_zeros_copied(call: Call, sizes: list[Dim], axes: Collection[int]) -> l
     given = product(size for size in copied if size != -1)
     left = product(old) - (product(old) // given * given if -1 in sizes else given)
     return copied if holds_zero(left * left) else sizes
+
+
+def _bit_cast(call: Call) -> Tensor:
+    to = tensor_dtype(element_type(call.attributes["to"]))
+    return call.core.add_op(nodes.BitCast(to), [call.tensor()])
 
 
 def _squeeze(call: Call) -> Tensor:
@@ -151,6 +157,7 @@ def _space_to_depth(call: Call) -> Tensor:
 
 
 CONVERTERS: Table = {
+    "BitCast": _bit_cast,
     "Concat": lambda call: call.graph.concat(call.tensors(), call.axis()),
     "ConstantOfShape": _constant_of_shape,
     "DepthToSpace": _depth_to_space,
