@@ -15,6 +15,7 @@ void bind_opencl(py::module_& module);
 void bind_operators(py::module_& module);
 void bind_recurrent(py::module_& module);
 void bind_runner(py::module_& module);
+void bind_spatial(py::module_& module);
 void bind_signal(py::module_& module);
 
 } // namespace tilework

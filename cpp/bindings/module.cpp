@@ -6,6 +6,7 @@ PYBIND11_MODULE(_native, module) {
   tilework::bind_operators(module);
   tilework::bind_recurrent(module);
   tilework::bind_signal(module);
+  tilework::bind_spatial(module);
   tilework::bind_callback(module);
   tilework::bind_opencl(module);
   tilework::bind_runner(module);

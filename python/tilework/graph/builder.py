@@ -224,6 +224,8 @@ class Graph:
     depth_to_space = _method(movement.depth_to_space)
 
     resize = _method(sampling.resize)
+    grid_sample = _method(sampling.grid_sample)
+    deform_conv = _method(sampling.deform_conv)
     roi_align = _method(sampling.roi_align)
     non_max_suppression = _method(sampling.non_max_suppression)
 

@@ -18,6 +18,8 @@ from tilework.passes.emitter import Emitter
 from tilework.passes.rounding import results_that_are_rounded
 from tilework.passes.services import Services
 
+_CONVOLUTIONS = nodes.Conv, nodes.DeformConv
+
 
 def fuse_epilogues(flow: Dataflow, services: Services) -> Dataflow:
     uses, rounded = flow.uses(), results_that_are_rounded(flow.steps)
@@ -109,7 +111,7 @@ def _awaits_scale(producer: Step) -> bool:
 def _along_channels(producer: Step, value: Value) -> tuple[Dim] | None:
     """How many output channels the step has, if the value varies along them alone."""
     shape = producer.output.shape
-    axis = 1 - len(shape) if isinstance(producer.op, nodes.Conv) else -1
+    axis = 1 - len(shape) if isinstance(producer.op, _CONVOLUTIONS) else -1
     if isinstance(producer.op, nodes.Normalize):
         axis = producer.op.axis - len(shape)
     others = (size for i, size in enumerate(value.shape, -len(value.shape)) if i != axis)
@@ -135,7 +137,7 @@ def _channel_constants(producer: Step, value: Value, divisor: bool) -> Value | N
 
 def _adds(producer: Step, residual: Value) -> bool:
     """A convolution sees all its pixels as one axis, so the residual has them all or none."""
-    if not isinstance(producer.op, nodes.Conv):
+    if not isinstance(producer.op, _CONVOLUTIONS):
         return True
     wanted = producer.output.shape
     shape = (1,) * (len(wanted) - len(residual.shape)) + residual.shape

@@ -16,6 +16,7 @@ from tilework.backends.cpu import (
     reduction,
     sampling,
     signal,
+    spatial,
     typed,
 )
 from tilework.backends.cpu.machine import Machine
@@ -38,6 +39,7 @@ _FAMILIES = (
     reduction,
     sampling,
     signal,
+    spatial,
     typed,
 )
 _PRIMITIVES: Table = {op: maker for family in _FAMILIES for op, maker in family.PRIMITIVES.items()}

@@ -9,19 +9,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tilework.errors import ModelError
+from tilework.errors import ModelError, UnsupportedError
 from tilework.graph import arguments, nodes
 from tilework.graph.checks import Checks
 from tilework.graph.core import Core
 from tilework.graph.dims import Dim, greatest, least
-from tilework.graph.dtypes import FLOAT32
+from tilework.graph.dtypes import FLOAT32, FLOATS, DType
 from tilework.graph.hints import NodeOptions
 from tilework.graph.layers import movement
-from tilework.graph.layers.calls import Size2d, layer
+from tilework.graph.layers.calls import Padding2d, Size2d, layer
 from tilework.graph.layers.elementwise import activation, apply, cast
 from tilework.graph.layers.indexing import nonzero
+from tilework.graph.layers.matrix import as_filters, conv_op
 from tilework.graph.layers.movement import concat, reshape, transpose
-from tilework.graph.layers.operands import as_bound, as_indices, as_type, channels_first
+from tilework.graph.layers.operands import along, as_bound, as_indices, as_type, channels_first
 from tilework.graph.tensor import Operand, Tensor
 
 if TYPE_CHECKING:
@@ -66,6 +67,65 @@ def resize(
         length = scaled(x.shape[axis], ratio) if ratio else core.dim(value)
         ops.append(nodes.Resample(axis, length, ratio, how))
     return resampled(core, x, ops)
+
+
+@layer(composite=True, keeps_range=True)
+def grid_sample(
+    core: Core,
+    x: Operand,
+    grid: Operand,
+    mode: str = "linear",
+    padding_mode: str = "zeros",
+    align_corners: bool = False,
+    **options: Unpack[NodeOptions],
+) -> Tensor:
+    """Interpolates x at each point (x, y) or (x, y, z) of its grid, as PyTorch does.
+
+    The mode is "nearest", "linear" or "cubic", and the padding "zeros", "border" or "reflection".
+    """
+    x = channels_first(core, x)
+    op = nodes.GridSample(
+        arguments.choice(mode, "mode", ("nearest", "linear", "cubic")),
+        arguments.choice(padding_mode, "padding_mode", ("zeros", "border", "reflection")),
+        arguments.flag(align_corners, "align_corners"),
+    )
+    y = core.add_op(op, [exact_float32(core, x), as_type(core, grid, FLOAT32)])
+    return _narrowed(core, y, x.dtype)
+
+
+@layer(composite=True)
+def deform_conv(
+    core: Core,
+    x: Operand,
+    offsets: Operand,
+    weights: Operand,
+    bias: Operand | None = None,
+    stride: Size2d = 1,
+    padding: Padding2d = 0,
+    dilation: Size2d = 1,
+    groups: int = 1,
+    offset_groups: int = 1,
+    mask: Operand | None = None,
+    **options: Unpack[NodeOptions],
+) -> Tensor:
+    """A convolution of images or volumes whose taps move, and are interpolated linearly.
+
+    `offsets` has the result's pixels, and the channels (offset group, tap, axis). `mask` has a
+    factor for each of those taps.
+    """
+    x = core.operand(x)
+    if x.dtype not in FLOATS:
+        raise UnsupportedError(f"expected float32 or float16, got {x.dtype}")
+    filters = as_filters(core, weights, 3 if x.ndim == 5 else 2)
+    conv = conv_op(filters, stride, padding, dilation, groups)
+    op = nodes.DeformConv(conv, arguments.integer(offset_groups, "offset_groups", 1))
+    inputs = [x, filters, offsets] if mask is None else [x, filters, offsets, mask]
+    y = core.add_op(op, [as_type(core, operand, FLOAT32) for operand in inputs])
+    if bias is not None:
+        shifts = as_type(core, bias, FLOAT32)
+        Checks().vector(shifts.shape, y.shape[1], "the bias")
+        y = y + along(core, shifts, 1, y.ndim)
+    return as_type(core, y, x.dtype)
 
 
 @layer(composite=True)
@@ -140,10 +200,21 @@ def resampled(core: Core, x: Tensor, ops: Sequence[nodes.Resample]) -> Tensor:
     y = cast(core, x, FLOAT32) if as_floats else x
     for op in sorted(ops, key=growth):
         y = core.add_op(op, [y])
-    if as_floats and x.dtype.kind in "iu":
-        limits = np.iinfo(x.dtype)
+    return _narrowed(core, y, x.dtype)
+
+
+def exact_float32(core: Core, x: Tensor) -> Tensor:
+    if x.dtype != FLOAT32 and x.dtype.itemsize > 2:
+        raise UnsupportedError(f"expected float32 or a type of at most 16 bits, got {x.dtype}")
+    return as_type(core, x, FLOAT32)
+
+
+def _narrowed(core: Core, y: Tensor, dtype: DType) -> Tensor:
+    """Back to the type of what was blended. Integers are rounded, and saturate."""
+    if y.dtype != dtype and dtype.kind in "iu":
+        limits = np.iinfo(dtype)
         y = apply(core, "round", activation(core, y, "lu_bounded_relu", limits.max, limits.min))
-    return as_type(core, y, x.dtype)
+    return as_type(core, y, dtype)
 
 
 def as_ratio(scale: object) -> Fraction:

@@ -13,4 +13,5 @@ from tilework.graph.nodes.recurrent import *
 from tilework.graph.nodes.reduction import *
 from tilework.graph.nodes.sampling import *
 from tilework.graph.nodes.signal import *
+from tilework.graph.nodes.spatial import *
 from tilework.graph.nodes.window import *

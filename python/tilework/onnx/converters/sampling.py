@@ -7,8 +7,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 
+from tilework.errors import ModelError
 from tilework.graph import arguments, nodes
-from tilework.graph.dims import Dim, choose
+from tilework.graph.dims import Dim, choose, greatest
+from tilework.graph.dtypes import FLOAT32, FLOAT64
+from tilework.graph.layers.operands import along, arange, as_type
 from tilework.graph.layers.sampling import as_ratio, resampled, scaled
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Table
@@ -99,6 +102,33 @@ def _targets(call: Call, old: Sequence[Dim]) -> list[tuple[Dim, Fraction | None]
     return [(math.floor(size * ratio + Fraction(1, 2)), ratio) for size in fixed]
 
 
+def _grid_sample(call: Call) -> Tensor:
+    """1-D to 3-D, of float32 or a type of at most 16 bits."""
+    given = call.attributes
+    mode = given["mode"].removeprefix("bi") if call.version < 20 else given["mode"]
+    x, grid = call.tensors()
+    return call.graph.grid_sample(x, grid, mode, given["padding_mode"], given["align_corners"])
+
+
+def _affine_grid(call: Call) -> Tensor:
+    # ONNX's function squeezes away a batch of one.
+    graph, core, theta = call.graph, call.core, call.tensor()
+    sizes, aligned = call.sizes("size", 1)[2:], call.attributes["align_corners"]
+    rank = len(sizes)
+    if theta.ndim != 3 or not rank:
+        raise ModelError(
+            f"expected a matrix for each image and its size, got {theta.shape}, {sizes}"
+        )
+    wide = theta if theta.dtype == FLOAT64 else as_type(core, theta, FLOAT32)
+    terms = graph.reshape(wide, (theta.shape[0], rank, rank + 1, *[1] * (rank - 1)))
+    *slopes, grid = graph.split(terms, rank + 1, 2)
+    for axis, (size, slope) in enumerate(zip(sizes, reversed(slopes), strict=True), 2):
+        steps = arange(core, size, 1 - size, 2), arange(core, 1, greatest(size - aligned, 1))
+        doubled, span = (graph.cast(x, wide.dtype) for x in steps)
+        grid = grid + slope * along(core, doubled / span, axis, 2 + rank)
+    return as_type(core, graph.transpose(grid, (0, *range(2, 2 + rank), 1)), theta.dtype)
+
+
 def _roi_align(call: Call) -> Tensor:
     given = call.attributes
     x, boxes, images = call.tensors()
@@ -127,6 +157,8 @@ def _non_max_suppression(call: Call) -> Tensor:
 
 
 CONVERTERS: Table = {
+    "AffineGrid": _affine_grid,
+    "GridSample": _grid_sample,
     "NonMaxSuppression": _non_max_suppression,
     "Resize": _resize,
     "RoiAlign": _roi_align,
