@@ -7,6 +7,7 @@
 namespace tilework::TW_ISA {
 
 // Calls `body` with the activation as a function of one vector, so that loops hold no dispatch.
+// The longest also take a `Lockstep`.
 template <class Body> TW_INLINE void with_activation(const Activation& activation, Body&& body) {
   const Vec a = splat(activation.a);
   const Vec b = splat(activation.b);
@@ -54,7 +55,7 @@ template <class Body> TW_INLINE void with_activation(const Activation& activatio
   case thresholded_relu:
     return body([=](Vec x) { return x <= a ? zero : x; });
   case gelu:
-    return body([](Vec x) { return TW_ISA::gelu(x); });
+    return body([](auto x) TW_INLINE_LAMBDA { return TW_ISA::gelu(x); });
   }
 }
 

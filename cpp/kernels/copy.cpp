@@ -163,6 +163,10 @@ void requantize(const Source& from, const Destination& to, Index rows, Index col
 } // namespace
 
 void copy(const Source& from, const Destination& to, Index rows, Index cols) {
+  if (from.step == 1 && from.row_stride == cols && to.row_stride == cols) { // Such as RGB pixels.
+    cols *= rows;
+    rows = lesser(rows, 1);
+  }
   if (is_vector_float(from.type) && is_vector_float(to.type)) {
     with_type(from.type, [&]<class From>(From) {
       with_type(to.type, [&]<class To>(To) { copy_as<From, To>(from, to, rows, cols); });

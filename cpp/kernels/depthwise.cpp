@@ -16,27 +16,33 @@ template <int Taps, int Stride, int V, class T>
 TW_INLINE void add_line(Vec (&sums)[P][V], const Decoder<T>& decode, const T* input,
                         Index pixel_stride, Range inside, Index channels, const float* weights,
                         Index tap_stride) {
-  Vec w[Taps][V];
-  TW_FOR_TILE(tap, Taps, v, V) {
-    w[tap][v] = load(weights + tap * tap_stride + v * kLanes);
-  }
+  constexpr int U = (P + Taps) * V < kRegisters ? V : 1; // The vectors whose filters fit at once.
   TW_UNROLL
-  for (int i = 0; i < kSpan<Taps, Stride>; ++i) {
-    if (static_cast<std::size_t>(i - inside.begin) >= static_cast<std::size_t>(inside.size()))
-        [[unlikely]] {
-      continue;
+  for (int v = 0; v < V; v += U) {
+    Vec w[Taps][U];
+    TW_FOR_TILE(tap, Taps, u, U) {
+      w[tap][u] = load(weights + tap * tap_stride + (v + u) * kLanes);
     }
+    const T* pixel = input + v * kLanes;
     TW_UNROLL
-    for (int v = 0; v < V; ++v) {
-      const Vec x = in_register(decode(V == 1 ? load(input, channels) : load(input + v * kLanes)));
+    for (int i = 0; i < kSpan<Taps, Stride>; ++i) {
+      if (static_cast<std::size_t>(i - inside.begin) >= static_cast<std::size_t>(inside.size()))
+          [[unlikely]] {
+        continue;
+      }
       TW_UNROLL
-      for (int tap = 0; tap < Taps; ++tap) {
-        if (const int p = (i - tap) / Stride; i >= tap && (i - tap) % Stride == 0 && p < P) {
-          sums[p][v] = fma(x, w[tap][v], sums[p][v]);
+      for (int u = 0; u < U; ++u) {
+        const Vec x =
+            in_register(decode(V == 1 ? load(pixel, channels) : load(pixel + u * kLanes)));
+        TW_UNROLL
+        for (int tap = 0; tap < Taps; ++tap) {
+          if (const int p = (i - tap) / Stride; i >= tap && (i - tap) % Stride == 0 && p < P) {
+            sums[p][v + u] = fma(x, w[tap][u], sums[p][v + u]);
+          }
         }
       }
+      pixel += pixel_stride;
     }
-    input += pixel_stride;
   }
 }
 

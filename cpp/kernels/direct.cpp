@@ -133,7 +133,10 @@ template <LaneInput Mode> void convolve_window(const DirectRow& row) {
 
 void direct(const DirectRow& row) {
   switch (row.lane_input) {
-  case LaneInput::own:
+  case LaneInput::own: // The narrower of the common windows have a kernel of their own.
+    if (const WindowAxis& x = row.windows->x; x.kernel == 7 && x.stride == 1 && x.dilation == 1) {
+      return convolve_panel<LaneInput::own, 7, 1>(row);
+    }
     return convolve_panel<LaneInput::own, 1, 1>(row);
   case LaneInput::shared:
     return convolve_window<LaneInput::shared>(row);

@@ -4,11 +4,60 @@
 #include "kernels/rows.h"
 
 namespace tilework::TW_ISA {
+namespace {
+
+constexpr int kInStep = 6; // The height of most tiles.
+
+// Calls write(i, activate(read(i))) for each i below `count`.
+template <class Read, class Activate, class Write>
+TW_INLINE void activate_all(Index count, Read read, Activate activate, Write write) {
+  Index i = 0;
+  if constexpr (requires(Lockstep<kInStep> x) { activate(x); }) {
+    for (; i + kInStep <= count; i += kInStep) {
+      Lockstep<kInStep> x;
+      TW_UNROLL
+      for (int j = 0; j < kInStep; ++j) {
+        x.vectors[j] = read(i + j);
+      }
+      x = activate(x);
+      TW_UNROLL
+      for (int j = 0; j < kInStep; ++j) {
+        write(i + j, x.vectors[j]);
+      }
+    }
+  }
+  for (; i < count; ++i) {
+    write(i, activate(read(i)));
+  }
+}
+
+// The common case, in one pass: whole vectors of floats, with no residual.
+void finish_columns(const Vec* sums, Index vectors, Index rows, Index cols,
+                    const Epilogue& epilogue, Index row, Index col) {
+  const Index stride = epilogue.out.row_stride;
+  float* corner = static_cast<float*>(epilogue.out.data) + row * stride + col;
+  with_activation(epilogue.activation, [&](auto activate) TW_INLINE_LAMBDA {
+    for (Index v = 0; v * kLanes < cols; ++v) {
+      const ColumnTerms terms = column_terms(epilogue, col + v * kLanes, kLanes);
+      activate_all(
+          rows, [=](Index r) { return fma(sums[r * vectors + v], terms.scale, terms.bias); },
+          activate, [=](Index r, Vec x) { store(corner + r * stride + v * kLanes, x); });
+    }
+  });
+}
+
+} // namespace
 
 void finish_spilled(Vec* sums, Index vectors, Index rows, Index cols, const Epilogue& epilogue,
                     Index row, Index col) {
   const bool has_terms =
       epilogue.alpha != 1 || epilogue.scale != nullptr || epilogue.bias != nullptr;
+  if (has_terms && rows > 1 && epilogue.residual.data == nullptr &&
+      epilogue.out.type == DType::float32 && cols % kLanes == 0) {
+    finish_columns(sums, vectors, rows, cols, epilogue, row, col);
+    return;
+  }
+
   for (Index v = 0; has_terms && v * kLanes < cols; ++v) {
     const ColumnTerms terms = column_terms(epilogue, col + v * kLanes, cols - v * kLanes);
     for (Index r = 0; r < rows; ++r) {
@@ -26,9 +75,9 @@ void finish_spilled(Vec* sums, Index vectors, Index rows, Index cols, const Epil
   if (const auto [kind, most, least] = epilogue.activation;
       kind != ActivationKind::clamp || most != kInfinity || least != -kInfinity) {
     with_activation(epilogue.activation, [&](auto activate) {
-      for (Index i = 0; i < rows * vectors; ++i) {
-        sums[i] = activate(sums[i]);
-      }
+      activate_all(
+          rows * vectors, [=](Index i) { return sums[i]; }, activate,
+          [=](Index i, Vec x) { sums[i] = x; });
     });
   }
 

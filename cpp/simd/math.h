@@ -1,18 +1,22 @@
 // Transcendental functions on vectors. Each reaches its limit in the far tails and keeps NaN.
 #pragma once
 
-#include "simd/vec.h"
+#include "simd/lockstep.h"
 
 namespace tilework::TW_ISA {
 
 // c0 + x * (c1 + x * (...)).
-template <class... Higher> TW_INLINE Vec polynomial(Vec x, float c0, Higher... higher) {
+template <class V, class... Higher> TW_INLINE V polynomial(V x, float c0, Higher... higher) {
   if constexpr (sizeof...(higher) == 0) {
-    return splat(c0);
+    return each([c0](Vec) { return splat(c0); }, x);
   } else {
-    return fma(polynomial(x, higher...), x, splat(c0));
+    return each([c0](Vec sum, Vec x) { return fma(sum, x, splat(c0)); }, polynomial(x, higher...),
+                x);
   }
 }
+
+// Adding this rounds to an integer, which lands in the low bits with the exponent's bias.
+inline constexpr float kBiasedRounder = kRounder + 127;
 
 // exp(x) = scale * (1 + excess), where scale is a power of two and |excess| < 0.42.
 struct SplitExp {
@@ -22,13 +26,11 @@ struct SplitExp {
 
 // The scale is 0 below x = -87.7 and infinite above 88.4.
 TW_INLINE SplitExp split_exp(Vec x) {
-  // Adding 1.5 * 2^23 rounds to an integer, which lands in the low bits with the exponent's bias.
-  constexpr float kRound = 0x1.8p23F + 127;
   constexpr float kLn2High = 0x1.63p-1F; // Short, so that n * kLn2High is exact.
   constexpr float kLn2Low = static_cast<float>(0.6931471805599453 - 0x1.63p-1);
   x = clamp(x, splat(-88.0F), splat(88.5F));
-  const Vec biased = fma(x, splat(1.44269504F), splat(kRound));
-  const Vec n = biased - kRound;
+  const Vec biased = fma(x, splat(1.44269504F), splat(kBiasedRounder));
+  const Vec n = biased - kBiasedRounder;
   const Vec r = fma(n, splat(-kLn2Low), fma(n, splat(-kLn2High), x));
   const Vec series =
       polynomial(r, 1 / 2.0F, 1 / 6.0F, 1 / 24.0F, 1 / 120.0F, 1 / 720.0F, 1 / 5040.0F);
@@ -82,17 +84,31 @@ TW_INLINE Vec tanh(Vec x) {
 
 TW_INLINE Vec softplus(Vec x) { return at_least(x, Vec{}) + log1p_unit(exp(-abs(x))); }
 
-// 2 Phi(-t) for t in [0, 16]. The polynomial is a minimax fit of log(2 Phi(-t)) / t on [0, 6],
-// weighted so that GELU is within 7e-8; past 6 it falls steadily, and exp gives 0.
-TW_INLINE Vec normal_tails(Vec t) {
-  return exp(t * polynomial(t, -0.797889173F, -0.318256855F, -0.0365335606F, 0.00512433937F,
-                            -2.77300598e-4F, -5.22932241e-5F, 1.11961681e-5F, -6.47563354e-7F));
+// 2^y for y <= 0, by a minimax fit that is within 1e-7. It is 0 below -126.5.
+template <class V> TW_INLINE V exp2_negative(V y) {
+  y = each([](Vec y) { return at_least(y, splat(-127.0F)); }, y);
+  const V biased = each([](Vec y) { return y + kBiasedRounder; }, y);
+  const V fraction =
+      each([](Vec y, Vec biased) { return y - (biased - kBiasedRounder); }, y, biased);
+  return each([](Vec mantissa, Vec biased) { return mantissa * from_bits(to_bits(biased) << 23); },
+              polynomial(fraction, 1.0F, 0.693146978F, 0.24022242F, 0.0555073376F, 0.009671518F,
+                         0.00132647425F),
+              biased);
+}
+
+// Phi(-t) for t in [0, 16]. The polynomial is a minimax fit of its logarithm on [0, 6], weighted
+// so that GELU is within 7e-8; past 6 it falls steadily, and the power is 0.
+template <class V> TW_INLINE V normal_tail(V t) {
+  return exp2_negative(polynomial(t, -1.0F, -1.15111075F, -0.459147586F, -0.0527067867F,
+                                  0.007392859F, -4.00060198e-4F, -7.54431751e-5F, 1.61526562e-5F,
+                                  -9.34236439e-7F));
 }
 
 // x * Phi(x) = max(x, 0) - |x| * Phi(-|x|).
-TW_INLINE Vec gelu(Vec x) {
-  const Vec t = at_most(abs(x), splat(16.0F));
-  return fma(-0.5F * t, normal_tails(t), at_least(x, Vec{}));
+template <class V> TW_INLINE V gelu(V x) {
+  const V t = each([](Vec x) { return at_most(abs(x), splat(16.0F)); }, x);
+  return each([](Vec tail, Vec t, Vec x) { return fma(-t, tail, at_least(x, Vec{})); },
+              normal_tail(t), t, x);
 }
 
 // (1 + tanh(u)) / 2 is logistic(2u).
@@ -105,7 +121,7 @@ TW_INLINE Vec erf(Vec x) {
   const Vec near = x * 1.12837917F *
                    polynomial(x * x, 1.0F, -1 / 3.0F, 1 / 10.0F, -1 / 42.0F, 1 / 216.0F,
                               -1 / 1320.0F, 1 / 9360.0F, -1 / 75600.0F, 1 / 685440.0F);
-  const Vec far = 1.0F - normal_tails(at_most(abs(x) * 1.41421356F, splat(16.0F)));
+  const Vec far = 1.0F - 2.0F * normal_tail(at_most(abs(x) * 1.41421356F, splat(16.0F)));
   return abs(x) < splat(0.9F) ? near : from_bits(to_bits(far) | (to_bits(x) & 0x80000000U));
 }
 

@@ -85,6 +85,12 @@ def test_direct_method_cuts_wide_images_into_patches(isa):
     assert_sum(*convolve(Case(1, 1, groups=20, extra=(40, 300)), "direct")[1:])
 
 
+@pytest.mark.parametrize("width", [5, 7])
+def test_wide_depthwise_filters(isa, width):
+    case = Case(1, 1, groups=43, kernel=(3, width), padding=((1, 1), (3, 2)), residual=False)
+    assert_sum(*convolve(case, "direct")[1:])
+
+
 @given(
     case=cases(
         groups=st.just(1),

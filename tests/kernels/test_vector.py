@@ -50,6 +50,15 @@ def test_activation(backend, name):
         assert_within(got, expected, 4 * EPSILON * abs(expected) + 2 * EPSILON)
 
 
+@pytest.mark.parametrize("name", reference.ACTIVATIONS)
+def test_an_activation_gives_the_same_bits_in_an_epilogue(isa, name):
+    """In whole tiles and in ragged ones. The sums are exact."""
+    rng = np.random.default_rng(0)
+    x, w, bias = (rng.integers(-9, 9, s).astype("f4") / 8 for s in [(17, 8), (8, 83), (83,)])
+    fused = run(lambda g, x: g.activation(g.matmul(x, w) + bias, name), x)
+    np.testing.assert_array_equal(fused, run(lambda g, x: g.activation(x, name), x @ w + bias))
+
+
 BINARY = {
     "add": np.add,
     "sub": np.subtract,

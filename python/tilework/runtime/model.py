@@ -137,6 +137,8 @@ class Model:
         return self._variants.serve(feed, fed, sizes, on_variant)
 
     def _in_order(self, inputs: Mapping[str, ArrayLike]) -> tuple[object, ...]:
+        if type(inputs) is dict and inputs.keys() == self._inputs.keys():  # The rule, made quick.
+            return tuple(map(inputs.__getitem__, self._inputs))
         if not isinstance(inputs, Mapping):
             raise InputError(
                 f"expected a mapping from the names {list(self._inputs)} to arrays, "
