@@ -34,10 +34,10 @@ def every_way(graph: tw.Graph, **options: Any) -> list[tw.Model]:
 def main() -> None:
     rng = np.random.default_rng(0)
     errors: dict[str, float] = {}
-    for size in (3, 5, 7):
-        x = rng.standard_normal((1, 64, 27 + size, 27 + size), np.float32)
-        w = rng.standard_normal((64, 64, size, size), np.float32) / np.float32(8 * size)
-        windows = sliding_window_view(x.astype(np.float64), (size, size), axis=(2, 3))
+    for rows, columns in ((3, 3), (5, 5), (7, 7), (1, 7), (1, 3)):
+        x = rng.standard_normal((1, 64, 27 + rows, 27 + columns), np.float32)
+        w = rng.standard_normal((64, 64, rows, columns), np.float32) / np.float32(8 * columns)
+        windows = sliding_window_view(x.astype(np.float64), (rows, columns), axis=(2, 3))
         expected = np.einsum("nchwij,ocij->nohw", windows, w.astype(np.float64), optimize=True)
         graph = tw.Graph()
         graph.output("y", graph.conv2d(graph.input("x", x.shape), w))

@@ -1,11 +1,23 @@
-// Operators that analyse and make signals: Fourier transforms and noise.
+// Operators that filter, analyse and make signals.
 #pragma once
 
 #include <atomic>
 
+#include "kernels/row_winograd_contract.h"
 #include "operators/operators.h"
 
 namespace tilework {
+
+// For filters of one row. The weights have a matrix for each position, with the tile's segments
+// along K. `filters` are the plain ones, as for a GEMM convolution. The kernel is one of FP32.
+OperatorPtr make_row_winograd(const Cpu& cpu, const GemmKernel& kernel,
+                              const RowWinogradKernel& tile, const Window& window, const View& x,
+                              const WeightsPtr& weights, const WeightsPtr& filters,
+                              const Output& output);
+
+// Each channel's mean and 1 / sqrt(variance + eps), over the middle axis of x.
+OperatorPtr make_channel_moments(const Cpu& cpu, float eps, const View& x, const View& means,
+                                 const View& factors);
 
 // The last axis of x and `to` has a real part and perhaps an imaginary one, and the axis before it
 // is transformed. x is cut or padded to `length`, and first multiplied by the real `window`. `to`

@@ -1,19 +1,12 @@
 #include "operators/winograd_guard.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "core/check.h"
 #include "operators/windows.h"
 
 namespace tilework {
 namespace {
-
-// Magnitudes are the bits of floats without their sign, so they compare as integers, with NaN above
-// infinity. A tile may hold 8 times the largest magnitude of each of its windows.
-constexpr std::uint32_t kWidestRange = 3U << 23;
-// Beyond this, the transforms could overflow where the plain sum does not.
-constexpr auto kLargestMagnitude = std::bit_cast<std::uint32_t>(0x1p64F);
 
 constexpr Index kBlockRows = 48;
 
@@ -139,20 +132,14 @@ void WinogradGuard::merge_slices(const std::uint32_t* by_slice, std::uint32_t* m
 
 bool WinogradGuard::is_unstable(const std::uint32_t* magnitudes, const PixelCursor& tile) const {
   const Extremes whole = extremes(magnitudes, tiles_, tile.image, tile.row, tile.column);
-  if (whole.most > kLargestMagnitude) {
-    return true;
-  }
-  const auto is_drowned = [&](std::uint32_t largest) {
-    return largest + kWidestRange < whole.most;
-  };
-  if (!is_drowned(whole.least) && every_window_meets_the_image(windows_)) [[likely]] {
+  if (!spoils(whole.most, whole.least) && every_window_meets_the_image(windows_)) [[likely]] {
     return false;
   }
   const Range rows = outputs_of(tiles_.y, windows_.y, tile.row);
   const Range columns = outputs_of(tiles_.x, windows_.x, tile.column);
   for (Index y = rows.begin; y < rows.end; ++y) {
     for (Index x = columns.begin; x < columns.end; ++x) {
-      if (is_drowned(extremes(magnitudes, windows_, tile.image, y, x).most)) {
+      if (spoils(whole.most, extremes(magnitudes, windows_, tile.image, y, x).most)) {
         return true;
       }
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bit>
+
 #include "operators/output.h"
 #include "operators/panel_sweep.h"
 #include "operators/weights.h"
@@ -20,10 +22,25 @@ public:
   // For each tile, whether Winograd's method must leave it alone. The flags lie in the workspace.
   const bool* find_unstable(const Memory& memory, const void* x) const;
 
-  // Computes the tiles that `find_unstable` has flagged.
+  // For an operator that judges the tiles itself: the same flags, and whether a tile whose largest
+  // magnitude is `tile` spoils the output of a window whose own is `window`.
+  bool* flags(const Memory& memory) const {
+    return reinterpret_cast<bool*>(memory.workspace + flags_at_);
+  }
+  static bool spoils(std::uint32_t tile, std::uint32_t window) {
+    return tile > kLargestMagnitude || window + kWidestRange < tile;
+  }
+
+  // Computes the tiles that are flagged.
   void convolve_unstable(const Memory& memory, const void* x, const Epilogue& epilogue) const;
 
 private:
+  // Magnitudes are the bits of floats without their sign, so they compare as integers, with NaN
+  // above infinity. A tile may hold 8 times the largest magnitude of each of its windows.
+  static constexpr std::uint32_t kWidestRange = 3U << 23;
+  // Beyond this, the transforms could overflow where the plain sum does not.
+  static constexpr auto kLargestMagnitude = std::bit_cast<std::uint32_t>(0x1p64F);
+
   void merge_slices(const std::uint32_t* by_slice, std::uint32_t* magnitudes) const;
   bool is_unstable(const std::uint32_t* magnitudes, const PixelCursor& tile) const;
   // Calls visit(row of the block, output pixels) for each line of each tile.

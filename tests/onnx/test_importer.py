@@ -51,8 +51,10 @@ def test_names_and_metadata_survive():
 
 
 def test_one_error_lists_every_unsupported_operator():
-    text = "g (float[2] x) => (float[2] y) { a = Det(x) b = Det(a) c = acme.Relu(b) y = DFT(c) }"
-    with pytest.raises(tw.UnsupportedError, match=r"DFT \(1\), Det \(2\), acme.Relu \(1\)"):
+    text = """g (float[2] x) => (float[2] y) {
+        a = StringSplit(x) b = StringSplit(a) c = acme.Relu(b) y = ImageDecoder(c) }"""
+    listed = r"ImageDecoder \(1\), StringSplit \(2\), acme.Relu \(1\)"
+    with pytest.raises(tw.UnsupportedError, match=listed):
         tw.from_onnx(model_from(text))
 
 

@@ -43,7 +43,7 @@ BODIES = {
 @pytest.mark.parametrize(("precision", "body"), [(p, body) for p in BODIES for body in BODIES[p]])
 def test_products(target, precision, body):
     source = model_from(f"{PROLOGUE} {body} }}", 21, **WEIGHTS)
-    model = tw.compile(source, target=target)
+    model = tw.compile(source, target=target, conv_method="gemm")
     assert relative_error(model(X), ReferenceEvaluator(source).run(None, {"x": X})[0]) < 1e-6
     if target == "cpu":
         assert [row.precision for row in matrix_rows(model)] == [precision]

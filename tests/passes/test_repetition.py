@@ -22,7 +22,7 @@ def test_equal_steps_run_once():
         return [g.apply("sin", g.maximum(x, bound)) for bound in (0.5, 0.5, -0.5)]
 
     model = model_of(build, X)
-    assert ops(model).count("sin") == 2
+    assert ops(model).count("maximum + sin") == 2
     results = model(X)
     np.testing.assert_allclose(results, [np.sin(X.clip(b)) for b in (0.5, 0.5, -0.5)], atol=1e-6)
     assert not np.shares_memory(*results[:2])

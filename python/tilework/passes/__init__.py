@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from tilework.graph.dataflow import Dataflow
+from tilework.passes.channel_moments import channel_moments
 from tilework.passes.choose import choose_kernels
 from tilework.passes.fold import fold
+from tilework.passes.fuse_elementwise import fuse_elementwise
 from tilework.passes.fuse_epilogues import fuse_epilogues
 from tilework.passes.fuse_padding import fuse_padding
 from tilework.passes.fuse_producers import fuse_producers
@@ -41,6 +43,7 @@ PORTABLE: list[Pass] = [
     fold,  # Weights that stay quantised are left alone until here.
     recognize,
     merge_equal,  # After it, since a pattern's steps must have no other use.
+    channel_moments,
     fuse_padding,
     fuse_epilogues,
     split_groups,
@@ -54,6 +57,7 @@ FOR_THIS_MACHINE: list[Pass] = [
     choose_kernels,
     choose_layouts,
     transfer,
+    fuse_elementwise,
     fuse_producers,
 ]
 

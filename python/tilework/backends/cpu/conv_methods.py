@@ -6,10 +6,11 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 from tilework import _native
 from tilework.backends.conv_methods import chosen, winograd_refusal
-from tilework.backends.cpu import cost
+from tilework.backends.cpu import cost, row_winograd
 from tilework.backends.cpu.convolution import (
     Convolution,
     DirectConvolution,
@@ -45,6 +46,8 @@ class Convolutions:
 
     def __call__(self, step: Step, machine: Machine) -> Convolution:
         kind = ExpandedDepthwise if step.producer else _PRIMITIVES[step.chosen.method]
+        if kind is WinogradConvolution and row_winograd.suits(cast(nodes.Conv, step.op).window):
+            kind = row_winograd.RowWinograd
         return kind(step, machine)
 
     def choose(self, step: Step, machine: Machine, nominal: Sizes) -> Choice:
@@ -115,6 +118,8 @@ def _direct(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] | s
 
 
 def _winograd(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] | str:
+    if row_winograd.suits(conv.window):
+        return row_winograd.offers(step, conv, machine)
     if reason := winograd_refusal(step):
         return reason
 

@@ -1,4 +1,4 @@
-"""Fourier transforms and random numbers."""
+"""Fourier transforms, statistics of signals, and random numbers."""
 
 from __future__ import annotations
 
@@ -35,6 +35,19 @@ class Fourier(CpuPrimitive[nodes.Fourier]):
         return [_native.fourier(self.cpu, length, op.inverse, signals, window, spectra)]
 
 
+class ChannelMoments(CpuPrimitive[nodes.ChannelMoments]):
+    name = "moments"
+    _ORDER = 0, 2, 1
+
+    def layout(self) -> Layout:
+        return Layout(self.step.outputs[0].order, [self._ORDER])
+
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        x = locate(self.step.inputs[0]).transposed(self._ORDER).native()
+        means, factors = (locate(y).native() for y in self.step.outputs)
+        return [_native.channel_moments(self.cpu, self.op.eps, x, means, factors)]
+
+
 class RandomUniform(CpuPrimitive[nodes.RandomUniform]):
     name = "philox"
 
@@ -62,6 +75,7 @@ class PickClasses(CpuPrimitive[nodes.PickClasses]):
 
 
 PRIMITIVES: Table = {
+    nodes.ChannelMoments: ChannelMoments,
     nodes.Fourier: Fourier,
     nodes.PickClasses: PickClasses,
     nodes.RandomUniform: RandomUniform,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tilework.errors import ModelError
 from tilework.graph import arguments
@@ -13,7 +14,7 @@ from tilework.graph.dims import Shape
 from tilework.graph.dtypes import ALL_TYPES, BOOL, NUMBERS, DType
 from tilework.graph.nodes.op import Op, Role
 
-__all__ = ["Activation", "BatchNorm", "Binary", "BitCast", "Cast", "Map"]
+__all__ = ["Activation", "BatchNorm", "Binary", "BitCast", "Cast", "Formula", "Map", "Term"]
 
 # The parameters of each function, with the defaults that give its usual form.
 ACTIVATIONS: dict[str, dict[str, float]] = {
@@ -131,7 +132,7 @@ _COMPARISONS = ("equal", "not_equal", "less", "less_equal")
 
 @dataclass(eq=False, repr=False)
 class Map(Op):
-    """One of `FUNCTIONS`, with broadcasting. Unlike the two above, it never fuses."""
+    """One of `FUNCTIONS`, with broadcasting. Unlike the two above, it is never an epilogue."""
 
     function: str
     dtypes = ALL_TYPES
@@ -159,6 +160,31 @@ class Map(Op):
 
     def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
         return outputs
+
+
+class Term(NamedTuple):
+    op: Op
+    operands: tuple[int, ...]  # The formula's inputs are numbered first, and then its terms.
+
+
+@dataclass(eq=False, repr=False)
+class Formula(Op):
+    """Element-wise operations that one step computes. The last gives its result."""
+
+    terms: tuple[Term, ...]
+    most_values = 16  # Inputs and terms.
+    most_layouts = 4  # The ways in which its inputs and its result lie and broadcast.
+    role = Role.ELEMENTWISE
+
+    @property
+    def kind(self) -> str:
+        return " + ".join(term.op.kind for term in self.terms)
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        return [functools.reduce(check.broadcast, inputs)]
+
+    def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
+        return len(self.terms) * outputs
 
 
 @dataclass(eq=False, repr=False)

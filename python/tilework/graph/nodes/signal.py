@@ -1,4 +1,4 @@
-"""Fourier transforms and random numbers."""
+"""Fourier transforms, statistics of signals, and random numbers."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from tilework.graph.dims import Dim, Shape
 from tilework.graph.dtypes import FLOAT64, FLOATS, INT64, DType
 from tilework.graph.nodes.op import Op
 
-__all__ = ["Fourier", "PickClasses", "RandomUniform"]
+__all__ = ["ChannelMoments", "Fourier", "PickClasses", "RandomUniform"]
 
 
 @dataclass(eq=False, repr=False)
@@ -49,6 +49,20 @@ class Fourier(Op):
             made.insert(0, (x[self.axis] - self.length) // self.hop + 1)
         x[self.axis : self.axis + 1] = made
         return [(*x, 1 if self.onesided and self.inverse else 2)]
+
+
+@dataclass(eq=False, repr=False)
+class ChannelMoments(Op):
+    """Of (batch, channels, pixels): each channel's mean, and 1 / sqrt(variance + eps)."""
+
+    eps: float
+    kind = "channel_moments"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        return [(*inputs[0][:2], 1)] * 2
+
+    def result_types(self, inputs: DType) -> list[DType]:
+        return [inputs] * 2
 
 
 @dataclass(eq=False, repr=False)

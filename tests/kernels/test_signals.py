@@ -1,0 +1,133 @@
+"""What speech models are made of: convolutions along one axis, instance norms and formulas."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+import tilework as tw
+from tests.support import reference
+from tests.support.convolution import Case, cases, convolve, pairs
+from tests.support.harness import EPSILON, at_page_end, model_of, normal, run, seeds, sizes
+from tests.support.networks import model_from, relative_error
+from tests.support.reference import wide
+from tests.support.values import KINDS, QUIET_REFERENCES
+from tilework.backends.cpu import row_winograd
+
+pytestmark = QUIET_REFERENCES
+
+# Relative L2 by (m, r): some four times the measured errors in docs/precision.md.
+TILE_BOUNDS = {(6, 3): 3e-6, (4, 5): 3e-6, (5, 6): 8e-6, (4, 7): 8e-6}
+SIGNAL = Case(9, 17, kernel=(1, 7), dilation=(1, 3), padding=((0, 0), (9, 9)), extra=(1, 400))
+
+
+def ops_of(model):
+    return [row.op for row in model.explain() if row.kernel != "view"]
+
+
+@given(
+    case=cases(
+        groups=st.just(1),
+        constant=st.just(True),
+        stride=st.just((1, 1)),
+        group_outputs=sizes(129).map(lambda n: n + 16),
+        kernel=st.tuples(st.just(1), st.integers(2, 16)),
+        dilation=st.tuples(st.just(1), st.sampled_from([1, 1, 2, 5, 60])),
+        padding=st.tuples(st.just((0, 0)), pairs(st.integers(0, 20))),
+        extra=st.tuples(st.integers(0, 2), st.integers(0, 300)),
+    ),
+    tile=st.sampled_from(list(TILE_BOUNDS)),
+)
+@example(case=replace(SIGNAL, kernel=(1, 11), batch=2), tile=(5, 6))
+def test_winograd_along_rows(isa, monkeypatch, case, tile):
+    monkeypatch.setattr(row_winograd, "_cycles", lambda _, t, __: (t.outputs, t.taps) != tile)
+    case = replace(case, kernel=(1, min(case.kernel[1], 3))) if tile == (6, 3) else case
+    kernel, got, expected, *_ = convolve(case, "winograd")
+    assert kernel.startswith("winograd F({},{})".format(*tile))
+    assert relative_error(got, expected) < TILE_BOUNDS[tile]
+    np.testing.assert_array_equal(got, convolve(case, "winograd", threads=1)[1])
+
+
+@pytest.mark.parametrize("values", KINDS)
+def test_each_kind_of_value_stays_in_its_windows_along_rows(values):
+    for taps in (2, 11):
+        case = replace(SIGNAL, kernel=(1, taps), values=values)
+        _, got, expected, magnitude, _ = convolve(case, "winograd")
+        finite = np.isfinite(expected) & np.isfinite(magnitude)
+        np.testing.assert_array_equal(got[~finite], expected[~finite].astype(got.dtype))
+        assert np.all(abs(got - expected)[finite] <= 200 * EPSILON * magnitude[finite])
+
+
+def test_a_signal_of_any_length_takes_its_epilogue_and_keeps_its_layout():
+    rng = np.random.default_rng(0)
+    w, shift = normal(rng, 32, 32, 5) / 12, normal(rng, 32, 1)
+    model = tw.compile(
+        model_from(
+            """g (float[1, 32, T] x) => (float[1, 32, T] y) {
+                first = Conv<pads = [2, 2]>(x, w)  shifted = Add(first, shift)
+                h = LeakyRelu<alpha = 0.5>(shifted)
+                second = Conv<pads = [2, 2]>(h, w)  sum = Add(h, second)
+                y = InstanceNormalization(sum, ones, ones) }""",
+            w=w,
+            shift=shift,
+            ones=np.ones(32, np.float32),
+        )
+    )
+    ops = ops_of(model)
+    assert ops[1:4] == ["conv2d + bias + leaky_relu", "conv2d + residual", "channel_moments"]
+    assert ops.count("relayout") == 2  # The input and the output.
+
+    def conv(x):
+        return reference.conv2d(x[:, :, None], w[:, :, None], padding=((0, 0), (2, 2)))[:, :, 0]
+
+    for length in (3, 65, 700):
+        x = normal(rng, 1, 32, length)
+        h = conv(x) + shift
+        h = np.maximum(h, h / 2)
+        total = h + conv(h)
+        y = (total - total.mean(2, keepdims=True)) / np.sqrt(total.var(2, keepdims=True) + 1e-5)
+        assert relative_error(model(x), y + 1) < 5e-6
+
+
+@given(sizes(129), sizes(48), sizes(19), seeds)
+def test_instance_norm_after_a_convolution_bears_a_large_mean(isa, channels, height, width, seed):
+    x = normal(np.random.default_rng(seed), 2, channels, height, width) + 1000
+    same = np.ones((channels, 1, 1, 1), np.float32)
+    model = model_of(lambda g, x: g.instance_norm(g.conv2d(x, same, groups=channels), eps=0.1), x)
+    centred = wide(x) - wide(x).mean((2, 3), keepdims=True)
+    assert "channel_moments" in ops_of(model)
+    expected = centred / np.sqrt(centred.var((2, 3), keepdims=True) + 0.1)
+    np.testing.assert_allclose(model(x), expected, atol=5e-4)
+
+
+@pytest.mark.parametrize("function", ["sin", "cos", "atan"])
+def test_trigonometry(isa, function):
+    rng = np.random.default_rng(0)
+    turns = np.arange(1, 400_000, 7) * np.pi / 2  # Where the result has fewest digits.
+    spread = rng.standard_normal(50_000) * 2.0 ** rng.integers(-30, 40, 50_000)
+    x = np.float32([0, -0.0, np.inf, -np.inf, np.nan, 1e-40, 3e38, *turns, *spread])
+    got = run(lambda g, x: g.apply(function, x), x)
+    expected = getattr(np, function.replace("atan", "arctan"))(wide(x))
+    np.testing.assert_allclose(got, expected, rtol=2 * EPSILON)
+    assert np.signbit(got[1]) == np.signbit(expected[1])
+
+
+@given(sizes(48), sizes(256), st.integers(1, 5), st.integers(1, 4), seeds)
+def test_a_formula_has_the_bits_of_its_steps(isa, rows, cols, stretch, rounds, seed):
+    rng = np.random.default_rng(seed)
+    shapes = [(2, rows, cols * stretch), (cols * stretch,), (rows, 1), (2, 1, 1), (2, rows, 1)]
+    arrays = [at_page_end(normal(rng, *shape)) for shape in shapes]
+
+    def every_result(g, x, *factors):
+        results = [x]
+        for factor in factors[:rounds]:
+            results.append(scaled := results[-1] * factor - x)
+            results.append(wave := g.apply("sin", scaled))
+            results.append(g.activation(g.maximum(wave, scaled) / factor, "leaky_relu", 0.1))
+        return results[1:]
+
+    fused = model_of(lambda *tensors: every_result(*tensors)[-1], *arrays)
+    assert len(ops_of(fused)) <= (rounds + 1) // 2 + 1
+    np.testing.assert_array_equal(fused(*arrays), run(every_result, *arrays)[-1])
