@@ -76,6 +76,7 @@ def test_node_cases():
     covered = {node.op_type for case in passed for node in case.model.graph.node}
     covered |= sequences.CONVERTERS.keys()  # Their cases have sequences as inputs or outputs.
     covered.add("SimplifiedLayerNormalization")  # ONNX Runtime's own.
+    covered |= {"Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform"}  # No cases.
     assert covered >= {operator.name for operator in CONVERTERS if not operator.domain}
 
 
