@@ -1,4 +1,5 @@
 #include "operators/operators.h"
+#include "operators/gathered_product.h"
 
 #include <pybind11/native_enum.h>
 
@@ -175,6 +176,8 @@ void bind_operators(py::module_& module) {
   module.def("top_k", &make_top_k, "cpu"_a, "largest"_a, "last_wins"_a, "nan_wins"_a, "x"_a,
              "to"_a);
   module.def("range", &make_range, "start"_a, "step"_a, "to"_a);
+  module.def("gathered_product", &make_gathered_product, "cpu"_a, "kernel"_a, "a"_a,
+             "weights"_a.none(false), "batches"_a, "indices"_a, "label"_a, "to"_a);
   module.def("gather", &make_gather, "cpu"_a, "how"_a, "data"_a, "to"_a);
   module.def("scatter", &make_scatter, "cpu"_a, "how"_a, "function"_a, "updates"_a, "data"_a);
   module.def("nonzero", &make_nonzero, "x"_a, "to"_a);

@@ -4,12 +4,11 @@
 // so only that block's scores ever exist, in the thread's cache.
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 #include "core/check.h"
+#include "operators/block_product.h"
 #include "operators/loop_nest.h"
 #include "operators/operators.h"
-#include "operators/panel_sweep.h"
 
 namespace tilework {
 namespace {
@@ -32,70 +31,6 @@ LoopNest fill_loops(const std::optional<AttentionFill>& fill, const View& to) {
       to.rank() - 2,
       {&to.strides, fill ? &fill->where.strides : nullptr, fill ? &fill->with.strides : nullptr}};
 }
-
-Index choose_block_rows(const Cpu& cpu, const GemmKernel& kernel, Index queries, Index keys,
-                        Index heads) {
-  constexpr Index kMostTiles = 8;
-  constexpr Index kTasksPerThread = 4;
-  const Index fitting = cpu.l2_bytes / 4 / (greater(keys, 1) * Index{sizeof(float)}) / kernel.mr;
-  const Index tallest = std::clamp<Index>(fitting, 1, kMostTiles) * kernel.mr;
-  const Index blocks =
-      greater(ceil_div(queries, tallest), ceil_div((cpu.threads - 1) * kTasksPerThread, heads));
-  return round_up(ceil_div(queries, blocks), kernel.mr);
-}
-
-// One of the two products: rows of A in the thread's scratch, times one packed matrix.
-class Product {
-public:
-  Product(const Cpu& cpu, const GemmKernel& kernel, WeightsPtr weights, Index rows,
-          Footprint& footprint)
-      : weights_(std::move(weights)), type_(kernel.a_type), rows_(rows),
-        depth_(round_up(weights_->depth(), kernel.b.kr)), stride_(staggered(depth_, type_)),
-        sweep_(cpu, kernel, 1, depth_, rows), weights_at_(weights_->declare(footprint)),
-        a_at_(footprint.scratch.add(checked_product(rows, stride_, size_of(type_)))),
-        table_at_(footprint.scratch.add(rows * Index{sizeof(void*)})),
-        packed_at_(footprint.scratch.add(sweep_.packed_rows_bytes())),
-        sums_at_(footprint.scratch.add(sweep_.sums_bytes())) {
-    require(&weights_->format() == &kernel.b, "keys and values are packed for this kernel");
-  }
-
-  const Weights& weights() const { return *weights_; }
-  const std::byte* prepare(const Memory& memory) const {
-    return weights_->prepare(memory, weights_at_);
-  }
-  Destination a(std::byte* scratch) const { return {scratch + a_at_, type_, stride_}; }
-
-  // Zeroes a row of A from this column on.
-  void end_row(std::byte* scratch, Index row, Index col) const {
-    std::memset(offset(a(scratch), row, col).data, 0, (depth_ - col) * size_of(type_));
-  }
-
-  // Makes at least the first `cols` columns.
-  void multiply(std::byte* scratch, Index rows, const std::byte* packed, Index matrix, Index cols,
-                const Epilogue& epilogue) const {
-    auto* table = reinterpret_cast<const void**>(scratch + table_at_);
-    for (Index r = 0; r < rows; ++r) {
-      table[r] = offset(a(scratch), r, 0).data;
-    }
-    const Panels panels{packed + weights_->panel_offset(matrix, 0), weights_->panel_offset(0, 1), 0,
-                        lesser(round_up(cols, weights_->format().nr), weights_->cols())};
-    sweep_.multiply(sweep_.prepare(table, rows_, rows, scratch + packed_at_), {0, rows}, panels,
-                    panels.data, epilogue, scratch + sums_at_);
-  }
-
-private:
-  WeightsPtr weights_;
-  DType type_;
-  Index rows_;
-  Index depth_;
-  Index stride_;
-  PanelSweep sweep_;
-  Index weights_at_;
-  Index a_at_;
-  Index table_at_;
-  Index packed_at_;
-  Index sums_at_;
-};
 
 class Attention final : public ProductOperator {
 public:
@@ -157,18 +92,14 @@ private:
                           view.stride(-2), view.stride(-1)};
       return offset(matrix, rows.begin, 0);
     };
-    if (q_.extent(-1) > 0) {
-      cpu_.kernels->copy(source(q_, kQueries), scoring_.a(scratch), rows.size(), q_.extent(-1));
-    }
-    for (Index r = 0; r < rows.size(); ++r) {
-      scoring_.end_row(scratch, r, q_.extent(-1));
-    }
+    scoring_.load(scratch, source(q_, kQueries), rows.size());
     auto* scores = reinterpret_cast<float*>(scratch + scores_at_);
     Epilogue epilogue;
     epilogue.alpha = rules_.scale;
     epilogue.residual = mask_ ? source(*mask_, kMask) : Source{};
     epilogue.out = {scores, DType::float32, score_stride_};
-    scoring_.multiply(scratch, rows.size(), keys, head[kKeys], visible(rows.end - 1), epilogue);
+    scoring_.multiply(scratch, rows.size(), keys, head[kKeys], {0, visible(rows.end - 1)},
+                      epilogue);
     if (rules_.fill) {
       fill(memory, *rules_.fill, fills_.offsets(turn), rows, scores);
     }
@@ -180,7 +111,7 @@ private:
     epilogue = {};
     epilogue.out = {advance(memory[to_], to_.type, head[kOut]), to_.type, to_.stride(-2)};
     epilogue.out = offset(epilogue.out, rows.begin, 0);
-    mixing_.multiply(scratch, rows.size(), values, head[kKeys], to_.extent(-1), epilogue);
+    mixing_.multiply(scratch, rows.size(), values, head[kKeys], {0, to_.extent(-1)}, epilogue);
   }
 
   void fill(const Memory& memory, const AttentionFill& how, const Offsets& head, Range rows,
@@ -229,8 +160,8 @@ private:
   LoopNest heads_;
   LoopNest fills_;
   Index block_rows_;
-  Product scoring_;
-  Product mixing_;
+  BlockProduct scoring_;
+  BlockProduct mixing_;
   Index score_stride_;
   Index scores_at_;
   Index spare_at_;

@@ -1,10 +1,10 @@
 // Operators whose addresses come from a tensor: every kind of gather and scatter, and NonZero.
 #include <algorithm>
-#include <atomic>
 #include <bit>
 #include <span>
 
 #include "core/check.h"
+#include "operators/index_fault.h"
 #include "operators/loop_nest.h"
 #include "operators/operators.h"
 
@@ -137,7 +137,7 @@ public:
   }
 
   void run(const Memory& memory) const override {
-    Fault fault;
+    IndexFault fault;
     blocks_.run([&](const Blocks::Block& block, const Tasks&) {
       const Loop rows{block.rows, blocks_.rows().strides};
       const Loop cols{block.cols, blocks_.cols().strides};
@@ -147,35 +147,17 @@ public:
         move(memory, block.at, cols, rows, false, fault);
       }
     });
-    if (fault.found) {
-      throw index_error(how_.label, fault.index, fault.extent);
-    }
+    fault.rethrow(how_.label);
   }
 
 private:
   static constexpr Index kShortestRun = 8; // That pays for a call of the typed kernel.
   static constexpr Index kMostOffsets = 512;
 
-  struct Fault {
-    std::atomic<bool> found = false;
-    Index index = 0;
-    Index extent = 0;
-
-    void record(const std::int64_t* indices, Index step, Index count, Index axis_extent) {
-      if (!found.exchange(true)) {
-        extent = axis_extent;
-        index = *indices;
-        for (Index i = 1; i < count && -extent <= index && index < extent; ++i) {
-          index = indices[i * step];
-        }
-      }
-    }
-  };
-
   // Turns indices into offsets `along` one loop, and moves items for each turn of the `other`: one
   // by one, or in whole runs along it.
   void move(const Memory& memory, const Offsets& corner, const Loop& along, const Loop& other,
-            bool in_runs, Fault& fault) const {
+            bool in_runs, IndexFault& fault) const {
     std::array<Index, kMostOffsets> buffer{};
     for (Index first = 0; first < along.extent; first += kMostOffsets) {
       const std::span offsets(buffer.data(), lesser(kMostOffsets, along.extent - first));
@@ -202,7 +184,7 @@ private:
 
   // False if an index is out of range.
   bool locate(const std::int64_t* indices, Index step, std::span<Index> offsets,
-              Fault& fault) const {
+              IndexFault& fault) const {
     for (const Index axis : how_.indexed) {
       const Index extent = data_.shape[axis];
       const auto stride = static_cast<Unsigned>(data_.strides[axis]);
@@ -214,7 +196,11 @@ private:
                        : stride == 1 ? check([](Unsigned, Unsigned at) { return at; })
                                      : check([=](Unsigned, Unsigned at) { return at * stride; });
       if (!fit) {
-        fault.record(indices, step, std::ssize(offsets), extent);
+        Index index = *indices;
+        for (Index i = 1; i < std::ssize(offsets) && -extent <= index && index < extent; ++i) {
+          index = indices[i * step];
+        }
+        fault.record(index, extent);
         return false;
       }
       indices += how_.indices.strides.back();

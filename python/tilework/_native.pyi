@@ -341,6 +341,16 @@ def top_k(
     cpu: Cpu, largest: bool, last_wins: bool, nan_wins: bool, x: View, to: View
 ) -> Operator: ...
 def range(start: int, step: int, to: View) -> Operator: ...
+def gathered_product(
+    cpu: Cpu,
+    kernel: GemmKernel,
+    a: View,
+    weights: Weights,
+    batches: Sequence[int],
+    indices: View,
+    label: str,
+    to: View,
+) -> Operator: ...
 def gather(cpu: Cpu, how: Indexing, data: View, to: View) -> Operator: ...
 def scatter(
     cpu: Cpu, how: Indexing, function: MapFunction, updates: View, data: View

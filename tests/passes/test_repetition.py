@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tilework as tw
-from tests.support.harness import COMPILE_OPTIONS, model_of, normal, seeds
+from tests.support.harness import COMPILE_OPTIONS, model_of, normal, seeds, sizes
 from tests.support.networks import model_from
 
 RNG = np.random.default_rng(0)
@@ -73,6 +73,25 @@ def test_indices_are_not_copied_for_each_channel(backend, shape, columns):
     expected = np.take_along_axis(x[..., :5], np.broadcast_to(indices, (2, 7, 4, 5)), 1)
     np.testing.assert_array_equal(model(x, indices), expected)
     assert ("expand" in ops(model)) == (shape[-3] == 1 or (shape[-1], columns) == (1, 9))
+
+
+@settings(max_examples=30)
+@given(sizes(101), sizes(211), st.sampled_from([0, 1, 33]), st.booleans(), st.booleans(), seeds)
+def test_a_product_runs_within_its_gather(rows, columns, depth, shared, constant, seed):
+    rng, heads = np.random.default_rng(seed), 1 if shared else 3
+    x, w = normal(rng, 2, 3, rows, depth), normal(rng, 3, depth, columns)
+    text = f"""g (float[2,3,n,{depth}] x, int64[{heads},n,7] i, float{list(w.shape)} given)
+        => (float[] y) {{ s = Shape<end = 3>(x) t = Concat<axis = 0>(s, seven) j = Expand(i, t)
+        p = MatMul(x, {"w" if constant else "given"}) y = GatherElements<axis = 3>(p, j) }}"""
+    model = tw.compile(model_from(text, w=w, seven=np.array([7])))
+    assert "in pieces" in next(row.note for row in model.explain() if row.op == "matmul")
+    low = rng.integers(-columns, columns)
+    indices = rng.integers(low, rng.integers(low, columns) + 1, (heads, rows, 7))
+    expected = np.take_along_axis(x @ w, indices[None], 3)
+    np.testing.assert_allclose(model(x, indices, w), expected, atol=2e-5)
+    indices[-1, -1, -1] = columns
+    with pytest.raises(tw.InputError, match=f"index {columns} "):
+        model(x, indices, w)
 
 
 @pytest.mark.parametrize("columns", [1, 3, 20])

@@ -20,6 +20,7 @@ from tilework.backends.cpu import (
     spatial,
     typed,
 )
+from tilework.backends.cpu.gathered_product import GatheredProduct, absorbs_product
 from tilework.backends.cpu.machine import Machine
 from tilework.backends.cpu.primitive import Table
 from tilework.backends.interface import Backend, Primitive
@@ -70,7 +71,10 @@ class CpuBackend(Backend):
         return _PRIMITIVES[type(step.op)].choose(step, self._machine, nominal)
 
     def build(self, step: Step) -> Primitive:
+        if step.producer and isinstance(step.op, nodes.Gather):
+            return GatheredProduct(step, self._machine)
         return _PRIMITIVES[type(step.op)](step, self._machine)
 
     def absorbs(self, step: Step, producer: Step, nominal: Sizes) -> bool:
-        return conv_methods.absorbs_expansion(step, producer, self._machine, nominal)
+        fusions = conv_methods.absorbs_expansion, absorbs_product
+        return any(absorbs(step, producer, self._machine, nominal) for absorbs in fusions)

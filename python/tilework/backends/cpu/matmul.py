@@ -38,18 +38,21 @@ class MatMul(MatrixPrimitive[nodes.MatMul]):
     def layout(self) -> Layout:
         return layouts.matmul(self.step)
 
-    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        a, out = locate(self.step.inputs[0]), locate(self.step.output)
+    def factors(
+        self, locate: Locate, sizes: Sizes
+    ) -> tuple[_native.GemmKernel, _native.View, _native.Weights, tuple[int, ...]]:
+        """The kernel, its operands, and the batches of the second."""
+        a, rows = locate(self.step.inputs[0]), sizes.shape(self.step.output.shape[:-1])
         batches = sizes.shape(self.step.inputs[1].shape[:-2])
-        product = _native.matmul(
-            self.cpu,
+        return (
             self._kernel,
-            a.broadcast((*out.shape[:-1], a.shape[-1])).native(),
+            a.broadcast((*rows, a.shape[-1])).native(),
             self._b.weights(locate),
-            (1,) * (len(out.shape) - 2 - len(batches)) + batches,
-            self.output(locate),
+            (1,) * (len(rows) - 1 - len(batches)) + batches,
         )
-        return [product]
+
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        return [_native.matmul(self.cpu, *self.factors(locate, sizes), self.output(locate))]
 
 
 def _transposed(b: Region) -> Matrices:
