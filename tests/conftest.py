@@ -115,6 +115,7 @@ def integer_kernel(request, monkeypatch):
     """Each integer row of the GEMM kernel table. The weights decide between an ISA's two."""
     isa, name = request.param
     monkeypatch.setenv("TILEWORK_ISA", isa)
+    monkeypatch.setattr(matrix, "_has_few_heavy_pairs", lambda _: name.endswith("quads"))
     return Machine(1).microkernels[name]
 
 

@@ -64,6 +64,16 @@ def test_nothing_saturates(isa, rows, a, b, expected):
     }
 
 
+def test_bytes_are_multiplied_as_they_are_unless_many_pairs_are_heavy(isa):
+    x, rng = np.full((7, 64), 255, np.uint8), np.random.default_rng(0)
+    light = rng.integers(-64, 65, (64, 40), np.int8)
+    light[:4, :32:8] = [[64, -64, 65, -128], [64, -64, 64, -1], [127, 0, 0, 0], [-128, 0, 0, 0]]
+    for w in (light, any_bytes(rng, "int8", 64, 40)):
+        model = model_of(lambda g, x, w=w: integer_product(g, nodes.MatMul(), x, w, 0, 0), x)
+        np.testing.assert_array_equal(model(x), x.astype(np.int32) @ w)
+        assert ("quads" in matrix_rows(model)[0].kernel) == (isa == "avx2" and w is light)
+
+
 def requantized(real, how, dtype):
     limits = np.iinfo(dtype)
     return np.clip(real / np.float32(how.scale) + how.zero_point, limits.min, limits.max)

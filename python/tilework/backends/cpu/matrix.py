@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TypeVar
 
+import numpy as np
+
 from tilework.backends.cpu.machine import Machine, Microkernel
 from tilework.backends.cpu.primitive import CpuPrimitive
 from tilework.graph import nodes
@@ -12,6 +14,8 @@ from tilework.graph.dataflow import Choice, Step, Value
 from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8
 
 _Op = TypeVar("_Op", bound=nodes.Op)
+
+_MOST_HEAVY_PAIRS = 0.025  # Then a third of the blocks of 16 pairs have one, and widening is as fast.
 
 
 class MatrixPrimitive(CpuPrimitive[_Op]):
@@ -32,7 +36,7 @@ def microkernels(step: Step, machine: Machine, depth: int) -> list[Microkernel]:
     """Those that keep the step's precision, and those that fast math would permit."""
     stored = step.weight_type
     if step.on_integers:
-        return [machine.microkernels["int8" if step.inputs[1].dtype == INT8 else "int16"]]
+        return [_integer_kernel(step, machine)]
 
     def serves(kernel: Microkernel) -> bool:
         if kernel.weight_type == BFLOAT16:
@@ -41,6 +45,22 @@ def microkernels(step: Step, machine: Machine, depth: int) -> list[Microkernel]:
         return kernel.weight_type == stored and depth % kernel.native.format.kr == 0
 
     return [k for k in machine.microkernels.values() if serves(k) and _holds_input(k, step)]
+
+
+def _integer_kernel(step: Step, machine: Machine) -> Microkernel:
+    kernel = machine.microkernels["int8" if step.inputs[1].dtype == INT8 else "int16"]
+    quads = machine.microkernels.get(f"{kernel.native.name} quads")
+    return quads if quads and quads.isa == kernel.isa and _has_few_heavy_pairs(step) else kernel
+
+
+def _has_few_heavy_pairs(step: Step) -> bool:
+    """Whether few neighbours along K add up to more than 128, which costs a second pass."""
+    if not (constant := step.inputs[1].constant):
+        return False
+    axis = (-1 if step.op.transpose_b else -2) if isinstance(step.op, nodes.MatMul) else 1
+    weights = np.moveaxis(constant.load(), axis, 0)
+    heavy = np.abs(np.add(weights[:-1:2], weights[1::2], dtype=np.int16)) > 128
+    return bool(np.count_nonzero(heavy) <= _MOST_HEAVY_PAIRS * heavy.size)
 
 
 def _holds_input(kernel: Microkernel, step: Step) -> bool:

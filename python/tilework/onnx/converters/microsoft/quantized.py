@@ -101,7 +101,6 @@ def _in_either_layout(call: Call, convert: Converter) -> Tensor:
     if moves:
         x = graph.transpose(x, (0, x.ndim - 1, *range(1, x.ndim - 1)))
     y = convert(replace(call, inputs=[x, *call.inputs[1:]]))
-    y = y[0] if isinstance(y, list) else y
     assert isinstance(y, Tensor)
     return graph.transpose(y, (0, *range(2, y.ndim), 1)) if moves else y
 
