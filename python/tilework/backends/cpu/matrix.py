@@ -15,7 +15,7 @@ from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8
 
 _Op = TypeVar("_Op", bound=nodes.Op)
 
-_MOST_HEAVY_PAIRS = 0.025  # Then a third of the blocks of 16 pairs have one, and widening is as fast.
+_MOST_HEAVY_PAIRS = 0.025  # Then a third of the blocks have one, and widening is as fast.
 
 
 class MatrixPrimitive(CpuPrimitive[_Op]):
