@@ -19,6 +19,8 @@ USES = """
     import onnxruntime.capi.onnxruntime_inference_collection as inner
     from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
     import onnxruntime as rt
+    from onnxruntime import *
+    assert not isinstance(NotImplemented, type)
     assert rt.InferenceSession is inner.InferenceSession is tilework.ort.InferenceSession
     assert importlib.util.find_spec("onnxruntime") and importlib.util.find_spec("onnxruntime.capi")
     assert importlib.metadata.version("onnxruntime") and rt.__version__

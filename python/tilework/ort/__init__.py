@@ -24,9 +24,9 @@ from tilework.ort.errors import (
     ModelLoaded,
     NoModel,
     NoSuchFile,
-    NotImplemented,
     RuntimeException,
 )
+from tilework.ort.errors import NotImplemented as NotImplemented  # `*` would hide the built-in.
 from tilework.ort.installation import install
 from tilework.ort.options import (
     ExecutionMode,
@@ -54,7 +54,6 @@ __all__ = [
     "NoModel",
     "NoSuchFile",
     "NodeArg",
-    "NotImplemented",
     "OrtValue",
     "RunOptions",
     "RuntimeException",

@@ -62,8 +62,8 @@ def _stand_in(ours: ModuleType) -> None:
     """Each module has all the names."""
     for path in _MODULES:
         module = sys.modules[path] = module_from_spec(ModuleSpec(path, None, is_package=True))
-        vars(module).update({name: getattr(ours, name) for name in ours.__all__})
-        module.__file__ = ours.__file__
+        for name in (*ours.__all__, "NotImplemented", "__all__", "__file__"):
+            setattr(module, name, getattr(ours, name))
         if "." in path:
             parent, child = path.rsplit(".", 1)
             setattr(sys.modules[parent], child, module)
