@@ -29,10 +29,11 @@ struct Minimum {
 };
 
 // Combines value(i) over a range, in four chains to hide latency.
-template <class Combine, class Value> TW_INLINE Vec fold_short(Range range, const Value& value) {
-  const Combine combine;
-  const Vec neutral = splat(Combine::kNeutral);
-  Vec chains[] = {neutral, neutral, neutral, neutral};
+template <class Combine, class Value> TW_INLINE auto fold_short(Range range, const Value& value) {
+  using V = decltype(value(0));
+  const auto combine = [](V a, V b) TW_INLINE_LAMBDA { return each(Combine{}, a, b); };
+  const V neutral = each([](Vec) { return splat(Combine::kNeutral); }, V{});
+  V chains[] = {neutral, neutral, neutral, neutral};
   Index i = range.begin;
   for (; i + 4 <= range.end; i += 4) {
     TW_UNROLL
@@ -49,13 +50,14 @@ template <class Combine, class Value> TW_INLINE Vec fold_short(Range range, cons
 constexpr Index kLongestFold = 256;
 
 // In halves, so that the rounding error of a sum grows with the logarithm of its length.
-template <class Combine, class Value> Vec fold(Range range, const Value value) {
+template <class Combine, class Value>
+auto fold(Range range, const Value value) -> decltype(value(0)) {
   if (range.size() <= kLongestFold) {
     return fold_short<Combine>(range, value);
   }
   const Index middle = range.begin + range.size() / 2;
-  return Combine{}(fold<Combine>({range.begin, middle}, value),
-                   fold<Combine>({middle, range.end}, value));
+  return each(Combine{}, fold<Combine>({range.begin, middle}, value),
+              fold<Combine>({middle, range.end}, value));
 }
 
 // Combines a row of `count` values into every lane; value(i, n) gives n of them from i on.
@@ -106,7 +108,18 @@ void reduce_columns(ReduceKind kind, const Source& x, const Destination& to, Ind
                     Index cols) {
   with_reduction(kind, x.type, [&]<class Combine, class T>(Combine, T) {
     const Decoder<T> decode(x);
-    for (Index col = 0; col < cols; col += kLanes) {
+    Index col = 0;
+    // Each pass down a tall matrix brings whole cache lines from memory, and should use them up.
+    for (; col + 2 * kLanes <= cols; col += 2 * kLanes) {
+      const T* top = static_cast<const T*>(x.data) + col;
+      const auto totals = fold<Combine>({0, rows}, [decode, top, stride = x.row_stride](Index r) {
+        const T* from = top + r * stride;
+        return Lockstep<2>{{decode(load(from)), decode(load(from + kLanes))}};
+      });
+      store_result(kind, totals.vectors[0], rows, offset(to, 0, col), kLanes);
+      store_result(kind, totals.vectors[1], rows, offset(to, 0, col + kLanes), kLanes);
+    }
+    for (; col < cols; col += kLanes) {
       const T* top = static_cast<const T*>(x.data) + col;
       const Vec total =
           fold<Combine>({0, rows}, [decode, top, stride = x.row_stride, n = cols - col](Index r) {

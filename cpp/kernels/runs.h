@@ -21,6 +21,8 @@ template <class From, class To> TW_INLINE void move_run(const From* from, To* to
   // A last vector that overlaps the one before is quicker than a partial one.
   if (i < count && i > 0) {
     move_vector(from + count - kLanes, to + count - kLanes, kLanes);
+  } else if constexpr (kDTypeOf<From> == kDTypeOf<To>) {
+    copy_short<kLanes / 2>(to + i, from + i, count - i); // A vector would wait for its pieces.
   } else if (i < count) {
     move_vector(from, to, count);
   }
