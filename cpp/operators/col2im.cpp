@@ -64,6 +64,7 @@ private:
         const Index line =
             windows_.pixel(z.origin(slice) + kz * z.dilation, y.origin(row) + ky * y.dilation,
                            x.origin(0) + kx * x.dilation);
+#pragma GCC unroll 4
         for (Index column = columns.begin; column < columns.end; ++column) {
           image[line + column * x.stride] += from[column];
         }

@@ -141,7 +141,7 @@ public:
     footprint_.reads(mask.value_or(offsets));
     output.declare(footprint_);
     weights_->declare(footprint_);
-    zeros_at_ = footprint_.scratch.add(how_.channels * kFloat);
+    zeros_at_ = footprint_.scratch.add(windows_.channels * kFloat);
     samples_at_ = footprint_.scratch.add(checked_product(taps, block_rows_, row_stride_, kFloat));
     table_at_ = footprint_.scratch.add(checked_product(taps, block_rows_, sizeof(void*)));
     packed_at_ = footprint_.scratch.add(sweep_.packed_rows_bytes());
@@ -214,7 +214,7 @@ private:
                         rows.size()};
     const Index moved_taps = offset_groups_ * taps;
     Sampling how = how_;
-    how.zeros = cleared(scratch + zeros_at_, how.channels);
+    how.zeros = cleared(scratch + zeros_at_, windows_.channels);
     for (Index moved = 0; moved < moved_taps; ++moved) {
       const Index first = rows.begin * moved_taps + moved;
       Index rest = moved;
@@ -230,7 +230,10 @@ private:
         cpu_.kernels->copy(memory.source(*mask_, first, 0, moved_taps), {gains.data()}, 1,
                            rows.size());
       }
-      const Index channel = moved / taps * how.channels;
+      // Whole vectors are faster. The next group overwrites what they add.
+      const Index channel = moved / taps * how_.channels;
+      how.channels =
+          lesser(round_up(how_.channels, weights_->format().lanes), how.stride - channel);
       how.image = floats(memory[x_]) + rows.begin / pixels_ * x_.stride(0) + channel;
       cpu_.kernels->sample_pixels(
           how, points, samples(scratch, moved % taps * block_rows_) + channel, row_stride_);

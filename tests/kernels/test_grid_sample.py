@@ -48,6 +48,7 @@ def sampled(image, positions, mode="linear", padding="zeros", align_corners=Fals
     seed=seeds,
 )
 @example(image=[4, 5], channels=3, points=101, rules=("linear", "zeros", False), seed=0)
+@example(image=[9, 8], channels=9, points=3, rules=("linear", "reflection", True), seed=0)
 @example(image=[4, 5], channels=41, points=101, rules=("cubic", "border", True), seed=0)
 def test_grid_sample(isa, image, channels, points, rules, seed):
     rng, rank = np.random.default_rng(seed), len(image)

@@ -33,29 +33,36 @@ def _channels_last(region: Region) -> _native.View:
 
 
 class GridSample(CpuPrimitive[nodes.GridSample]):
-    name = "sample"
+    """With a lane for each channel, or else for each point of planar images."""
 
-    @property
-    def _is_planar(self) -> bool:
-        channels = self.step.output.shape[1]
-        return isinstance(channels, int) and channels < _FEWEST_VECTOR_CHANNELS
+    @classmethod
+    def choose(cls, step: Step, machine: Machine, nominal: Sizes) -> Choice:
+        x, y = (nominal.shape(value.shape) for value in (step.inputs[0], step.output))
+        reads = step.op.flops([x], math.prod(y)) // 2
+        return Choice(
+            f"sample {machine.isa}", settings=(x[1] < _FEWEST_VECTOR_CHANNELS, reads < math.prod(x))
+        )
 
     def layout(self) -> Layout:
+        """A few points do not pay for rearranging the image."""
+        few_channels, few_points = self.step.chosen.settings
         standard = tuple(range(len(self.step.output.shape)))
-        order = standard if self._is_planar else layouts.channels_last(len(standard))
+        planar = few_channels or (few_points and self.step.inputs[0].lies_in(standard))
+        order = standard if planar else layouts.channels_last(len(standard))
         return Layout(order, [order, standard])
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         op, (x, grid), out = self.op, map(locate, self.step.inputs), locate(self.step.output)
         batch, channels, points = *out.shape[:2], math.prod(out.shape[2:])
+        planar = self.step.output.order[1] == 1
         mode, padding = _native.SampleMode[op.mode], _native.SamplePadding[op.padding]
         sampling = _native.grid_sample(
             self.cpu,
             _native.SampleRules(mode, padding, op.align_corners),
-            self._is_planar,
-            x.native() if self._is_planar else _channels_last(x),
+            planar,
+            x.native() if planar else _channels_last(x),
             _reshaped(grid, batch, points, grid.shape[-1]),
-            _reshaped(out, batch, *((channels, points) if self._is_planar else (points, channels))),
+            _reshaped(out, batch, *((channels, points) if planar else (points, channels))),
         )
         return [sampling]
 
