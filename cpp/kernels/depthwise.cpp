@@ -63,6 +63,10 @@ void convolve_rows(const DepthwiseRows& rows, Index first) {
     const Index top = rows.windows->pixel(slices.first, y.origin(row) + ys.begin * y.dilation, 0);
     const float* filter =
         rows.weights + (slices.taps.begin * y.kernel + ys.begin) * Taps * tap_stride + first;
+    // A partial vector is slow to load, so it runs on into the next pixel wherever a row follows.
+    const bool at_bottom = y.origin(row) + (ys.end - 1) * y.dilation == y.input - 1;
+    const Index open_lines =
+        x.input * pixels.row_stride < kLanes ? 0 : ys.size() - (at_bottom ? 1 : 0);
     Finisher<V, true> finish(*rows.epilogue,
                              (rows.image * y.output + row) * x.output + columns.begin,
                              rows.col + first, channels);
@@ -76,7 +80,7 @@ void convolve_rows(const DepthwiseRows& rows, Index first) {
           const float* weights = filter + slice * y.kernel * Taps * tap_stride;
           for (Index line = 0; line < ys.size(); ++line, at += line_stride) {
             add_line<Taps, Stride>(sums, decode, static_cast<const T*>(pixels.data) + at,
-                                   pixels.row_stride, inside, channels,
+                                   pixels.row_stride, inside, line < open_lines ? kLanes : channels,
                                    weights + line * Taps * tap_stride, tap_stride);
           }
         }

@@ -114,12 +114,13 @@ template <class T, class Vector> TW_INLINE T lane_of(const Vector& vector, Index
   return value;
 }
 
-// Sums `count` channels of one point, which fill at least V - 1 vectors.
-template <int V>
+// Sums `count` channels of one point, which fill at least V - 1 vectors. `Count` is that of the
+// taps, or 0 for any.
+template <int Count, int V>
 TW_INLINE void sum_channels(const Sampling& how, const Taps<kMostTaps>& taps, Index point,
                             Index channel, Index count, float* to) {
   Vec sums[V] = {};
-  for (int tap = 0; tap < taps.count; ++tap) {
+  for (int tap = 0; tap < (Count > 0 ? Count : taps.count); ++tap) {
     const Index pixel = lane_of<std::int32_t>(taps.pixels[tap], point);
     const float* from = (pixel < 0 ? how.zeros : how.image + pixel * how.stride) + channel;
     const Vec weight = splat(lane_of<float>(taps.weights[tap], point));
@@ -144,24 +145,36 @@ TW_INLINE Vec gather(const float* plane, Bits pixels) {
   return pixels == inside ? load(values) : Vec{};
 }
 
-} // namespace
-
-void sample_pixels(const Sampling& sampling, const Points& points, float* to, Index row_stride) {
+template <int Count>
+void sample_pixels_as(const Sampling how, const Points& points, float* to, Index row_stride) {
   constexpr int kVectors = 4;
-  const Sampling how = sampling;
   Taps<kMostTaps> taps;
   for (Index first = 0; first < points.count; first += kLanes) {
     find_taps(how, points, first, taps);
-    for (Index point = 0; point < lesser(kLanes, points.count - first); ++point, to += row_stride) {
-      Index channel = 0;
-      for (; channel + kVectors * kLanes <= how.channels; channel += kVectors * kLanes) {
-        sum_channels<kVectors>(how, taps, point, channel, kVectors * kLanes, to);
+    const Index count = lesser(kLanes, points.count - first);
+    const auto sum = [&]<int V>(Index channel, Index width) TW_INLINE_LAMBDA {
+      for (Index point = 0; point < count; ++point) {
+        sum_channels<Count, V>(how, taps, point, channel, width, to + (first + point) * row_stride);
       }
-      for (; channel < how.channels; channel += kLanes) {
-        sum_channels<1>(how, taps, point, channel, how.channels - channel, to);
-      }
+    };
+    Index channel = 0;
+    for (; channel + kVectors * kLanes <= how.channels; channel += kVectors * kLanes) {
+      sum.template operator()<kVectors>(channel, kVectors * kLanes);
+    }
+    for (; channel + kLanes <= how.channels; channel += kLanes) {
+      sum.template operator()<1>(channel, kLanes);
+    }
+    if (channel < how.channels) {
+      sum.template operator()<1>(channel, how.channels - channel);
     }
   }
+}
+
+} // namespace
+
+void sample_pixels(const Sampling& how, const Points& points, float* to, Index row_stride) {
+  const bool bilinear = how.rules.mode == SampleMode::linear && how.axes == 2;
+  (bilinear ? sample_pixels_as<4> : sample_pixels_as<0>)(how, points, to, row_stride);
 }
 
 void sample_planes(const Sampling& how, const Points& points, float* to, Index row_stride) {

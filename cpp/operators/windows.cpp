@@ -19,8 +19,9 @@ Windows windows_between(const Window& window, const View& x, const View& to) {
   require(window.has_axes(axes), "the window has the axes of its input");
   require(x.dense_rows() && to.dense_rows(), "images are channels-last");
   const auto axis = [&](int i) {
-    const WindowAxis axis{x.extent(i + 1),    to.extent(i + 1),   window.kernel[i],
-                          window.stride[i],   window.dilation[i], window.pad_before[i],
+    const Index dilation = window.kernel[i] > 1 ? window.dilation[i] : 1;
+    const WindowAxis axis{x.extent(i + 1),    to.extent(i + 1), window.kernel[i],
+                          window.stride[i],   dilation,         window.pad_before[i],
                           window.pad_after[i]};
     require(axis.kernel > 0 && axis.stride > 0 && axis.dilation > 0 && axis.pad_before >= 0 &&
                 axis.pad_after >= 0,

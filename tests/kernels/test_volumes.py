@@ -157,6 +157,11 @@ def test_pooling(isa, kernel, stride, dilation, padding, ceil_mode, channels, se
         np.testing.assert_allclose(got, expected, atol=1e-5)
 
 
+def test_one_tap_may_have_any_dilation():
+    x = normal(np.random.default_rng(0), 1, 16, 4, 9, 9)
+    np.testing.assert_array_equal(run(lambda g, x: g.max_pool3d(x, 1, dilation=2**40), x), x)
+
+
 def test_padding_a_norm_and_a_residual_fuse_whatever_the_sizes():
     rng = np.random.default_rng(0)
     w, mean = normal(rng, 5, 5, 3, 3, 3), normal(rng, 5)

@@ -38,10 +38,10 @@ class GridSample(CpuPrimitive[nodes.GridSample]):
     @classmethod
     def choose(cls, step: Step, machine: Machine, nominal: Sizes) -> Choice:
         x, y = (nominal.shape(value.shape) for value in (step.inputs[0], step.output))
-        reads = step.op.flops([x], math.prod(y)) // 2
-        return Choice(
-            f"sample {machine.isa}", settings=(x[1] < _FEWEST_VECTOR_CHANNELS, reads < math.prod(x))
-        )
+        # A tap on a plane costs about as much as rearranging two elements.
+        few_points = step.op.flops([x], math.prod(y)) < math.prod(x)
+        settings = x[1] < _FEWEST_VECTOR_CHANNELS, few_points
+        return Choice(f"sample {machine.isa}", settings=settings)
 
     def layout(self) -> Layout:
         """A few points do not pay for rearranging the image."""

@@ -115,12 +115,11 @@ def _affine_grid(call: Call) -> Tensor:
     graph, core, theta = call.graph, call.core, call.tensor()
     sizes, aligned = call.sizes("size", 1)[2:], call.attributes["align_corners"]
     rank = len(sizes)
-    if theta.ndim != 3 or not rank:
-        raise ModelError(
-            f"expected a matrix for each image and its size, got {theta.shape}, {sizes}"
-        )
+    matrix = rank, rank + 1
+    if theta.ndim != 3 or tuple(map(call.assume.value, theta.shape[1:], matrix)) != matrix:
+        raise ModelError(f"expected theta of shape (batch, {rank}, {rank + 1}), got {theta.shape}")
     wide = theta if theta.dtype == FLOAT64 else as_type(core, theta, FLOAT32)
-    terms = graph.reshape(wide, (theta.shape[0], rank, rank + 1, *[1] * (rank - 1)))
+    terms = graph.reshape(wide, (theta.shape[0], *matrix, *[1] * (rank - 1)))
     *slopes, grid = graph.split(terms, rank + 1, 2)
     for axis, (size, slope) in enumerate(zip(sizes, reversed(slopes), strict=True), 2):
         steps = arange(core, size, 1 - size, 2), arange(core, 1, greatest(size - aligned, 1))
