@@ -20,6 +20,7 @@ namespace tilework::TW_ISA {
 template <int Pairs> inline constexpr double kPoints[Pairs] = {1};
 template <> inline constexpr double kPoints<2>[2] = {0.625, 1.5};
 template <> inline constexpr double kPoints<3>[3] = {0.5, 1, 2};
+template <> inline constexpr double kPoints<4>[4] = {0.4375, 0.75, 1.25, 2.25};
 
 template <int M, int R> struct CookToom {
   static constexpr int N = M + R - 1;

@@ -1,4 +1,5 @@
 // Element-wise kernels: they fill a block in L1 and hand it to the epilogue.
+#include "kernels/arithmetic.h"
 #include "kernels/epilogue.h"
 #include "kernels/rows.h"
 #include "kernels/vector_kernels.h"
@@ -52,20 +53,7 @@ void unary(const Source& x, const Epilogue& epilogue, Index rows, Index cols) {
 void binary(BinaryKind kind, const Source& a, const Source& b, const Epilogue& epilogue, Index rows,
             Index cols) {
   for_each_block(a, epilogue, rows, cols, [&](const Block& block) {
-    switch (kind) {
-    case BinaryKind::add:
-      return block.absorb(b, [](Vec x, Vec y) { return x + y; });
-    case BinaryKind::subtract:
-      return block.absorb(b, [](Vec x, Vec y) { return x - y; });
-    case BinaryKind::multiply:
-      return block.absorb(b, [](Vec x, Vec y) { return x * y; });
-    case BinaryKind::divide:
-      return block.absorb(b, [](Vec x, Vec y) { return x / y; });
-    case BinaryKind::maximum:
-      return block.absorb(b, [](Vec x, Vec y) { return maximum(x, y); });
-    case BinaryKind::minimum:
-      return block.absorb(b, [](Vec x, Vec y) { return minimum(x, y); });
-    }
+    with_arithmetic(kind, [&](auto combine) TW_INLINE_LAMBDA { block.absorb(b, combine); });
   });
 }
 

@@ -6,8 +6,6 @@
 
 namespace tilework::TW_ISA {
 
-template <> inline constexpr double kPoints<4>[4] = {0.4375, 0.75, 1.25, 2.25};
-
 template <int M, int R> inline constexpr CookToom<M, R> kTile;
 
 // d[0] c[0] + d[2] c[1] + d[4] c[2] ..., where the last coefficient is 1.

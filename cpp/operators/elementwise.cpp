@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "core/check.h"
 #include "operators/loop_nest.h"
 #include "operators/operators.h"
@@ -14,14 +12,9 @@ Blocks blocks_for(const Cpu& cpu, const View& a, const View& b, const Output& ou
   require(a.shape == out.shape && b.shape == out.shape && out.elements != 0,
           "operands have the output's shape");
   require(!output.scale && !output.bias, "element-wise outputs have no scale or bias");
-  LoopNest nest(out.shape, out.rank(),
-                {&out.strides, &a.strides, &b.strides, output.residual_strides()});
-  const Loop cols = nest.take([](const Loop& loop) {
-    return loop.strides[kOut] == 1 &&
-           std::ranges::all_of(loop.strides, [](Index step) { return step == 0 || step == 1; });
-  });
-  const Loop rows = nest.take_innermost();
-  return {cpu, nest, rows, cols, 1, 1};
+  return elementwise_blocks(
+      cpu,
+      {out.shape, out.rank(), {&out.strides, &a.strides, &b.strides, output.residual_strides()}});
 }
 
 // Without a kind, b is unused.

@@ -25,13 +25,8 @@ std::vector<Dims> distinct_strides(const std::vector<View>& operands, const View
 }
 
 Blocks blocks_for(const Cpu& cpu, const View& to, const std::vector<Dims>& strides) {
-  LoopNest nest(to.shape, to.rank(), {strides.data(), &strides[1], &strides[2], &strides[3]});
-  const Loop cols = nest.take([](const Loop& loop) {
-    return loop.strides[0] == 1 &&
-           std::ranges::all_of(loop.strides, [](Index step) { return step == 0 || step == 1; });
-  });
-  const Loop rows = nest.take_innermost();
-  return {cpu, nest, rows, cols, 1, 1};
+  return elementwise_blocks(
+      cpu, {to.shape, to.rank(), {strides.data(), &strides[1], &strides[2], &strides[3]}});
 }
 
 class Formula final : public CpuOperator {

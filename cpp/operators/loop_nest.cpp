@@ -104,6 +104,15 @@ void Blocks::run(FunctionRef<void(const Block&, const Tasks&)> visit) const {
   });
 }
 
+Blocks elementwise_blocks(const Cpu& cpu, LoopNest nest) {
+  const Loop cols = nest.take([](const Loop& loop) {
+    return loop.strides[0] == 1 &&
+           std::ranges::all_of(loop.strides, [](Index step) { return step == 0 || step == 1; });
+  });
+  const Loop rows = nest.take_innermost();
+  return {cpu, nest, rows, cols, 1, 1};
+}
+
 Blocks whole_rows(const Cpu& cpu, const View& x, const View& to, const Dims* third) {
   require(to.rank() > 0 && x.rank() == to.rank() && to.elements != 0 &&
               std::equal(to.shape.begin(), to.shape.end() - 1, x.shape.begin()),

@@ -62,6 +62,9 @@ private:
   int threads_;
 };
 
+// Along their rows the first operand is dense, and each other one is dense or repeats a value.
+Blocks elementwise_blocks(const Cpu& cpu, LoopNest nest);
+
 // Blocks of whole rows of x, whose other axes are those of `to`. The operands are in this order:
 // to, x, and a third if it has strides.
 Blocks whole_rows(const Cpu& cpu, const View& x, const View& to, const Dims* third = nullptr);

@@ -18,7 +18,7 @@ from tilework.backends.cpu import row_winograd
 
 pytestmark = QUIET_REFERENCES
 
-# Relative L2 by (m, r): some four times the measured errors in docs/precision.md.
+# Relative L2 by (m, r): three to five times the measured errors in docs/precision.md.
 TILE_BOUNDS = {(6, 3): 3e-6, (4, 5): 3e-6, (5, 6): 8e-6, (4, 7): 8e-6}
 SIGNAL = Case(9, 17, kernel=(1, 7), dilation=(1, 3), padding=((0, 0), (9, 9)), extra=(1, 400))
 
