@@ -43,7 +43,7 @@ class Layer:
     def truth(self):
         x, w, bias = self.operands(np.float64)
         padding = ((self.kernel // 2,) * 2,) * 2
-        y = reference.conv2d(x, w, (self.stride,) * 2, padding, groups=self.groups)
+        y = reference.conv(x, w, (self.stride,) * 2, padding, groups=self.groups)
         return {"expected": y + bias[:, None, None], "flops": 2 * y.size * w[0].size}
 
 

@@ -25,7 +25,7 @@ def test_gemm():
 def test_conv2d(method, given):
     x, w, bias = normal(RNG, 2, 5, 9, 8), normal(RNG, 7, 5, 3, 3), normal(RNG, 7)
     got = tw.ops.conv2d(x, given(w), bias, padding=[1, 0], activation="abs", conv_method=method)
-    expected = abs(reference.conv2d(x, w, padding=((1, 1), (0, 0))) + bias[:, None, None])
+    expected = abs(reference.conv(x, w, padding=((1, 1), (0, 0))) + bias[:, None, None])
     assert relative_error(got, expected) < 1e-5
 
 
@@ -65,13 +65,13 @@ WITH_NUMBERS = {
     ),
     "conv2d": (
         lambda n, **o: tw.ops.conv2d(IMAGE, FILTERS, activation=("linear", n, 2 * n), **o),
-        lambda n: n * reference.conv2d(IMAGE, FILTERS) + 2 * n,
+        lambda n: n * reference.conv(IMAGE, FILTERS) + 2 * n,
     ),
     "conv2d in groups": (
         lambda n, **o: tw.ops.conv2d(
             IMAGE, FILTERS[:, :2], groups=2, activation=("linear", n), **o
         ),
-        lambda n: n * reference.conv2d(IMAGE, FILTERS[:, :2], groups=2),
+        lambda n: n * reference.conv(IMAGE, FILTERS[:, :2], groups=2),
     ),
 }
 

@@ -121,7 +121,7 @@ def test_long_work_is_cut_into_jobs(monkeypatch):
     for name in ("glDispatchCompute", "glFlush"):
         call = getattr(shaders.GL, name)
         monkeypatch.setattr(shaders.GL, name, lambda *a, call=call: calls.append(a) or call(*a))
-    assert relative_error(model(x), reference.conv2d(x, w)) < 1e-6
+    assert relative_error(model(x), reference.conv(x, w)) < 1e-6
     assert calls == [(4, 1, 1), ()] * 4
 
 
@@ -144,7 +144,7 @@ def test_an_arena_may_be_larger_than_a_buffer(limit):
     x, w = normal(RNG, 1, 4, 15, 15), normal(RNG, 4, 4, 1, 1)
     limit(buffer_bytes=4096)
     model = model_of(lambda g, x: g.conv2d(g.conv2d(x, w), w) + x, x)
-    assert relative_error(model(x), reference.conv2d(reference.conv2d(x, w), w) + x) < 1e-6
+    assert relative_error(model(x), reference.conv(reference.conv(x, w), w) + x) < 1e-6
     [memory] = model._devices
     assert len(memory._arena_slots) == 3
 

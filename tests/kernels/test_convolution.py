@@ -146,8 +146,8 @@ def test_transposed(convolver, case, output_padding, dtype):
         return g.conv_transpose2d(x, w if case.constant else fed_w, bias, *geometry)
 
     got, shift = run(build, x, w, conv_method="gemm"), wide(bias)[:, None, None]
-    magnitude = reference.conv_transpose2d(abs(x), abs(w), *geometry) + abs(shift)
-    expected = reference.conv_transpose2d(x, w, *geometry) + shift
+    magnitude = reference.conv_transpose(abs(x), abs(w), *geometry) + abs(shift)
+    expected = reference.conv_transpose(x, w, *geometry) + shift
     assert_sum(got, expected, magnitude, case.depth * w[0, 0].size)
 
 

@@ -40,8 +40,8 @@ def test_it_gives_the_bits_of_two_steps(isa, monkeypatch, case, threads, fast_ma
     w = normal(rng, channels, case.depth, 1, 1)
     filters, bias = normal(rng, channels, 1, *case.kernel), normal(rng, channels)
     geometry = case.stride, case.padding, case.dilation, channels
-    between = np.maximum(reference.conv2d(x, w) + wide(bias)[:, None, None], 0)
-    sums = reference.conv2d(between, filters, *geometry)
+    between = np.maximum(reference.conv(x, w) + wide(bias)[:, None, None], 0)
+    sums = reference.conv(between, filters, *geometry)
     residual = normal(rng, *sums.shape)
 
     def build(g, x, fed, z):

@@ -124,7 +124,7 @@ def test_convolution(
     model = tw.compile(g)
     [row] = [row for row in model.explain() if row.nodes and row.kernel != "view"]
     assert (row.precision[:3], row.storage) == ("int", dtype)
-    sums = reference.conv2d(
+    sums = reference.conv(
         real, w.astype(float) - w_zero, (stride,) * 2, ((1, 0), (2, 1)), groups=groups
     )
     expected = (sums + (bias * x.quantization.scale)[:, None, None]) * scales[:, None, None]

@@ -29,13 +29,13 @@ def pixels(flags):
 @pytest.mark.parametrize("method", ["auto", "winograd"])
 def test_one_value_spoils_no_other_window(backend, method):
     model = model_of(lambda g, x: g.conv2d(x, FILTERS, padding=1), IMAGE, conv_method=method)
-    expected = reference.conv2d(IMAGE, FILTERS, padding=ONE)
+    expected = reference.conv(IMAGE, FILTERS, padding=ONE)
     missed = np.ones(expected.shape, bool)
     missed[..., 4:7, 5:8] = False
     for value in (50, 1e3, 1e8, 3e38, np.inf, np.nan):
         got = model(with_pixel(value))
         assert np.abs(got - expected)[missed].max() < 1e-5
-        own = reference.conv2d(with_pixel(value)[..., 3:8, 4:9], FILTERS)
+        own = reference.conv(with_pixel(value)[..., 3:8, 4:9], FILTERS)
         np.testing.assert_allclose(got[..., 4:7, 5:8], own, atol=2e-6 * min(3e38, value))
 
 
@@ -59,7 +59,7 @@ def test_winograd_errs_by_each_window_alone(
     x.flat[rng.integers(x.size, size=2)] = np.nan, -np.inf
     w = normal(rng, *channels[::-1], taps, taps)
     with np.errstate(invalid="ignore"):
-        expected = reference.conv2d(x, w, padding=padding)
+        expected = reference.conv(x, w, padding=padding)
     residual = np.zeros(expected.shape, np.float32)
 
     def build(g, x, fed_w, z):
@@ -70,7 +70,7 @@ def test_winograd_errs_by_each_window_alone(
     finite = np.isfinite(expected)
     np.testing.assert_array_equal(got[~finite], expected[~finite])
     largest = np.abs(np.nan_to_num(wide(x), neginf=0)).max(1, keepdims=True)
-    windows = reference.conv2d(largest, np.ones((1, 1, taps, taps)), padding=padding)
+    windows = reference.conv(largest, np.ones((1, 1, taps, taps)), padding=padding)
     bound = 2e-5 * (taps - 2) * windows * np.sqrt(w[0].size)
     assert np.all(
         np.abs(got[finite] - expected[finite]) <= np.broadcast_to(bound, got.shape)[finite]
@@ -105,7 +105,7 @@ def test_auto_spares_filters_that_count(backend, filters, reason):
     assert not row.kernel.startswith("winograd")
     assert reason in row.note or backend == "opencl"
     if np.isfinite(filters).all():
-        counts = reference.conv2d(mask, filters[-1:], padding=ONE)
+        counts = reference.conv(mask, filters[-1:], padding=ONE)
         np.testing.assert_array_equal(np.sign(model(mask)[:, -1:]), np.sign(counts))
 
 

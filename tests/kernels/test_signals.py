@@ -80,7 +80,7 @@ def test_a_signal_of_any_length_takes_its_epilogue_and_keeps_its_layout():
     assert ops.count("relayout") == 2  # The input and the output.
 
     def conv(x):
-        return reference.conv2d(x[:, :, None], w[:, :, None], padding=((0, 0), (2, 2)))[:, :, 0]
+        return reference.conv(x[:, :, None], w[:, :, None], padding=((0, 0), (2, 2)))[:, :, 0]
 
     for length in (3, 65, 700):
         x = normal(rng, 1, 32, length)

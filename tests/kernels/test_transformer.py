@@ -113,7 +113,7 @@ def test_group_norm_after_a_convolution(backend, groups):
     rng = np.random.default_rng(0)
     x, w, (scale, bias) = normal(rng, 2, 3, 5, 7), normal(rng, 6, 3, 1, 1), normal(rng, 2, 6)
     model = model_of(lambda g, x: g.group_norm(g.conv2d(x, w), groups, scale, bias), x)
-    y = reference.normalized(reference.conv2d(x, w).reshape(2, groups, -1), 2, 1e-5)
+    y = reference.normalized(reference.conv(x, w).reshape(2, groups, -1), 2, 1e-5)
     assert_within(
         model(x), y.reshape(2, 6, 5, 7) * wide(scale)[:, None, None] + bias[:, None, None], 1e-5
     )

@@ -138,9 +138,9 @@ def test_pool(backend, kind, channels, ceil_mode, dtype, values, seed):
     image = (kernel - 1) * dilation + 1 + rng.integers(0, 9, 2)
     x = floats(rng, values, 2, channels, *image, dtype=dtype)
     window = (kind, kernel, stride, padding, dilation, ceil_mode)
-    got, expected = run(lambda g, x: pool(g, x, *window), x), reference.pool2d(x, *window)
-    assume(np.isfinite(reference.pool2d(np.zeros_like(x), *window)).all())  # No window is empty.
-    assert_sum(got, expected, reference.pool2d(abs(x), *window) * (kind != "max"), kernel.prod())
+    got, expected = run(lambda g, x: pool(g, x, *window), x), reference.pool(x, *window)
+    assume(np.isfinite(reference.pool(np.zeros_like(x), *window)).all())  # No window is empty.
+    assert_sum(got, expected, reference.pool(abs(x), *window) * (kind != "max"), kernel.prod())
 
 
 def test_a_window_that_hangs_past_the_padding(backend):
@@ -154,7 +154,7 @@ def test_each_side_counts_its_own_padding(backend, padding):
     x = normal(np.random.default_rng(0), 1, 2, 5, 7)
     window = ("average_with_padding", (3, 3), (2, 2), padding, (1, 1), True)
     got = run(lambda g, x: pool(g, x, *window), x)
-    np.testing.assert_allclose(got, reference.pool2d(x, *window), atol=1e-6)
+    np.testing.assert_allclose(got, reference.pool(x, *window), atol=1e-6)
 
 
 def test_no_window_starts_outside(backend):
@@ -166,7 +166,7 @@ def test_no_window_starts_outside(backend):
 @pytest.mark.parametrize("width", range(2, 8))
 def test_narrow_max_pools_of_negative_values(backend, width):
     x = -abs(normal(np.random.default_rng(width), 1, 3, 4, width))
-    expected = reference.pool2d(x, "max", (2, 2), (2, 2), ((0, 0), (0, 0)))
+    expected = reference.pool(x, "max", (2, 2), (2, 2), ((0, 0), (0, 0)))
     np.testing.assert_array_equal(run(lambda g, x: g.max_pool2d(x, 2), x), expected)
 
 

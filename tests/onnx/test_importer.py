@@ -229,7 +229,10 @@ def test_the_name_of_an_unknown_operator_stays_text():
     assert len(str(caught.value)) < 400
 
 
-def test_an_optional_output_matters_only_if_it_is_read():
+def test_an_optional_output_matters_only_if_it_is_read(monkeypatch):
+    monkeypatch.setitem(
+        CONVERTERS, ("", "MaxPool"), lambda call: call.graph.max_pool2d(call.tensor(), 2, 1)
+    )
     text = "g (float[1, 1, 4, 4] x) => (float[] {}) {{ y, i = MaxPool<kernel_shape = [2, 2]>(x) }}"
     agree(model_from(text.format("y")), normal(RNG, 1, 1, 4, 4))
     with pytest.raises(tw.UnsupportedError, match="'i' is an unsupported output of MaxPool"):

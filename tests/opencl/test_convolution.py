@@ -61,7 +61,7 @@ def test_winograd_sums_doubtful_outputs_directly():
     x, w = normal(rng, 1, 3, 5, 6), normal(rng, 2, 3, 3, 3)
     x[0, 0, 0, 0], x[0, 2, 4, 5] = 1e8, np.nan
     got = run(lambda g, x: g.conv2d(x, w, padding=1), x, conv_method="winograd")
-    np.testing.assert_allclose(got, reference.conv2d(x, w, padding=((1, 1), (1, 1))), 1e-4, 1e-4)
+    np.testing.assert_allclose(got, reference.conv(x, w, padding=((1, 1), (1, 1))), 1e-4, 1e-4)
 
 
 @pytest.mark.parametrize(("size", "dtype"), [(5, "float32"), (7, "float32"), (3, "float16")])

@@ -32,7 +32,7 @@ def test_winograd_keeps_each_value_to_its_own_windows(device, monkeypatch, m, r,
     misses[1, :, 7 - r // 2 : 8 + r // 2, 4 - r // 2 : 5 + r // 2] = False
     for value in (1e3, -1e8, 3e38, np.inf, np.nan):
         x[1, depth - 1, 7, 4] = value
-        got, expected = model(x, residual), reference.conv2d(x, w, padding=padding) + terms
+        got, expected = model(x, residual), reference.conv(x, w, padding=padding) + terms
         np.testing.assert_allclose(got[misses], expected[misses], 0, 1e-5 if r == 3 else 1e-4)
         np.testing.assert_allclose(
             got[~misses], expected[~misses], 0, 1e-5 * np.nan_to_num(abs(value), posinf=0)
@@ -40,8 +40,8 @@ def test_winograd_keeps_each_value_to_its_own_windows(device, monkeypatch, m, r,
 
     x *= rng.random((2, 1, 13, 15)) < 0.03
     x[1, :, 7, 4] = 1
-    empty = reference.conv2d(abs(x), np.ones_like(w), padding=padding) == 0
+    empty = reference.conv(abs(x), np.ones_like(w), padding=padding) == 0
     got = model(x, residual)
     assert empty.any()
     np.testing.assert_array_equal(got[empty], terms[empty])
-    assert relative_error(got, reference.conv2d(x, w, padding=padding) + terms) < 1e-5
+    assert relative_error(got, reference.conv(x, w, padding=padding) + terms) < 1e-5

@@ -33,14 +33,14 @@ def test_a_fused_tensor_that_is_also_an_output_keeps_its_negatives():
     first, second, third = model_of(build, X)(X)
     assert first.min() < 0
     np.testing.assert_array_equal(second, np.maximum(first, 0))
-    np.testing.assert_allclose(third, reference.conv2d(second, W), atol=1e-5)
+    np.testing.assert_allclose(third, reference.conv(second, W), atol=1e-5)
 
 
 def test_uneven_padding_moves_into_a_convolution_side_by_side():
     widths = ((0, 0), (0, 0), (2, 0), (1, 3))
     model = model_of(lambda g, x: g.conv2d(g.pad(x, widths), W), X)
     assert [op for op, _ in steps(model)] == ["conv2d"]
-    np.testing.assert_allclose(model(X), reference.conv2d(np.pad(X, widths), W), atol=1e-5)
+    np.testing.assert_allclose(model(X), reference.conv(np.pad(X, widths), W), atol=1e-5)
 
 
 def test_padding_with_other_values_stays_a_step():
@@ -48,7 +48,7 @@ def test_padding_with_other_values_stays_a_step():
     model = model_of(lambda g, x: g.conv2d(g.pad(x, widths, value=3), W), X)
     assert [op for op, _ in steps(model)] == ["pad", "conv2d"]
     np.testing.assert_allclose(
-        model(X), reference.conv2d(np.pad(X, widths, constant_values=3), W), atol=1e-5
+        model(X), reference.conv(np.pad(X, widths, constant_values=3), W), atol=1e-5
     )
 
 
@@ -65,7 +65,7 @@ def test_constants_fold_and_dead_nodes_go():
 
     model = model_of(build, X)
     assert steps(model) == [("conv2d", ("conv",))]
-    expected = reference.conv2d(X, 2 * np.maximum(W.transpose(1, 0, 2, 3), 0))
+    expected = reference.conv(X, 2 * np.maximum(W.transpose(1, 0, 2, 3), 0))
     np.testing.assert_allclose(model(X), expected, atol=1e-5)
 
 

@@ -156,10 +156,10 @@ class Grower:
         bias = self.pick([np.zeros(outputs), normal(self.rng, outputs)])[:, None, None]
         method = self.pick(["auto", "gemm", "direct", "winograd"])
         padding = ((size // 2,) * 2,) * 2
-        expected = reference.conv2d(a, w, padding=padding, groups=groups) + bias
-        variance = reference.conv2d(self.term_variance(a, e), w**2, padding=padding, groups=groups)
+        expected = reference.conv(a, w, padding=padding, groups=groups) + bias
+        variance = reference.conv(self.term_variance(a, e), w**2, padding=padding, groups=groups)
         if (size, groups) == (3, 1) and method in ("auto", "winograd"):
-            largest = reference.pool2d(abs(a), "max", (3, 3), (1, 1), padding).max(1, keepdims=True)
+            largest = reference.pool(abs(a), "max", (3, 3), (1, 1), padding).max(1, keepdims=True)
             variance += (self.mode.winograd * self.mode.rounding * largest) ** 2
         if self.pick([True, False]):
             t, padding = self.g.pad(t, ((0, 0), (0, 0), *padding)), 0
@@ -174,7 +174,7 @@ class Grower:
         return self.stored(self.g.batch_norm(t, mean=mean, var=var), (a - shift) / spread, e)
 
     def pool(self, t, a, e):
-        pooled = (reference.pool2d(v, "max", (3, 3), (2, 2), ((1, 1), (1, 1))) for v in (a, e))
+        pooled = (reference.pool(v, "max", (3, 3), (2, 2), ((1, 1), (1, 1))) for v in (a, e))
         return self.stored(self.g.max_pool2d(t, 3, 2, 1), *pooled)
 
 

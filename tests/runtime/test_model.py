@@ -54,7 +54,7 @@ def test_sizes_vary_from_call_to_call():
     for shape in [(1, 16, 9, 4), (3, 16, 1, 1), (0, 16, 5, 5), (1, 16, 9, 4), (2, 16, 17, 30)]:
         x = normal(RNG, *shape)
         np.testing.assert_allclose(
-            model(x), reference.conv2d(x, w, padding=((1, 1), (1, 1))), atol=1e-3
+            model(x), reference.conv(x, w, padding=((1, 1), (1, 1))), atol=1e-3
         )
     with pytest.raises(tw.InputError, match=r"conv2d.*at least 1 rows in the image, got 0.*h=0"):
         model(np.ones((1, 16, 0, 3), np.float32))

@@ -101,9 +101,6 @@ def pool(x, kind, kernel, stride, padding, dilation=(1, 1), ceil_mode=False):
     return windows(wide(x), 0, 0).sum(0) / np.maximum(counts, 1)
 
 
-conv2d, conv_transpose2d, pool2d = conv, conv_transpose, pool
-
-
 def normalized(x, axes, eps, centre=True):
     x = wide(x) - (wide(x).mean(axes, keepdims=True) if centre else 0)
     return x / np.sqrt(np.square(x).mean(axes, keepdims=True) + eps)

@@ -19,13 +19,13 @@ def small_network():
         mean, var = rng.uniform(0.1, 0.2, outputs), rng.uniform(0.8, 1.2, outputs)
         geometry = ((stride, stride), ((size // 2,) * 2,) * 2, (1, 1), groups)
         tensor = g.batch_norm(g.conv2d(tensor, w, None, *geometry), mean=mean, var=var, eps=0)
-        array = (reference.conv2d(array, w, *geometry) - mean[:, None, None]) / var[
+        array = (reference.conv(array, w, *geometry) - mean[:, None, None]) / var[
             :, None, None
         ] ** 0.5
         return g.relu(tensor + shortcut[0]), np.maximum(array + shortcut[1], 0)
 
     x = conv((g.input("image", ("batch", 3, "height", "width")), image), 32, 5, stride=2)
-    x = g.max_pool2d(x[0], 3, 2, 1), reference.pool2d(x[1], "max", (3, 3), (2, 2), ((1, 1), (1, 1)))
+    x = g.max_pool2d(x[0], 3, 2, 1), reference.pool(x[1], "max", (3, 3), (2, 2), ((1, 1), (1, 1)))
     x = conv(conv(conv(x, 32, 1), 32, 3), 32, 1, shortcut=x)
     x = conv(conv(conv(x, 64, 1), 64, 3, stride=2, groups=64), 32, 3, groups=8)
     w = normal(rng, 50, 32)
