@@ -101,7 +101,8 @@ def test_whisper_tiny_encoder(export):
     assert (ops["attention"], ops["layer_norm"], ops["gelu"]) == (4, 9, 6)
 
 
-def test_detr_fuses_at_any_size(export):
+def test_detr_fuses_at_any_size(tmp_path):
+    """torch.export would take half a minute."""
     from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
     narrow = {"hidden_sizes": [16], "embedding_size": 16, "layer_type": "basic"}
@@ -109,7 +110,10 @@ def test_detr_fuses_at_any_size(export):
     config = DetrConfig(backbone_config=backbone, encoder_layers=1, decoder_layers=1)
     feeds = images((2, 3, 30, 45), (1, 3, 41, 26))
     dynamic, outputs = {0: "batch", 2: "height", 3: "width"}, ["logits", "pred_boxes"]
-    ops = agree(export(DetrForObjectDetection(config), feeds[0], dynamic, outputs), *feeds)
+    network, path = DetrForObjectDetection(config), tmp_path / "model.onnx"
+    ops = agree(
+        networks.export_any(network, path, feeds[0], dynamic, outputs, dynamo=False), *feeds
+    )
     assert (ops["attention"], ops["softmax"]) == (3, 0)
 
 

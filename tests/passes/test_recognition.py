@@ -119,6 +119,19 @@ def test_a_mask_may_stretch_one_query():
     np.testing.assert_allclose(tw.compile(g)(*inputs), expected, atol=2e-6)
 
 
+def test_a_mask_may_be_expanded_to_sizes_of_another_name():
+    g = tw.Graph()
+    q, mask, rows = g.input("q", ("s", 8)), g.input("mask", (5,)), g.input("rows", ("r",))
+    square = g.expand(mask, (*rows.shape, 5))
+    g.output("y", g.softmax(q @ X[0].T / 8**0.5 + square) @ X[1])
+    model = tw.compile(g)
+    assert "attention" in ops(model)
+    for queries in (1, 3):
+        q, mask = normal(RNG, queries, 8), normal(RNG, 5)
+        expected = reference.attention(q, *X, np.tile(mask, (3, 1)))
+        np.testing.assert_allclose(model(q, mask, np.zeros(3)), expected, atol=2e-6)
+
+
 def test_two_masks_become_one():
     bias, mask = normal(RNG, 5, 5), normal(RNG, 2, 1, 5)
 
