@@ -132,7 +132,7 @@ class Step:
     explicit: Hints  # Those that the node itself named.
     epilogue: Epilogue = field(default_factory=Epilogue)
     precision: DType | None = None  # What `compile(precision=)` converts it to.
-    notes: list[str] = field(default_factory=list)  # Why a hint was not followed.
+    notes: list[str] = field(default_factory=list)  # Why a hint or a fusion was passed over.
     choice: Choice | None = None  # A view has none.
     producer: Step | None = None  # It runs within this step, and makes the first input in pieces.
     bodies: list[list[Dataflow]] = field(default_factory=list)  # A flow for each stage of each.

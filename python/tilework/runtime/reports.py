@@ -31,7 +31,7 @@ class StepRow:
     precision: str  # The narrowest operand type of the arithmetic.
     storage: str  # How the result is held.
     weight_bytes: int
-    note: str  # Why a hint was not followed, or where the work is done.
+    note: str  # Why a hint was not followed or a pattern not fused, or where the work is done.
 
 
 @dataclass(frozen=True)
