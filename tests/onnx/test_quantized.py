@@ -64,6 +64,20 @@ def test_a_quantized_convolution_of_signals_is_one_step():
     assert np.abs(model(X) - onnxruntime_session(source).run(None, {"x": X})[0]).max() <= 1
 
 
+@pytest.mark.parametrize(("value", "fuses"), [(121, True), (0, False)])
+def test_padding_with_the_zero_point_moves_into_the_convolution(value, fuses):
+    model = model_from(
+        """g (uint8[1, 2, 4, 5] x) => (int32[] y) <uint8 z = {121},
+        int64[8] pads = {0, 0, 1, 0, 0, 0, 2, 1}>
+        { p = Pad(x, pads, v) y = ConvInteger(p, k, z) }""",
+        k=WEIGHTS["k"].reshape(2, 2, 2, 3),
+        v=np.array(value, np.uint8),
+    )
+    x, compiled = RNG.integers(0, 256, (1, 2, 4, 5), np.uint8), tw.compile(model)
+    np.testing.assert_array_equal(compiled(x), onnxruntime_session(model).run(None, {"x": x})[0])
+    assert ("pad" not in [row.op for row in compiled.explain()]) == fuses
+
+
 @pytest.mark.networks
 @pytest.mark.parametrize("signed", [True, False], ids=["int8", "uint8"])
 def test_resnet50(tmp_path, signed):
