@@ -1,7 +1,10 @@
 """What ONNX Runtime's quantisers write, against ONNX Runtime."""
 
+import pickle
+
 import ml_dtypes
 import numpy as np
+import onnx
 import pytest
 
 import classify
@@ -204,6 +207,22 @@ def test_faulty_blocks_are_refused(change, error, message):
         tw.compile(
             single("MatMulNBits", operands, **{"K": 32, "N": 5, "block_size": 16} | change)[0]
         )
+
+
+@pytest.mark.parametrize("floats", [np.float32, np.float16])
+def test_weights_in_blocks_outlast_their_file(tmp_path, floats):
+    x, bias, path = normal(RNG, 2, 256, dtype=floats), np.ones(160, floats), tmp_path / "n.onnx"
+    operands = [Fed(x), integers(np.uint8, 160, 8, 16), scales(160, 8).astype(floats), None, None]
+    source, _ = single("MatMulNBits", [*operands, bias], K=256, N=160, block_size=32)
+    [expected] = onnxruntime_session(source).run(None, {"x0": x})
+    code = onnx.helper.np_dtype_to_tensor_dtype(bias.dtype)
+    source.graph.input.append(onnx.helper.make_tensor_value_info("x5", code, [160]))
+    onnx.save(source, path)
+    graph, pruned = tw.from_onnx(path), tw.compile(path, outputs=["y"])
+    path.write_bytes(b"")
+    for model in (tw.compile(graph), pruned, pickle.loads(pickle.dumps(pruned))):
+        assert relative_error(model(x), expected) < 2e-3
+        assert relative_error(model(x, x5=2 * bias), expected + 1) < 2e-3  # By a variant.
 
 
 @pytest.mark.parametrize("quant_type", [0, 1])

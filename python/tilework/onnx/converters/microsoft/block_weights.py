@@ -11,8 +11,8 @@ from tilework.errors import ModelError, UnsupportedError
 from tilework.graph import arguments, nodes
 from tilework.graph.dtypes import FLOAT32, FLOATS, UINT8, Array
 from tilework.graph.layers.operands import arange, as_indices, as_type
-from tilework.graph.tensor import Tensor, data_of
-from tilework.graph.weights import Lazy, read
+from tilework.graph.tensor import Tensor
+from tilework.graph.weights import Lazy
 from tilework.onnx.call import Call
 from tilework.onnx.converters.microsoft.signature import (
     ByName,
@@ -23,6 +23,7 @@ from tilework.onnx.converters.microsoft.signature import (
     with_bias,
 )
 from tilework.onnx.converters.quantization import in_bytes, over_blocks
+from tilework.onnx.known import Known
 
 _MATRIX: dict[str, object] = dict.fromkeys(("K", "N", "block_size"), Required(int))
 
@@ -52,14 +53,14 @@ def _sizes(call: Call) -> list[int]:
 
 def _stored(call: Call, port: int, what: str, kinds: str, *shape: int) -> Callable[[], Array]:
     """Reads a constant of that many elements. Older files have them all along one axis."""
-    data = data_of(call.tensor(port))
-    if data is None:
+    data = call.operand(port)
+    if not isinstance(data, Known):
         raise UnsupportedError(f"{what} must be constant")
     if data.dtype.kind not in kinds or (data.dtype.kind == "u" and data.dtype != UINT8):
         raise ModelError(f"{what} cannot be {data.dtype}")
     if data.shape != shape and (math.prod(data.shape) != math.prod(shape) or len(data.shape) > 1):
         raise ModelError(f"expected the shape {shape} for {what}, got {data.shape}")
-    return lambda: read(data).reshape(shape)
+    return lambda: data.cast(data.dtype).values.reshape(shape)  # A cast keeps no copy of a file's.
 
 
 def _product(call: Call, load: Callable[[], Array], transposed: bool) -> Tensor:
