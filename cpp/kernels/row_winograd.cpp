@@ -96,7 +96,7 @@ constexpr RowWinogradKernel kKernel = {
 } // namespace
 
 extern const RowWinogradKernel kRowWinograd[kRowWinogradKernels];
-constinit const RowWinogradKernel kRowWinograd[] = {kKernel<6, 3>, kKernel<4, 5>, kKernel<5, 6>,
+constinit const RowWinogradKernel kRowWinograd[] = {kKernel<4, 3>, kKernel<4, 5>, kKernel<5, 6>,
                                                     kKernel<4, 7>};
 
 } // namespace tilework::TW_ISA

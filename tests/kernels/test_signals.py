@@ -19,7 +19,7 @@ from tilework.backends.cpu import row_winograd
 pytestmark = QUIET_REFERENCES
 
 # Relative L2 by (m, r): three to five times the measured errors in docs/precision.md.
-TILE_BOUNDS = {(6, 3): 3e-6, (4, 5): 3e-6, (5, 6): 8e-6, (4, 7): 8e-6}
+TILE_BOUNDS = {(4, 3): 2e-6, (4, 5): 3e-6, (5, 6): 8e-6, (4, 7): 8e-6}
 SIGNAL = Case(9, 17, kernel=(1, 7), dilation=(1, 3), padding=((0, 0), (9, 9)), extra=(1, 400))
 
 
@@ -43,7 +43,7 @@ def ops_of(model):
 @example(case=replace(SIGNAL, kernel=(1, 11), batch=2), tile=(5, 6))
 def test_winograd_along_rows(isa, monkeypatch, case, tile):
     monkeypatch.setattr(row_winograd, "_cycles", lambda _, t, __: (t.outputs, t.taps) != tile)
-    case = replace(case, kernel=(1, min(case.kernel[1], 3))) if tile == (6, 3) else case
+    case = replace(case, kernel=(1, min(case.kernel[1], 3))) if tile == (4, 3) else case
     kernel, got, expected, *_ = convolve(case, "winograd")
     assert kernel.startswith("winograd F({},{})".format(*tile))
     assert relative_error(got, expected) < TILE_BOUNDS[tile]
