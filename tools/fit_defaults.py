@@ -121,7 +121,7 @@ def main() -> None:
         problem, method = tuning_file.parsed(stored)
         times[problem][method] = seconds
 
-    costs = Costs(measured["kind"], measured["units"])
+    costs = Costs(measured["kind"], measured["units"], measured["replayed"])
     figures = defaults[measured["kind"]]
     timed = {method.config.name for methods in times.values() for method in methods}
     figures["entries"] = [entry for entry in figures["entries"] if entry["kernel"] not in timed] + [

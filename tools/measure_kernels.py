@@ -133,7 +133,8 @@ def main() -> None:
             if found := [m for config in candidates for m in methods(config, problem, device)]:
                 trial = Trial(stream, problem)
                 times += [(tuning_file.entry(problem, m), trial.seconds(m, 2)) for m in found]
-    path.write_text(json.dumps({"kind": device.kind, "units": device.units, "times": times}))
+    facts = {"kind": device.kind, "units": device.units, "replayed": stream.replays}
+    path.write_text(json.dumps({**facts, "times": times}))
 
 
 if __name__ == "__main__":

@@ -161,7 +161,7 @@ def test_tensor_cores(race, queue, torch, dtype, shape):
     race("Tensor cores", f"{dtype} {product}", ours, peers, **product.reference())
 
 
-def launched_as_in_a_model(queue, product):
+def launched_natively(queue, product):
     stream, (m, n, k), dtype = Stream(open_device(0), queue), product.shape, product.dtype
     method = Chooser(stream.device).best(Problem(1, m, n, k, dtype, dtype)).method
     packing, recording, out = Recording(stream), Recording(stream), cla.empty(queue, (m, n), dtype)
@@ -187,7 +187,7 @@ def test_without_python(race, queue, torch, shape):
     """A call is REPEATS products, which neither side launches from Python."""
     product = Product(*shape, "float16")
     peers = {name: under_a_cuda_graph(torch, e) for name, e in cublas(torch, product).items()}
-    ours, reference = launched_as_in_a_model(queue, product), product.reference()
+    ours, reference = launched_natively(queue, product), product.reference()
     reference["flops"] *= REPEATS
     race(f"{REPEATS} FP16 products", str(product), ours, {"cuBLASLt": peers}, **reference)
 

@@ -4,7 +4,9 @@
 #include "bindings/bindings.h"
 #include "bindings/gil.h"
 #include "core/check.h"
+#include "opencl/command_queue.h"
 #include "opencl/commands.h"
+#include "opencl/cuda_stream.h"
 
 namespace tilework {
 namespace {
@@ -19,51 +21,90 @@ template <class Handle> Handle handle(std::intptr_t address) {
   return std::bit_cast<Handle>(address);
 }
 
-// The slot is a new one, or the caller is within a run that holds the stream's mutex.
-void bind_slot(const Stream& stream, Slot& slot, std::intptr_t buffer) {
-  slot.bind(stream.api, handle<cl_mem>(buffer));
+std::span<std::byte> bytes_of(const py::buffer_info& array) {
+  require(array.ndim == 1 && array.itemsize == 1 && array.strides[0] == 1, "bytes are dense");
+  return {static_cast<std::byte*>(array.ptr), static_cast<Size>(array.size)};
 }
 
-// `host` is the one slot of the launches' memory. `last`, unless null, gets the last one's event.
-void enqueue_all(Stream& stream, const std::vector<LaunchPtr>& launches, std::string host,
-                 cl_event* last) {
-  auto* const slot = reinterpret_cast<std::byte*>(host.data());
-  for (const LaunchPtr& launch : launches) {
-    require(launch != nullptr && launch->mutex() == &stream.mutex, "launches are the stream's");
-    for (const Footprint::Access& access : launch->footprint().accesses) {
-      require(access.slot == 0 && access.end_bytes <= std::ssize(host),
-              "a view lies within its slot");
-    }
-    launch->enqueue({&slot, nullptr, nullptr, 0}, &launch == &launches.back() ? last : nullptr);
+SlotPtr hold(Stream& stream, const py::buffer& contents) {
+  const py::buffer_info array = contents.request();
+  const std::span bytes = bytes_of(array);
+  const WithoutGil unlocked;
+  auto slot = std::make_shared<Slot>();
+  slot->bind(stream.allocate(bytes.size(), bytes.data()));
+  return slot;
+}
+
+// The slot is a new one, or the caller is within a run that holds the stream's mutex.
+void allocate(Stream& stream, Slot& slot, Size bytes) {
+  slot.bind(stream.allocate(bytes, nullptr));
+}
+
+// Within a run. One that was stopped may have left launches that name the buffer.
+void release(Stream& stream, Slot& slot) {
+  stream.submit();
+  slot.bind(nullptr);
+}
+
+void read_into(Stream& stream, const Slot& slot, const py::buffer& to) {
+  const py::buffer_info array = to.request(true);
+  const std::span bytes = bytes_of(array);
+  const WithoutGil unlocked;
+  const std::scoped_lock lock(stream.mutex);
+  stream.await(stream.read(slot, 0, bytes));
+}
+
+void finish(Stream& stream) {
+  const std::scoped_lock lock(stream.mutex);
+  stream.finish();
+}
+
+// `host` is the one slot of the launch's memory.
+Kernel& kernel_of(const LaunchPtr& launch, Stream& stream, std::span<char> host) {
+  require(launch != nullptr && launch->mutex() == &stream.mutex, "launches are the stream's");
+  for (const Footprint::Access& access : launch->footprint().accesses) {
+    require(access.slot == 0 && access.end_bytes <= std::ssize(host),
+            "a view lies within its slot");
   }
+  auto* const slot = reinterpret_cast<std::byte*>(host.data());
+  return launch->kernel_for({&slot, nullptr, nullptr, 0});
 }
 
 void replay(Stream& stream, const std::vector<LaunchPtr>& launches) {
   const std::scoped_lock lock(stream.mutex);
-  enqueue_all(stream, launches, {}, nullptr);
+  for (const LaunchPtr& launch : launches) {
+    kernel_of(launch, stream, {}).enqueue();
+  }
+  stream.submit();
 }
 
 // Gives the last launch's event, which the caller then owns. Other queues may wait for it.
-std::intptr_t replay_on(Stream& stream, const std::vector<LaunchPtr>& launches,
+std::intptr_t replay_on(CommandQueue& queue, const std::vector<LaunchPtr>& launches,
                         const Operator& reservation, const std::vector<SlotBinding>& bindings,
                         std::string host) {
-  require(reservation.mutex() == &stream.mutex && reservation.footprint().accesses.empty(),
+  require(reservation.mutex() == &queue.mutex && reservation.footprint().accesses.empty(),
           "a reservation is the stream's");
-  const std::scoped_lock lock(stream.mutex);
+  const std::scoped_lock lock(queue.mutex);
   reservation.run({});
   for (const auto& [slot, buffer] : bindings) {
     require(slot != nullptr, "buffers are bound to slots");
-    bind_slot(stream, *slot, buffer);
+    slot->bind(queue.retained(handle<cl_mem>(buffer)));
   }
-  cl_event event = nullptr;
-  enqueue_all(stream, launches, std::move(host), &event);
-  Reference<cl_event> held(event, stream.api.clReleaseEvent);
+  Owned event;
+  for (const LaunchPtr& launch : launches) {
+    Kernel& kernel = kernel_of(launch, queue, host);
+    if (&launch == &launches.back()) {
+      event = kernel.start();
+    } else {
+      kernel.enqueue();
+    }
+  }
   // The driver keeps a buffer until its commands are done.
   for (const auto& [slot, buffer] : bindings) {
-    slot->bind(stream.api, nullptr);
+    slot->bind(nullptr);
   }
-  check(stream.api.clFlush(stream.queue.get()), "starting the queue");
-  return std::bit_cast<std::intptr_t>(held.release());
+  queue.submit();
+  return std::bit_cast<std::intptr_t>(event.release());
 }
 
 } // namespace
@@ -80,37 +121,59 @@ void bind_opencl(py::module_& module) {
   // A run holds a stream's mutex while it takes the GIL to look for signals, so nothing may wait
   // for the mutex with the GIL.
   const py::call_guard<WithoutGil> unlocked;
-  py::class_<Slot, SlotPtr>(module, "Slot")
-      .def(py::init<>())
-      .def_property_readonly(
-          "address", [](const Slot& slot) { return std::bit_cast<std::intptr_t>(slot.buffer()); });
+  py::class_<Slot, SlotPtr>(module, "Slot").def(py::init<>());
   py::class_<Launch, Operator, LaunchPtr> launch(module, "Launch");
   py::class_<Stream, StreamPtr>(module, "Stream")
-      .def(py::init([](const std::string& library, std::intptr_t queue) {
-             return std::make_shared<Stream>(Api(library), handle<cl_command_queue>(queue));
-           }),
-           "library"_a, "queue"_a)
       .def_property_readonly("lock",
                              [](const StreamPtr& stream) {
                                return std::shared_ptr<std::mutex>(stream, &stream->mutex);
                              })
-      .def("bind", &bind_slot, "slot"_a, "buffer"_a)
+      .def("hold", &hold, "contents"_a)
+      .def("allocate", &allocate, "slot"_a, "bytes"_a, unlocked)
+      .def("release", &release, "slot"_a, unlocked)
+      .def("read", &read_into, "slot"_a, "to"_a)
       .def("replay", &replay, "launches"_a, unlocked)
+      .def("finish", &finish, unlocked);
+  py::class_<CommandQueue, Stream, std::shared_ptr<CommandQueue>>(module, "CommandQueue")
+      .def(py::init([](const std::string& library, std::intptr_t queue) {
+             return std::make_shared<CommandQueue>(Api(library), handle<cl_command_queue>(queue));
+           }),
+           "library"_a, "queue"_a)
+      .def(
+          "bind",
+          [](const CommandQueue& queue, Slot& slot, std::intptr_t buffer) {
+            slot.bind(queue.retained(handle<cl_mem>(buffer)));
+          },
+          "slot"_a, "buffer"_a)
       .def("replay_on", &replay_on, "launches"_a, "reservation"_a, "bindings"_a, "host"_a,
            unlocked);
-  launch.def(py::init([](StreamPtr stream, std::intptr_t program, const std::string& name,
+
+  module.def(
+      "device_uuid",
+      [](const std::string& library, std::intptr_t device) {
+        return py::bytes(Api(library).uuid_of(handle<cl_device_id>(device)));
+      },
+      "library"_a, "device"_a);
+  const py::class_<CudaFunction, std::shared_ptr<CudaFunction>> function(module, "CudaFunction");
+  py::class_<CudaContext, std::shared_ptr<CudaContext>>(module, "CudaContext")
+      .def(py::init<std::string, std::string>(), "library"_a, "uuid"_a)
+      .def("load", &CudaContext::load, "ptx"_a, "name"_a, "shared_bytes"_a, "awaits_previous"_a,
+           unlocked);
+  py::class_<CudaStream, Stream, std::shared_ptr<CudaStream>>(module, "CudaStream")
+      .def(py::init<std::shared_ptr<CudaContext>>(), "context"_a.none(false))
+      .def_property_readonly("launches", &CudaStream::launches);
+
+  launch.def(py::init([](StreamPtr stream, decltype(KernelCall::program) program, std::string name,
                          const std::vector<Launch::Argument>& arguments, std::vector<Size> items,
                          std::vector<Size> group) {
-               return std::make_shared<Launch>(std::move(stream), handle<cl_program>(program), name,
-                                               arguments, std::move(items), std::move(group));
+               KernelCall call{
+                   std::move(program), std::move(name), std::move(items), std::move(group), {}, {}};
+               return std::make_shared<Launch>(std::move(stream), std::move(call), arguments);
              }),
-             "stream"_a.none(false), "program"_a, "name"_a, "arguments"_a, "items"_a, "group"_a);
+             "stream"_a.none(false), "program"_a.none(false), "name"_a, "arguments"_a, "items"_a,
+             "group"_a);
   py::class_<Staging, std::shared_ptr<Staging>>(module, "Staging")
-      .def(py::init([](StreamPtr stream, std::intptr_t buffer, Size bytes, int threads) {
-             return std::make_shared<Staging>(std::move(stream), handle<cl_mem>(buffer), bytes,
-                                              threads);
-           }),
-           "stream"_a.none(false), "buffer"_a, "bytes"_a, "threads"_a);
+      .def(py::init<StreamPtr, Size, int>(), "stream"_a.none(false), "bytes"_a, "threads"_a);
   py::class_<IndexCheck, Operator, std::shared_ptr<IndexCheck>>(module, "IndexCheck")
       .def(py::init<LaunchPtr, std::shared_ptr<Staging>, SlotPtr, std::string>(),
            "launch"_a.none(false), "staging"_a.none(false), "fault"_a.none(false), "label"_a);

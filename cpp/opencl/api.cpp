@@ -1,7 +1,5 @@
 #include "opencl/api.h"
 
-#include <dlfcn.h>
-
 namespace tilework::opencl {
 
 void check(cl_int status, const std::string& action) {
@@ -16,15 +14,16 @@ void check(cl_int status, const std::string& action) {
 Api::Api(const std::string& library) {
   // Never closed: references to OpenCL objects may outlive this table.
   void* const loaded = dlopen(library.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  const auto find = [&]<class Function>(Function& function, const char* name) {
-    function = reinterpret_cast<Function>(loaded != nullptr ? dlsym(loaded, name) : nullptr);
-    if (function == nullptr) {
-      throw Error(library + " does not provide " + name);
-    }
-  };
-#define TW_FIND(name) find(name, #name);
+#define TW_FIND(name) find_in(loaded, library, name, #name);
   TW_OPENCL_ENTRY_POINTS(TW_FIND)
 #undef TW_FIND
+}
+
+std::string Api::uuid_of(cl_device_id device) const {
+  constexpr cl_device_info kUuid = 0x106A;
+  std::string uuid(kUuidBytes, '\0');
+  check(clGetDeviceInfo(device, kUuid, uuid.size(), uuid.data(), nullptr), "identifying a device");
+  return uuid;
 }
 
 } // namespace tilework::opencl

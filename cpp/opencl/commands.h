@@ -16,31 +16,28 @@ public:
   using Patched = std::tuple<std::string, Size, View>;
   using Argument = std::variant<SlotPtr, std::string, Patched>; // A buffer, or a value.
 
-  Launch(StreamPtr stream, cl_program program, const std::string& name,
-         const std::vector<Argument>& arguments, std::vector<Size> items, std::vector<Size> group);
+  // `arguments` take the place of the call's own.
+  Launch(StreamPtr stream, KernelCall call, const std::vector<Argument>& arguments);
 
-  void run(const Memory& memory) const override { enqueue(memory, nullptr); }
-  // By the device's clock, which needs a queue that profiles.
-  double time(const Memory& memory) const override;
+  void run(const Memory& memory) const override { kernel_for(memory).enqueue(); }
+  double time(const Memory& memory) const override { return kernel_for(memory).time(); }
   std::mutex* mutex() const override { return &stream_->mutex; }
 
-  void enqueue(const Memory& memory, cl_event* event) const;
+  // With the arguments brought up to date.
+  Kernel& kernel_for(const Memory& memory) const;
 
 private:
   struct Binding {
-    cl_uint index;
+    Size index;
     SlotPtr slot;
     std::uint64_t version;
   };
 
   StreamPtr stream_;
-  std::string action_;
-  Reference<cl_kernel> kernel_;
-  std::vector<Size> items_;
-  std::vector<Size> group_;
+  std::shared_ptr<Kernel> kernel_;
   // The stream's mutex guards both.
   mutable std::vector<Binding> bindings_;
-  mutable std::vector<std::pair<cl_uint, Patched>> patched_;
+  mutable std::vector<std::pair<Size, Patched>> patched_;
 };
 
 // Copies a dense tensor. It returns when the host's side is done, which CPU steps rely on.

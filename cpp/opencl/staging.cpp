@@ -8,43 +8,31 @@
 
 namespace tilework::opencl {
 
-Staging::Staging(StreamPtr stream, cl_mem buffer, Size bytes, int threads)
+Staging::Staging(StreamPtr stream, Size bytes, int threads)
     : stream_(std::move(stream)), half_bytes_(bytes / 2), threads_(threads) {
   require(half_bytes_ != 0, "a staging buffer is not empty");
   require(threads >= 1 && threads <= kMaxThreads, "threads are between 1 and MAX_THREADS");
-  const Api& api = stream_->api;
-  check(api.clRetainMemObject(buffer), "retaining a buffer");
-  buffer_ = Reference<cl_mem>(buffer, api.clReleaseMemObject);
-  cl_int status = 0;
-  halves_[0].data = static_cast<std::byte*>(
-      api.clEnqueueMapBuffer(stream_->queue.get(), buffer, CL_BLOCKING, CL_MAP_READ | CL_MAP_WRITE,
-                             0, bytes, 0, nullptr, nullptr, &status));
-  check(status, "mapping a staging buffer");
+  pinned_ = stream_->allocate_pinned(bytes);
+  halves_[0].data = static_cast<std::byte*>(pinned_.get());
   halves_[1].data = halves_[0].data + half_bytes_;
 }
 
-// The queue is in order, so the memory outlives the copies that are still in flight.
-Staging::~Staging() {
-  stream_->api.clEnqueueUnmapMemObject(stream_->queue.get(), buffer_.get(), halves_[0].data, 0,
-                                       nullptr, nullptr);
-}
-
-void Staging::upload(std::span<const std::byte> from, cl_mem to, Size offset) {
+void Staging::upload(std::span<const std::byte> from, const Slot& to, Size offset) {
   for (Size done = 0; done < from.size(); done += half_bytes_) {
     const Size bytes = std::min(half_bytes_, from.size() - done);
     Half& half = halves_[turn_++ % 2];
     await(half);
     copy(half.data, &from[done], bytes);
-    start(stream_->api.clEnqueueWriteBuffer, half, to, offset + done, bytes);
+    half.in_flight = stream_->write({half.data, bytes}, to, offset + done);
   }
 }
 
-void Staging::download(cl_mem from, Size offset, std::span<std::byte> to) {
+void Staging::download(const Slot& from, Size offset, std::span<std::byte> to) {
   const auto bytes_at = [&](Size done) { return std::min(half_bytes_, to.size() - done); };
   const auto fetch = [&](Size done) {
     if (done < to.size()) {
       Half& half = halves_[done / half_bytes_ % 2];
-      start(stream_->api.clEnqueueReadBuffer, half, from, offset + done, bytes_at(done));
+      half.in_flight = stream_->read(from, offset + done, {half.data, bytes_at(done)});
     }
   };
   fetch(0);
@@ -63,20 +51,9 @@ void Staging::await_all() {
   }
 }
 
-template <class Enqueue>
-void Staging::start(Enqueue enqueue, Half& half, cl_mem buffer, Size offset, Size bytes) {
-  cl_event event = nullptr;
-  cl_command_queue queue = stream_->queue.get();
-  check(enqueue(queue, buffer, CL_NON_BLOCKING, offset, bytes, half.data, 0, nullptr, &event),
-        "starting a copy");
-  half.in_flight = Reference<cl_event>(event, stream_->api.clReleaseEvent);
-  check(stream_->api.clFlush(queue), "starting a copy");
-}
-
 void Staging::await(Half& half) const {
-  if (const Reference<cl_event> held = std::move(half.in_flight)) {
-    cl_event event = held.get();
-    check(stream_->api.clWaitForEvents(1, &event), "running on the device");
+  if (const Owned event = std::move(half.in_flight)) {
+    stream_->await(event);
   }
 }
 

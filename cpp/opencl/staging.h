@@ -14,15 +14,11 @@ namespace tilework::opencl {
 // Callers hold the stream's mutex.
 class Staging {
 public:
-  // `buffer` was made with CL_MEM_ALLOC_HOST_PTR.
-  Staging(StreamPtr stream, cl_mem buffer, Size bytes, int threads);
-  Staging(const Staging&) = delete;
-  Staging& operator=(const Staging&) = delete;
-  ~Staging();
+  Staging(StreamPtr stream, Size bytes, int threads);
 
   // Returns when `from` has been read, which is before it has arrived.
-  void upload(std::span<const std::byte> from, cl_mem to, Size offset);
-  void download(cl_mem from, Size offset, std::span<std::byte> to);
+  void upload(std::span<const std::byte> from, const Slot& to, Size offset);
+  void download(const Slot& from, Size offset, std::span<std::byte> to);
   void await_all();
 
   Stream& stream() const { return *stream_; }
@@ -30,16 +26,14 @@ public:
 private:
   struct Half {
     std::byte* data = nullptr;
-    Reference<cl_event> in_flight{nullptr, nullptr}; // The event of the last copy that named it.
+    Owned in_flight; // The event of the last copy that named it.
   };
 
-  template <class Enqueue>
-  void start(Enqueue enqueue, Half& half, cl_mem buffer, Size offset, Size bytes);
   void await(Half& half) const;
   void copy(std::byte* to, const std::byte* from, Size bytes) const;
 
   StreamPtr stream_;
-  Reference<cl_mem> buffer_{nullptr, nullptr};
+  Owned pinned_;
   Size half_bytes_;
   int threads_;
   std::array<Half, 2> halves_;

@@ -1,38 +1,39 @@
-// An in-order command queue, and the buffers that its commands name.
+// What the launcher asks of a driver: memory, kernels, and copies, all in order.
 #pragma once
 
+#include <cstdint>
+#include <functional>
+#include <memory>
 #include <mutex>
-
-#include "opencl/api.h"
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <variant>
+#include <vector>
 
 namespace tilework::opencl {
 
-// Runs that share a stream share its arena and its kernels' arguments, so they take turns: each
-// holds `mutex` from its first command to its last.
-struct Stream {
-  Stream(const Api& api, cl_command_queue queue)
-      : api(api), queue(queue, api.clReleaseCommandQueue) {
-    check(api.clRetainCommandQueue(queue), "retaining a queue");
-  }
+using Size = std::size_t;
 
-  const Api api;
-  const Reference<cl_command_queue> queue;
-  std::mutex mutex;
+// A driver's handle, with the way to release it.
+using Owned = std::unique_ptr<void, std::function<void(void*)>>;
+
+class Error : public std::runtime_error {
+public:
+  using std::runtime_error::runtime_error;
 };
 
 // A place for a buffer, which may be replaced after the commands that name it were made.
 class Slot {
 public:
   // A null buffer empties it. Callers hold the mutex of any stream that uses the slot.
-  void bind(const Api& api, cl_mem buffer) {
-    if (buffer != nullptr) {
-      check(api.clRetainMemObject(buffer), "retaining a buffer");
-    }
-    buffer_ = Reference<cl_mem>(buffer, api.clReleaseMemObject);
+  void bind(Owned buffer) {
+    buffer_ = std::move(buffer);
     ++version_;
   }
 
-  cl_mem buffer() const {
+  // As a kernel takes it.
+  void* buffer() const {
     if (!buffer_) {
       throw Error("a command names an empty slot");
     }
@@ -43,11 +44,60 @@ public:
   std::uint64_t version() const { return version_; }
 
 private:
-  Reference<cl_mem> buffer_{nullptr, nullptr};
+  Owned buffer_;
   std::uint64_t version_ = 1;
 };
 
-using StreamPtr = std::shared_ptr<Stream>;
 using SlotPtr = std::shared_ptr<Slot>;
+
+struct CudaFunction;
+
+struct KernelCall {
+  std::variant<std::intptr_t, std::shared_ptr<CudaFunction>> program; // The first is OpenCL's.
+  std::string name;
+  std::vector<Size> items;
+  std::vector<Size> group;
+  std::vector<std::string> arguments; // Empty where one is set later.
+  std::vector<SlotPtr> slots;         // To keep for as long as it may wait to start.
+};
+
+// A kernel with its sizes and arguments. Callers hold its stream's mutex.
+class Kernel {
+public:
+  virtual ~Kernel() = default;
+
+  // For the launches that are enqueued from now on.
+  virtual void set(Size index, std::span<const std::byte> argument) = 0;
+  // The stream may hold it back until its next `submit`, or any other command.
+  virtual void enqueue() = 0;
+  // Gives the event of its end.
+  virtual Owned start() = 0;
+  // Runs to the end, and gives the seconds by the device's clock.
+  virtual double time() = 0;
+};
+
+// Runs that share a stream share its arena and its kernels' arguments, so they take turns: each
+// holds `mutex` from its first command to its last.
+class Stream {
+public:
+  virtual ~Stream() = default;
+
+  // These need no mutex. `contents` may be null.
+  virtual Owned allocate(Size bytes, const void* contents) = 0;
+  virtual Owned allocate_pinned(Size bytes) = 0; // The host's memory. The stream must outlive it.
+  virtual std::shared_ptr<Kernel> kernel(KernelCall call) = 0;
+
+  // Each starts a copy, and gives the event of its end.
+  virtual Owned write(std::span<const std::byte> from, const Slot& to, Size offset) = 0;
+  virtual Owned read(const Slot& from, Size offset, std::span<std::byte> to) = 0;
+
+  virtual void submit() = 0;
+  virtual void await(const Owned& event) = 0;
+  virtual void finish() = 0;
+
+  std::mutex mutex;
+};
+
+using StreamPtr = std::shared_ptr<Stream>;
 
 } // namespace tilework::opencl

@@ -15,7 +15,7 @@ from tilework.backends.opencl.cost import costs_for
 from tilework.backends.opencl.gemm import Method
 from tilework.backends.opencl.output import Output
 from tilework.backends.opencl.problem import Problem
-from tilework.backends.opencl.stream import Recording, Stream
+from tilework.backends.opencl.stream import Recording, Stream, new_queue
 from tilework.backends.opencl.trial import Trial
 from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32
 
@@ -100,7 +100,7 @@ def test_vector_stores_windows_and_splits(device, kernel, dtype, config):
 @pytest.mark.parametrize("b_batches", [(), (2, 3)], ids=str)
 def test_tensor_cores_read_views_of_a(device, kernel, dtype, config, view, b_batches):
     skip_unless_it_runs(device, configs.KERNELS[kernel](**config))
-    rng, queue = np.random.default_rng(0), Stream(device).queue
+    rng, queue = np.random.default_rng(0), new_queue(device)
     whole = rng.integers(-2, 3, (2, 3, 150, 80)).astype(dtype)
     a = view(cla.to_device(queue, whole.view(np.uint16)).view(whole.dtype))
     b = rng.integers(-1, 2, (*b_batches, a.shape[-1], 40)).astype(dtype)

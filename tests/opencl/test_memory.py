@@ -10,6 +10,7 @@ import pytest
 
 import tilework as tw
 from tests.support.harness import model_of, normal
+from tilework import _native
 from tilework.backends.opencl import arrays, stream
 
 pytestmark = pytest.mark.opencl
@@ -19,8 +20,8 @@ RNG = np.random.default_rng(0)
 @pytest.fixture
 def buffers(monkeypatch):
     """The size of each buffer that is made."""
-    sizes, make = [], stream._buffer
-    monkeypatch.setattr(stream, "_buffer", lambda d, n, *x: sizes.append(n) or make(d, n, *x))
+    sizes, make = [], stream._allocate
+    monkeypatch.setattr(stream, "_allocate", lambda *x: sizes.append(x[-1]) or make(*x))
     return sizes
 
 
@@ -53,8 +54,8 @@ def test_the_arena_shrinks_after_a_huge_request(buffers):
     [memory] = model._devices
     for _ in range(2):
         memory.arena_slot(0)
-        huge = memory.arena.reservation([80 << 20])
-        memory.native.replay_on([], huge, [], b"")
+        huge = _native.Plan([memory.arena.reservation([80 << 20])], 0, [], [], [])
+        _native.Runner([], print, lambda *_, plan=huge: plan).run(())
         held = []
         for _ in range(5):
             np.testing.assert_array_equal(model(small), small.clip(0))
@@ -88,6 +89,6 @@ def test_deleting_a_model_frees_its_arena_at_once(no_collector):
     model = model_of(lambda g, x: g.conv2d(x, w), x, conv_method="winograd")
     twin = pickle.loads(pickle.dumps(model))  # Its filters come back from the device.
     np.testing.assert_array_equal(twin(x), model(x))
-    arena = weakref.ref(model._devices[0].arena)
+    [arena] = [weakref.ref(memory.arena) for memory in model._devices]
     del model
     assert arena() is None

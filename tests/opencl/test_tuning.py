@@ -53,7 +53,7 @@ def made_up_times(monkeypatch):
         wanted = {"m0": 3, "group_m": 2, "group_n": 2, "h0": 4}
         return 1 + sum(abs(settings[n] - v) / v if n in settings else 99 for n, v in wanted.items())
 
-    monkeypatch.setattr(choice, "costs_for", lambda _, units: costs_for("cpu", units))
+    monkeypatch.setattr(choice, "costs_for", lambda _, units, *__: costs_for("cpu", units))
     monkeypatch.setattr(Trial, "seconds", seconds)
     monkeypatch.setattr(Trial, "is_right", lambda *_: True)
 

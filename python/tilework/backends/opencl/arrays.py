@@ -21,7 +21,7 @@ from tilework.backends.opencl.elementwise import copy
 from tilework.backends.opencl.output import IDENTITY, Output
 from tilework.backends.opencl.packing import prepared
 from tilework.backends.opencl.problem import Problem, matmul_problem
-from tilework.backends.opencl.stream import Recording, Stream
+from tilework.backends.opencl.stream import Recording, Stream, new_queue
 from tilework.backends.opencl.structs import TYPE_NAMES
 from tilework.backends.packers import packed_once
 from tilework.backends.region import Region
@@ -100,7 +100,7 @@ class GemmLaunches:
         if weights is None:
             b = prepare(recording, b or a)
         else:
-            key = stream.device, op.transpose_b, method.packing, method.dtype
+            key = stream.address_space, op.transpose_b, method.packing, method.dtype
             constant = Constant(lambda: read(weights), packed_forms(weights))
             b = packed_once(constant, key, lambda: prepared(stream, prepare, constant.load()))
         in_place = not out_aliases and (out.shape[-1] == 1 or out.strides[-1] == 1)
@@ -117,9 +117,9 @@ class GemmLaunches:
 
     def enqueue(self, arrays: Sequence[DeviceArray], numbers: Array) -> cl.Event:
         bindings = [(slot, _buffer(x).int_ptr) for slot, x in zip(self._slots, arrays, strict=True)]
-        event = self._stream.native.replay_on(
-            self._launches, self._reservation, bindings, numbers.tobytes()
-        )
+        queue = self._stream.native
+        assert isinstance(queue, _native.CommandQueue)
+        event = queue.replay_on(self._launches, self._reservation, bindings, numbers.tobytes())
         return cl.Event.from_int_ptr(event, retain=False)
 
 
@@ -189,7 +189,7 @@ def _queue_for(resident: Sequence[DeviceArray], target: str | None) -> cl.Comman
 
 @functools.cache
 def _own_queue(index: int) -> cl.CommandQueue:
-    return Stream(open_device(index)).queue
+    return new_queue(open_device(index))
 
 
 @functools.lru_cache(maxsize=16)
@@ -200,7 +200,11 @@ def _stream_on(queue: cl.CommandQueue) -> Stream:
 
 
 def _uploaded(queue: cl.CommandQueue, array: Array) -> DeviceArray:
-    buffer = _stream_on(queue).buffer(array.nbytes, array)
+    _stream_on(queue).device.check_buffer(array.nbytes)
+    data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    buffer = (
+        cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=data) if data.size else None
+    )
     return DeviceArray(queue, array.shape, array.dtype, data=buffer)
 
 

@@ -29,9 +29,9 @@ class Estimate(NamedTuple):
 
 
 class Chooser:
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: Device, replayed: bool = False) -> None:
         self.device = device
-        self.costs = costs_for(device.kind, device.units)
+        self.costs = costs_for(device.kind, device.units, replayed)
         self._entries = [
             entry
             for entry in self.costs.entries

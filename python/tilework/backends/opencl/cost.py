@@ -25,13 +25,13 @@ class Entry:
 
 
 class Costs:
-    """For one kind of device."""
+    """For one kind of device. Launches cost less if they are `replayed`."""
 
-    def __init__(self, kind: str, units: int) -> None:
+    def __init__(self, kind: str, units: int, replayed: bool = False) -> None:
         figures = json.loads(DEFAULTS.read_bytes())[kind]
         self.units = units
         self.automatic: list[str] = figures["automatic"]  # The kernels that need not be named.
-        self.launch: float = figures["launch_ns"] * 1e-9
+        self.launch: float = figures["replayed_launch_ns" if replayed else "launch_ns"] * 1e-9
         self._bytes_per_second: float = figures["gb_per_s_per_unit"] * 1e9 * units
         self._direct_flops = figures["direct_gflops_per_unit"] * 1e9 * units
         self._direct_step = figures["direct_step_ns"] * 1e-9

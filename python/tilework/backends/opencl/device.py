@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import pyopencl as cl
 
 from tilework.backends.opencl import drivers
+from tilework.backends.opencl.cuda import Cuda, open_cuda
 from tilework.backends.opencl.programs import Programs
 from tilework.errors import DeviceError
 
@@ -31,6 +32,18 @@ class Device:
         most = min(128, device.max_work_group_size, device.max_work_item_sizes[0])
         self.group = 1 << most.bit_length() - 1
         self.vector_bytes = 64 if self.kind == "cpu" else 16
+        self.is_own = False  # Whether the context is Tilework's, and not a user's.
+
+    @functools.cached_property
+    def cuda(self) -> Cuda | None:
+        """What runs the streams that are given no queue, on NVIDIA's desktop GPUs."""
+        if self.is_own and self.kind == "desktop_gpu" and any(self.capability):
+            return open_cuda(self.handle, self.programs)
+        return None
+
+    def check_buffer(self, size: int) -> None:
+        if size > (largest := self.handle.max_mem_alloc_size):
+            raise DeviceError(f"{self.name} has buffers of at most {largest} bytes, not {size}")
 
 
 def open_device(index: int) -> Device:
@@ -57,4 +70,6 @@ def driver_errors(action: str) -> Iterator[None]:
 
 @functools.cache
 def _in_own_context(device: cl.Device) -> Device:
-    return device_in(cl.Context([device]), device)
+    opened = device_in(cl.Context([device]), device)
+    opened.is_own = True
+    return opened

@@ -49,7 +49,8 @@ class OpenClBackend(Backend):
     def __init__(self, index: int, threads: int | None) -> None:
         device = open_device(index)
         stream = self.memory = Stream(device)
-        self._target = Target(stream, Chooser(device), stream.staging(threads or default_threads()))
+        chooser = Chooser(device, stream.replays)
+        self._target = Target(stream, chooser, stream.staging(threads or default_threads()))
         self.copies_wide_operands = self._target.chooser.has_tensor_cores
         self.fast_math_storage = BFLOAT16 if self.copies_wide_operands else None
 

@@ -41,7 +41,7 @@ class OpenClPacker(Packer[Region]):
         return self.packed or self.record(recording, self._view(locate(self.value)))
 
     def key(self) -> Hashable:
-        return self._stream.device, type(self), self._format, self._view(self.dense)
+        return self._stream.address_space, type(self), self._format, self._view(self.dense)
 
     def pack(self, weights: Array) -> Region:
         return prepared(self._stream, lambda to, x: self.record(to, self._view(x)), weights)

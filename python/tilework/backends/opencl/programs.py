@@ -5,9 +5,11 @@ from __future__ import annotations
 import functools
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeAlias, cast
+from typing import TypeAlias, cast
 
 import pyopencl as cl
 
@@ -23,7 +25,9 @@ _HOPPER_ONLY = b"// on sm_90a: "  # See common/wgmma.cl.
 _PRODUCTS = ("attention", "conv_", "gemm_", "winograd_")
 
 
-class Program(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Program:
+    name: str
     handle: cl.Program
     largest_group: int  # Of its kernel. Many registers can put it below the device's.
 
@@ -35,6 +39,7 @@ class Programs:
         rounding = device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
         self._rounds_correctly = bool(rounding)
         self._built: dict[tuple[str, frozenset[object]], Program] = {}
+        self._runnable: dict[Program, cl.Program] = {}
 
     def get(self, name: str, defines: Defines) -> Program:
         """The file's one kernel has the file's name."""
@@ -44,23 +49,40 @@ class Programs:
             self._built.setdefault(key, self._build(name, {**defines, **traits}))
         return self._built[key]
 
+    def ptx(self, program: Program) -> bytes:
+        """Under NVIDIA's driver. It has the lines that OpenCL's compiler would have refused."""
+        ptx = self._binary(program)
+        if _HOPPER_ONLY in ptx:
+            return ptx.replace(_HOPPER_ONLY, b"").replace(b".target sm_90", b".target sm_90a")
+        return ptx
+
+    def runnable(self, program: Program) -> cl.Program:
+        """As OpenCL launches it."""
+        if program not in self._runnable:
+            handle = program.handle
+            if self._ptx and _HOPPER_ONLY in self._binary(program):
+                with self._building(program.name):
+                    whole = cl.Program(self._context, [self._device], [self.ptx(program)])
+                    handle = self._built_from(program.name, whole)
+            self._runnable.setdefault(program, handle)
+        return self._runnable[program]
+
+    def _binary(self, program: Program) -> bytes:
+        return program.handle.binaries[program.handle.devices.index(self._device)]
+
     def _build(self, name: str, defines: Defines) -> Program:
         macros = "".join(
             f"#define {macro} {value if isinstance(value, str) else int(value)}\n"
             for macro, value in sorted(defines.items())
         )
-        try:
+        with self._building(name):
             program = self._built_from(name, cl.Program(self._context, macros + _source(name)))
-            if self._ptx:
-                ptx = program.binaries[program.devices.index(self._device)]
-                if _HOPPER_ONLY in ptx:
-                    ptx = ptx.replace(_HOPPER_ONLY, b"").replace(
-                        b".target sm_90", b".target sm_90a"
-                    )
-                    program = self._built_from(
-                        name, cl.Program(self._context, [self._device], [ptx])
-                    )
-            return Program(program, self._largest_group(name, program))
+            return Program(name, program, self._largest_group(name, program))
+
+    @contextmanager
+    def _building(self, name: str) -> Iterator[None]:
+        try:
+            yield
         except cl.Error as error:
             raise DeviceError(f"{self._device.name} cannot build {name}.cl: {error}") from error
 

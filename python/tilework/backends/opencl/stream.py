@@ -6,7 +6,7 @@ import math
 import struct
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeAlias, cast
+from typing import TypeAlias
 
 import numpy as np
 import pyopencl as cl
@@ -15,7 +15,7 @@ from tilework import _native
 from tilework.backends.forking import refuse_after_fork
 from tilework.backends.interface import DeviceMemory
 from tilework.backends.opencl.device import Device, driver_errors
-from tilework.backends.opencl.programs import Defines
+from tilework.backends.opencl.programs import Defines, Program
 from tilework.backends.region import Region, Slot
 from tilework.errors import DeviceError, UnsupportedError
 from tilework.graph.dtypes import Array, DType
@@ -44,11 +44,16 @@ class Stream(DeviceMemory):
     alignment = 256
 
     def __init__(self, device: Device, queue: cl.CommandQueue | None = None) -> None:
-        self.device = device
-        with driver_errors("making a queue"):
-            profiling = cl.command_queue_properties.PROFILING_ENABLE
-            self.queue = queue or cl.CommandQueue(device.context, device.handle, profiling)
-        self.native = _native.Stream(cl._cl.__file__, self.queue.int_ptr)
+        """Without a queue, it runs through CUDA if it can."""
+        self.device, self._cuda = device, None if queue else device.cuda
+        self.native: _native.Stream
+        if self._cuda:
+            self.native = _native.CudaStream(self._cuda.context)
+        else:
+            queue = queue or new_queue(device)
+            self.native = _native.CommandQueue(cl._cl.__file__, queue.int_ptr)
+        self.replays = self._cuda is not None
+        self.address_space = self._cuda or device  # Streams of one can share their buffers.
         self.largest_buffer = device.handle.max_mem_alloc_size
         self._arena_slots: dict[int, _native.Slot] = {}
         # The arena must not refer back to the stream: no collector would see that cycle.
@@ -59,19 +64,17 @@ class Stream(DeviceMemory):
         return self._arena_slots.setdefault(index, _native.Slot())
 
     def hold(self, array: Array) -> _native.Slot:
-        return self.slot(self.buffer(array.nbytes, array))
+        if not array.nbytes:
+            return self._empty(0)
+        self.device.check_buffer(array.nbytes)
+        return self.native.hold(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
 
     def read(self, slot: Slot, dtype: DType, count: int) -> Array:
         assert isinstance(slot, _native.Slot)
         self.check_usable()
         array = np.empty(count, dtype)
         if count:
-            with driver_errors(f"reading from {self.device.name}"):
-                cl.enqueue_copy(
-                    self.queue,
-                    array.view(np.uint8),
-                    cast(cl.Buffer, cl.Buffer.from_int_ptr(slot.address)),
-                )
+            self.native.read(slot, array.view(np.uint8).data)
         return array
 
     def check_usable(self) -> None:
@@ -82,43 +85,47 @@ class Stream(DeviceMemory):
 
     def allocate(self, dtype: DType, shape: tuple[int, ...]) -> Region:
         """A tensor in a buffer of its own."""
-        slot = self.slot(self.buffer(math.prod(shape) * dtype.itemsize))
-        return Region.standard(slot, 0, dtype, shape)
-
-    def buffer(self, size: int, contents: Array | None = None) -> cl.Buffer:
-        return _buffer(self.device, size, contents)
+        return Region.standard(self._empty(math.prod(shape) * dtype.itemsize), 0, dtype, shape)
 
     def staging(self, threads: int) -> _native.Staging:
-        with driver_errors(f"allocating pinned memory for {self.device.name}"):
-            buffer = cl.Buffer(self.device.context, cl.mem_flags.ALLOC_HOST_PTR, STAGING_BYTES)
-        return _native.Staging(self.native, buffer.int_ptr, STAGING_BYTES, threads)
+        return _native.Staging(self.native, STAGING_BYTES, threads)
 
     def slot(self, buffer: cl.Buffer) -> _native.Slot:
+        """For a stream that was given a queue."""
+        assert isinstance(self.native, _native.CommandQueue)
         self.native.bind(slot := _native.Slot(), buffer.int_ptr)
         return slot
 
+    def runnable(self, program: Program) -> int | _native.CudaFunction:
+        if self._cuda:
+            return self._cuda.function(program)
+        return int(self.device.programs.runnable(program).int_ptr)
+
     def finish(self) -> None:
-        with driver_errors(f"running on {self.device.name}"):
-            self.queue.finish()
+        self.native.finish()
+
+    def _empty(self, size: int) -> _native.Slot:
+        _allocate(self.device, self.native, slot := _native.Slot(), max(size, 1))
+        return slot
 
 
-def _buffer(device: Device, size: int, contents: Array | None = None) -> cl.Buffer:
-    if size > (largest := device.handle.max_mem_alloc_size):
-        raise DeviceError(f"{device.name} has buffers of at most {largest} bytes, not {size}")
-    with driver_errors(f"allocating {size} bytes on {device.name}"):
-        if contents is None or size == 0:
-            return cl.Buffer(device.context, cl.mem_flags.READ_WRITE, max(size, 1))
-        data = np.ascontiguousarray(contents).reshape(-1).view(np.uint8)
-        return cl.Buffer(device.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=data)
+def new_queue(device: Device) -> cl.CommandQueue:
+    with driver_errors("making a queue"):
+        profiling = cl.command_queue_properties.PROFILING_ENABLE
+        return cl.CommandQueue(device.context, device.handle, profiling)
+
+
+def _allocate(device: Device, stream: _native.Stream, slot: _native.Slot, size: int) -> None:
+    device.check_buffer(size)
+    stream.allocate(slot, size)
 
 
 def _resize(
     device: Device, stream: _native.Stream, slots: dict[int, _native.Slot], index: int, size: int
 ) -> None:
-    stream.bind(slots[index], 0)  # The old buffer goes first, to make room.
+    stream.release(slots[index])  # The old buffer goes first, to make room.
     if size:
-        buffer = _buffer(device, size)
-        stream.bind(slots[index], buffer.int_ptr)
+        _allocate(device, stream, slots[index], size)
 
 
 class Recording:
@@ -144,17 +151,16 @@ class Recording:
         if group is None:
             group = [self.group_for(name, defines)] + [1] * (len(items) - 1)
             defines = {**defines, "GROUP": group[0]}
-        program, most = self.device.programs.get(name, defines)
-        if math.prod(group) > most:
+        program = self.device.programs.get(name, defines)
+        if math.prod(group) > (most := program.largest_group):
             raise DeviceError(
                 f"{self.device.name} runs {name}.cl in work-groups of at most {most}, "
                 f"not {math.prod(group)}"
             )
         flat = [part for argument in arguments for part in _parts(argument)]
         rounded = [-(-count // size) * size for count, size in zip(items, group, strict=True)]
-        self.launches.append(
-            _native.Launch(self.stream.native, program.int_ptr, name, flat, rounded, group)
-        )
+        native, runnable = self.stream.native, self.stream.runnable(program)
+        self.launches.append(_native.Launch(native, runnable, name, flat, rounded, group))
 
     def group_for(self, name: str, defines: Defines) -> int:
         """The GROUP that `launch` gives the kernel."""

@@ -6,9 +6,7 @@ import functools
 import time
 
 import numpy as np
-import pyopencl as cl
 
-from tilework.backends.opencl.device import driver_errors
 from tilework.backends.opencl.gemm import Method, Windows, multiply
 from tilework.backends.opencl.output import Output
 from tilework.backends.opencl.packing import Packing, pack
@@ -43,20 +41,14 @@ class Trial:
         self._b_region = b.with_axes(b.shape[:3], b.strides[:3])  # The taps lie side by side.
         self._bias_region = stream.upload(self._bias)
         self._packed: dict[Packing, Region] = {}
-        self._results = np.empty((batches, rows, columns), problem.a_type)
-        self._buffer = stream.buffer(self._results.nbytes)
-        self._out = Region.standard(
-            stream.slot(self._buffer), 0, problem.a_type, self._results.shape
-        )
+        self._out = stream.allocate(problem.a_type, (batches, rows, columns))
 
     def is_right(self, method: Method) -> bool:
-        queue, as_bytes = self._stream.queue, self._results.reshape(-1).view(np.uint8)
-        with driver_errors(f"checking {method}"):
-            as_bytes.fill(0xFF)  # NaN in every type.
-            cl.enqueue_copy(queue, self._buffer, as_bytes)
-            self.recording(method).replay()
-            cl.enqueue_copy(queue, as_bytes, self._buffer)
-        return np.array_equal(self._results, self._expected)
+        dtype, expected = self._out.dtype, self._expected
+        self._out = self._stream.upload(np.full(expected.shape, np.nan, dtype))
+        self.recording(method).replay()
+        got = self._stream.read(self._out.slot, dtype, expected.size)
+        return np.array_equal(got, expected.ravel())
 
     def seconds(self, method: Method, rounds: int = 3) -> float:
         """Launched back to back, as in a network."""
@@ -70,6 +62,8 @@ class Trial:
 
         timed(1)
         calls = int(_LEAST_SECONDS / timed(1)) + 1
+        for _ in range(2 if self._stream.replays else 0):  # The second records a graph.
+            timed(calls)
         return min(timed(calls) for _ in range(rounds))
 
     def recording(self, method: Method) -> Recording:

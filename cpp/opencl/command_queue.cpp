@@ -1,0 +1,146 @@
+#include "opencl/command_queue.h"
+
+#include <bit>
+
+namespace tilework::opencl {
+namespace {
+
+template <class Handle> Owned owned(Handle handle, cl_int (*release)(Handle)) {
+  return {handle, [release](void* held) { release(static_cast<Handle>(held)); }};
+}
+
+} // namespace
+
+class CommandQueue::QueuedKernel final : public Kernel {
+public:
+  QueuedKernel(CommandQueue& stream, KernelCall call)
+      : stream_(stream), api_(stream.api_), action_("launching " + call.name),
+        items_(std::move(call.items)), group_(std::move(call.group)) {
+    const auto program = std::bit_cast<cl_program>(std::get<std::intptr_t>(call.program));
+    cl_int status = 0;
+    kernel_ = api_.clCreateKernel(program, call.name.c_str(), &status);
+    check(status, action_);
+    reference_ = owned(kernel_, api_.clReleaseKernel);
+    for (Size index = 0; index < call.arguments.size(); ++index) {
+      if (!call.arguments[index].empty()) {
+        set(index, std::as_bytes(std::span(call.arguments[index])));
+      }
+    }
+  }
+
+  void set(Size index, std::span<const std::byte> argument) override {
+    check(api_.clSetKernelArg(kernel_, index, argument.size(), argument.data()), action_);
+  }
+
+  void enqueue() override { launch(nullptr); }
+
+  Owned start() override {
+    cl_event event = nullptr;
+    launch(&event);
+    return owned(event, api_.clReleaseEvent);
+  }
+
+  double time() override {
+    const Owned event = start();
+    stream_.await(event);
+    const auto nanoseconds = [&](cl_profiling_info which) {
+      cl_ulong stamp = 0;
+      check(api_.clGetEventProfilingInfo(static_cast<cl_event>(event.get()), which, sizeof stamp,
+                                         &stamp, nullptr),
+            "reading a kernel's time");
+      return stamp;
+    };
+    return static_cast<double>(nanoseconds(CL_PROFILING_COMMAND_END) -
+                               nanoseconds(CL_PROFILING_COMMAND_START)) *
+           1e-9;
+  }
+
+private:
+  void launch(cl_event* event) const {
+    check(api_.clEnqueueNDRangeKernel(stream_.queue_, kernel_, items_.size(), nullptr,
+                                      items_.data(), group_.data(), 0, nullptr, event),
+          action_);
+  }
+
+  CommandQueue& stream_;
+  const Api& api_;
+  std::string action_;
+  std::vector<Size> items_;
+  std::vector<Size> group_;
+  cl_kernel kernel_;
+  Owned reference_; // To the kernel.
+};
+
+CommandQueue::CommandQueue(const Api& api, cl_command_queue queue) : api_(api), queue_(queue) {
+  check(api.clRetainCommandQueue(queue), "retaining a queue");
+  reference_ = owned(queue, api.clReleaseCommandQueue);
+  check(api.clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context),
+                                  static_cast<void*>(&context_), nullptr),
+        "finding a queue's context");
+}
+
+Owned CommandQueue::retained(cl_mem buffer) const {
+  check(api_.clRetainMemObject(buffer), "retaining a buffer");
+  return owned(buffer, api_.clReleaseMemObject);
+}
+
+Owned CommandQueue::allocate(Size bytes, const void* contents) {
+  return buffer(contents != nullptr ? CL_MEM_COPY_HOST_PTR : CL_MEM_READ_WRITE, bytes, contents);
+}
+
+Owned CommandQueue::allocate_pinned(Size bytes) {
+  const std::shared_ptr<void> held = buffer(CL_MEM_ALLOC_HOST_PTR, bytes, nullptr);
+  cl_int status = 0;
+  void* const mapped =
+      api_.clEnqueueMapBuffer(queue_, static_cast<cl_mem>(held.get()), CL_BLOCKING,
+                              CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, nullptr, nullptr, &status);
+  check(status, "mapping a staging buffer");
+  // The queue is in order, so the memory outlives the copies that are still in flight.
+  const auto unmap = [this, held](void* data) {
+    api_.clEnqueueUnmapMemObject(queue_, static_cast<cl_mem>(held.get()), data, 0, nullptr,
+                                 nullptr);
+  };
+  return {mapped, unmap};
+}
+
+std::shared_ptr<Kernel> CommandQueue::kernel(KernelCall call) {
+  return std::make_shared<QueuedKernel>(*this, std::move(call));
+}
+
+Owned CommandQueue::write(std::span<const std::byte> from, const Slot& to, Size offset) {
+  return start_copy(api_.clEnqueueWriteBuffer, to, offset, from);
+}
+
+Owned CommandQueue::read(const Slot& from, Size offset, std::span<std::byte> to) {
+  return start_copy(api_.clEnqueueReadBuffer, from, offset, to);
+}
+
+void CommandQueue::submit() { check(api_.clFlush(queue_), "starting the queue"); }
+
+void CommandQueue::await(const Owned& event) {
+  auto* const handle = static_cast<cl_event>(event.get());
+  check(api_.clWaitForEvents(1, &handle), "running on the device");
+}
+
+void CommandQueue::finish() { check(api_.clFinish(queue_), "running on the device"); }
+
+Owned CommandQueue::buffer(cl_mem_flags flags, Size bytes, const void* contents) const {
+  cl_int status = 0;
+  cl_mem made = api_.clCreateBuffer(context_, flags, bytes, const_cast<void*>(contents), &status);
+  check(status, "allocating " + std::to_string(bytes) + " bytes");
+  return owned(made, api_.clReleaseMemObject);
+}
+
+template <class Enqueue, class Byte>
+Owned CommandQueue::start_copy(Enqueue enqueue, const Slot& slot, Size offset,
+                               std::span<Byte> host) {
+  cl_event event = nullptr;
+  check(enqueue(queue_, static_cast<cl_mem>(slot.buffer()), CL_NON_BLOCKING, offset, host.size(),
+                host.data(), 0, nullptr, &event),
+        "starting a copy");
+  Owned end = owned(event, api_.clReleaseEvent);
+  submit();
+  return end;
+}
+
+} // namespace tilework::opencl

@@ -1,0 +1,37 @@
+// The stream that OpenCL's own driver runs: every kernel is a launch of its own.
+#pragma once
+
+#include "opencl/api.h"
+
+namespace tilework::opencl {
+
+class CommandQueue final : public Stream {
+public:
+  // The queue is in order. To time kernels, it must also profile.
+  CommandQueue(const Api& api, cl_command_queue queue);
+
+  Owned retained(cl_mem buffer) const;
+
+  Owned allocate(Size bytes, const void* contents) override;
+  Owned allocate_pinned(Size bytes) override;
+  std::shared_ptr<Kernel> kernel(KernelCall call) override;
+  Owned write(std::span<const std::byte> from, const Slot& to, Size offset) override;
+  Owned read(const Slot& from, Size offset, std::span<std::byte> to) override;
+  void submit() override;
+  void await(const Owned& event) override;
+  void finish() override;
+
+private:
+  class QueuedKernel;
+
+  Owned buffer(cl_mem_flags flags, Size bytes, const void* contents) const;
+  template <class Enqueue, class Byte>
+  Owned start_copy(Enqueue enqueue, const Slot& slot, Size offset, std::span<Byte> host);
+
+  const Api api_;
+  cl_command_queue queue_;
+  Owned reference_; // To the queue.
+  cl_context context_ = nullptr;
+};
+
+} // namespace tilework::opencl

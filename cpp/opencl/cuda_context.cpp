@@ -1,0 +1,98 @@
+#include "opencl/cuda_context.h"
+
+#include <unistd.h>
+
+#include "opencl/api.h"
+
+namespace tilework::opencl {
+namespace {
+
+constexpr int kMostDynamicSharedBytes = 8; // A function's attribute.
+
+int device_with(const CudaApi& api, std::string_view uuid) {
+  constexpr std::string_view kAction = "listing CUDA's devices";
+  int count = 0;
+  api.check(api.cuInit(0), kAction);
+  api.check(api.cuDeviceGetCount(&count), kAction);
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    int device = 0;
+    std::string found(kUuidBytes, '\0');
+    api.check(api.cuDeviceGet(&device, ordinal), kAction);
+    api.check(api.cuDeviceGetUuid_v2(found.data(), device), kAction);
+    if (found == uuid) {
+      return device;
+    }
+  }
+  throw Error("CUDA does not list the device");
+}
+
+} // namespace
+
+CudaApi::CudaApi(const std::string& library) {
+  void* const loaded = dlopen(library.c_str(), RTLD_LAZY); // Never closed: it starts threads.
+#define TW_FIND(name, ...) find_in(loaded, library, name, #name);
+  TW_CUDA_ENTRY_POINTS(TW_FIND)
+#undef TW_FIND
+}
+
+void CudaApi::check(int result, std::string_view action) const {
+  if (result != 0) {
+    const char* name = nullptr;
+    cuGetErrorName(result, &name);
+    throw Error(std::string(action) + " failed with " +
+                (name != nullptr ? name : "CUDA error " + std::to_string(result)));
+  }
+}
+
+CudaContext::Current::Current(const CudaContext& context)
+    : api_(context.api), pushed_(api_.cuCtxPushCurrent_v2(context.handle_) == 0) {
+  api_.cuThreadExchangeStreamCaptureMode(&capture_mode_);
+}
+
+CudaContext::Current::~Current() {
+  api_.cuThreadExchangeStreamCaptureMode(&capture_mode_);
+  if (void* popped = nullptr; pushed_) {
+    api_.cuCtxPopCurrent_v2(&popped);
+  }
+}
+
+CudaContext::CudaContext(const std::string& library, std::string_view uuid)
+    : api(library), process_(getpid()) {
+  api.check(api.cuCtxCreate_v2(&handle_, 0, device_with(api, uuid)), "making a context");
+  api.cuCtxPopCurrent_v2(&handle_);
+}
+
+CudaContext::~CudaContext() {
+  if (process_ == getpid()) {
+    api.cuCtxDestroy_v2(handle_);
+  }
+}
+
+std::shared_ptr<CudaFunction> CudaContext::load(const std::string& ptx, const std::string& name,
+                                                unsigned shared_bytes, bool awaits_previous) const {
+  const std::string action = "loading " + name;
+  Owned module =
+      make(action, api.cuModuleUnload, Release::kWhenIdle, api.cuModuleLoadData, ptx.c_str());
+  void* function = nullptr;
+  call(action, api.cuModuleGetFunction, &function, module.get(), name.c_str());
+  if (shared_bytes != 0) {
+    call(action, api.cuFuncSetAttribute, function, kMostDynamicSharedBytes, shared_bytes);
+  }
+  return std::make_shared<CudaFunction>(
+      CudaFunction{std::move(module), function, shared_bytes, awaits_previous});
+}
+
+Owned CudaContext::owned(void* handle, int (*destroy)(void*), Release release) const {
+  const auto destroy_here = [context = shared_from_this(), destroy, release](void* held) {
+    if (context->process_ == getpid()) {
+      const Current current(*context);
+      if (release == Release::kWhenIdle) {
+        context->api.cuCtxSynchronize();
+      }
+      destroy(held);
+    }
+  };
+  return {handle, destroy_here};
+}
+
+} // namespace tilework::opencl

@@ -1,0 +1,96 @@
+"""Runs kernels that NVIDIA's OpenCL compiled through the same driver's CUDA, which has graphs."""
+
+from __future__ import annotations
+
+import re
+import struct
+import warnings
+
+import numpy as np
+import pyopencl as cl
+
+from tilework import _native
+from tilework.backends.opencl.programs import Program, Programs
+from tilework.errors import DeviceError
+from tilework.graph.dtypes import Array
+
+LIBRARY = "libcuda.so.1"
+
+_MOST_STATIC_BYTES = 48 << 10
+_ENTRY = re.compile(rb"^([^/\n]*\.entry .*?)\n\)(.*?^\{\n)", re.MULTILINE | re.DOTALL)
+_ENVIRONMENT = re.compile(rb"mov\.(\w32)\s+(%\w+), %envreg([0-8]);")
+_SHARED_ARRAY = re.compile(rb"\.shared (\.align \d+ \.b8 \S+)\[(\d+)\];")
+_ARCHITECTURE = re.compile(rb"^\.target sm_(\d+)", re.MULTILINE)
+# A graph then starts the kernel while the one before it is still ending.
+_AWAIT_PREVIOUS = b"\tgriddepcontrol.wait;\n"
+
+
+class Cuda:
+    def __init__(self, context: _native.CudaContext, programs: Programs) -> None:
+        self.context, self._programs = context, programs
+        self._functions: dict[Program, _native.CudaFunction] = {}
+
+    def function(self, program: Program) -> _native.CudaFunction:
+        if program not in self._functions:
+            ptx, shared_bytes = translated(self._programs.ptx(program))
+            function = self.context.load(ptx, program.name, shared_bytes, _AWAIT_PREVIOUS in ptx)
+            self._functions.setdefault(program, function)
+        return self._functions[program]
+
+
+def open_cuda(device: cl.Device, programs: Programs) -> Cuda | None:
+    """None if the library is absent or old, or does not list the device."""
+    try:
+        context = _native.CudaContext(LIBRARY, _native.device_uuid(cl._cl.__file__, device.int_ptr))
+    except DeviceError:
+        return None
+    try:
+        _check_positions(cuda := Cuda(context, programs), programs.get("locate", {}))
+    except DeviceError as error:
+        message = f"CUDA graphs are not used, as their self-check failed: {error}"
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
+        return None
+    return cuda
+
+
+def translated(ptx: bytes) -> tuple[bytes, int]:
+    """The PTX for CUDA, and the shared memory that its launches must then ask for.
+
+    OpenCL's driver fills nine registers: along each axis the first work-group, the first work-item
+    and the number of work-groups. Here they come in one more argument. And CUDA takes a large
+    shared array only if the launch gives its size."""
+    ptx = _ENVIRONMENT.sub(
+        lambda m: b"ld.param.%s %s, [environment+%d];" % (m[1], m[2], 4 * int(m[3])), ptx
+    )
+    declaration, shared_bytes = b"", 0
+    if (array := _SHARED_ARRAY.search(ptx)) and int(array[2]) > _MOST_STATIC_BYTES:
+        declaration, shared_bytes = b".extern .shared %s[];\n" % array[1], int(array[2])
+        ptx = ptx.replace(array[0], b"")
+    entry, architecture = _ENTRY.search(ptx), _ARCHITECTURE.search(ptx)
+    if not (entry and architecture) or b"%envreg" in ptx:
+        raise DeviceError("OpenCL's compiler gave PTX of an unknown form")
+    head = declaration + entry[1] + b",\n\t.param .align 4 .b8 environment[36]\n)" + entry[2]
+    prologue = _AWAIT_PREVIOUS if int(architecture[1]) >= 90 else b""
+    return ptx[: entry.start()] + head + prologue + ptx[entry.end() :], shared_bytes
+
+
+def last_position(groups: Array, group: Array) -> Array:
+    """What `locate.cl` must find."""
+    return np.transpose([groups * group - 1, groups * group, groups - 1, groups])
+
+
+def _check_positions(cuda: Cuda, locate: Program) -> None:
+    """No specification says what those registers hold, so each driver has to show it: in a graph,
+    and with more work-groups than one of CUDA's launches has."""
+    stream, group = _native.CudaStream(cuda.context), np.array([2, 3, 4])
+    for groups in np.array([[5, 2**16 + 1, 2], [5, 2, 2**16 + 1]]):
+        items, found = groups * group, np.zeros((3, 4), np.int32)
+        out = stream.hold(found.data.cast("B"))
+        arguments = out, struct.pack("Q", 0), struct.pack("4i", *items - 1, 0)
+        function = cuda.function(locate)
+        launch = _native.Launch(stream, function, locate.name, arguments, [*items], [*group])
+        for _ in range(2):
+            stream.replay([launch, launch])
+        stream.read(out, found.data.cast("B"))
+        if not np.array_equal(found, last_position(groups, group)):
+            raise DeviceError("work-items do not find their positions")
