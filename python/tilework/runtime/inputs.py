@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
+import numpy as np
+
 from tilework.errors import InputError, concerning
 from tilework.graph.checks import Condition
 from tilework.graph.dims import Sizes
@@ -32,6 +34,8 @@ class AssumptionError(InputError):
 def as_plain_array(value: object, declared: TensorInfo) -> Array:
     """Any layout converts, and so do floats among themselves and integers that fit. Raw pixels or
     token numbers in a float input would run, and give nonsense."""
+    if type(value) is np.ndarray and _is_plain(value, declared):
+        return value
     with concerning(f"input {declared.name!r}"):
         array = real_array(value, InputError)
         if is_float(array.dtype) and not is_float(declared.dtype) and array.size:
@@ -41,9 +45,11 @@ def as_plain_array(value: object, declared: TensorInfo) -> Array:
                 f"expected dtype {declared.dtype}, got {array.dtype}; if the values are scaled "
                 f"as the model needs, convert them with astype({declared.dtype.name!r})"
             )
-        if array.dtype == declared.dtype and array.flags.c_contiguous and array.flags.aligned:
-            return array
-        return converted(array, declared.dtype, InputError)
+        return array if _is_plain(array, declared) else converted(array, declared.dtype, InputError)
+
+
+def _is_plain(array: Array, declared: TensorInfo) -> bool:
+    return bool(array.dtype == declared.dtype and array.flags.c_contiguous and array.flags.aligned)
 
 
 def _holds_literals(value: object) -> bool:
