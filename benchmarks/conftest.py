@@ -3,6 +3,7 @@
 import os
 import statistics
 
+import numpy as np
 import pytest
 from rich import box
 from rich.console import Console
@@ -12,7 +13,7 @@ from benchmarks.contest import NOTES, RESULTS, THREADS, Contestant, Stopwatch
 from tests.support import networks
 from tilework.backends.cpu.machine import Machine
 
-ROUNDS = 25
+ROUNDS = int(os.environ.get("ROUNDS", "25"))
 
 # The contestants inherit this. OpenBLAS must find its own kernels, whatever the shell has set.
 os.environ.pop("OPENBLAS_CORETYPE", None)
@@ -52,7 +53,8 @@ def contest(benchmark):
 
     `peers` maps a title to engines, of which the fastest is compared. `microkernel` names the
     arithmetic whose peak is measured between the rounds; it is None off the CPU. A peer may err by
-    `peer_tolerance`, where it makes no such promise as our `tolerance`.
+    `peer_tolerance`, where it makes no such promise as our `tolerance`. `compared` gives what
+    is checked of an output.
     """
     started = []
 
@@ -71,6 +73,8 @@ def contest(benchmark):
         tolerance,
         peer_tolerance=0,
         microkernel="fp32",
+        rounds=ROUNDS,
+        compared=np.asarray,
     ):
         machine = Machine(THREADS)
         kernel = machine.microkernels.get(microkernel, machine.microkernels["fp32"]).native
@@ -80,7 +84,7 @@ def contest(benchmark):
 
         def error_of(contestant):
             """Of the last call that was timed."""
-            return float(networks.relative_error(contestant.output, expected))
+            return float(networks.relative_error(compared(contestant.output), compared(expected)))
 
         def one_round():
             for contestant in started:
@@ -88,7 +92,7 @@ def contest(benchmark):
             peaks.append(kernel.peak_gflops(machine.cpu))
             Stopwatch.now += we.rounds[-1]
 
-        benchmark.pedantic(one_round, rounds=ROUNDS)
+        benchmark.pedantic(one_round, rounds=min(rounds, ROUNDS))
         assert error_of(we) < tolerance
         for title, group in groups.items():
             for name, peer in group.items():

@@ -24,14 +24,14 @@ def tilework(path, feed, **options):
     return partial(tw.compile(path, **{"threads": THREADS, **options}), **feed)
 
 
-def onnxruntime(path, feed, settings=()):
-    """With the sizes fixed, which lets it optimise the most."""
+def onnxruntime(path, feed, settings=(), fixed=True):
+    """With the sizes fixed, which as a rule lets it optimise the most."""
     import onnx
-    from onnxruntime.tools.onnx_model_utils import make_input_shape_fixed
 
     model = onnx.load(path)
-    for name, array in feed.items():
-        make_input_shape_fixed(model.graph, name, array.shape)
+    for x in (x for x in model.graph.input if fixed and x.name in feed):
+        for dim, size in zip(x.type.tensor_type.shape.dim, feed[x.name].shape, strict=True):
+            dim.dim_value = size
     session = onnxruntime_session(model, THREADS, settings)
     return lambda: session.run(None, feed)[0]
 
