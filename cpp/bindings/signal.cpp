@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "bindings/bindings.h"
-#include "runtime/signal_kernels.h"
 
 namespace tilework {
 
@@ -19,7 +18,7 @@ void bind_signal(py::module_& module) {
       "row_winograd_kernels",
       [](const Cpu& cpu) {
         std::vector<const RowWinogradKernel*> kernels(kRowWinogradKernels);
-        std::iota(kernels.begin(), kernels.end(), signal_kernels(cpu.kernels).row_winograd);
+        std::iota(kernels.begin(), kernels.end(), cpu.kernels->row_winograd);
         return kernels;
       },
       "cpu"_a, py::return_value_policy::reference);

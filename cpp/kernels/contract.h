@@ -256,6 +256,9 @@ inline constexpr int kWinogradKernels = 4;
 // See cell_contract.h.
 enum class CellStage : std::uint8_t;
 struct CellRow;
+// See row_winograd_contract.h and formula_contract.h.
+struct RowWinogradKernel;
+struct FormulaBlock;
 // See sample_contract.h.
 struct Sampling;
 struct Points;
@@ -311,6 +314,8 @@ struct VectorKernels {
 
   const WinogradKernel* winograd; // kWinogradKernels of them.
   const TypedKernels* typed;
+  const RowWinogradKernel* row_winograd; // kRowWinogradKernels of them.
+  void (*formula)(const FormulaBlock& block);
 };
 
 } // namespace tilework

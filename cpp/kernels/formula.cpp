@@ -3,6 +3,7 @@
 #include "kernels/arithmetic.h"
 #include "kernels/formula_contract.h"
 #include "kernels/rows.h"
+#include "kernels/vector_kernels.h"
 #include "simd/trigonometry.h"
 
 namespace tilework::TW_ISA {

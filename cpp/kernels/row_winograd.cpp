@@ -1,6 +1,7 @@
 // Winograd's transforms along one axis, with a lane for each channel.
 #include "kernels/epilogue.h"
 #include "kernels/row_winograd_contract.h"
+#include "kernels/vector_kernels.h"
 #include "kernels/winograd_transforms.h"
 
 namespace tilework::TW_ISA {
@@ -95,7 +96,6 @@ constexpr RowWinogradKernel kKernel = {
 
 } // namespace
 
-extern const RowWinogradKernel kRowWinograd[kRowWinogradKernels];
 constinit const RowWinogradKernel kRowWinograd[] = {kKernel<4, 3>, kKernel<4, 5>, kKernel<5, 6>,
                                                     kKernel<4, 7>};
 

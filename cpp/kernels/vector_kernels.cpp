@@ -28,6 +28,8 @@ constinit const VectorKernels kVectorKernels = {
     .direct_float16 = kPlainFormat<Half, kDirectVectors>,
     .winograd = kWinograd,
     .typed = &kTyped,
+    .row_winograd = kRowWinograd,
+    .formula = formula,
 };
 
 } // namespace tilework::TW_ISA

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/contract.h"
+#include "kernels/row_winograd_contract.h"
 #include "simd/vec.h"
 
 namespace tilework::TW_ISA {
@@ -38,5 +39,7 @@ void depthwise(const DepthwiseRows& rows);
 
 extern const WinogradKernel kWinograd[kWinogradKernels];
 extern const TypedKernels kTyped;
+extern const RowWinogradKernel kRowWinograd[kRowWinogradKernels];
+void formula(const FormulaBlock& block);
 
 } // namespace tilework::TW_ISA

@@ -5,7 +5,6 @@
 
 #include "core/check.h"
 #include "operators/loop_nest.h"
-#include "runtime/signal_kernels.h"
 
 namespace tilework {
 namespace {
@@ -51,10 +50,10 @@ public:
         const Index place = places_[i];
         sources[i] = memory.source(operands_[i], block.at[place], down[place], across[place]);
       }
-      signal_kernels(cpu_.kernels)
-          .formula({sources.data(), static_cast<int>(operands_.size()), terms_.data(),
-                    static_cast<int>(terms_.size()), memory.destination(to_, block.at[0], down[0]),
-                    block.rows, block.cols});
+      cpu_.kernels->formula({sources.data(), static_cast<int>(operands_.size()), terms_.data(),
+                             static_cast<int>(terms_.size()),
+                             memory.destination(to_, block.at[0], down[0]), block.rows,
+                             block.cols});
     });
   }
 

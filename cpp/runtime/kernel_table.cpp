@@ -1,13 +1,10 @@
 #include "runtime/kernel_table.h"
 
 #include "runtime/cpu_features.h"
-#include "runtime/signal_kernels.h"
 
 #define TW_DECLARE_ISA(isa)                                                                        \
   namespace isa {                                                                                  \
   extern const VectorKernels kVectorKernels;                                                       \
-  extern const RowWinogradKernel kRowWinograd[];                                                   \
-  void formula(const FormulaBlock& block);                                                         \
   extern const GemmKernels kGemmKernels;                                                           \
   }
 
@@ -42,22 +39,6 @@ std::span<const Isa> kernel_table() {
 #endif
   };
   return table;
-}
-
-SignalKernels signal_kernels(const VectorKernels* kernels) {
-#define TW_IF_ISA(isa)                                                                             \
-  if (kernels == &isa::kVectorKernels) {                                                           \
-    return {isa::kRowWinograd, isa::formula};                                                      \
-  }
-#if defined(__x86_64__)
-  TW_IF_ISA(avx2)
-  TW_IF_ISA(avx512)
-  TW_IF_ISA(avx512_bf16)
-#elif defined(__aarch64__)
-  TW_IF_ISA(neon)
-  TW_IF_ISA(neon_bf16)
-#endif
-  return {scalar::kRowWinograd, scalar::formula};
 }
 
 } // namespace tilework
