@@ -61,6 +61,7 @@ def test_each_kind_of_value_stays_in_its_windows_along_rows(values):
 
 
 def test_a_signal_of_any_length_takes_its_epilogue_and_keeps_its_layout():
+    pytest.importorskip("onnx", reason="the emulated Python has none")
     rng = np.random.default_rng(0)
     w, shift = normal(rng, 32, 32, 5) / 12, normal(rng, 32, 1)
     model = tw.compile(

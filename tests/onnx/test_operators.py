@@ -164,10 +164,11 @@ def test_a_function_that_calls_itself_is_refused():
 
 
 def test_a_branch_is_chosen_at_import():
-    branches = """y = If(c) <then_branch = a () => (float[] p) { p = acme.Odd(x) },
+    branches = """y = If(c) <then_branch = a () => (float[] p) {
+            o = Optional(x) p = OptionalGetElement(o) },
         else_branch = b () => (float[] q) { q = Neg(x) }>"""
     signals(f"{SIZES} channels = Gather(s, one) c = Equal(channels, one) {branches}")
-    with pytest.raises(tw.UnsupportedError, match="Odd"):
+    with pytest.raises(tw.UnsupportedError, match="Optional"):
         signals(f"m = ReduceMax<keepdims = 0>(x) c = Less(m, half) {branches}")
 
 
