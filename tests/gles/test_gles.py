@@ -175,7 +175,7 @@ def test_the_first_model_of_a_process_can_be_freed():
 g = tw.Graph()
 g.output("y", g.conv2d(g.input("x", (1, 1, 1, 1)), [[[[3.0]]]]))
 model = tw.compile(g, target="gles")
-held = weakref.ref(g), weakref.ref(model._devices[0])
+held = weakref.ref(g), weakref.ref(*model._devices)
 del g, model
 gc.collect()
 print([reference() for reference in held])"""

@@ -158,14 +158,37 @@ def test_a_loop_of_no_trips(test, limit, start):
                   else_branch = e () => (float[] b) { b = Tanh(h) }>(pick)""",
         """from = Unsqueeze(i, first) to = Add(from, one) row = Slice(x, from, to)
         next = Add(h, row) go = Identity(on)""",
+        f"""k = Mod(m, two) n = Add(k, two) r = Range(zero, n, one) row = Cast<to = 1>(r)
+        next = Tanh(h) {ALWAYS}""",
     ],
-    ids=["counted", "with a condition", "with a branch", "with a moving slice"],
+    ids=[
+        "counted",
+        "with a condition",
+        "with a branch",
+        "with a moving slice",
+        "with an outer size",
+    ],
 )
 def test_trips_of_one_shape_stay_out_of_python(text):
     given = x(256, 8)
     model = agree(loop(text), (9, True, given))
     few, many = (python_calls(lambda m=m: model(m, True, given)) for m in (16, 256))
     assert many < 2 * few
+
+
+def test_a_slice_at_a_carried_position():
+    source = network(
+        "(int64 m, int64 start, float[N, 8] x) => (int64 end, float[] ys)",
+        """end, ys = Loop<body = b (int64 i, bool on, int64 p) => (bool go, int64 q, float[] row) {
+            q = Add(p, two) from = Unsqueeze(p, first) to = Unsqueeze(q, first)
+            part = Slice(x, from, to) row = ReduceSum<keepdims = 0>(part, first)
+            go = Less(q, m) }>("", yes, start)""",
+    )
+    given = x(512, 8)
+    model = agree(source, (8, 0, given))
+    few, many = (python_calls(lambda m=m: model(m, 0, given)) for m in (32, 512))
+    assert many < 2 * few
+    agree(source, (7, 0, x(7, 8)), (6, 0, x(7, 8)), (4, -3, x(7, 8)), (3, 0, x(1, 8)))
 
 
 def test_a_moving_slice_is_clamped_where_it_leaves_the_tensor():

@@ -79,6 +79,9 @@ class Assumptions:
                 raise Undecided(what)
         return [self.value(size) for size in sizes]
 
+    def knows(self, name: str) -> bool:
+        return name in self._known
+
     def is_one(self, size: Dim) -> bool:
         if isinstance(size, int) or self._example(size) == 1:
             return self.value(size) == 1

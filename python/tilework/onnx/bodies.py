@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import onnx
 
 from tilework.errors import ModelError, UnsupportedError
 from tilework.graph import nodes
+from tilework.graph.arguments import MAX_RANK
 from tilework.graph.builder import Graph, core_of
 from tilework.graph.checks import Condition
 from tilework.graph.core import Core
-from tilework.graph.dims import Dim, Shape, names_in, symbol
+from tilework.graph.dims import Dim, Shape, names_in, product, symbol
 from tilework.graph.dtypes import DType
 from tilework.graph.node import Body
 from tilework.graph.tensor import Tensor, data_of
@@ -36,6 +37,7 @@ class BodyBuilder:
         """`scope` is the outer one. The next three are those of the new graph's importer."""
         self.graph, self.core, self.as_tensor = graph, core_of(graph), as_tensor
         self.captured: dict[Tensor, Tensor] = {}  # Outer tensors, and the inputs that they are.
+        self.as_sizes: Mapping[Tensor, OnnxValue] = {}  # Those that it sees as outer sizes instead.
         self._outer, self._scope, self._inline, self._assume = outer, scope, inline, assume
         self._outer_sizes = self.core.share_sizes(outer)
         self._copies: dict[Tensor, Tensor] = {}
@@ -83,6 +85,17 @@ class BodyBuilder:
         with self._assume.noting_in(self._assumptions):
             return self._inline(scope, subgraph)
 
+    def sources_of_sizes(self) -> list[Tensor]:
+        """The few outer integers from which alone it reads some sizes, and so cuts its plan."""
+        core, found = self.core, list[Tensor]()
+        outer = {inner: x for x, inner in self.captured.items() if _is_few_integers(x)}
+        for node in (node for node in core.nodes.values() if isinstance(node.op, nodes.ReadSizes)):
+            read = {x for each in (*core.ancestors(node.inputs[0]), node) for x in each.inputs}
+            inputs = [x for x in core.inputs.values() if x in read]
+            if all(x in outer for x in inputs):
+                found += (outer[x] for x in inputs)
+        return list(dict.fromkeys(found))
+
     def finish(self, inputs: Iterable[Tensor], outputs: Sequence[Tensor]) -> Body:
         """`inputs` are all of them, in their final order."""
         core = self.core
@@ -108,7 +121,14 @@ class BodyBuilder:
         if isinstance(value, Stacked):
             shapes = None if value.shapes is None else self.capture(value.shapes)
             return replace(value, rows=self.capture(value.rows), shapes=shapes)
-        return self.capture(value) if isinstance(value, Tensor) else value
+        if isinstance(value, Tensor):
+            return self.as_sizes[value] if value in self.as_sizes else self.capture(value)
+        return value
+
+
+def _is_few_integers(x: Tensor) -> bool:
+    count = product(x.shape)
+    return x.dtype.kind == "i" and isinstance(count, int) and count <= 2 * MAX_RANK
 
 
 def only_tensor(body: BodyBuilder, value: AnyValue, what: str) -> Tensor:

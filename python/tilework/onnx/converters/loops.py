@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
 import onnx
 
 from tilework.errors import ModelError, UnsupportedError
 from tilework.graph import arguments, nodes
 from tilework.graph.builder import Graph
-from tilework.graph.dims import Dim, Shape, greatest
+from tilework.graph.dims import Dim, Shape, Sizes, greatest
 from tilework.graph.dtypes import BOOL, INT64
 from tilework.graph.layers.operands import as_type, read_sizes
 from tilework.graph.tensor import Tensor
@@ -114,22 +115,29 @@ def _repeat(
     """Gives the last carried values, the rows and the items. `count` is the number of trips that
     `limit` and `starts` allow, as a size.
 
-    The body is first built for the initial shapes, and again whenever an axis is seen to change.
+    The body is first built for the initial shapes, and again whenever an axis is seen to change,
+    or a size turns out to be the same in every trip. That is then read once, before the loop.
     """
     graph = call.graph
     carried = [
         _Carried(sequences.stacked(graph, x) if isinstance(x, Listed) and x.items else x)
         for x in initial
     ]
+    as_sizes: dict[Tensor, OnnxValue] = {}
     while True:
         body = call.new_body()
+        body.as_sizes = as_sizes
         counters = [body.input((), BOOL), body.input((), INT64)]
         inputs = [x for each in carried for x in each.enter(call, body)]
         given = iter(inputs)
         made = trip(body, counters[1], [each.assemble(given) for each in carried])
         outputs = [c.leave(call, body, y) for c, y in zip(carried, made.carried, strict=True)]
-        if all(tensors is not None for tensors in outputs):
+        steady = [x for x in body.sources_of_sizes() if x not in as_sizes]
+        if not steady and all(tensors is not None for tensors in outputs):
             break
+        for x in steady:
+            sizes = np.array(read_sizes(call.core, x, call.name, signed=True), object)
+            as_sizes[x] = Known.of(sizes.reshape(Sizes({}).shape(x.shape)), x.dtype)
         body.core.release()
 
     inner = body.graph

@@ -1,20 +1,23 @@
-"""A Slice that moves along with a loop's trips, as in `x[i : i + 2]`.
+"""A Slice that moves along with a loop's trips or a carried position, as in `x[i : i + 2]`.
 
 Read as sizes, its bounds would need a plan for every trip. If no trip leaves the tensor, its shape
-stays the same, and it is a gather.
+stays the same, and it is a gather. Where the sizes cannot show that, each trip checks it, and a
+call that fails the check gets a variant.
 """
 
 from __future__ import annotations
 
+import operator
 from typing import NamedTuple
 
 import numpy as np
 
 from tilework.graph import arguments, nodes
+from tilework.graph.checks import Condition
 from tilework.graph.core import Core
-from tilework.graph.dims import Dim, choose, least
-from tilework.graph.dtypes import Array
-from tilework.graph.layers.operands import arange
+from tilework.graph.dims import Dim, choose, least, symbol
+from tilework.graph.dtypes import INT64, Array
+from tilework.graph.layers.operands import arange, as_type
 from tilework.graph.tensor import Tensor, data_of
 from tilework.graph.weights import read
 from tilework.onnx.call import Call, Table
@@ -24,7 +27,7 @@ _SMALL = 64
 
 
 class _Affine(NamedTuple):
-    """slope * trip + offset, for each element. Both hold sizes."""
+    """slope * position + offset, for each element. Both hold sizes."""
 
     slope: Array
     offset: Array
@@ -35,8 +38,9 @@ def _fixed(sizes: object) -> _Affine:
     return _Affine(np.zeros(offset.shape, object), offset)
 
 
-def _affine(core: Core, tensor: Tensor, trip: Tensor) -> _Affine | None:
-    forms = {trip: _Affine(np.array(1, object), np.array(0, object))}
+def _affine(core: Core, tensor: Tensor, position: Tensor) -> _Affine | None:
+    shape = (1,) * position.ndim
+    forms = {position: _Affine(np.ones(shape, object), np.zeros(shape, object))}
 
     def form_of(x: Tensor) -> _Affine | None:
         small = all(isinstance(size, int) and size <= _SMALL for size in x.shape) and x.ndim < 2
@@ -76,29 +80,52 @@ def _applied(op: nodes.Op, operands: list[_Affine]) -> tuple[object, object] | N
 
 
 def _slice(call: Call) -> Tensor | None:
-    trips, bounds = call.scope.trips, call.inputs[1:3]
-    if trips is None or trips.most is None or not any(isinstance(x, Tensor) for x in bounds):
+    trips, failed = call.scope.trips, f"{call.name} is clamped"
+    if trips is None or not any(isinstance(x, Tensor) for x in call.inputs[1:3]):
         return None
-    starts, ends = (_affine(call.core, call.tensor(port), trips.number) for port in (1, 2))
-    if starts is None or ends is None or any(step != 1 for step in call.listed("steps", 4) or ()):
+    if call.assume.knows(failed) or any(step != 1 for step in call.listed("steps", 4) or ()):
         return None
+    for position in call.core.inputs.values():
+        if position.dtype.kind == "i" and position.shape in ((), (1,)):
+            starts, ends = (_affine(call.core, call.tensor(port), position) for port in (1, 2))
+            if starts and ends and starts.slope.any() and np.array_equal(starts.slope, ends.slope):
+                break
+    else:
+        return None
+
     graph, x = call.graph, call.tensor()
     axes = arguments.axes(call.listed("axes", 3) or range(starts.slope.size), x.ndim)
-    spans = list(zip(axes, *starts, *ends, strict=True))
-    for axis, slope, first, end_slope, end in spans:
-        if slope != end_slope:
-            return None
-        room: Dim = x.shape[axis] - slope * (trips.most - 1) - end
-        slack = least(least(slope, first), least(end - first, room))
+    spans = list(zip(axes, *starts, ends.offset, strict=True))
+    most = trips.most if position is trips.number else None
+    for axis, slope, first, end in spans:
+        slack = least(end - first, x.shape[axis] - (end - first))
+        if most is not None:
+            room = x.shape[axis] - slope * (most - 1) - end
+            slack = least(least(slope, first), least(end - first, room))
         if slope != 0 and not call.assume.value(choose(slack, 0, 1), guess=1):
             return None
-    for axis, slope, first, _, end in spans:
+    for axis, slope, first, end in spans:
         if slope == 0:
             x = graph.slice(x, [first], [end], [axis])
-        else:
-            shift = trips.number * size_vector(graph, [slope])
-            x = graph.gather(x, arange(call.core, end - first, first) + shift, axis)
+            continue
+        start = as_type(call.core, position, INT64) * size_vector(graph, [slope])
+        start += size_vector(graph, [first])
+        if most is None:
+            start = _checked(call, start, x.shape[axis] - (end - first), failed)
+        x = graph.gather(x, arange(call.core, end - first) + start, axis)
     return x
+
+
+def _checked(call: Call, start: Tensor, last: Dim, failed: str) -> Tensor:
+    """A branch that passes it on if it is from 0 to `last`, and else reports the size `failed`."""
+    graph, builders = call.graph, (call.new_body(), call.new_body())
+    inside = graph.minimum(graph.maximum(start, 0), size_vector(graph, [last])) == start
+    message = "expected a slice within its tensor"
+    builders[1].core.assumptions[Condition(operator.eq, symbol(failed), 0, message, True)] = None
+    call.assume.has_assumed = True
+    bodies = [each.finish([each.capture(start)], [each.capture(start)]) for each in builders]
+    op = nodes.If((start.shape,), (INT64,), (), ((failed, 1),))
+    return call.core.add_node(op, [inside, start], bodies=bodies).outputs[0]
 
 
 RULES: Table = {"Slice": _slice}
