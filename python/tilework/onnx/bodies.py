@@ -11,7 +11,6 @@ from tilework.errors import ModelError, UnsupportedError
 from tilework.graph import nodes
 from tilework.graph.arguments import MAX_RANK
 from tilework.graph.builder import Graph, core_of
-from tilework.graph.checks import Condition
 from tilework.graph.core import Core
 from tilework.graph.dims import Dim, Shape, names_in, product, symbol
 from tilework.graph.dtypes import DType
@@ -41,7 +40,6 @@ class BodyBuilder:
         self._outer, self._scope, self._inline, self._assume = outer, scope, inline, assume
         self._outer_sizes = self.core.share_sizes(outer)
         self._copies: dict[Tensor, Tensor] = {}
-        self._assumptions: dict[Condition, None] = {}
 
     def is_outer(self, size: Dim) -> bool:
         """Whether it is known before the body runs."""
@@ -82,7 +80,7 @@ class BodyBuilder:
         if steady is None and trips is not None:
             steady = frozenset(self._outer_sizes)
         scope = replace(self._scope.apart(seen), trips=trips, steady_sizes=steady)
-        with self._assume.noting_in(self._assumptions):
+        with self._assume.noting_in(self.core.assumptions):
             return self._inline(scope, subgraph)
 
     def sources_of_sizes(self) -> list[Tensor]:
@@ -100,7 +98,6 @@ class BodyBuilder:
         """`inputs` are all of them, in their final order."""
         core = self.core
         core.inputs = {x.name: x for x in inputs}
-        core.assumptions.update(self._assumptions)
         body = core.body({nodes.Control.output_name(i): y for i, y in enumerate(outputs)})
         conditions = [*body.assumptions, *(c for node in body.nodes for c in node.conditions)]
         used = {name for x in core.tensors.values() for n in x.shape for name in names_in(n)}
