@@ -158,6 +158,13 @@ def test_a_loop_of_no_trips(test, limit, start):
                   else_branch = e () => (float[] b) { b = Tanh(h) }>(pick)""",
         """from = Unsqueeze(i, first) to = Add(from, one) row = Slice(x, from, to)
         next = Add(h, row) go = Identity(on)""",
+        """pair = Mul(i, i) p = Mod(pair, m) from = Unsqueeze(p, first) to = Add(from, one)
+        row = Slice(x, from, to) next = Add(h, row) go = Identity(on)""",
+        """odd = Mod(i, two) pick = Cast<to = 9>(odd) go = Identity(on)
+        row = If<then_branch = t () => (float[] a) {
+                     from = Unsqueeze(i, first) to = Add(from, one) a = Slice(x, from, to) },
+                 else_branch = e () => (float[] b) { b = Gather(x, first) }>(pick)
+        next = Add(h, row)""",
         f"""k = Mod(m, two) n = Add(k, two) r = Range(zero, n, one) row = Cast<to = 1>(r)
         next = Tanh(h) {ALWAYS}""",
     ],
@@ -166,6 +173,8 @@ def test_a_loop_of_no_trips(test, limit, start):
         "with a condition",
         "with a branch",
         "with a moving slice",
+        "with a slice at a computed place",
+        "with a slice in a branch",
         "with an outer size",
     ],
 )
@@ -189,6 +198,27 @@ def test_a_slice_at_a_carried_position():
     few, many = (python_calls(lambda m=m: model(m, 0, given)) for m in (32, 512))
     assert many < 2 * few
     agree(source, (7, 0, x(7, 8)), (6, 0, x(7, 8)), (4, -3, x(7, 8)), (3, 0, x(1, 8)))
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "p = Gather(table, i)",
+        "q = Gather(table, i) p = Sub(q, shift)",
+        "p = Add(i, shift)",
+        "p = Sub(two, i)",
+        "p = Mul(i, i)",
+    ],
+)
+def test_a_slice_at_any_place(start):
+    source = network(
+        "(int64 m, int64[T] table, int64 shift, float[N, 8] x) => (float[] ys)",
+        f"""ys = Loop<body = b (int64 i, bool on) => (bool go, float[] row) {{
+            {start} from = Unsqueeze(p, first) to = Add(from, two) part = Slice(x, from, to)
+            row = ReduceSum<keepdims = 0>(part, first) go = Identity(on) }}>(m, yes)""",
+    )
+    places = [3, 0, 4, 2, 6]
+    agree(source, *((m, places, shift, x(7, 8)) for m, shift in ((3, 0), (5, 0), (3, 1), (4, 4))))
 
 
 def test_a_moving_slice_is_clamped_where_it_leaves_the_tensor():

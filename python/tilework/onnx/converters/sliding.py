@@ -1,4 +1,4 @@
-"""A Slice that moves along with a loop's trips or a carried position, as in `x[i : i + 2]`.
+"""A Slice within a loop whose bounds move together, as in `x[i : i + 2]` or `x[t[i] : t[i] + n]`.
 
 Read as sizes, its bounds would need a plan for every trip. If no trip leaves the tensor, its shape
 stays the same, and it is a gather. Where the sizes cannot show that, each trip checks it, and a
@@ -7,112 +7,125 @@ call that fails the check gets a variant.
 
 from __future__ import annotations
 
+import math
 import operator
-from typing import NamedTuple
 
 import numpy as np
 
 from tilework.graph import arguments, nodes
 from tilework.graph.checks import Condition
 from tilework.graph.core import Core
-from tilework.graph.dims import Dim, choose, least, symbol
+from tilework.graph.dims import Dim, choose, least, names_in, substitute, symbol
 from tilework.graph.dtypes import INT64, Array
 from tilework.graph.layers.operands import arange, as_type
 from tilework.graph.tensor import Tensor, data_of
 from tilework.graph.weights import read
 from tilework.onnx.call import Call, Table
+from tilework.onnx.scope import Trips
 from tilework.onnx.sequences import size_vector
 
 _SMALL = 64
+_ARITHMETIC = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul}
 
 
-class _Affine(NamedTuple):
-    """slope * position + offset, for each element. Both hold sizes."""
+class _Polynomials:
+    """Small integer tensors as arrays of polynomials. Where the arithmetic cannot be followed, as
+    into a table, each element is an unknown."""
 
-    slope: Array
-    offset: Array
+    def __init__(self, core: Core) -> None:
+        self.unknowns: set[str] = set()
+        self._core, self._forms = core, dict[Tensor, Array | None]()
+
+    def of(self, tensor: Tensor) -> Array | None:
+        for node in self._core.ancestors(tensor):
+            y, shape = node.outputs[0], _small(node.outputs[0])
+            narrows = any(x.dtype.itemsize > y.dtype.itemsize for x in node.inputs)
+            if y in self._forms or shape is None or narrows:
+                continue
+            operands = [form for form in map(self._form, node.inputs) if form is not None]
+            made = _applied(node.op, operands) if len(operands) == len(node.inputs) else None
+            if made is not None:
+                self._forms[y] = np.array(made, object).reshape(shape)
+        return self._form(tensor)
+
+    def moves(self, value: Dim) -> bool:
+        return not self.unknowns.isdisjoint(names_in(value))
+
+    def _form(self, x: Tensor) -> Array | None:
+        if x not in self._forms and (shape := _small(x)) is not None:
+            if data := data_of(x):
+                self._forms[x] = np.array(read(data).tolist(), object)
+            else:
+                names = [f"{x.name} at {i}" for i in range(math.prod(shape))]
+                self.unknowns.update(names)
+                self._forms[x] = np.array([symbol(n, True) for n in names], object).reshape(shape)
+        return self._forms.get(x)
 
 
-def _fixed(sizes: object) -> _Affine:
-    offset = np.array(sizes, object)
-    return _Affine(np.zeros(offset.shape, object), offset)
+def _small(x: Tensor) -> tuple[int, ...] | None:
+    shape = tuple(size for size in x.shape if isinstance(size, int))
+    fits = len(shape) == x.ndim and math.prod(shape) <= _SMALL
+    return shape if fits and x.dtype.kind == "i" and x.dtype.itemsize >= 4 else None
 
 
-def _affine(core: Core, tensor: Tensor, position: Tensor) -> _Affine | None:
-    shape = (1,) * position.ndim
-    forms = {position: _Affine(np.ones(shape, object), np.zeros(shape, object))}
-
-    def form_of(x: Tensor) -> _Affine | None:
-        small = all(isinstance(size, int) and size <= _SMALL for size in x.shape) and x.ndim < 2
-        if small and x.dtype.kind == "i" and (data := data_of(x)):
-            return _fixed(read(data).tolist())
-        return forms.get(x)
-
-    for node in core.ancestors(tensor):
-        operands = [form for form in map(form_of, node.inputs) if form]
-        y = node.outputs[0]
-        static = all(isinstance(size, int) and size <= _SMALL for size in y.shape)
-        if len(operands) < len(node.inputs) or y.dtype.kind != "i" or y.dtype.itemsize < 4:
-            return None
-        if not static or not (parts := _applied(node.op, operands)):
-            return None
-        shape = tuple(size for size in y.shape if isinstance(size, int))
-        forms[y] = _Affine(*(np.array(part, object).reshape(shape) for part in parts))
-    return form_of(tensor)
-
-
-def _applied(op: nodes.Op, operands: list[_Affine]) -> tuple[object, object] | None:
+def _applied(op: nodes.Op, operands: list[Array]) -> object | None:
     match op, operands:
         case nodes.Reshape() | nodes.Cast(), [x]:
             return x
         case nodes.Range(start, step, int(length)), []:
-            return _fixed([start + i * step for i in range(length)])
+            return [start + i * step for i in range(length)]
         case nodes.Concat(axis), _:
-            slopes, offsets = zip(*operands, strict=True)
-            return np.concatenate(slopes, axis), np.concatenate(offsets, axis)
-        case nodes.Binary("add"), [a, b]:
-            return a.slope + b.slope, a.offset + b.offset
-        case nodes.Binary("subtract"), [a, b]:
-            return a.slope - b.slope, a.offset - b.offset
-        case nodes.Binary("multiply"), [a, b] if not (a.slope.any() and b.slope.any()):
-            return a.slope * b.offset + b.slope * a.offset, a.offset * b.offset
+            return np.concatenate(operands, axis)
+        case nodes.Binary(function), [a, b] if function in _ARITHMETIC:
+            made: object = _ARITHMETIC[function](a, b)
+            return made
     return None
 
 
+def _extremes(start: Dim, trips: Trips | None, forms: _Polynomials) -> tuple[Dim, Dim] | None:
+    """Its values in the first and the last trip, if it goes evenly from one to the other."""
+    number = None if trips is None else forms.of(trips.number)
+    if trips is None or trips.most is None or number is None:
+        return None
+    others = {name: symbol(name) for name in names_in(start)}
+    first, second = (substitute(start, others | {str(number.item()): i}) for i in (0, 1))
+    if forms.moves(first) or forms.moves(second):
+        return None
+    is_linear = start == first + (second - first) * number.item()
+    return (first, first + (second - first) * (trips.most - 1)) if is_linear else None
+
+
 def _slice(call: Call) -> Tensor | None:
-    trips, failed = call.scope.trips, f"{call.name} is clamped"
-    if trips is None or not any(isinstance(x, Tensor) for x in call.inputs[1:3]):
+    failed = f"{call.name} is clamped"
+    if call.scope.steady_sizes is None or not any(isinstance(x, Tensor) for x in call.inputs[1:3]):
         return None
     if call.assume.knows(failed) or any(step != 1 for step in call.listed("steps", 4) or ()):
         return None
-    for position in call.core.inputs.values():
-        if position.dtype.kind == "i" and position.shape in ((), (1,)):
-            starts, ends = (_affine(call.core, call.tensor(port), position) for port in (1, 2))
-            if starts and ends and starts.slope.any() and np.array_equal(starts.slope, ends.slope):
-                break
-    else:
+    forms = _Polynomials(call.core)
+    starts, ends = (forms.of(call.tensor(port)) for port in (1, 2))
+    if starts is None or ends is None or starts.shape != ends.shape or starts.ndim != 1:
+        return None
+    if any(map(forms.moves, ends - starts)) or not any(map(forms.moves, starts)):
         return None
 
     graph, x = call.graph, call.tensor()
-    axes = arguments.axes(call.listed("axes", 3) or range(starts.slope.size), x.ndim)
-    spans = list(zip(axes, *starts, ends.offset, strict=True))
-    most = trips.most if position is trips.number else None
-    for axis, slope, first, end in spans:
-        slack = least(end - first, x.shape[axis] - (end - first))
-        if most is not None:
-            room = x.shape[axis] - slope * (most - 1) - end
-            slack = least(least(slope, first), least(end - first, room))
-        if slope != 0 and not call.assume.value(choose(slack, 0, 1), guess=1):
+    axes = arguments.axes(call.listed("axes", 3) or range(starts.size), x.ndim)
+    extremes = [_extremes(start, call.scope.trips, forms) for start in starts]
+    spans = list(zip(axes, starts, ends - starts, extremes, strict=True))
+    for axis, start, length, known in spans:
+        slack = least(length, x.shape[axis] - length)
+        for place in known or ():
+            slack = least(slack, least(place, x.shape[axis] - length - place))
+        if forms.moves(start) and not call.assume.value(choose(slack, 0, 1), guess=1):
             return None
-    for axis, slope, first, end in spans:
-        if slope == 0:
-            x = graph.slice(x, [first], [end], [axis])
+    for i, (axis, start, length, known) in enumerate(spans):
+        if not forms.moves(start):
+            x = graph.slice(x, [start], [start + length], [axis])
             continue
-        start = as_type(call.core, position, INT64) * size_vector(graph, [slope])
-        start += size_vector(graph, [first])
-        if most is None:
-            start = _checked(call, start, x.shape[axis] - (end - first), failed)
-        x = graph.gather(x, arange(call.core, end - first) + start, axis)
+        first = graph.slice(as_type(call.core, call.tensor(1), INT64), [i], [i + 1])
+        if known is None:
+            first = _checked(call, first, x.shape[axis] - length, failed)
+        x = graph.gather(x, arange(call.core, length) + first, axis)
     return x
 
 
