@@ -26,6 +26,7 @@ from tilework.graph.layers import (
     quantization,
     recurrent,
     reduction,
+    rotary,
     sampling,
 )
 from tilework.graph.layers.calls import Layer
@@ -168,6 +169,7 @@ class Graph:
     gemm = _method(matrix.gemm)
     matmul = _method(matrix.matmul)
     attention = _method(matrix.attention)
+    rotary = _method(rotary.rotary)
 
     lstm = _method(recurrent.lstm)
     gru = _method(recurrent.gru)

@@ -16,6 +16,7 @@ from tilework.passes.integer_products import integer_products
 from tilework.passes.layout import choose_layouts
 from tilework.passes.lower import lower
 from tilework.passes.lower_quantization import lower_quantization
+from tilework.passes.lower_rotary import lower_rotary
 from tilework.passes.merge_equal import merge_equal
 from tilework.passes.place import place
 from tilework.passes.postpone_expand import postpone_expand
@@ -33,6 +34,7 @@ Pass = Callable[[Dataflow, Services], Dataflow]
 # What these leave suits any CPU, and is what a pickled model holds.
 PORTABLE: list[Pass] = [
     simplify,
+    lower_rotary,
     lower,
     split_batches,
     postpone_expand,

@@ -6,7 +6,10 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from tilework.graph.dataflow import Dataflow, Epilogue, Step, Value
+from tilework.graph.dims import Sizes, product
 from tilework.passes.services import Services
+
+_MOST_COMPARED = 256  # Elements of a constant.
 
 
 def merge_equal(flow: Dataflow, services: Services) -> Dataflow:
@@ -33,12 +36,8 @@ def _work(step: Step) -> Hashable:
 
 
 def _identity(value: Value) -> Hashable:
-    """Exporters write a number again wherever it is used."""
+    """A number or a short vector is often written again wherever it is used."""
     if value.constant is None:
         return value
-    is_number = all(size == 1 for size in value.shape)
-    return (
-        value.shape,
-        value.dtype,
-        value.constant.load().tobytes() if is_number else value.constant,
-    )
+    is_short = Sizes({})[product(value.shape)] <= _MOST_COMPARED
+    return value.shape, value.dtype, value.constant.load().tobytes() if is_short else value.constant

@@ -11,6 +11,7 @@ from tilework.graph.nodes.op import *
 from tilework.graph.nodes.quantization import *
 from tilework.graph.nodes.recurrent import *
 from tilework.graph.nodes.reduction import *
+from tilework.graph.nodes.rotary import *
 from tilework.graph.nodes.sampling import *
 from tilework.graph.nodes.signal import *
 from tilework.graph.nodes.spatial import *
