@@ -7,14 +7,14 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
-import numpy as np
-
+from tilework.graph.block_weights import BlockWeights
 from tilework.graph.checks import Checks, Condition
 from tilework.graph.dims import Dim, Shape, Sizes
 from tilework.graph.dtypes import FLOAT16, FLOAT32, Array, DType
 from tilework.graph.hints import Hints
 from tilework.graph.nodes import Activation, Op, Role
 from tilework.graph.quantization import Quantization
+from tilework.graph.weights import Lazy, lasting
 
 Order: TypeAlias = tuple[int, ...]  # A dense tensor's axes in memory, from the outermost in.
 
@@ -27,22 +27,17 @@ class Constant:
     # What back ends have made of it, by keys of their own: nodes that share weights share these.
     packed: dict[Hashable, object] = field(default_factory=dict)
     pending: int = 0  # How many folded steps a load has to evaluate.
+    data: Lazy | None = None  # The accessor behind `load`, which may offer more than all at once.
+    derived: dict[Hashable, Constant] = field(default_factory=dict)  # See `passes/derive.py`.
     _reload: Callable[[], Array] | None = None  # The loader, while the data is held.
 
     def hold(self) -> None:
         """Loads the data once for all loads until `release`."""
         if self._reload is None:
-            self._reload, self.load = self.load, _lasting(self.load()).view
+            self._reload, self.load = self.load, lasting(self.load()).view
 
     def release(self) -> None:
         self._reload, self.load = None, self._reload or self.load
-
-
-def _lasting(array: Array) -> Array:
-    """A copy, unless it is all of a read-only array: an accessor may fill its buffer again."""
-    owner = array.base if isinstance(array.base, np.ndarray) else array
-    frozen = owner.flags.owndata and not owner.flags.writeable and owner.nbytes == array.nbytes
-    return array if frozen else array.copy()
 
 
 @dataclass(eq=False)
@@ -64,6 +59,12 @@ class Value:
     @property
     def is_static(self) -> bool:
         return all(isinstance(size, int) for size in self.shape)
+
+    @property
+    def blocks(self) -> BlockWeights | None:
+        """If it is a constant that is quantised in blocks."""
+        data = self.constant and self.constant.data
+        return data if isinstance(data, BlockWeights) else None
 
     def twin(self, memory: Hashable) -> Value:
         """A value that is held the same way, in that memory."""

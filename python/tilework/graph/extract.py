@@ -98,6 +98,5 @@ def _constant(name: str, data: Lazy) -> Constant:
     def load_once() -> Array:
         return load().copy()  # An accessor may fill the same buffer again for its next caller.
 
-    return Constant(
-        load_once if math.prod(data.shape) <= SMALL_CONSTANT else load, packed_forms(data)
-    )
+    is_small = math.prod(data.shape) <= SMALL_CONSTANT
+    return Constant(load_once if is_small else load, packed_forms(data), data=data)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -18,6 +21,11 @@ from tilework.graph.dtypes import (
     real_array,
     tensor_dtype,
 )
+
+ReadRows: TypeAlias = Callable[[int, int], Array]  # From a start to a stop.
+
+_ROWS_AT_ONCE = 64  # A multiple of this, so that a range is whole panels of any kernel.
+_ELEMENTS_AT_ONCE = 2**18
 
 
 class Lazy:
@@ -40,13 +48,72 @@ class Lazy:
         return f"{type(self).__name__}({self.shape}, {self.dtype.name!r})"
 
 
-def read(data: Lazy) -> Array:
+class LazyRows(Lazy):
+    """A matrix that can be loaded a range of rows at a time. What the ranges share, if anything,
+    is loaded by `open_rows`, and lives as long as the function that it gives.
+
+    The rows come as `stored`, which may be a narrower type than the one that is computed in.
+    """
+
+    def __init__(
+        self,
+        shape: Sequence[int],
+        dtype: DTypeLike,
+        open_rows: Callable[[], ReadRows],
+        stored: DType | None = None,
+    ) -> None:
+        super().__init__(shape, dtype, partial(_all_rows, shape, tensor_dtype(dtype), open_rows))
+        self._open_rows, self.stored = open_rows, self.dtype if stored is None else stored
+
+
+def stored_type(data: Lazy) -> DType:
+    return data.stored if isinstance(data, LazyRows) else data.dtype
+
+
+def _all_rows(shape: Sequence[int], dtype: DType, open_rows: Callable[[], ReadRows]) -> Array:
+    whole, rows = np.empty(shape, dtype), open_rows()
+    for start, stop in row_ranges(shape):
+        with np.errstate(over="ignore"):
+            whole[start:stop] = rows(start, stop)
+    return whole
+
+
+def row_ranges(shape: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """Of a size that the cache holds."""
+    rows, depth = shape
+    step = max(_ELEMENTS_AT_ONCE // max(depth, 1) // _ROWS_AT_ONCE, 1) * _ROWS_AT_ONCE
+    return ((start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def row_reader(data: Lazy) -> ReadRows:
+    """Weights that know no ranges are loaded whole."""
+    if isinstance(data, LazyRows):
+        return data._open_rows()
+    whole = lasting(read(data))
+    return lambda start, stop: whole[start:stop]
+
+
+def lasting(array: Array) -> Array:
+    """A copy, unless it is all of a read-only array: an accessor may fill its buffer again."""
+    owner = array.base if isinstance(array.base, np.ndarray) else array
+    frozen = owner.flags.owndata and not owner.flags.writeable and owner.nbytes == array.nbytes
+    return array if frozen else array.copy()
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """Around a call of an accessor."""
     try:
-        loaded = data._load()
+        yield
     except (TileworkError, MemoryError):
         raise
     except Exception as error:
         raise ModelError(f"loading failed with {error!r}") from error
+
+
+def read(data: Lazy) -> Array:
+    with loading():
+        loaded = data._load()
     array = real_array(loaded, ModelError)
     if array.shape != data.shape:
         raise ModelError(f"expected to load shape {data.shape}, got {array.shape}")
