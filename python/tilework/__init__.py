@@ -17,12 +17,14 @@ from tilework.graph.weights import Lazy
 from tilework.onnx import from_onnx
 from tilework.runtime.accuracy import check
 from tilework.runtime.compiler import compile
+from tilework.runtime.context import Context
 from tilework.runtime.model import Model
 from tilework.version import VERSION
 
 __version__ = VERSION
 
 __all__ = [
+    "Context",
     "DeviceError",
     "Graph",
     "InputError",

@@ -22,11 +22,13 @@ from tilework.graph.facts import Facts
 from tilework.graph.hints import Hints
 from tilework.graph.recipe import Recipe
 from tilework.graph.stages import stages_for
+from tilework.graph.state import State
 from tilework.graph.tensor import Tensor, TensorInfo, data_of
 from tilework.onnx import opened
 from tilework.passes import FOR_THIS_MACHINE, PORTABLE, Pass, Services, run_passes
 from tilework.passes.choose import choose_kernels
 from tilework.passes.layout import choose_layouts
+from tilework.runtime.context import StatefulModel
 from tilework.runtime.driver import pipeline_of
 from tilework.runtime.kept_recipe import Form, KeptRecipe, forms_in
 from tilework.runtime.model import Model, Signature
@@ -50,15 +52,17 @@ def compile(
     precision: DTypeLike | None = None,
     threads: int | None = None,
     outputs: Sequence[str | Tensor] | None = None,
+    state: str | Mapping[str, str] | None = None,
 ) -> Model:
     """Compiles a graph, or anything that `from_onnx` takes. The graph is left as it is.
 
     `target`, `fast_math` and `conv_method` fill in the hints that nodes leave unset.
     `precision="float16"` stores weights and inner tensors as FP16, except at nodes whose
     `fast_math` is off. `outputs` picks any tensors as the outputs; the rest is pruned.
+    `state` maps inputs to the outputs that feed them in a context's next run, or is "auto".
     """
     hints = Hints(target, conv_method, fast_math)
-    return compile_on(Backends(threads), graph, hints, precision, outputs)
+    return compile_on(Backends(threads), graph, hints, precision, outputs, state=state)
 
 
 @memory_for("compile the model")
@@ -70,6 +74,7 @@ def compile_on(
     outputs: Sequence[str | Tensor] | None = None,
     first_passes: Sequence[Pass] = (),
     last_passes: Sequence[Pass] = (),
+    state: str | Mapping[str, str] | None = None,
 ) -> Model:
     """Models on the same back ends share the devices' queues and arenas."""
     defaults = hints.over(_DEFAULTS)
@@ -84,16 +89,28 @@ def compile_on(
     with nullcontext(graph) if isinstance(graph, Graph) else opened(graph) as whole:
         source = core_of(whole)
         chosen = _chosen_outputs(source, outputs)
-        if outputs is not None:
-            options = options._replace(outputs=tuple(chosen))
-        portable, signature, forms = _lowered(backend, source, chosen, options)
-        recipe = None
-        if source.origin is not None:
-            weights = {data for x in source.tensors.values() if (data := data_of(x))}
-            prunes = outputs is not None and signature.is_whole
-            pruned = weights - {form.data for form in forms} if prunes else ()
-            recipe = KeptRecipe.of(Recipe(source, source.origin), forms, portable.constants, pruned)
-        return _finished(backend, portable, signature, options, recipe)
+        if state is None:
+            return _model(backend, source, chosen, outputs is not None, options)
+        described = State.read(source, state)
+        presents = {pair.present: source.outputs[pair.present] for pair in described.pairs}
+        returned = tuple(name for name in chosen if outputs is not None or name not in presents)
+        inner = _model(backend, source, chosen | presents, outputs is not None, options)
+        return StatefulModel(inner, described, returned)
+
+
+def _model(
+    backend: Backends, source: Core, chosen: Mapping[str, Tensor], picked: bool, options: _Options
+) -> Model:
+    if picked:
+        options = options._replace(outputs=tuple(chosen))
+    portable, signature, forms = _lowered(backend, source, chosen, options)
+    recipe = None
+    if source.origin is not None:
+        weights = {data for x in source.tensors.values() if (data := data_of(x))}
+        prunes = picked and signature.is_whole
+        pruned = weights - {form.data for form in forms} if prunes else ()
+        recipe = KeptRecipe.of(Recipe(source, source.origin), forms, portable.constants, pruned)
+    return _finished(backend, portable, signature, options, recipe)
 
 
 class _Options(NamedTuple):

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tilework.errors import DeviceError, InputError, concerning, expected_one_of
+from tilework.errors import DeviceError, InputError, ModelError, concerning, expected_one_of
 from tilework.graph import arguments
 from tilework.graph.dtypes import Array
 from tilework.graph.tensor import TensorInfo
@@ -19,6 +19,9 @@ from tilework.runtime.inputs import AssumptionError
 from tilework.runtime.pipeline import Pipeline
 from tilework.runtime.program import Program
 from tilework.runtime.variants import Variants
+
+if TYPE_CHECKING:
+    from tilework.runtime.context import Context
 
 _R = TypeVar("_R")
 _SECONDS = (int, float, np.integer, np.floating)
@@ -99,6 +102,10 @@ class Model:
                 raise InputError(f"input {min(twice)!r} is given both by position and by name")
             outputs = self._serve(named | by_name, Model._run)
         return outputs[0] if len(outputs) == 1 else outputs
+
+    def context(self) -> Context:
+        """A new, empty state, for one conversation or stream."""
+        raise ModelError("the model has no state; compile it with state='auto' or {input: output}")
 
     def explain(self) -> reports.Explanation:
         """A row for each step: its nodes, target, kernel and precision, and any unused hint."""
