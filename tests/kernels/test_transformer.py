@@ -52,6 +52,16 @@ def test_attention(backend, lengths, features, masking, causal, dtype, seed):
     assert_within(run(build, q, k, v, *masks), expected, 1e-5 if dtype == "float32" else 4e-3)
 
 
+@pytest.mark.parametrize("mask_heads", [1, 6])
+def test_groups_of_heads_share_keys_that_begin_with_a_past(backend, mask_heads):
+    rng = np.random.default_rng(0)
+    q, (k, v) = normal(rng, 2, 6, 3, 8), normal(rng, 2, 2, 2, 7, 8)
+    mask = normal(rng, mask_heads, 3, 7)
+    got = run(lambda g, *x: g.attention(*x, mask, causal="bottom_right"), q, k, v)
+    hidden = np.where(np.tri(3, 7, 4), mask, -np.inf)
+    assert_within(got, reference.attention(q, k.repeat(3, 1), v.repeat(3, 1), hidden), 1e-5)
+
+
 @pytest.mark.parametrize("operand", range(3), ids=["queries", "keys", "values"])
 @given(lengths=st.tuples(sizes(33), sizes(65)), values=kinds, seed=seeds)
 def test_attention_of_each_kind_of_value(backend, operand, lengths, values, seed):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from tilework.errors import ModelError
 from tilework.graph import arguments, nodes
 from tilework.graph.core import Core
 from tilework.graph.dims import Dim
-from tilework.graph.dtypes import BOOL, FLOATS, real_array
+from tilework.graph.dtypes import BOOL, FLOATS
 from tilework.graph.hints import NodeOptions
 from tilework.graph.layers.calls import (
     FusedActivation,
@@ -23,10 +23,10 @@ from tilework.graph.layers.calls import (
     layer,
 )
 from tilework.graph.layers.elementwise import where
+from tilework.graph.layers.movement import expand, reshape
 from tilework.graph.layers.operands import given
 from tilework.graph.nodes.window import per_axis, read_margins
 from tilework.graph.tensor import Operand, Tensor
-from tilework.graph.weights import Lazy
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -170,18 +170,58 @@ def attention(
     v: Operand,
     mask: Operand | None = None,
     *,
-    causal: bool = False,
+    causal: bool | Literal["bottom_right"] = False,
     scale: float | None = None,
     **options: Unpack[NodeOptions],
 ) -> Tensor:
     """`softmax(scale * q @ k^T + mask) @ v` on (..., sequence, features), in linear memory.
 
     A boolean mask is true where a query may look. One that may look nowhere gets zeros. The
-    scale is by default one over the root of the features.
+    scale is by default one over the root of the features. The heads of k and v, on the axis before
+    the sequence, may each serve a group of neighbouring heads of q.
+
+    If `causal`, the first query sees only the first key. With "bottom_right", the last query sees
+    the last key instead, as where the keys begin with a past.
     """
-    return masked_attention(
-        core, q, k, v, mask, 0 if arguments.flag(causal, "causal") else None, scale
-    )
+    q, k, v = map(core.operand, (q, k, v))
+    offset: Dim | None
+    if isinstance(causal, str):
+        arguments.choice(causal, "causal", ["bottom_right"])
+        offset = k.shape[-2] - q.shape[-2] if min(q.ndim, k.ndim) >= 2 else 0
+    else:
+        offset = 0 if arguments.flag(causal, "causal") else None
+    heads, groups = (x.shape[-3] if x.ndim > 2 else 1 for x in (q, k))
+    shares = isinstance(heads, int) and isinstance(groups, int) and 1 < groups < heads
+    return (grouped_attention if shares else masked_attention)(core, q, k, v, mask, offset, scale)
+
+
+def grouped_attention(
+    core: Core,
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    mask: Operand | None,
+    causal_offset: Dim | None,
+    scale: float | None,
+) -> Tensor:
+    """Queries that share a head of keys get an axis of their own, along which keys broadcast."""
+    heads, groups = q.shape[-3], k.shape[-3]
+    if heads == groups:
+        return masked_attention(core, q, k, v, mask, causal_offset, scale)
+    if isinstance(heads, int) and isinstance(groups, int) and (not groups or heads % groups):
+        raise ModelError(f"expected a multiple of the keys' {groups} heads, got {heads}")
+
+    def grouped(x: Tensor) -> Tensor:
+        *batch, count, rows, columns = (1,) * (q.ndim - x.ndim) + x.shape
+        if count not in (1, groups, heads):  # A mask that may or may not broadcast.
+            x, count = expand(core, x, (heads, 1, 1)), heads
+        split = (1, 1) if count == 1 else (groups, count // groups)
+        return reshape(core, x, (*batch, *split, rows, columns))
+
+    if mask is not None:
+        mask = grouped(core.operand(mask))
+    y = masked_attention(core, grouped(q), grouped(k), grouped(v), mask, causal_offset, scale)
+    return reshape(core, y, (*y.shape[:-4], heads, *y.shape[-2:]))
 
 
 def masked_attention(
@@ -200,10 +240,8 @@ def masked_attention(
         scale = max(q.shape[-1], 1) ** -0.5
     masks = []
     if mask is not None:
-        given_type = (
-            mask.dtype if isinstance(mask, (Tensor, Lazy)) else real_array(mask, ModelError).dtype
-        )
-        if given_type == BOOL:
+        mask = core.operand(mask)
+        if mask.dtype == BOOL:
             mask = where(
                 core, mask, *np.array([0, -np.inf], q.dtype if q.dtype in FLOATS else None)
             )

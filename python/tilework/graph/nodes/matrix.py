@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from tilework.graph import arguments
 from tilework.graph.checks import Checks
 from tilework.graph.dims import Dim, Shape, product
+from tilework.graph.dtypes import DType
 from tilework.graph.nodes.elementwise import Activation
 from tilework.graph.nodes.op import Op, Role
 
-__all__ = ["Attention", "FullyConnected", "Gemm", "MatMul"]
+__all__ = ["Attention", "CachedAttention", "FullyConnected", "Gemm", "MatMul"]
 
 
 @dataclass(eq=False, repr=False)
@@ -68,6 +69,57 @@ class Attention(Op):
     def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
         (*_, keys, depth), columns = inputs[1], inputs[2][-1]
         return 2 * outputs // max(columns, 1) * keys * (depth + columns)
+
+
+@dataclass(eq=False, repr=False)
+class CachedAttention(Op):
+    """Appends keys and values to a cache, then attends to all that it holds.
+
+    Ports are q (batch, heads, queries, features), the new k and v (batch, KV heads, keys,
+    features), the cache, the past's length (one, or one for each row of the batch), and then those
+    of `Attention`. A row of a mask may be longer than the past and the new keys together.
+
+    If it is `causal`, the last query sees the last key, and each sees at most a `window` of keys.
+    """
+
+    scale: float
+    causal: bool
+    guard: str
+    storage: DType
+    fills: bool = False
+    window: int | None = None
+    kind = "cached_attention"
+    role = Role.PRODUCT
+    own_ports = (3, 4)
+    written_ports = (3,)
+    folds = False
+    is_pure = False
+    PAGE = 256  # A cache's capacity is a multiple of this.
+
+    def cache_shape(self, capacity: Dim, k: Shape, v: Shape) -> Shape:
+        """In bytes, with room for any ISA's padding. It grows by rows at its end."""
+        padded = sum((x[-1] + 15) // 16 * 16 for x in (k, v))
+        return (capacity, *k[:2], padded * self.storage.itemsize)
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        q, k, v, cache, past, *masks = inputs
+        for shape, what in ((q, "queries"), (k, "keys"), (v, "values"), (cache, "a cache")):
+            check.rank(shape, 4, what)
+        check.equal(k[0], q[0], "sequences of keys")
+        check.equal(q[1] // k[1] * k[1], q[1], "queries' heads, shared among those of the keys")
+        check.equal(k[3], q[3], "features in each key")
+        for got, expected in zip(v[:3], k[:3], strict=True):
+            check.equal(got, expected, "values, one for each key")
+        for got, expected in zip(cache, self.cache_shape(cache[0], k, v), strict=True):
+            check.equal(got, expected, "along an axis of the cache")
+        check.stretches(past, q[:1], "the past's length")
+        for shape in masks:
+            check.stretches(shape[:-1], q[:3], "a mask's rows")
+        return [(*q[:3], v[3])]
+
+    def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
+        """On the new keys, since only a run knows the past."""
+        return Attention(self.scale, None, self.guard).flops(inputs, outputs)
 
 
 @dataclass(eq=False, repr=False)

@@ -34,6 +34,7 @@ class Op(ABC):
     dtypes: ClassVar[Collection[DType]] = FLOATS  # What its inputs may share as their type.
     role: ClassVar[Role] = Role.OTHER
     factor_ports: ClassVar[Collection[int]] = ()  # The inputs that a product multiplies.
+    written_ports: ClassVar[Collection[int]] = ()  # The inputs that it changes in place.
     folds: ClassVar[bool] = True  # Into a constant, if its inputs are.
     is_pure: ClassVar[bool] = True  # Whether it may run again in each stage that needs it.
     takes_epilogue: ClassVar[bool] = False

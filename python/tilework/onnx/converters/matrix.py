@@ -9,7 +9,7 @@ from tilework.graph import nodes
 from tilework.graph.builder import Graph
 from tilework.graph.dims import Dim, choose, greatest
 from tilework.graph.dtypes import BOOL, FLOATS
-from tilework.graph.layers.matrix import masked_attention
+from tilework.graph.layers.matrix import grouped_attention
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Table, plain
 from tilework.onnx.converters.einsum import einsum
@@ -53,23 +53,10 @@ def _attention(call: Call) -> list[Tensor] | None:
         k = graph.concat([call.tensor(_PAST_KEYS), k], 2)
         v = graph.concat([call.tensor(_PAST_VALUES), v], 2)
 
-    # Queries that share a head of keys get an axis of their own, along which the keys broadcast.
-    (batch, heads, rows, _), (_, groups, keys, _) = q.shape, k.shape
-
-    def grouped(x: Tensor) -> Tensor:
-        n, count, *rest = (1,) * (4 - x.ndim) + x.shape
-        if heads == groups:
-            return x
-        if count not in (1, groups, heads):  # A mask that may or may not broadcast.
-            x, count = graph.expand(x, (heads, 1, 1)), heads
-        return graph.reshape(x, (n, *((1, 1) if count == 1 else (groups, count // groups)), *rest))
-
-    mask = grouped(_whole_mask(call, keys)) if call.has(_MASK) else None
+    mask = _whole_mask(call, k.shape[2]) if call.has(_MASK) else None
     offset = past if given["is_causal"] else None
-    y = masked_attention(
-        call.core, grouped(q), grouped(k), grouped(v), mask, offset, given.get("scale")
-    )
-    y = graph.reshape(y, (batch, heads, rows, v.shape[3]))
+    y = grouped_attention(call.core, q, k, v, mask, offset, given.get("scale"))
+    y = graph.reshape(y, (*q.shape[:3], v.shape[3]))
     if joined:
         y = join_heads(graph, y)
     return [y, k, v][: len(call.outputs)]
