@@ -5,6 +5,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 PYTEST := $(BIN)/python -m pytest --numprocesses=logical --dist=worksteal
 BUILD := build/host
+CHAT_MODEL := build/SmolLM2-135M-Instruct-Q8_0.gguf
 CONFORMANCE := tests/onnx/test_conformance.py
 # Optimising many kernels that each run once would double the time of the device tests.
 POCL_FLAGS ?= -cl-opt-disable
@@ -17,12 +18,16 @@ CPP := $(shell find cpp -type f)
 KERNELS := $(shell find kernels -type f)
 CPP_TESTS := $(shell find tests -name '*.h')
 
-.PHONY: build demo test test-conformance test-networks test-oclgrind test-arm test-x86 test-sanitizers test-install bench lint format docs clean
+.PHONY: build demo chat test test-conformance test-networks test-oclgrind test-arm test-x86 test-sanitizers test-install bench lint format docs clean
 
 build: $(VENV)/.dependencies $(VENV)/.built
 
 demo: $(VENV)/.examples build
 	$(BIN)/python examples/classify.py $(if $(PHOTO),"$$PHOTO")
+
+chat: $(VENV)/.examples build
+	test -e $(CHAT_MODEL) || $(BIN)/python examples/to_gguf.py $(CHAT_MODEL)
+	$(BIN)/tilework chat $(CHAT_MODEL) $(ARGS)
 
 test: $(VENV)/.test build
 	$(PYTEST) -m 'not (opencl or gles or networks)' $(ARGS)

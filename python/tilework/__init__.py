@@ -1,6 +1,6 @@
 """Tilework runs trained neural networks fast, from Python."""
 
-from tilework import ops
+from tilework import ops, text
 from tilework.errors import (
     DeviceError,
     InputError,
@@ -41,4 +41,5 @@ __all__ = [
     "compile",
     "from_onnx",
     "ops",
+    "text",
 ]

@@ -15,7 +15,16 @@ import numpy as np
 
 from tilework.cli import results
 from tilework.cli.arrays import member_names, named_file, read_inputs
-from tilework.cli.options import Commands, add_command, add_json, add_sizes, dynamic_sizes, positive
+from tilework.cli.options import (
+    Commands,
+    add_command,
+    add_json,
+    add_mode,
+    add_sizes,
+    dynamic_sizes,
+    mode,
+    positive,
+)
 from tilework.errors import InputError, concerning, printable
 from tilework.graph.builder import core_of
 from tilework.graph.dims import Sizes
@@ -75,24 +84,13 @@ def _add_model(parser: argparse.ArgumentParser, inputs: str | None) -> None:
             "a .npz file of inputs by name, INPUT.npy, INPUT=FILE.npy, or other .npy files in turn"
         )
         parser.add_argument("inputs", nargs=inputs, help=about)
-    parser.add_argument("--target", default="cpu", help="cpu (the default), opencl or opencl:N")
-    parser.add_argument("--fast-math", action="store_true", help="let products round to BF16")
-    parser.add_argument(
-        "--precision", choices=["float32", "float16"], help="how tensors are stored"
-    )
-    parser.add_argument("--threads", type=positive, metavar="N", help="default: all usable cores")
-
-
-def _mode(options: argparse.Namespace) -> dict[str, Any]:
-    return {
-        name: getattr(options, name) for name in ("target", "fast_math", "precision", "threads")
-    }
+    add_mode(parser)
 
 
 def _run(options: argparse.Namespace) -> None:
     if options.output.suffix.lower() == ".npy":
         raise InputError(f"expected the name of a .npz archive for -o, got {str(options.output)!r}")
-    model = compile(options.model, **_mode(options))
+    model = compile(options.model, **mode(options))
     members = member_names(model.outputs)
     inputs = read_inputs(options.inputs, model.inputs, optional_inputs_of(model))
     outputs = {members[name]: array for name, array in model.run(inputs).items()}
@@ -103,7 +101,7 @@ def _run(options: argparse.Namespace) -> None:
 
 def _bench(options: argparse.Namespace) -> None:
     start = time.perf_counter()
-    model = compile(options.model, **_mode(options))
+    model = compile(options.model, **mode(options))
     compile_seconds = time.perf_counter() - start
     if options.inputs and options.size:
         raise InputError("expected either input files or --size, which is for random inputs")
@@ -125,7 +123,7 @@ def _bench(options: argparse.Namespace) -> None:
         results.write(options.trace, results.as_trace(profile), results.is_our_trace, ())
 
     if options.json:
-        report = _mode(options) | {
+        report = mode(options) | {
             "inputs": {name: array.shape for name, array in inputs.items()},
             "runs": len(seconds),
             "median_ms": median,
@@ -151,15 +149,15 @@ def _explain(options: argparse.Namespace) -> None:
     if options.dot:
         print(from_onnx(options.model).to_dot())
         return
-    steps = compile(options.model, **_mode(options)).explain()
+    steps = compile(options.model, **mode(options)).explain()
     print(json.dumps([*map(asdict, steps)]) if options.json else steps)
 
 
 def _check(options: argparse.Namespace) -> None:
     graph = from_onnx(options.model)
-    mode: dict[str, Any] = _mode(options) | {"fast_math": options.fast_math or None}
+    tried: dict[str, Any] = mode(options) | {"fast_math": options.fast_math or None}
     report = check(
-        graph, read_inputs(options.inputs, graph.inputs, core_of(graph).optional_inputs), **mode
+        graph, read_inputs(options.inputs, graph.inputs, core_of(graph).optional_inputs), **tried
     )
     if not options.json:
         print(report)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import re
 from collections.abc import Callable, Iterable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from tilework.errors import InputError, expected_one_of
 from tilework.graph.tensor import TensorInfo
@@ -24,6 +24,22 @@ def add_command(
 
 def add_json(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON instead")
+
+
+def add_mode(parser: argparse.ArgumentParser) -> None:
+    """The options of `compile`."""
+    parser.add_argument("--target", default="cpu", help="cpu (the default), opencl or opencl:N")
+    parser.add_argument("--fast-math", action="store_true", help="let products round to BF16")
+    parser.add_argument(
+        "--precision", choices=["float32", "float16"], help="how tensors are stored"
+    )
+    parser.add_argument("--threads", type=positive, metavar="N", help="default: all usable cores")
+
+
+def mode(options: argparse.Namespace) -> dict[str, Any]:
+    return {
+        name: getattr(options, name) for name in ("target", "fast_math", "precision", "threads")
+    }
 
 
 def add_sizes(parser: argparse.ArgumentParser) -> None:
