@@ -40,13 +40,18 @@ USES = """
             raise AssertionError(kind)
 """
 EARLY = """
-    from onnxruntime import InferenceSession
+    from onnxruntime import InferenceSession, OrtValue, RunOptions, SessionOptions
     old = InferenceSession(PATH)
     class Early(InferenceSession): ...
 """
 AFTER_EARLY = """
     assert InferenceSession is tilework.ort.InferenceSession
-    assert old.run(None, {"x": np.float32([1, -2])})[0].tolist() == [-1, 2]
+    assert old.run(None, {"x": np.float32([1, -2])}, RunOptions())[0].tolist() == [-1, 2]
+    w = OrtValue.ortvalue_from_numpy(np.float32([3, 4]))
+    assert Early(PATH, SessionOptions()).run(None, {"x": w.numpy()})[0].tolist() == [-3, -4]
+    assert session.run(None, {"x": w}, RunOptions())[0].tolist() == [-3, -4]
+    import pickle
+    assert pickle.loads(pickle.dumps(session)).run(None, {"x": [1, 2]})[0].tolist() == [-1, -2]
 """
 
 

@@ -172,6 +172,27 @@ def test_a_subclass(source, tmp_path):
     np.testing.assert_array_equal(session.run(FEED), -FEED["x"])
 
 
+@pytest.mark.parametrize("size", [2, 5000])
+@pytest.mark.parametrize("external", [False, True])
+def test_weights_in_their_options_are_not_ignored(external, size):
+    w = np.ones(size, np.float32)
+    source = model_from("g (float x) => (float[] y) { y = Add(x, w) }", w=w).SerializeToString()
+    options, value = onnxruntime.SessionOptions(), onnxruntime.OrtValue.ortvalue_from_numpy(2 * w)
+    for _ in range(2):
+        ort.InferenceSession(source, options)
+    if external:
+        options.add_external_initializers(["w"], [value])
+    else:
+        options.add_initializer("w", value)
+    with pytest.raises(ort.NotImplemented, match="weights 'w'"):
+        ort.InferenceSession(source, options)
+
+
+def test_their_run_options_could_hide_an_adapter(sessions):
+    with pytest.raises(ort.NotImplemented, match="install"):
+        sessions[ort].run(None, FEED, onnxruntime.RunOptions())
+
+
 def test_pickling(sessions):
     [z] = pickle.loads(pickle.dumps(sessions[ort])).run(["z"], FEED)
     np.testing.assert_array_equal(z, -FEED["x"])

@@ -42,6 +42,7 @@ class Description(NamedTuple):
     optional_inputs: list[NodeArg]
     outputs: list[NodeArg]
     metadata: ModelMetadata
+    weights: set[str]  # The initializers' names.
 
 
 def describe(source: OnnxSource, model: Model) -> Description:
@@ -56,7 +57,9 @@ def describe(source: OnnxSource, model: Model) -> Description:
             if x.name in names
         ]
 
-    names = {dim.dim_param for x in _declarations(graph) for dim in x.type.tensor_type.shape.dim}
+    graphs = list(_with_subgraphs(graph))
+    declared = (x for g in graphs for x in (*g.input, *g.output, *g.value_info))
+    names = {dim.dim_param for x in declared for dim in x.type.tensor_type.shape.dim}
     inferred = {y.name: _shape(y) for y in _inferred_outputs(parts)}
     outputs = [
         NodeArg(
@@ -69,7 +72,9 @@ def describe(source: OnnxSource, model: Model) -> Description:
     texts = file.producer_name, graph.name, file.domain, file.doc_string, graph.doc_string
     version = file.model_version if file.HasField("model_version") else 2**63 - 1
     metadata = ModelMetadata(*texts, version, dict(model.metadata))
-    return Description(inputs(model.inputs), inputs(optional_inputs_of(model)), outputs, metadata)
+    weights = {*parts.weights, *(x.name for g in graphs for x in g.initializer)}
+    optional = inputs(optional_inputs_of(model))
+    return Description(inputs(model.inputs), optional, outputs, metadata, weights)
 
 
 def type_name(dtype: DType) -> str:
@@ -80,10 +85,10 @@ def _type_of_code(code: int) -> str:
     return f"tensor({onnx.TensorProto.DataType.Name(code).lower()})"
 
 
-def _declarations(graph: onnx.GraphProto) -> Iterable[onnx.ValueInfoProto]:
-    yield from (*graph.input, *graph.output, *graph.value_info)
+def _with_subgraphs(graph: onnx.GraphProto) -> Iterable[onnx.GraphProto]:
+    yield graph
     for inner in (inner for node in graph.node for inner in subgraphs(node)):
-        yield from _declarations(inner)
+        yield from _with_subgraphs(inner)
 
 
 def _shape(info: onnx.ValueInfoProto) -> list[_Size] | None:

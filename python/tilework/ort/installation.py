@@ -15,7 +15,7 @@ from types import ModuleType
 
 from tilework.ort.environment import API_VERSION
 from tilework.ort.errors import NATIVE_MODULE
-from tilework.ort.options import add_refusals
+from tilework.ort.options import RunRefusals, SessionRefusals
 
 _MODULES = (
     "onnxruntime",
@@ -25,6 +25,7 @@ _MODULES = (
     NATIVE_MODULE,
 )
 _REPLACED = ("InferenceSession", "IOBinding", "get_available_providers", "get_device", "set_seed")
+_REFUSING = {"SessionOptions": SessionRefusals, "RunOptions": RunRefusals}  # These get subclasses.
 
 
 def install() -> None:
@@ -43,16 +44,19 @@ def install() -> None:
             "and stays with it; call install() before its module is imported",
             stacklevel=2,
         )
-    add_refusals(theirs.SessionOptions, theirs.RunOptions)
+    for name, refusals in _REFUSING.items():
+        options = getattr(theirs, name)
+        _rebind(name, options, type(name, (refusals, options), {"__slots__": ()}))
     for name in _REPLACED:
         _rebind(name, getattr(theirs, name), getattr(ours, name))
 
 
 def _rebind(name: str, old: object, new: object) -> None:
     """Also in the modules that have imported it. The inner ones keep what their sessions need."""
+    only_outer = name not in ("InferenceSession", *_REFUSING)
     for path, module in list(sys.modules.items()):
-        is_inner = path.startswith("onnxruntime.capi") and name != "InferenceSession"
-        if isinstance(module, ModuleType) and not is_inner:
+        is_kept = only_outer and path.startswith("onnxruntime.capi")
+        if isinstance(module, ModuleType) and not is_kept:
             names = object.__getattribute__(module, "__dict__")  # A lazy module stays unloaded.
             if names.get(name) is old:
                 names[name] = new

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import IntEnum
-from typing import NoReturn
+from typing import Any, NoReturn
+
+import numpy as np
+import onnx
 
 from tilework import _native
-from tilework.ort.errors import lacking
+from tilework.ort.errors import NATIVE_MODULE, lacking
 
 # The session's entries that change results, unless they are "0".
 _INEXACT_ENTRIES = (
@@ -17,13 +21,8 @@ _INEXACT_ENTRIES = (
     "optimization.enable_gelu_approximation",
     "session.set_denormal_as_zero",
 )
-# The methods of `SessionOptions` that change the model.
-_REFUSED_METHODS = (
-    "add_external_initializers",
-    "add_external_initializers_from_files_in_memory",
-    "add_initializer",
-    "register_custom_ops_library",
-)
+_FROM_FILES = "all operators and weights must come from the model's files"
+_OLD_OPSET = onnx.helper.make_opsetid("", 13)
 
 
 class GraphOptimizationLevel(IntEnum):
@@ -47,9 +46,24 @@ class ExecutionOrder(IntEnum):
 
 def _refusal(name: str) -> Callable[..., NoReturn]:
     def refuse(*arguments: object, **keywords: object) -> NoReturn:
-        raise lacking(name, "all operators and weights must come from the model's files")
+        raise lacking(name, _FROM_FILES)
 
     return refuse
+
+
+class SessionRefusals:
+    """The methods that change the model. `install()` puts them over ONNX Runtime's too."""
+
+    __slots__ = ()
+    add_initializer = _refusal("add_initializer")
+    add_external_initializers = _refusal("add_external_initializers")
+    add_external_initializers_from_files_in_memory = add_external_initializers
+    register_custom_ops_library = _refusal("register_custom_ops_library")
+
+
+class RunRefusals:
+    __slots__ = ()
+    add_active_adapter = _refusal("add_active_adapter")
 
 
 @dataclass(slots=True)  # As there, setting an unknown field is an error.
@@ -69,7 +83,7 @@ class _Options:
 
 
 @dataclass(slots=True)
-class SessionOptions(_Options):
+class SessionOptions(SessionRefusals, _Options):
     intra_op_num_threads: int = 0
     inter_op_num_threads: int = 0
     graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
@@ -94,7 +108,7 @@ class SessionOptions(_Options):
 
 
 @dataclass(slots=True)
-class RunOptions(_Options):
+class RunOptions(RunRefusals, _Options):
     terminate: bool = False
     only_execute_path_to_fetches: bool = False
 
@@ -102,11 +116,28 @@ class RunOptions(_Options):
     get_run_config_entry = _Options._get_entry
 
 
-def add_refusals(session_options: type, run_options: type) -> None:
-    """Also to ONNX Runtime's classes, whose objects do not tell that these were called."""
-    for name in _REFUSED_METHODS:
-        setattr(session_options, name, _refusal(name))
-    setattr(run_options, "add_active_adapter", _refusal("add_active_adapter"))  # noqa: B010
+def as_ours(options: object) -> SessionOptions:
+    """ONNX Runtime's own cannot be pickled."""
+    if isinstance(options, SessionOptions):
+        return options
+    names = [each.name for each in fields(SessionOptions) if each.init]
+    return SessionOptions(**{name: getattr(options, name) for name in names})
+
+
+def require_no_weights(options: Any, names: Iterable[str]) -> None:
+    """Of ONNX Runtime's own, made without `install()`. They do not list their weights, but refuse a
+    name twice, which is tried on a copy. Only a session makes one."""
+    native = sys.modules[NATIVE_MODULE]
+    empty = onnx.helper.make_model(onnx.GraphProto(), ir_version=7, opset_imports=[_OLD_OPSET])
+    holder = native.InferenceSession(options, empty.SerializeToString(), False, False)
+    copy = holder.session_options
+    value = sys.modules["onnxruntime"].OrtValue.ortvalue_from_numpy(np.zeros(1))
+    for name in names:
+        try:
+            copy.add_initializer(name, value)
+            copy.add_external_initializers([name], [value])
+        except RuntimeError as error:
+            raise lacking(f"way of replacing the weights {name!r}", _FROM_FILES) from error
 
 
 def require_supported(options: SessionOptions) -> None:
@@ -121,6 +152,3 @@ def require_supported(options: SessionOptions) -> None:
 def threads_in(options: SessionOptions) -> int | None:
     count = options.intra_op_num_threads
     return min(count, _native.MAX_THREADS) if count > 0 else None
-
-
-add_refusals(SessionOptions, RunOptions)

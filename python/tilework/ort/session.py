@@ -14,7 +14,16 @@ from tilework.ort.binding import IOBinding, OrtValue
 from tilework.ort.description import ModelMetadata, NodeArg, describe
 from tilework.ort.environment import CPU_PROVIDER
 from tilework.ort.errors import Fail, InvalidArgument, MissingInput, error_of, lacking, translated
-from tilework.ort.options import RunOptions, SessionOptions, require_supported, threads_in
+from tilework.ort.options import (
+    RunOptions,
+    RunRefusals,
+    SessionOptions,
+    SessionRefusals,
+    as_ours,
+    require_no_weights,
+    require_supported,
+    threads_in,
+)
 from tilework.runtime.compiler import compile
 
 
@@ -34,15 +43,21 @@ class InferenceSession:
         # Packages read these three.
         self._model_path = None if isinstance(path_or_bytes, bytes) else os.fspath(path_or_bytes)
         self._model_bytes = path_or_bytes if isinstance(path_or_bytes, bytes) else None
-        self._sess_options = sess_options or SessionOptions()
-        require_supported(self._sess_options)
+        options: Any = sess_options or SessionOptions()
+        self._sess_options: SessionOptions = options
+        require_supported(options)
         try:
             # The others are mangled, since subclasses have names of their own.
-            self.__model = compile(path_or_bytes, threads=threads_in(self._sess_options))
+            self.__model = compile(path_or_bytes, threads=threads_in(options))
             self.__description = describe(path_or_bytes, self.__model)
         except TileworkError as error:
             raise translated(error) from error
+        if not isinstance(options, SessionRefusals):
+            require_no_weights(options, self.__description.weights)
         self.__dtypes = {name: info.dtype for name, info in self.__model.inputs.items()}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_sess_options": as_ours(self._sess_options)}
 
     def run(
         self,
@@ -51,8 +66,8 @@ class InferenceSession:
         run_options: RunOptions | None = None,
     ) -> list[Array]:
         feed = self.__checked(input_feed)
-        if run_options is not None and run_options.terminate:
-            raise error_of(Fail, "the run was terminated by its RunOptions")
+        if run_options is not None:
+            self.__check_options(run_options)
         try:
             results = self.__model.run(feed)
         except TileworkError as error:
@@ -119,6 +134,13 @@ class InferenceSession:
         if self._sess_options.enable_profiling:
             raise lacking("profile files", "use `tilework.compile(path).profile(inputs)`")
         return ""
+
+    def __check_options(self, options: Any) -> None:
+        if options.terminate:
+            raise error_of(Fail, "the run was terminated by its RunOptions")
+        if self.__description.optional_inputs and not isinstance(options, RunRefusals):
+            # They would not tell of an adapter, which feeds those inputs.
+            raise lacking("RunOptions for this model", "make them after tilework.ort.install()")
 
     def __checked(self, feed: Mapping[str, Any]) -> Mapping[str, Any]:
         """ONNX Runtime converts lists but never arrays, and takes None for an input's default."""
