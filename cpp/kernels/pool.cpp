@@ -1,4 +1,5 @@
 // Max and average pooling of channels-last images and volumes.
+#include "kernels/mean.h"
 #include "kernels/rows.h"
 #include "kernels/vector_kernels.h"
 
@@ -15,35 +16,55 @@ template <class T> struct Patch {
   Index row_stride;
   Index column_stride;
   Decoder<T> decode;
+
+  template <class Visit> TW_INLINE void for_each_tap(Visit visit) const {
+    for (Index slice = 0; slice < slices; ++slice) {
+      for (Index row = 0; row < rows; ++row) {
+        const T* pixel = first + slice * slice_stride + row * row_stride;
+        for (Index column = 0; column < columns; ++column, pixel += column_stride) {
+          visit(pixel);
+        }
+      }
+    }
+  }
 };
 
 // Pools `count` channels, which fill at least V - 1 vectors.
 template <bool Maximum, int V, class T>
-TW_INLINE void pool_channels(const Patch<T>& patch, Index channel, Index count, float scale,
+TW_INLINE void pool_channels(const Patch<T>& patch, Index channel, Index count, Index terms,
                              const Destination& to) {
   Vec pooled[V];
   TW_UNROLL
   for (int v = 0; v < V; ++v) {
     pooled[v] = splat(Maximum ? -kInfinity : 0.0F);
   }
-  for (Index slice = 0; slice < patch.slices; ++slice) {
-    for (Index row = 0; row < patch.rows; ++row) {
-      const T* from = patch.first + slice * patch.slice_stride + row * patch.row_stride + channel;
-      for (Index column = 0; column < patch.columns; ++column, from += patch.column_stride) {
-        TW_UNROLL
-        for (int v = 0; v < V; ++v) {
-          const Vec x = patch.decode(load(from + v * kLanes, count - v * kLanes));
-          pooled[v] = Maximum ? maximum(pooled[v], x) : pooled[v] + x;
-        }
-      }
+  const auto read = [&](const T* pixel, int v) TW_INLINE_LAMBDA {
+    return patch.decode(load(pixel + channel + v * kLanes, count - v * kLanes));
+  };
+  patch.for_each_tap([&](const T* pixel) TW_INLINE_LAMBDA {
+    TW_UNROLL
+    for (int v = 0; v < V; ++v) {
+      pooled[v] = Maximum ? maximum(pooled[v], read(pixel, v)) : pooled[v] + read(pixel, v);
+    }
+  });
+  if constexpr (!Maximum) {
+    const float scale = 1.0F / static_cast<float>(terms);
+    TW_UNROLL
+    for (int v = 0; v < V; ++v) {
+      pooled[v] = without_overflow<T>(pooled[v] * scale, terms, [&](float factor) TW_INLINE_LAMBDA {
+        Vec sum{};
+        patch.for_each_tap([&](const T* pixel)
+                               TW_INLINE_LAMBDA { sum += read(pixel, v) * factor; });
+        return sum;
+      });
     }
   }
   with_storage(to.type, [&]<class To>(To) TW_INLINE_LAMBDA {
     const Encoder<To> encode(to);
     TW_UNROLL
     for (int v = 0; v < V; ++v) {
-      store(static_cast<To*>(to.data) + channel + v * kLanes,
-            encode(Maximum ? pooled[v] : pooled[v] * scale), count - v * kLanes);
+      store(static_cast<To*>(to.data) + channel + v * kLanes, encode(pooled[v]),
+            count - v * kLanes);
     }
   });
 }
@@ -71,18 +92,18 @@ void pool_as(PoolKind kind, const Windows windows, Range pixels, const Destinati
                          y.dilation * x.input * source.row_stride,
                          x.dilation * source.row_stride,
                          Decoder<T>(source)};
-    const Index terms = kind == PoolKind::average_with_padding
-                            ? taps_with_padding(z, at.image % z.output) *
-                                  taps_with_padding(y, at.row) * taps_with_padding(x, at.column)
-                            : patch.slices * patch.rows * patch.columns;
-    const float scale = 1.0F / static_cast<float>(greater(terms, 1));
+    const Index counted = kind == PoolKind::average_with_padding
+                              ? taps_with_padding(z, at.image % z.output) *
+                                    taps_with_padding(y, at.row) * taps_with_padding(x, at.column)
+                              : patch.slices * patch.rows * patch.columns;
+    const Index terms = greater(counted, 1);
     const Destination pixel = offset(to, p, 0);
     Index channel = 0;
     for (; channel + kVectors * kLanes <= channels; channel += kVectors * kLanes) {
-      pool_channels<Maximum, kVectors>(patch, channel, kVectors * kLanes, scale, pixel);
+      pool_channels<Maximum, kVectors>(patch, channel, kVectors * kLanes, terms, pixel);
     }
     for (; channel < channels; channel += kLanes) {
-      pool_channels<Maximum, 1>(patch, channel, channels - channel, scale, pixel);
+      pool_channels<Maximum, 1>(patch, channel, channels - channel, terms, pixel);
     }
   }
 }

@@ -1,5 +1,6 @@
 // Reductions, softmax and normalisation.
 #include "kernels/epilogue.h"
+#include "kernels/mean.h"
 #include "kernels/rows.h"
 #include "kernels/vector_kernels.h"
 #include "simd/math.h"
@@ -85,8 +86,14 @@ template <class Body> TW_INLINE void with_reduction(ReduceKind kind, DType type,
   });
 }
 
-void store_result(ReduceKind kind, Vec x, Index terms, const Destination& to, Index count) {
-  const Vec result = kind == ReduceKind::mean ? x / static_cast<float>(terms) : x;
+template <class T, class ScaledSum>
+TW_INLINE Vec finished(ReduceKind kind, Vec total, Index terms, ScaledSum scaled_sum) {
+  return kind == ReduceKind::mean
+             ? without_overflow<T>(total / static_cast<float>(terms), terms, scaled_sum)
+             : total;
+}
+
+void store_result(Vec result, const Destination& to, Index count) {
   write_vectors(to, 1, lesser(count, kLanes), [=](Index, Index) { return result; });
 }
 
@@ -97,9 +104,12 @@ void reduce_rows(ReduceKind kind, const Source& x, const Destination& to, Index 
     const Decoder<T> decode(x);
     for (Index r = 0; r < rows; ++r) {
       const T* row = static_cast<const T*>(x.data) + r * x.row_stride;
-      const Vec total =
-          fold_row<Combine>(cols, [=](Index i, Index n) { return decode(load(row + i, n)); });
-      store_result(kind, total, cols, offset(to, 0, r), 1);
+      const auto values = [=](Index i, Index n) { return decode(load(row + i, n)); };
+      const auto scaled_sum = [=](float factor) {
+        return fold_row<Sum>(cols, [=](Index i, Index n) { return values(i, n) * factor; });
+      };
+      const Vec total = fold_row<Combine>(cols, values);
+      store_result(finished<T>(kind, total, cols, scaled_sum), offset(to, 0, r), 1);
     }
   });
 }
@@ -108,6 +118,16 @@ void reduce_columns(ReduceKind kind, const Source& x, const Destination& to, Ind
                     Index cols) {
   with_reduction(kind, x.type, [&]<class Combine, class T>(Combine, T) {
     const Decoder<T> decode(x);
+    const auto values_at = [&](Index col) {
+      return [decode, top = static_cast<const T*>(x.data) + col, stride = x.row_stride,
+              n = cols - col](Index r) { return decode(load(top + r * stride, n)); };
+    };
+    const auto finish = [&](Vec total, Index col) {
+      const auto scaled_sum = [rows, values = values_at(col)](float factor) {
+        return fold<Sum>({0, rows}, [=](Index r) { return values(r) * factor; });
+      };
+      store_result(finished<T>(kind, total, rows, scaled_sum), offset(to, 0, col), cols - col);
+    };
     Index col = 0;
     // Each pass down a tall matrix brings whole cache lines from memory, and should use them up.
     for (; col + 2 * kLanes <= cols; col += 2 * kLanes) {
@@ -116,16 +136,11 @@ void reduce_columns(ReduceKind kind, const Source& x, const Destination& to, Ind
         const T* from = top + r * stride;
         return Lockstep<2>{{decode(load(from)), decode(load(from + kLanes))}};
       });
-      store_result(kind, totals.vectors[0], rows, offset(to, 0, col), kLanes);
-      store_result(kind, totals.vectors[1], rows, offset(to, 0, col + kLanes), kLanes);
+      finish(totals.vectors[0], col);
+      finish(totals.vectors[1], col + kLanes);
     }
     for (; col < cols; col += kLanes) {
-      const T* top = static_cast<const T*>(x.data) + col;
-      const Vec total =
-          fold<Combine>({0, rows}, [decode, top, stride = x.row_stride, n = cols - col](Index r) {
-            return decode(load(top + r * stride, n));
-          });
-      store_result(kind, total, rows, offset(to, 0, col), cols - col);
+      finish(fold<Combine>({0, rows}, values_at(col)), col);
     }
   });
 }

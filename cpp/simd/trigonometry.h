@@ -1,6 +1,7 @@
 // Sine, cosine and arctangent on vectors.
 #pragma once
 
+#include "simd/any_lane.h"
 #include "simd/math.h"
 
 namespace tilework::TW_ISA {
@@ -13,18 +14,6 @@ namespace tilework::TW_ISA {
     lane = cosine ? __builtin_cosf(lane) : __builtin_sinf(lane);
   }
   return load(lanes);
-}
-
-// Whether some lane of a comparison holds.
-template <class Mask> TW_INLINE bool any_lane(Mask mask) {
-  std::uint64_t words[ceil_div(sizeof mask, 8)] = {};
-  __builtin_memcpy(words, &mask, sizeof mask);
-  std::uint64_t any = 0;
-  TW_UNROLL
-  for (const std::uint64_t word : words) {
-    any |= word;
-  }
-  return any != 0;
 }
 
 // sin(x + Quarters * pi / 2).

@@ -60,6 +60,21 @@ def test_the_mean_of_integers_does_not_wrap(backend, row):
     assert int(got) == int(Fraction(sum(row.tolist()), len(row)))
 
 
+@pytest.mark.parametrize("shape", [(1, 37, 3, 2), (2, 3, 150, 300)])
+def test_a_mean_does_not_overflow_where_its_sum_would(isa, shape):
+    x = np.random.default_rng(0).uniform(2e38, 3e38, shape).astype(np.float32)
+    x[0, 0], x[0, 1, 0, 0], x[0, 2, :2] = np.finfo(np.float32).min, np.inf, 1
+
+    def build(g, x):
+        return g.mean(x, 3), g.mean(x, 2), g.global_avg_pool(x), g.avg_pool2d(x, (3, 2))
+
+    wide = x.astype(np.float64)
+    windows = wide.reshape(*shape[:2], shape[2] // 3, 3, shape[3] // 2, 2)
+    means = wide.mean(3), wide.mean(2), wide.mean((2, 3), keepdims=True), windows.mean((3, 5))
+    for got, expected in zip(run(build, x), means, strict=True):
+        np.testing.assert_allclose(got, expected, rtol=1e-5)
+
+
 def test_the_mean_of_flags_is_refused():
     with pytest.raises(tw.ModelError, match="cast"):
         run(lambda g, x: g.mean(x), np.ones(3, bool))
