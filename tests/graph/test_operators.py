@@ -158,6 +158,22 @@ def test_numbers_that_the_integers_cannot_hold_are_refused(g, build):
         build(g, g.input("x", (3,), "uint8"))
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "int16", "uint32"])
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda g, x: x - 100.0,
+        lambda g, x: np.ones(3) + x,
+        lambda g, x: g.mul(x, [1, 2.0, 3]),
+        lambda g, x: g.apply("power", x, np.float32(2)),
+    ],
+)
+def test_floats_do_not_wrap_as_narrow_integers(g, build, dtype):
+    with pytest.raises(tw.ModelError, match=f"{dtype} tensor.*`cast`"):
+        build(g, g.input("x", (3,), dtype))
+    assert build(g, g.input("wide", (3,), "int64")).dtype == np.int64
+
+
 @pytest.mark.parametrize(
     "build",
     [

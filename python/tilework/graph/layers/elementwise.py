@@ -10,12 +10,13 @@ from numpy.typing import DTypeLike
 from tilework.errors import ModelError
 from tilework.graph import arguments, nodes
 from tilework.graph.core import Core
-from tilework.graph.dtypes import BOOL, FLOAT16, FLOATS, tensor_dtype
+from tilework.graph.dtypes import BOOL, FLOAT16, FLOATS, INT8, is_float, real_array, tensor_dtype
 from tilework.graph.hints import NodeOptions
 from tilework.graph.layers.calls import layer
 from tilework.graph.layers.operands import along
 from tilework.graph.nodes.elementwise import ACTIVATIONS, ARITHMETIC, FUNCTIONS
 from tilework.graph.tensor import Operand, Tensor
+from tilework.graph.weights import Lazy
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -29,6 +30,19 @@ def _rounded_like(x: Operand, other: Operand) -> Operand:
     if halves and isinstance(x, (int, float)) and abs(x) <= float(np.finfo(FLOAT16).max):
         return np.array(x, FLOAT16)
     return x
+
+
+def _wrapping(*operands: Operand) -> tuple[Operand, ...]:
+    """Whoever writes `pixels - 128.0` expects floats, as from NumPy, and not bytes that wrap."""
+    tensors = [x for x in operands if isinstance(x, (Tensor, Lazy))]
+    for x in (x for x in tensors if x.dtype.kind == "u" or x.dtype in (INT8, np.int16)):
+        given = (real_array(y, ModelError) for y in operands if not isinstance(y, (Tensor, Lazy)))
+        if any(is_float(y.dtype) and y.size for y in given):
+            raise ModelError(
+                f"expected integers beside a {x.dtype} tensor, whose arithmetic wraps, got floats; "
+                "`cast` it to a float type first"
+            )
+    return operands
 
 
 @layer()
@@ -60,17 +74,17 @@ def prelu(core: Core, x: Operand, slope: Operand, **options: Unpack[NodeOptions]
 
 @layer()
 def add(core: Core, a: Operand, b: Operand, **options: Unpack[NodeOptions]) -> Tensor:
-    return core.add_op(nodes.Binary("add"), [a, b], options)
+    return core.add_op(nodes.Binary("add"), _wrapping(a, b), options)
 
 
 @layer()
 def sub(core: Core, a: Operand, b: Operand, **options: Unpack[NodeOptions]) -> Tensor:
-    return core.add_op(nodes.Binary("subtract"), [a, b], options)
+    return core.add_op(nodes.Binary("subtract"), _wrapping(a, b), options)
 
 
 @layer()
 def mul(core: Core, a: Operand, b: Operand, **options: Unpack[NodeOptions]) -> Tensor:
-    return core.add_op(nodes.Binary("multiply"), [a, b], options)
+    return core.add_op(nodes.Binary("multiply"), _wrapping(a, b), options)
 
 
 @layer()
@@ -101,6 +115,8 @@ def apply(core: Core, function: str, *operands: Operand, **options: Unpack[NodeO
         operands = _condition(core, operands[0]), *operands[1:]
     if name in ("equal", "not_equal", "less", "less_equal"):
         operands = _rounded_like(*operands), _rounded_like(*operands[::-1])
+    if name in ("add", "subtract", "multiply", "power"):
+        operands = _wrapping(*operands)
     op: nodes.Op = nodes.Binary(name) if name in ARITHMETIC else nodes.Map(name)
     if name in ACTIVATIONS and core.operand(operands[0]).dtype in FLOATS:
         op = nodes.Activation.read(name)
