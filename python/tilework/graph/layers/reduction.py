@@ -30,9 +30,8 @@ def max_pool2d(
     **options: Unpack[NodeOptions],
 ) -> Tensor:
     """The stride is the kernel's size unless given."""
-    stride = kernel_size if stride is None else stride
-    window = nodes.Window.read(kernel_size, stride, padding, dilation, ceil_mode)
-    return core.add_op(nodes.Pool("maximum", window), [x], options)
+    op = _pool("maximum", 2, kernel_size, stride, padding, dilation, ceil_mode)
+    return core.add_op(op, [x], options)
 
 
 @layer(keeps_range=True)
@@ -48,9 +47,8 @@ def avg_pool2d(
     **options: Unpack[NodeOptions],
 ) -> Tensor:
     """The defaults are PyTorch's: the stride is the kernel's size, and padding counts."""
-    stride = kernel_size if stride is None else stride
-    window = nodes.Window.read(kernel_size, stride, padding, dilation, ceil_mode)
-    return core.add_op(_average(window, count_include_pad), [x], options)
+    op = _pool(_average(count_include_pad), 2, kernel_size, stride, padding, dilation, ceil_mode)
+    return core.add_op(op, [x], options)
 
 
 @layer(keeps_range=True)
@@ -65,9 +63,8 @@ def max_pool3d(
     **options: Unpack[NodeOptions],
 ) -> Tensor:
     """As `max_pool2d`, for NCDHW volumes."""
-    stride = kernel_size if stride is None else stride
-    window = nodes.Window.read(kernel_size, stride, padding, dilation, ceil_mode, rank=3)
-    return core.add_op(nodes.Pool("maximum", window), [x], options)
+    op = _pool("maximum", 3, kernel_size, stride, padding, dilation, ceil_mode)
+    return core.add_op(op, [x], options)
 
 
 @layer(keeps_range=True)
@@ -83,9 +80,8 @@ def avg_pool3d(
     **options: Unpack[NodeOptions],
 ) -> Tensor:
     """As `avg_pool2d`, for NCDHW volumes."""
-    stride = kernel_size if stride is None else stride
-    window = nodes.Window.read(kernel_size, stride, padding, dilation, ceil_mode, rank=3)
-    return core.add_op(_average(window, count_include_pad), [x], options)
+    op = _pool(_average(count_include_pad), 3, kernel_size, stride, padding, dilation, ceil_mode)
+    return core.add_op(op, [x], options)
 
 
 @layer(keeps_range=True)
@@ -141,9 +137,23 @@ def cumsum(core: Core, x: Operand, axis: int, **options: Unpack[NodeOptions]) ->
     )
 
 
-def _average(window: nodes.Window, count_include_pad: bool) -> nodes.Pool:
+def _pool(
+    function: str,
+    rank: int,
+    kernel: object,
+    stride: object,
+    padding: object,
+    dilation: object,
+    ceil_mode: object,
+) -> nodes.Pool:
+    stride = kernel if stride is None else stride
+    window = nodes.Window.read(kernel, stride, padding, dilation, ceil_mode, rank)
+    return nodes.Pool(function, window)
+
+
+def _average(count_include_pad: bool) -> str:
     counts = arguments.flag(count_include_pad, "count_include_pad")
-    return nodes.Pool("average_with_padding" if counts else "average", window)
+    return "average_with_padding" if counts else "average"
 
 
 def _global_pool(core: Core, function: str, x: Operand, options: NodeOptions) -> Tensor:
