@@ -96,6 +96,8 @@ def test_a_cache_wraps_round_only_if_it_is_circular():
     assert got.squeeze().tolist() == [[0, 1, 2, 0], [4, 0, 0, 3]]
     with pytest.raises(tw.InputError, match="index 4"):
         run("TensorScatter", *arrays)
+    with pytest.raises(tw.InputError, match="index"):
+        run("TensorScatter", *arrays[:2], np.array([-1, 0]))
 
 
 @pytest.mark.parametrize("order", [0, 1, 6])

@@ -118,11 +118,13 @@ def _tensor_scatter(call: Call) -> Tensor:
         raise ModelError(
             f"expected sequences along axis {axis} of {cache.shape} and {update.shape}"
         )
-    positions = arange(core, update.shape[axis])
+    positions, length = arange(core, update.shape[axis]), arange(core, 1, cache.shape[axis])
     if call.has(2):
         positions = positions + _for_each_batch(call, 2, cache.shape[0])
     if mode == "circular":
-        positions = call.graph.apply("remainder", positions, arange(core, 1, cache.shape[axis]))
+        positions = call.graph.apply("remainder", positions, length)
+    else:  # A negative one is out of range too.
+        positions = call.graph.where(positions < 0, positions - length, positions)
     positions = call.graph.expand(positions, (cache.shape[0], update.shape[axis]))
     op = nodes.Scatter(_positions_in_batches(call, 0, axis), "copy")
     return core.add_op(op, [cache, positions, update])
