@@ -256,6 +256,16 @@ def test_rows_of_different_shapes_are_refused():
         model(2, True, x(2, 8))
 
 
+def test_a_rank_that_changes_from_trip_to_trip_is_named():
+    text = f"""early = Less(i, one) next = Neg(h) row = ReduceSum<keepdims = 0>(q) {ALWAYS}
+        q = If<then_branch = t () => (float[] a) {{ a = Unsqueeze(x, first) }},
+               else_branch = e () => (float[] b) {{ b = Neg(x) }}>(early)"""
+    model, given = tw.compile(loop(text)), x(2, 8)
+    np.testing.assert_allclose(model(1, True, given)[1], [given.sum()], 1e-5)
+    with pytest.raises(tw.InputError, match="changes from trip to trip"):
+        model(2, True, given)
+
+
 def test_an_inner_name_hides_an_outer_one():
     source = network(
         "(float[2] x, float[2] z) => (float[] y)",
@@ -337,6 +347,31 @@ def test_only_even_items_join_along_another_axis(how):
     model = agree(collecting(UNEVEN, after), (3, x(1, 8)))
     with pytest.raises(tw.InputError, match="differ in size only"):
         model(3, x(2, 8))
+
+
+@pytest.mark.parametrize("how", ["axis = 1", "axis = 0, new_axis = 1"])
+def test_items_are_even_once_the_odd_one_is_erased(how):
+    source = network(
+        "(float[A, 8] x, float[B, 8] z, int64 i) => (float[] y)",
+        f"s = SequenceConstruct(x, z, x) t = SequenceErase(s, i) y = ConcatFromSequence<{how}>(t)",
+    )
+    agree(source, (x(1, 8), x(3, 8), 1), (x(3, 8), x(1, 8), -2), (x(2, 8), x(2, 8), 0))
+
+
+def test_an_empty_sequence_takes_an_item_at_a_computed_position():
+    source = network(
+        "(float[N, 8] x, int64 i) => (float[] y)",
+        "s = SequenceEmpty() t = SequenceInsert(s, x, i) y = SequenceAt(t, zero)",
+    )
+    model = agree(source, (x(2, 8), 0))
+    with pytest.raises(tw.InputError, match="position"):
+        model(x(2, 8), 1)
+
+
+def test_a_sequence_has_one_dtype():
+    text = "s = SequenceConstruct(x, first) y = SequenceAt(s, one)"
+    with pytest.raises(tw.ModelError, match="float32 and int64"):
+        tw.compile(network("(float[2] x) => (float[] y)", text))
 
 
 def test_appending_stays_out_of_python():

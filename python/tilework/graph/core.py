@@ -204,6 +204,13 @@ class Core:
         self._push(node)
         return node
 
+    def append_copy(self, node: NodeDef, op: Op, inputs: Sequence[Tensor]) -> dict[Tensor, Tensor]:
+        """Of another graph's node, with an operation in this one's sizes. Maps its outputs."""
+        name, names = self.free_name(node.name, self.nodes), [y.name for y in node.outputs]
+        inherited = node.inherited.over(self.scope)
+        copy = self.append(name, op, inputs, node.explicit, inherited, names, node.bodies)
+        return dict(zip(node.outputs, copy.outputs, strict=True))
+
     def ancestors(self, tensor: Tensor) -> list[NodeDef]:
         """The nodes that it is computed by, in their order."""
         needed, found = {tensor}, []

@@ -40,16 +40,8 @@ def _copy_in(core: Core, other: Core, inputs: Mapping[str, Tensor]) -> dict[str,
         with concerning(f"{node.op.kind} {node.name!r}"):
             for size in node.op.new_sizes:
                 sizes[str(size)] = core.new_size(str(size), not never_negative(size))
-            added = core.append(
-                core.free_name(node.name, core.nodes),
-                node.op.with_sizes(sizes),
-                [copies[tensor] for tensor in node.inputs],
-                node.explicit,
-                node.inherited.over(core.scope),
-                [tensor.name for tensor in node.outputs],
-                node.bodies,
-            )
-        copies.update(zip(node.outputs, added.outputs, strict=True))
+            operands = [copies[tensor] for tensor in node.inputs]
+            copies |= core.append_copy(node, node.op.with_sizes(sizes), operands)
     for tensor, copy in copies.items():
         set_quantization(copy, tensor.quantization)
     for condition in other.assumptions:

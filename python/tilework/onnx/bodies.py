@@ -7,10 +7,11 @@ from dataclasses import replace
 
 import onnx
 
-from tilework.errors import ModelError, UnsupportedError
+from tilework.errors import ModelError
 from tilework.graph import nodes
 from tilework.graph.arguments import MAX_RANK
 from tilework.graph.builder import Graph, core_of
+from tilework.graph.checks import Condition
 from tilework.graph.core import Core
 from tilework.graph.dims import Dim, Shape, names_in, product, symbol
 from tilework.graph.dtypes import DType
@@ -29,7 +30,7 @@ class BodyBuilder:
         outer: Core,
         scope: Scope,
         graph: Graph,
-        as_tensor: Callable[[OnnxValue], Tensor],
+        as_tensor: Callable[[AnyValue], Tensor],
         inline: Callable[[Scope, onnx.GraphProto], list[AnyValue]],
         assume: Assumptions,
     ) -> None:
@@ -38,7 +39,7 @@ class BodyBuilder:
         self.captured: dict[Tensor, Tensor] = {}  # Outer tensors, and the inputs that they are.
         self.as_sizes: Mapping[Tensor, OnnxValue] = {}  # Those that it sees as outer sizes instead.
         self._outer, self._scope, self._inline, self._assume = outer, scope, inline, assume
-        self._outer_sizes = self.core.share_sizes(outer)
+        self._outer_sizes, self._steady = self.core.share_sizes(outer), scope.steady_sizes
         self._copies: dict[Tensor, Tensor] = {}
 
     def is_outer(self, size: Dim) -> bool:
@@ -50,20 +51,19 @@ class BodyBuilder:
 
     def capture(self, tensor: Tensor) -> Tensor:
         """An outer tensor, as the body sees it. Weights stay weights, and so are packed once."""
+        core, copies = self.core, self._copies
+        if tensor in copies:
+            return copies[tensor]
         if not self._outer.is_constant(tensor):
-            if tensor not in self.captured:
-                self.captured[tensor] = self.input(tensor.shape, tensor.dtype)
-            return self.captured[tensor]
-        if tensor not in self._copies and data_of(tensor) is None:
+            copies[tensor] = self.captured[tensor] = self.input(tensor.shape, tensor.dtype)
+        elif data := data_of(tensor):
+            copies[tensor] = core.register(core.operand(data), tensor.name)
+        else:
             for node in self._outer.ancestors(tensor):
-                if node.outputs[0] not in self._copies:
-                    name = self.core.free_name(node.name, self.core.nodes)
+                if node.outputs[0] not in copies:
                     inputs = list(map(self.capture, node.inputs))
-                    copy = self.core.append(name, node.op, inputs, node.explicit, node.inherited)
-                    self._copies.update(zip(node.outputs, copy.outputs, strict=True))
-        elif tensor not in self._copies and (data := data_of(tensor)):
-            self._copies[tensor] = self.core.register(self.core.operand(data), tensor.name)
-        return self._copies[tensor]
+                    copies.update(core.append_copy(node, node.op, inputs))
+        return copies[tensor]
 
     def add(
         self, subgraph: object, inputs: Sequence[AnyValue] = (), trips: Trips | None = None
@@ -76,10 +76,9 @@ class BodyBuilder:
         outer = self._scope.values
         seen = {name: self._seen(outer[name]) for name in free_names(subgraph) if name in outer}
         seen.update(zip((info.name for info in subgraph.input), inputs, strict=True))
-        steady = self._scope.steady_sizes
-        if steady is None and trips is not None:
-            steady = frozenset(self._outer_sizes)
-        scope = replace(self._scope.apart(seen), trips=trips, steady_sizes=steady)
+        if self._steady is None and trips is not None:
+            self._steady = frozenset(self._outer_sizes)
+        scope = replace(self._scope.apart(seen), trips=trips, steady_sizes=self._steady)
         with self._assume.noting_in(self.core.assumptions):
             return self._inline(scope, subgraph)
 
@@ -98,6 +97,7 @@ class BodyBuilder:
         """`inputs` are all of them, in their final order."""
         core = self.core
         core.inputs = {x.name: x for x in inputs}
+        core.assumptions = dict.fromkeys(map(self._explained, core.assumptions))
         body = core.body({nodes.Control.output_name(i): y for i, y in enumerate(outputs)})
         conditions = [*body.assumptions, *(c for node in body.nodes for c in node.conditions)]
         used = {name for x in core.tensors.values() for n in x.shape for name in names_in(n)}
@@ -111,6 +111,13 @@ class BodyBuilder:
         """The outer sizes that the finished body takes."""
         signed = self._outer_sizes
         return {name: symbol(name, signed[name]) for name in body.given if name in signed}
+
+    def _explained(self, assumption: Condition) -> Condition:
+        """No variant serves one that the trips of a run break in turn, so the user sees it."""
+        if self._steady is None or names_in(assumption.left) <= self._steady:
+            return assumption
+        why = "the graph of a loop's body depends on a size, a rank or a branch that changes"
+        return replace(assumption, message=f"{why} from trip to trip: {assumption.message}")
 
     def _seen(self, value: AnyValue | Failure) -> AnyValue | Failure:
         if isinstance(value, Listed):
@@ -126,9 +133,3 @@ class BodyBuilder:
 def _is_few_integers(x: Tensor) -> bool:
     count = product(x.shape)
     return x.dtype.kind == "i" and isinstance(count, int) and count <= 2 * MAX_RANK
-
-
-def only_tensor(body: BodyBuilder, value: AnyValue, what: str) -> Tensor:
-    if isinstance(value, (Listed, Stacked)):
-        raise UnsupportedError(f"expected a tensor for {what}, got a sequence")
-    return body.as_tensor(value)

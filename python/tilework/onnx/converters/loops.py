@@ -18,7 +18,7 @@ from tilework.graph.dtypes import BOOL, INT64
 from tilework.graph.layers.operands import as_type, read_sizes
 from tilework.graph.tensor import Tensor
 from tilework.onnx import sequences
-from tilework.onnx.bodies import BodyBuilder, only_tensor
+from tilework.onnx.bodies import BodyBuilder
 from tilework.onnx.call import Call, Table
 from tilework.onnx.known import Known, OnnxValue
 from tilework.onnx.order import reads
@@ -31,7 +31,7 @@ _TRUE = Known.of(True)
 class _Trip(NamedTuple):
     """What one trip makes."""
 
-    goes_on: OnnxValue
+    goes_on: AnyValue
     carried: Sequence[AnyValue]
     rows: Sequence[Tensor]
     items: Sequence[Tensor] = ()  # Rows that may differ in shape from trip to trip.
@@ -191,7 +191,7 @@ def _repeat(
     return last, stacks, list(map(Stacked, items, left, uneven))
 
 
-def _is_true(value: OnnxValue) -> bool:
+def _is_true(value: AnyValue) -> bool:
     return isinstance(value, Known) and not value.is_symbolic and bool(value.values.all())
 
 
@@ -260,10 +260,8 @@ def _loop(call: Call) -> Sequence[AnyValue]:
             Listed((), x.dtype) if i in growing else next(others) for i, x in enumerate(initial)
         ]
         goes_on, *made = body.add(proto, [number, _TRUE, *inputs], Trips(number, most))
-        if isinstance(goes_on, (Listed, Stacked)):
-            raise ModelError("expected a tensor for the condition, got a sequence")
         carried = [y for i, y in enumerate(made[: len(initial)]) if i not in growing]
-        rows = [only_tensor(body, y, "a stacked output") for y in made[len(initial) :]]
+        rows = list(map(body.as_tensor, made[len(initial) :]))
         lists = (made[i] for i in growing)
         return _Trip(goes_on, carried, rows, [y.items[0] for y in lists if isinstance(y, Listed)])
 
@@ -303,9 +301,7 @@ def _scan(call: Call) -> Sequence[AnyValue]:
     def trip(body: BodyBuilder, number: Tensor, values: Sequence[AnyValue]) -> _Trip:
         slices = [body.graph.gather(body.capture(x), number) for x in inputs]
         made = body.add(given.get("body"), [*values, *slices], Trips(number, length))
-        return _Trip(
-            _TRUE, made[:states], [only_tensor(body, y, "an output") for y in made[states:]]
-        )
+        return _Trip(_TRUE, made[:states], list(map(body.as_tensor, made[states:])))
 
     limit = graph.reshape(sequences.size_vector(graph, [length]), ())
     last, rows, _ = _repeat(call, limit, lambda: length, None, tensors[:states], trip)

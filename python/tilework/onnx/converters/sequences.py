@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from tilework.errors import ModelError
 from tilework.graph import arguments, nodes
 from tilework.graph.checks import Checks, Condition
-from tilework.graph.dims import Dim, choose
+from tilework.graph.dims import Dim, Sizes, choose
 from tilework.graph.dtypes import FLOAT32, INT64
 from tilework.graph.layers.operands import arange, read_sizes
 from tilework.graph.tensor import Tensor
@@ -24,6 +25,7 @@ from tilework.onnx.sequences import (
     shapes_of,
     size_vector,
     stacked,
+    without_items,
 )
 from tilework.onnx.tensors import element_type
 
@@ -51,7 +53,10 @@ def _empty(call: Call) -> Listed:
 
 
 def _construct(call: Call) -> Listed:
-    return Listed(tuple(call.tensors()), call.operand().dtype)
+    items = tuple(call.tensors())
+    if len(dtypes := sorted({x.dtype.name for x in items})) != 1:
+        raise ModelError(f"expected items of one dtype, got {' and '.join(dtypes)}")
+    return Listed(items, items[0].dtype)
 
 
 def _at(call: Call) -> Tensor:
@@ -62,11 +67,16 @@ def _at(call: Call) -> Tensor:
     item = graph.gather(stack.rows, position)
     if not stack.ragged:
         return item
-    axes = sorted(stack.ragged)
-    shape = graph.gather(graph.gather(shapes_of(graph, stack), position), axes)
-    sizes = dict(zip(axes, read_sizes(call.core, shape, "item"), strict=True))
-    spans = (nodes.Span(0, sizes.get(axis, size)) for axis, size in enumerate(item.shape))
-    return call.core.add_op(nodes.Slice(tuple(spans)), [item])
+    return _unpadded(call, item, graph.gather(shapes_of(graph, stack), position), stack.ragged)
+
+
+def _unpadded(call: Call, x: Tensor, shape: Tensor, axes: Collection[int]) -> Tensor:
+    """An item or rows of items, cut along those axes of an item to the sizes in `shape`."""
+    ordered, leading = sorted(axes), x.ndim - Sizes({})[shape.shape[0]]
+    sizes = read_sizes(call.core, call.graph.gather(shape, ordered), "item")
+    cut = {leading + axis: size for axis, size in zip(ordered, sizes, strict=True)}
+    spans = (nodes.Span(0, cut.get(axis, size)) for axis, size in enumerate(x.shape))
+    return call.core.add_op(nodes.Slice(tuple(spans)), [x])
 
 
 def _spliced(
@@ -78,6 +88,8 @@ def _spliced(
     if isinstance(sequence, Listed) and isinstance(position, int):
         items = sequence.items
         return Listed((*items[:position], *new.items, *items[position + removed :]), new.dtype)
+    if isinstance(sequence, Listed) and not sequence.items and new.items:
+        sequence = without_items(graph, new.items[0].shape, new.dtype)
     stack = stacked(graph, sequence)
     if position == stack.length and not removed:
         return joined(graph, [stack, new])
@@ -157,16 +169,17 @@ def _concat(call: Call) -> Tensor:
 
 
 def _even_along(call: Call, stack: Stacked, axes: frozenset[int]) -> Tensor:
-    """Its rows, with a check that no item is padded along those axes."""
+    """Its rows without padding along those axes, where all items must have one size. It may be
+    left from an item that was erased."""
     if not axes:
         return stack.rows
-    graph = call.graph
-    padding = size_vector(graph, stack.rows.shape[1:]) - shapes_of(graph, stack)
-    total = graph.reduce(graph.gather(padding, sorted(axes), 1), "sum", (0, 1))
+    graph, shapes = call.graph, shapes_of(call.graph, stack)
+    widest = graph.maximum(graph.reduce(shapes, "maximum", 0), 0)
+    total = graph.reduce(graph.gather(widest - shapes, sorted(axes), 1), "sum", (0, 1))
     [uneven] = read_sizes(call.core, total, "padding")
+    rows = _unpadded(call, stack.rows, widest, axes)
     # The shape names that size, so that the node waits for it.
-    shape = (stack.length + uneven, *stack.rows.shape[1:])
-    node = call.core.add_node(nodes.Reshape(shape), [stack.rows])
+    node = call.core.add_node(nodes.Reshape((stack.length + uneven, *rows.shape[1:])), [rows])
     message = "expected items that differ in size only along the axis that joins them"
     node.conditions = (Condition(operator.eq, uneven, 0, message), *node.conditions)
     return node.outputs[0]
