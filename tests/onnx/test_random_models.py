@@ -151,9 +151,10 @@ class Grower:
 )
 @given(values=kinds, seed=seeds)
 def test_random_model(monkeypatch, target, skipped, values, seed):
-    kept = [rewrite for rewrite in passes.PORTABLE if rewrite.__name__ not in skipped]
-    assert len(kept) == len(passes.PORTABLE) - len(skipped)
-    monkeypatch.setattr(compiler, "PORTABLE", kept)
+    assert skipped <= {rewrite.__name__ for rewrite in passes.CANONICAL + passes.PORTABLE}
+    for part in ("CANONICAL", "PORTABLE"):
+        kept = [rewrite for rewrite in getattr(passes, part) if rewrite.__name__ not in skipped]
+        monkeypatch.setattr(compiler, part, kept)
     grower = Grower(seed, values)
     for _ in range(12):
         grower.grow()

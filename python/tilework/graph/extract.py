@@ -22,12 +22,14 @@ _NOMINAL_FOUND_SIZE = 64  # For one that depends on values.
 
 
 def extract(
-    stages: Sequence[Stage], defaults: Hints, precision: DType | None
-) -> tuple[list[Dataflow], dict[Lazy, Constant]]:
-    """A flow for each stage, and the constant that stands for each accessor in them."""
-    constants: dict[Lazy, Constant] = {}
+    stages: Sequence[Stage],
+    defaults: Hints,
+    precision: DType | None,
+    constants: dict[Lazy, Constant],
+) -> list[Dataflow]:
+    """A flow for each stage. `constants` gains the one that stands for each accessor in them."""
     nominal = nominal_values([x.shape for x in stages[0].inputs.values()])
-    return [_flow(s, defaults, precision, nominal, constants) for s in stages], constants
+    return [_flow(s, defaults, precision, nominal, constants) for s in stages]
 
 
 def _flow(

@@ -1,16 +1,19 @@
-"""Which outputs of a graph return as its inputs, and what exporters' names tell of the others."""
+"""Which outputs of a graph return as its inputs, what exporters' names tell of the others, and how
+the compiled graph takes them."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from tilework.errors import ModelError, concerning, expected_one_of
+from tilework.graph.checks import Condition
 from tilework.graph.core import Core
-from tilework.graph.dims import Dim, Sizes, names_in
-from tilework.graph.dtypes import is_float
+from tilework.graph.dims import Dim, Shape, Sizes, names_in
+from tilework.graph.dtypes import DType, is_float
 from tilework.graph.tensor import Tensor, TensorInfo
 
 # From an input's name to its output's, tried in turn.
@@ -31,6 +34,15 @@ _CONVENTIONS = (
 # Names such as "x_in" and "x_out" pair up in models that have no state.
 _STATE_LIKE = re.compile(r"past|state|cache|mem|^[hc]0?(_|$)")
 _KEYS_OR_VALUES = re.compile(r"past(?!_(conv|ssm|recurrent))")
+_OF_CROSS_ATTENTION = re.compile(r"past.*(encoder|cross)|(encoder|cross).*past")
+
+# The sizes that a context tells a flow with caches, each as the length of an empty input.
+PAST = "the past's length"
+CROSS = "the encoder's length"
+PADDED = "whether the mask is padded"
+# And those that the caches tell.
+CAPACITY = "the capacity"
+CROSS_CAPACITY = "the capacity for the encoder"
 
 
 class InputAxis(NamedTuple):
@@ -42,20 +54,22 @@ class Pair(NamedTuple):
     """One tensor of the state."""
 
     past: TensorInfo
-    present: str
+    present: str | None  # Without one, the first run is fed it, and it is kept.
     start: tuple[int | InputAxis, ...]  # The shape of the zeros that the first run gets.
-    axis: int | None  # That of the positions, if it gains some.
+    axis: int | None  # That of the positions, if it has some.
+    is_cross: bool  # Whether those are an encoder's.
 
 
 @dataclass(frozen=True)
 class State:
     pairs: tuple[Pair, ...]
-    tokens: str | None  # The input of a decoder whose first axes are (batch, new positions).
+    batch: int | InputAxis
+    count: int | InputAxis | None  # The positions that a run adds, if its inputs tell.
     # The inputs that a context can fill in.
-    mask: TensorInfo | None
-    positions: TensorInfo | None
-    cache_positions: TensorInfo | None
     branch: TensorInfo | None  # Whether there is a past.
+    mask: TensorInfo | None = None
+    positions: TensorInfo | None = None
+    cache_positions: TensorInfo | None = None
 
     @classmethod
     def read(cls, graph: Core, state: object) -> State:
@@ -64,8 +78,7 @@ class State:
             fed = {name: x for name, x in graph.inputs.items() if name not in names}
             # Beside "decoder_input_ids", the plain names are the encoder's.
             prefix = "decoder_" if "decoder_input_ids" in fed else ""
-            masks = ["decoder_attention_mask", f"{prefix}attention_mask"]
-            mask = _first(fed, masks, (2,))
+            mask = _first(fed, ["decoder_attention_mask", f"{prefix}attention_mask"], (2,))
             fillable = (
                 mask if mask and not isinstance(mask.shape[1], int) else None,
                 _first(fed, [f"{prefix}position_ids"], (1, 2)),
@@ -74,16 +87,68 @@ class State:
             branch = _first(fed, ["use_cache_branch"], (0, 1))
             for info in filter(None, (*fillable, branch)):
                 del fed[info.name]
-            pairs = tuple(_pair(graph, *both, fed) for both in names.items())
-        usual = [f"{prefix}input_ids", f"{prefix}inputs_embeds"]
-        tokens = _first(fed, usual, (2, 3)) or _first(fed, list(fed), (2, 3))
-        if tokens and any(pair.axis is not None for pair in pairs):
-            return cls(pairs, tokens.name, *fillable, branch)
-        return cls(pairs, None, None, None, None, branch)
+            if branch is None:
+                names |= dict.fromkeys(filter(_OF_CROSS_ATTENTION.search, fed))
+            axes = _Axes({name: x for name, x in fed.items() if name not in names})
+            pairs = tuple(_pair(graph, *both, axes, bool(branch)) for both in names.items())
 
-    @property
+        growing = next((p for p in pairs if p.axis is not None and not p.is_cross), None)
+        if growing is None:
+            return cls(pairs, axes.batch, None, branch)
+        if tokens := _first(fed, [f"{prefix}input_ids", f"{prefix}inputs_embeds"], (2, 3)):
+            return cls(
+                pairs, InputAxis(tokens.name, 0), InputAxis(tokens.name, 1), branch, *fillable
+            )
+        assert growing.present is not None
+        added = (
+            graph.outputs[growing.present].shape[growing.axis or 0]
+            - growing.past.shape[growing.axis or 0]
+        )
+        count = added if isinstance(added, int) else axes.named.get(added)
+        batch = growing.start[0] or 1
+        return cls(pairs, batch, count, branch, *(fillable if count else ()))
+
+    @cached_property
     def filled(self) -> list[str]:
         return [x.name for x in (self.mask, self.positions, self.cache_positions, self.branch) if x]
+
+    @cached_property
+    def given(self) -> list[str]:
+        return [pair.past.name for pair in self.pairs if pair.present is None]
+
+
+class Cache(NamedTuple):
+    """An input that holds the keys and values of one attention."""
+
+    name: str
+    pasts: tuple[str, str]
+    is_cross: bool
+    storage: DType
+    shape: Shape  # Of the bytes for each position.
+
+
+@dataclass(frozen=True)
+class Phase:
+    """How the flows for a context's first run, for its later ones or for all take the state."""
+
+    caches: tuple[Cache, ...] = ()
+    cross_length: Dim | None = None
+    notes: Mapping[str, str] = field(default_factory=dict)  # Why each other state is no cache.
+    replanned: str = ""  # Why a plan serves only one length of the past, if it does. Otherwise:
+    pads_mask: bool = False  # Whether zeros fill the mask up to the capacity.
+    numbers: Mapping[str, Dim] = field(default_factory=dict)  # Inputs that hold a size.
+    checked: Mapping[Condition, str] = field(default_factory=dict)  # By each run, and by no plan.
+
+
+class _Axes:
+    """Those of the inputs that the caller must feed."""
+
+    def __init__(self, fed: Mapping[str, Tensor]) -> None:
+        self.named: dict[Dim, InputAxis] = {}
+        for name, tensor in fed.items():
+            for axis, size in enumerate(tensor.shape):
+                self.named.setdefault(size, InputAxis(name, axis))
+        self.batch = next((InputAxis(name, 0) for name, tensor in fed.items() if tensor.ndim), 1)
 
 
 def _is_auto(state: object) -> bool:
@@ -97,8 +162,8 @@ def _first(
     return next((TensorInfo.of(fed[name], name) for name in found), None)
 
 
-def _paired_by_name(graph: Core) -> dict[str, str]:
-    names = {}
+def _paired_by_name(graph: Core) -> dict[str, str | None]:
+    names: dict[str, str | None] = {}
     for name in filter(lambda name: _STATE_LIKE.search(name.lower()), graph.inputs):
         guesses = (re.sub(old, new, name, count=1) for old, new in _CONVENTIONS)
         if present := next((x for x in guesses if x != name and x in graph.outputs), None):
@@ -111,7 +176,7 @@ def _paired_by_name(graph: Core) -> dict[str, str]:
     return names
 
 
-def _checked(graph: Core, state: object) -> dict[str, str]:
+def _checked(graph: Core, state: object) -> dict[str, str | None]:
     if not isinstance(state, Mapping) or not state:
         raise ModelError(f"expected 'auto' or a mapping from inputs to outputs, got {state!r}")
     for past, present in state.items():
@@ -124,25 +189,24 @@ def _checked(graph: Core, state: object) -> dict[str, str]:
     return dict(state)
 
 
-def _pair(graph: Core, past: str, present: str, fed: Mapping[str, Tensor]) -> Pair:
-    """A dynamic axis is as long as a fed input's of that name, or holds positions, or else is the
+def _pair(graph: Core, past: str, present: str | None, axes: _Axes, has_branch: bool) -> Pair:
+    """A dynamic axis holds positions, or is as long as a fed input's of that name, or else is the
     batch."""
-    x, y = graph.inputs[past], graph.outputs[present]
+    x = graph.inputs[past]
+    y = graph.outputs[present] if present else x
     if x.ndim != y.ndim or (x.dtype != y.dtype and not (is_float(x.dtype) and is_float(y.dtype))):
         raise ModelError(
             f"output {present!r} is {y.dtype} {y.shape}, "
             f"and cannot return as input {past!r}, which is {x.dtype} {x.shape}"
         )
-    told: dict[Dim, InputAxis] = {}
-    for name, tensor in fed.items():
-        for axis, size in enumerate(tensor.shape):
-            told.setdefault(size, InputAxis(name, axis))
-    batch = next((InputAxis(name, 0) for name, tensor in fed.items() if tensor.ndim), 1)
-
     dynamic = [axis for axis, size in enumerate(x.shape) if not isinstance(size, int)]
     growing = next((axis for axis in dynamic if _grows(x.shape[axis], y.shape[axis])), None)
     if growing is None and _KEYS_OR_VALUES.search(past) and x.ndim > 2 and x.ndim - 2 in dynamic:
         growing = x.ndim - 2
+    is_cross = x.ndim > 2 and bool(_OF_CROSS_ATTENTION.search(past))
+    if is_cross and not _grows(x.shape[-2], y.shape[-2]):
+        growing = x.ndim - 2
+        present = present if has_branch or y.shape != x.shape else None
     start: list[int | InputAxis] = []
     for axis, (size, made) in enumerate(zip(x.shape, y.shape, strict=True)):
         if isinstance(size, int):
@@ -157,8 +221,8 @@ def _pair(graph: Core, past: str, present: str, fed: Mapping[str, Tensor]) -> Pa
         elif isinstance(made, int):
             start.append(made)
         else:
-            start.append(told.get(size) or told.get(made) or batch)
-    return Pair(TensorInfo.of(x, past), present, tuple(start), growing)
+            start.append(axes.named.get(size) or axes.named.get(made) or axes.batch)
+    return Pair(TensorInfo.of(x, past), present, tuple(start), growing, is_cross)
 
 
 def _grows(past: Dim, present: Dim) -> bool:

@@ -15,6 +15,7 @@ from tilework.passes.fuse_producers import fuse_producers
 from tilework.passes.integer_products import integer_products
 from tilework.passes.layout import choose_layouts
 from tilework.passes.lower import lower
+from tilework.passes.lower_append import lower_append
 from tilework.passes.lower_quantization import lower_quantization
 from tilework.passes.lower_rotary import lower_rotary
 from tilework.passes.merge_equal import merge_equal
@@ -31,8 +32,8 @@ from tilework.passes.widen_halves import widen_constant_halves, widen_halves
 
 Pass = Callable[[Dataflow, Services], Dataflow]
 
-# What these leave suits any CPU, and is what a pickled model holds.
-PORTABLE: list[Pass] = [
+# These bring what builders and exporters write into one form, in which state can be found.
+CANONICAL: list[Pass] = [
     simplify,
     lower_rotary,
     lower,
@@ -45,6 +46,10 @@ PORTABLE: list[Pass] = [
     fold,  # Weights that stay quantised are left alone until here.
     recognize,
     merge_equal,  # After it, since a pattern's steps must have no other use.
+]
+# What these leave suits any CPU, and is what a pickled model holds.
+PORTABLE: list[Pass] = [
+    lower_append,
     channel_moments,
     fuse_padding,
     fuse_epilogues,
@@ -73,4 +78,4 @@ def run_passes(passes: Sequence[Pass], flow: Dataflow, services: Services) -> Da
     return flow
 
 
-__all__ = ["FOR_THIS_MACHINE", "PORTABLE", "Pass", "Services", "run_passes"]
+__all__ = ["CANONICAL", "FOR_THIS_MACHINE", "PORTABLE", "Pass", "Services", "run_passes"]

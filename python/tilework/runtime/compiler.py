@@ -20,14 +20,17 @@ from tilework.graph.dtypes import FLOAT16, FLOATS, Array, DType, tensor_dtype
 from tilework.graph.extract import extract
 from tilework.graph.facts import Facts
 from tilework.graph.hints import Hints
+from tilework.graph.phases import phases_of
 from tilework.graph.recipe import Recipe
 from tilework.graph.stages import stages_for
-from tilework.graph.state import State
+from tilework.graph.state import Phase, State
 from tilework.graph.tensor import Tensor, TensorInfo, data_of
+from tilework.graph.weights import Lazy
 from tilework.onnx import opened
-from tilework.passes import FOR_THIS_MACHINE, PORTABLE, Pass, Services, run_passes
+from tilework.passes import CANONICAL, FOR_THIS_MACHINE, PORTABLE, Pass, Services, run_passes
 from tilework.passes.choose import choose_kernels
 from tilework.passes.layout import choose_layouts
+from tilework.passes.state import hold_state
 from tilework.runtime.context import StatefulModel
 from tilework.runtime.driver import pipeline_of
 from tilework.runtime.kept_recipe import Form, KeptRecipe, forms_in
@@ -85,32 +88,25 @@ def compile_on(
     narrow = FLOAT16 if precision is not None and tensor_dtype(precision) == FLOAT16 else None
     backend(defaults.target or "cpu")
 
-    options = _Options(defaults, narrow, None, tuple(first_passes), tuple(last_passes))
+    passes = tuple(first_passes), tuple(last_passes)
+    options = _Options(defaults, narrow, None, *passes, state)
     with nullcontext(graph) if isinstance(graph, Graph) else opened(graph) as whole:
         source = core_of(whole)
         chosen = _chosen_outputs(source, outputs)
-        if state is None:
-            return _model(backend, source, chosen, outputs is not None, options)
-        described = State.read(source, state)
-        presents = {pair.present: source.outputs[pair.present] for pair in described.pairs}
-        returned = tuple(name for name in chosen if outputs is not None or name not in presents)
-        inner = _model(backend, source, chosen | presents, outputs is not None, options)
-        return StatefulModel(inner, described, returned)
-
-
-def _model(
-    backend: Backends, source: Core, chosen: Mapping[str, Tensor], picked: bool, options: _Options
-) -> Model:
-    if picked:
-        options = options._replace(outputs=tuple(chosen))
-    portable, signature, forms = _lowered(backend, source, chosen, options)
-    recipe = None
-    if source.origin is not None:
-        weights = {data for x in source.tensors.values() if (data := data_of(x))}
-        prunes = picked and signature.is_whole
-        pruned = weights - {form.data for form in forms} if prunes else ()
-        recipe = KeptRecipe.of(Recipe(source, source.origin), forms, portable.constants, pruned)
-    return _finished(backend, portable, signature, options, recipe)
+        if outputs is not None:
+            options = options._replace(outputs=tuple(chosen))
+        portable, signature, forms = _lowered(backend, source, chosen, options)
+        if portable.state:
+            cached = [name for cache in portable.phases[0].caches for name in cache.pasts]
+            pairs = state if isinstance(state, str) else dict(state or {})
+            options = options._replace(state=pairs, cached=tuple(cached))
+        recipe = None
+        if source.origin is not None:
+            weights = {data for x in source.tensors.values() if (data := data_of(x))}
+            prunes = outputs is not None and signature.is_whole
+            pruned = weights - {form.data for form in forms} if prunes else ()
+            recipe = KeptRecipe.of(Recipe(source, source.origin), forms, portable.constants, pruned)
+        return _finished(backend, portable, signature, options, recipe)
 
 
 class _Options(NamedTuple):
@@ -119,13 +115,18 @@ class _Options(NamedTuple):
     outputs: tuple[str, ...] | None
     first_passes: tuple[Pass, ...]
     last_passes: tuple[Pass, ...]
+    state: str | Mapping[str, str] | None
+    cached: tuple[str, ...] | None = None  # The states that a variant must hold as its model does.
 
 
 class _Portable(NamedTuple):
     """Flows before any kernel is chosen, with a frozen copy and the numbers of its constants."""
 
-    flows: list[Dataflow]
-    frozen: Frozen
+    flows: list[list[Dataflow]]  # The stages of each phase. A model without state has one.
+    outputs: list[list[str]]  # Of each phase.
+    state: State | None
+    phases: list[Phase]
+    frozen: Frozen  # All of the above.
     constants: dict[Constant, int]
 
 
@@ -133,24 +134,53 @@ def _lowered(
     backend: Backends, graph: Core, chosen: Mapping[str, Tensor], options: _Options
 ) -> tuple[_Portable, Signature, list[Form]]:
     is_whole = not (graph.origin and graph.origin.awaits)
-    prunes = is_whole and options.outputs is not None
-    stages = stages_for(graph.body(dict(chosen)), options.defaults, prunes)
-    flows, constants = extract(stages, options.defaults, options.narrow)
-    forms = forms_in(flows, constants) if graph.origin else []
-    passes = [*options.first_passes, *PORTABLE, *options.last_passes]
-    flows = [run_passes(passes, flow, _services(backend)) for flow in flows]
+    state = None if options.state is None else State.read(graph, options.state)
+    pairs = state.pairs if state else ()
+    presents = {pair.present: graph.outputs[pair.present] for pair in pairs if pair.present}
+    if options.outputs is None:
+        chosen = {name: y for name, y in chosen.items() if name not in presents}
+    bodies = [graph.body({**chosen, **presents})]
+    if state and state.branch:
+        bodies = phases_of(bodies[0], state.branch.name)
+
+    prunes = is_whole and (options.outputs is not None or len(bodies) > 1)
+    constants: dict[Lazy, Constant] = {}
+    flows = [
+        extract(
+            stages_for(x, options.defaults, prunes), options.defaults, options.narrow, constants
+        )
+        for x in bodies
+    ]
+    forms = forms_in([flow for each in flows for flow in each], constants) if graph.origin else []
+    taken = {name for each in flows for name in each[0].inputs}
+    flows = _rewritten(flows, [*options.first_passes, *CANONICAL], backend)
+    phases = hold_state(flows, state, chosen, options.cached, _services(backend)) if state else []
+    flows = _rewritten(flows, [*PORTABLE, *options.last_passes], backend)
+
+    held = {pair.past.name for pair in pairs if pair.present}
     inputs = {
         name: replace(TensorInfo.of(x, name), shape=graph.declared_shapes.get(name, x.shape))
         for name, x in graph.inputs.items()
-        if name in flows[0].inputs
+        if name in taken and name not in held
     }
     results = {name: TensorInfo.of(y, name) for name, y in chosen.items()}
-    pruned = frozenset(graph.inputs.keys() - inputs.keys())
+    pruned = frozenset(graph.inputs.keys() - inputs.keys() - held)
     signature = Signature(
         inputs, results, pruned, graph.optional_inputs, dict(graph.metadata), is_whole
     )
-    frozen, held = freeze(flows, Constant)
-    return _Portable(flows, frozen, {c: i for i, c in enumerate(held)}), signature, forms
+    names = [
+        [n for n in body.outputs if any(n in f.outputs for f in each)]
+        for body, each in zip(bodies, flows, strict=True)
+    ]
+    frozen, weights = freeze((flows, names, state, phases), Constant)
+    numbers = {c: i for i, c in enumerate(weights)}
+    return _Portable(flows, names, state, phases, frozen, numbers), signature, forms
+
+
+def _rewritten(
+    flows: Sequence[Sequence[Dataflow]], passes: Sequence[Pass], backend: Backends
+) -> list[list[Dataflow]]:
+    return [[run_passes(passes, flow, _services(backend)) for flow in each] for each in flows]
 
 
 def _finished(
@@ -161,8 +191,10 @@ def _finished(
     recipe: KeptRecipe | None,
 ) -> Model:
     unpackers = Unpackers()
-    flows = [run_passes(FOR_THIS_MACHINE, flow, _services(backend)) for flow in portable.flows]
-    pipeline = pipeline_of(flows, list(signature.outputs), backend, unpackers)
+    phases = zip(
+        _rewritten(portable.flows, FOR_THIS_MACHINE, backend), portable.outputs, strict=True
+    )
+    pipelines = [pipeline_of(flows, names, backend, unpackers) for flows, names in phases]
     weights = [unpackers.loader(constant) for constant in portable.constants]
     state = signature, options, recipe, backend.threads
     variants = None
@@ -171,7 +203,11 @@ def _finished(
         thawed = partial(recipe.thawed, weights, packed)
         variants = Variants(partial(_variant, backend, thawed, options))
     pickled = partial(_pickled, portable.frozen, weights, *state)
-    return Model(pipeline, signature, pickled, variants)
+    if portable.state:
+        return StatefulModel(
+            pipelines, signature, pickled, variants, portable.state, portable.phases
+        )
+    return Model(pipelines[0], signature, pickled, variants)
 
 
 @memory_for("compile the model for these inputs")
@@ -203,7 +239,7 @@ def _unpickled(version: str, *state: Any) -> Model:
         )
     frozen, weights, signature, options, recipe, threads = state
     constants = {Constant(array.view): i for i, array in enumerate(weights)}
-    portable = _Portable(thaw(frozen, list(constants)), frozen, constants)
+    portable = _Portable._make((*thaw(frozen, list(constants)), frozen, constants))
     return _finished(Backends(threads), portable, signature, options, recipe)
 
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from tilework.errors import DeviceError, InputError, ModelError, concerning, expected_one_of
 from tilework.graph import arguments
-from tilework.graph.dtypes import Array
+from tilework.graph.dtypes import Array, real_array
 from tilework.graph.tensor import TensorInfo
 from tilework.runtime import reports
 from tilework.runtime.inputs import AssumptionError
@@ -81,10 +81,7 @@ class Model:
 
         After `timeout` seconds, the run stops with a `RunTimeoutError`.
         """
-        seconds: Any = math.inf if timeout is None else timeout
-        if not (isinstance(seconds, _SECONDS) and seconds >= 0):
-            raise InputError(f"expected a number of seconds for timeout, got {timeout!r}")
-        limit = float(min(seconds, 10**9))
+        limit = limit_of(timeout)
         results = self._serve(inputs, lambda model, arrays: model._run(arrays, None, limit))
         return dict(zip(self._outputs, results, strict=True))
 
@@ -129,19 +126,32 @@ class Model:
         arrays, fed = self._in_order(inputs), self._optional_inputs.intersection(inputs)
         if self._variants is None:
             return use(self, arrays)
+
+        def attempt(model: Model) -> _R:
+            if model is self:
+                return use(self, arrays)
+            return use(model, model._in_order({n: inputs[n] for n in model._inputs if n in inputs}))
+
+        names = *self._inputs, *fed
+        return self._dispatch(fed, lambda: shapes_of({n: inputs[n] for n in names}), attempt)
+
+    def _dispatch(
+        self,
+        fed: frozenset[str],
+        shapes: Callable[[], Mapping[str, tuple[int, ...]]],
+        attempt: Callable[[Model], _R],
+    ) -> _R:
+        """`fed` are the optional inputs of the call."""
+        if self._variants is None:
+            return attempt(self)
         sizes: Mapping[str, int] = {}
         if self._is_whole and not fed:
             try:
-                return use(self, arrays)
+                return attempt(self)
             except AssumptionError as error:
                 sizes = error.sizes
         self._check_devices()
-        feed = {name: inputs[name] for name in (*self._inputs, *fed)}
-
-        def on_variant(model: Model) -> _R:
-            return use(model, model._in_order({n: inputs[n] for n in model._inputs if n in inputs}))
-
-        return self._variants.serve(feed, fed, sizes, on_variant)
+        return self._variants.serve(shapes(), fed, sizes, attempt)
 
     def _in_order(self, inputs: Mapping[str, ArrayLike]) -> tuple[object, ...]:
         if type(inputs) is dict and inputs.keys() == self._inputs.keys():  # The rule, made quick.
@@ -177,6 +187,21 @@ class Model:
             return self._pipeline.run(inputs, outputs, (), timeout)
         except MemoryError as error:
             raise DeviceError("not enough memory to run the model on these inputs") from error
+
+
+def limit_of(timeout: object) -> float:
+    seconds: Any = math.inf if timeout is None else timeout
+    if not (isinstance(seconds, _SECONDS) and seconds >= 0):
+        raise InputError(f"expected a number of seconds for timeout, got {timeout!r}")
+    return float(min(seconds, 10**9))
+
+
+def shapes_of(feed: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
+    shapes = {}
+    for name, value in feed.items():
+        with concerning(f"input {name!r}"):
+            shapes[name] = real_array(value, InputError).shape
+    return shapes
 
 
 # The inner interface. These are no methods, since all of those are public.

@@ -52,6 +52,7 @@ class StageCall(NamedTuple):
 class Pipeline:
     def __init__(self, programs: Sequence[StageProgram], outputs: Sequence[str]) -> None:
         self.programs, self.first = programs, cast(Program, programs[0])
+        self.outputs = outputs
         self.devices = {device for program in programs for device in program.devices}
         self._stages = [(program, program.runner()) for program in programs]
         # A single stage, which is the rule, runs with no Python in between.

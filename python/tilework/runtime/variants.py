@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
-from tilework.errors import InputError, ModelError, concerning
-from tilework.graph.dtypes import real_array
+from tilework.errors import InputError, ModelError
 from tilework.graph.facts import Facts
 from tilework.runtime.inputs import AssumptionError
 
@@ -36,24 +35,19 @@ class Variants(Generic[_M]):
 
     def serve(
         self,
-        feed: Mapping[str, Any],
+        shapes: Mapping[str, tuple[int, ...]],
         fed: frozenset[str],
         sizes: Mapping[str, int],
         use: Callable[[_M], _R],
     ) -> _R:
-        """`use` runs a model on the feed. `sizes` are those that an earlier attempt has found."""
-        arrays = {}
-        for name, value in feed.items():
-            with concerning(f"input {name!r}"):
-                arrays[name] = real_array(value, InputError)
+        """`use` runs a model on inputs of these shapes. An earlier attempt has found `sizes`."""
         for variant in self._kept:
-            if variant.fed == fed and all(arrays[x].ndim == n for x, n in variant.ranks.items()):
+            if variant.fed == fed and all(len(shapes[x]) == n for x, n in variant.ranks.items()):
                 try:
                     return self._use(variant, use)
                 except AssumptionError as error:
                     sizes = max(sizes, error.sizes, key=len)
 
-        shapes = {name: array.shape for name, array in arrays.items()}
         tried = []
         while True:
             tried.append(sizes)

@@ -88,6 +88,7 @@ class CachedAttention(Op):
     storage: DType
     fills: bool = False
     window: int | None = None
+    mask_overrides: bool = False  # Those two then hold only in a plan whose mask has no columns.
     kind = "cached_attention"
     role = Role.PRODUCT
     own_ports = (3, 4)

@@ -12,6 +12,7 @@ from tilework.graph.dtypes import ALL_TYPES, DType
 from tilework.graph.nodes.op import Op, Role
 
 __all__ = [
+    "Append",
     "CheckShape",
     "Concat",
     "Expand",
@@ -103,6 +104,23 @@ class Concat(Movement):
                     check.equal(size, result[axis], f"elements along axis {axis} of every tensor")
                     result[axis] = size if isinstance(size, int) else result[axis]
         return [tuple(result)]
+
+
+@dataclass(eq=False, repr=False)
+class Append(Movement):
+    """Each sequence's past up to its own start, then its new rows, and then zeros up to `size`.
+
+    Ports are the past and the new rows, each (batch, heads, rows, features), and the starts
+    (batch, 1).
+    """
+
+    size: Dim
+    kind = "append"
+    own_ports = (2,)
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        [(batch, heads, _, features)] = Concat(2).shapes([inputs[1], inputs[0]], check)
+        return [(batch, heads, self.size, features)]
 
 
 @dataclass(eq=False, repr=False)

@@ -9,6 +9,7 @@ from tilework.graph.checks import Checks
 from tilework.graph.dataflow import Dataflow, Step, needed_for
 from tilework.passes.recognize.activations import gated_activation
 from tilework.passes.recognize.attention import attention
+from tilework.passes.recognize.groups import repeated_heads
 from tilework.passes.recognize.log_softmax import log_of_exponentials
 from tilework.passes.recognize.normalization import normalization
 from tilework.passes.recognize.positions import always_true
@@ -25,7 +26,7 @@ def simplify(flow: Dataflow, services: Services) -> Dataflow:
 
 
 def recognize(flow: Dataflow, services: Services) -> Dataflow:
-    return _rewritten(flow, gated_activation, normalization, attention)
+    return _rewritten(_rewritten(flow, gated_activation, normalization, attention), repeated_heads)
 
 
 def _rewritten(flow: Dataflow, *patterns: _Pattern) -> Dataflow:

@@ -46,16 +46,15 @@ def _group_query_attention(call: Call) -> list[Tensor]:
 
     # A first prompt may be padded at its end, and is then longer than its sequence.
     last = graph.reshape(as_indices(call.core, call.tensor(_LAST_POSITIONS)), (batch, 1))
-    tokens = arange(call.core, length)
-    positions = graph.maximum(last + 1 - arange(call.core, 1, length), 0) + tokens
+    starts = graph.maximum(last + 1 - arange(call.core, 1, length), 0)
+    positions = starts + arange(call.core, length)
     if given["do_rotary"]:
         angles = angles_at(call, positions, _COSINES)
         q, k = (rotated(call, x, angles, bool(given["rotary_interleaved"])) for x in (q, k))
 
     [total] = call.sizes("total_sequence_length", _TOTAL)
     k, v = (
-        _present(call, x, port, positions, total)
-        for x, port in ((k, _PAST_KEYS), (v, _PAST_VALUES))
+        _present(call, x, port, starts, total) for x, port in ((k, _PAST_KEYS), (v, _PAST_VALUES))
     )
     slots, own = arange(call.core, k.shape[2]), graph.reshape(positions, (batch, 1, 1, length, 1))
     visible = slots <= own
@@ -93,24 +92,13 @@ def _queries_keys_values(call: Call) -> list[Tensor]:
     ]
 
 
-def _present(call: Call, new: Tensor, port: int, positions: Tensor, total: Dim) -> Tensor:
-    """Each sequence's valid past, then its new rows at their positions, and then zeros."""
-    graph, (batch, groups, length, features) = call.graph, new.shape
-    parts = [new, graph.expand(graph.constant(0, dtype=new.dtype), (batch, groups, 1, features))]
-    capacity: Dim = 0
+def _present(call: Call, new: Tensor, port: int, starts: Tensor, total: Dim) -> Tensor:
+    batch, groups, _, features = new.shape
     if call.has(port):
-        parts.append(shaped(call, call.tensor(port), "the past", batch, groups, None, features))
-        capacity = parts[-1].shape[2]
-    size = greatest(total, capacity)
-
-    # The past comes last, so that a length which overstates it is an index out of range.
-    slots, count = arange(call.core, size), arange(call.core, 1, length)
-    ahead = slots - graph.slice(positions, [0], [1], [1])
-    rows = graph.where(ahead < 0, slots + count + 1, graph.minimum(ahead, count))
-    rows = graph.expand(graph.reshape(rows, (batch, 1, size, 1)), (batch, groups, size, 1))
-    source = graph.concat(parts, 2)
-    how = nodes.Indexing.of_tuples(source.shape, rows.shape, 2)
-    return call.core.add_op(nodes.Gather(how), [source, rows])
+        past = shaped(call, call.tensor(port), "the past", batch, groups, None, features)
+    else:
+        past = call.graph.slice(new, [0], [0], [2])
+    return call.core.add_op(nodes.Append(greatest(total, past.shape[2])), [past, new, starts])
 
 
 CONVERTERS: ByName = {"GroupQueryAttention": _group_query_attention}

@@ -1,0 +1,127 @@
+"""Proves that a mask says no more than "causal", perhaps with a window, while nothing is padded."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tilework.graph import nodes
+from tilework.graph.dataflow import Step, Value
+from tilework.graph.dims import Dim, Expression, never_negative, substitute, symbol
+from tilework.graph.dtypes import INT64, Array
+from tilework.passes.services import Services
+from tilework.passes.state.sizes import Replacing
+from tilework.passes.state.terms import Apply, Element, Term, Terms, parts_of
+
+_HIDING = -65504.0  # The lowest float16. No score makes up for it.
+_MOST_OPEN = 4  # Comparisons whose every outcome is tried.
+
+
+class Rule(NamedTuple):
+    causal: bool
+    window: int | None
+    reads_padding: bool  # Then it holds only while the caller's mask is all ones.
+
+
+class _UnknownError(Exception):
+    """A term depends on something that only a run tells."""
+
+
+class RuleFinder:
+    def __init__(self, terms: Terms, padding: Value | None, services: Services) -> None:
+        """`padding` is the caller's mask."""
+        self._terms, self._padding, self._services = terms, padding, services
+        self._results: dict[Hashable, Array] = {}
+
+    def rule(self, step: Step, past: Dim) -> Rule | None:
+        """Of a `CachedAttention` whose keys are its queries' own positions."""
+        assert isinstance(step.op, nodes.CachedAttention)
+        q, masks = step.inputs[0], step.inputs[5:]
+        shape = (*q.shape[:3], next((x.shape[3] for x in masks if x.shape[3] != 1), 1))
+        *_, query, key = grid = self._terms.grid(shape)
+        terms = [self._terms.broadcast(x, shape, grid) for x in masks]
+        parts = list(parts_of(terms))
+        margins = {x: margin for x in parts if (margin := _margin(x)) is not None}
+        own, free = past + query, symbol("any distance")
+
+        def sees(*keys: Dim) -> set[bool | None]:
+            """Among the keys that each of these describes in full: True, False, or neither."""
+            values = [Replacing({str(key): at} if key != 0 else {}) for at in keys]
+            cases = _cases({x: [substitute(m, v) for v in values] for x, m in margins.items()})
+            return {self._verdict(step, terms, truths) for truths in cases}
+
+        # A window shows as a test that a key is at most so far behind, or as its opposite.
+        reaches = [n + own - key for m in margins.values() for n in (m, -1 - m)]
+        try:
+            future = {False} if step.op.causal else sees(own + 1 + free)
+            for window in (None, *(n + 1 for n in reaches if isinstance(n, int) and n >= 0)):
+                if window is None:
+                    fits = sees(own - free, free) == {True}
+                else:
+                    fits = future == {False} and sees(own - window - free) == {False}
+                    fits = fits and sees(own - free, own - window + 1 + free) == {True}
+                if fits and future in ({True}, {False}):
+                    reads = any(isinstance(x, Element) and x.source is self._padding for x in parts)
+                    return Rule(future == {False}, window, reads)
+        except _UnknownError:
+            pass
+        return None
+
+    def _verdict(
+        self, step: Step, terms: Sequence[Term], truths: Mapping[Term, bool]
+    ) -> bool | None:
+        @functools.cache
+        def value(term: Term) -> Array:
+            match term:
+                case _ if term in truths:
+                    return np.array(truths[term])
+                case int():
+                    return np.array(term, INT64)
+                case Element(source) if source is self._padding:
+                    return np.ones((), source.dtype)
+                case Element(Value(constant=constant), index) if constant and not any(index):
+                    return np.array(constant.load().flat[0])
+                case Apply():
+                    return self._evaluated(step, term, list(map(value, term.operands)))
+            raise _UnknownError
+
+        assert isinstance(step.op, nodes.CachedAttention)
+        values = [float(value(term)) for term in terms]
+        fill, is_filled = (values.pop(), values.pop()) if step.op.fills else (0.0, 0.0)
+        if (fill if is_filled else sum(values)) <= _HIDING:
+            return False
+        return True if not is_filled and sum(values) == 0 else None
+
+    def _evaluated(self, step: Step, term: Apply, arrays: Sequence[Array]) -> Array:
+        key = term.op, term.dtype, *((x.dtype, x.tobytes()) for x in arrays)
+        if key not in self._results:
+            alone = step.helper(term.op, [Value((), x.dtype) for x in arrays], term.dtype)
+            [self._results[key]] = self._services.evaluate(alone, arrays)
+        return self._results[key]
+
+
+def _margin(term: Term) -> Dim | None:
+    """Of a comparison of positions: it holds just where this is not negative."""
+    match term:
+        case Apply(nodes.Map(name), (int() | Expression() as a, int() | Expression() as b)):
+            return {"less_equal": b - a, "less": b - a - 1}.get(name)
+    return None
+
+
+def _cases(margins: Mapping[Term, Sequence[Dim]]) -> Iterator[dict[Term, bool]]:
+    """The truths that the comparisons can have, given several forms of each one's margin."""
+    options = [
+        [True]
+        if any(map(never_negative, forms))
+        else [False]
+        if any(never_negative(-1 - form) for form in forms)
+        else [True, False]
+        for forms in margins.values()
+    ]
+    if sum(len(each) - 1 for each in options) > _MOST_OPEN:
+        raise _UnknownError
+    return (dict(zip(margins, truths, strict=True)) for truths in itertools.product(*options))
