@@ -1,5 +1,6 @@
 """Runs the examples of the README and the manual. A page's blocks share their variables."""
 
+import io
 import json
 import re
 import shlex
@@ -15,6 +16,7 @@ import pytest
 
 import tilework as tw
 from tests.support.harness import normal
+from tests.support.language_models import tiny_llama, write_gguf
 from tests.support.networks import model_from
 from tests.support.packages import PAGE_OF_TEXT
 from tilework import cli
@@ -78,6 +80,7 @@ def given(tmp_path, monkeypatch):
     weights = {name: names[name] for name in ("filters", "fc_weights")}
     onnx.save(model_from(NETWORK, **weights), "net.onnx")
     np.save("images.npy", names["images"])
+    write_gguf("model.gguf", *tiny_llama(context=256))
     Path("lenet").mkdir()
     for layer, shape in LENET.items():
         np.save(f"lenet/{layer}_w.npy", normal(rng, *shape) / 30)
@@ -133,6 +136,7 @@ def test_command(line, given, monkeypatch):
             assert cli.main(["tune", *arguments]) == 0
         case ["tilework", *arguments]:
             monkeypatch.setattr(cli.models, "_BENCH_SECONDS", 0)
+            monkeypatch.setattr(sys, "stdin", io.StringIO("Hello\n"))
             assert cli.main(arguments) == 0
         case ["make", target, *_]:
             assert re.search(f"^{target}:", (ROOT / "Makefile").read_text("utf-8"), re.M)

@@ -11,6 +11,7 @@ import pytest
 
 import tilework as tw
 from tests.support.language_models import tiny_llama, write_gguf
+from tilework.graph.tensor import data_of
 from tilework.graph.weights import read, row_reader
 from tilework.text.gguf import opened
 from tilework.text.gguf.encodings import encoding_numbered
@@ -69,7 +70,7 @@ def read_whole(path):
     with opened(path) as source:
         source.tokenizer.encode("Hello, wörld")
         for tensor in source.graph.tensors.values():
-            if data := tw.graph.tensor.data_of(tensor):
+            if data := data_of(tensor):
                 read(data)
 
 
@@ -149,15 +150,16 @@ def test_a_file_that_shrinks_while_it_is_read(tmp_path):
             tw.compile(source.graph)
 
 
-def test_mutated_files_load_or_fail_cleanly_in_little_memory(tmp_path):
+@pytest.mark.parametrize("mutations", [40, pytest.param(200, marks=pytest.mark.networks)])
+def test_mutated_files_load_or_fail_cleanly_in_little_memory(mutations, tmp_path):
     path = write_gguf(tmp_path / "m", *tiny_llama())
-    whole, rng, failures = path.read_bytes(), random.Random(0), 0
+    whole, rng, failures = path.read_bytes(), random.Random(mutations), 0
     read_whole(path)
     settings, end = whole.index(b"tokenizer.ggml.bos"), whole.index(b"output_norm.weight") + 50
     extremes = [b"\0", b"\xff", b"\xff\xff\xff\x7f", b"\xff" * 8, b"\0" * 8]
     tracemalloc.start()
     try:
-        for _ in range(int(os.environ.get("MUTATIONS", 80))):
+        for _ in range(mutations):
             data = bytearray(whole)
             at = rng.randrange(*rng.choice([(0, 200), (0, end), (settings, end), (settings, end)]))
             damage = rng.choice([*extremes, *(rng.randbytes(1) for _ in range(5))])
@@ -170,4 +172,4 @@ def test_mutated_files_load_or_fail_cleanly_in_little_memory(tmp_path):
         assert tracemalloc.get_traced_memory()[1] < 16 << 20
     finally:
         tracemalloc.stop()
-    assert failures > 40
+    assert failures > mutations / 2

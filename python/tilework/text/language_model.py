@@ -13,7 +13,7 @@ import numpy as np
 from tilework.errors import InputError, ModelError, memory_for
 from tilework.graph import arguments
 from tilework.graph.dtypes import FLOAT32, Array
-from tilework.text.decoder import CHUNK, LOGITS, Conversation, Conversations, chunks
+from tilework.text.decoder import LOGITS, Conversation, Conversations, chunks
 from tilework.text.sampling import Sampler
 from tilework.text.stream import Progress, Stream, until_stop
 
@@ -122,8 +122,9 @@ class LanguageModel:
         tokens = self._fitting(self._checked(ids))
         rows = np.empty((len(tokens), self.vocabulary_size), FLOAT32)
         conversation = Conversation(self.model)
-        for i, chunk in enumerate(chunks(tokens)):
-            rows[i * CHUNK : (i + 1) * CHUNK] = conversation.run(chunk, range(len(chunk)))
+        for chunk in chunks(tokens):
+            start = len(conversation.tokens)
+            rows[start : start + len(chunk)] = conversation.run(chunk, range(len(chunk)))
         return rows
 
     def _tokens(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import random
 
 import numpy as np
 
@@ -15,9 +16,12 @@ _GROUP = 256
 class Sampler:
     """The temperature applies first, then top-k, and then top-p to what is left."""
 
-    def __init__(self, temperature: float, top_k: int | None, top_p: float, seed: int | None):
-        self._temperature, self._top_k, self._top_p = temperature, top_k, top_p
-        self._random = np.random.default_rng(seed) if temperature and top_k != 1 else None
+    def __init__(
+        self, temperature: float, top_k: int | None, top_p: float, seed: int | None
+    ) -> None:
+        self._temperature = np.float32(min(max(temperature, 1e-30), 1e30))
+        self._top_k, self._top_p = top_k, top_p
+        self._random = random.Random(seed) if temperature and top_k != 1 else None
 
     def __call__(self, logits: Array) -> int:
         best = int(logits.argmax())  # Or the first NaN.
@@ -30,11 +34,11 @@ class Sampler:
             ids = _largest(logits, self._top_k)
             logits = logits[ids]
         with np.errstate(over="ignore", under="ignore"):
-            weights = np.exp((logits - largest) * np.float32(min(1 / self._temperature, 1e30)))
+            weights = np.exp((logits - largest) / self._temperature)
         if self._top_p < 1:
             kept = _nucleus(weights, self._top_p)
             ids, weights = kept if ids is None else ids[kept], weights[kept]
-        chosen = _draw(weights, *self._random.random(2))
+        chosen = _draw(weights, self._random.random(), self._random.random())
         return chosen if ids is None else int(ids[chosen])
 
 

@@ -26,9 +26,9 @@ class ChatTemplate:
 
     @cached_property
     def _before_special(self) -> re.Pattern[str]:
-        """Also before the start of one that the template completes: `'<|' + role + '|>'`."""
+        """Also before the start of one that the template completes, by `+` or as a format."""
         starts = {text[:end] for text in self._special for end in range(2, len(text))}
-        return re.compile(rf"(?={any_of(self._special)}|(?:{any_of(starts)})\Z)")
+        return re.compile(rf"(?={any_of(self._special)}|(?:{any_of(starts)})(?:\Z|[%{{]))")
 
     @cached_property
     def _compiled(self) -> Callable[[Mapping[str, object]], str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -14,7 +15,10 @@ from tilework.errors import InputError, ModelError, TileworkError
 
 # A special token is read only where this precedes it. No text can know it.
 MARK = f"\ufdd0{os.urandom(16).hex()}"
-_INCOMPLETE = "\ufffd"
+_BYTE_TOKEN = re.compile("<0x([0-9A-F]{2})>")
+# Byte-level BPE spells a byte as its Latin-1 character, or from U+0100 on if that is not visible.
+_INVISIBLE = [*range(0x21), *range(0x7F, 0xA1), 0xAD]
+_BYTES = {chr(256 + _INVISIBLE.index(b) if b in _INVISIBLE else b): bytes([b]) for b in range(256)}
 # Files name one or two tokens that end a text, and often miss those that end a turn.
 _ENDS = {
     *("<|endoftext|>", "<|end_of_text|>"),
@@ -64,12 +68,12 @@ class Tokenizer:
         backend.add_special_tokens(list(special.values()))
         backend.add_tokens([_alias(token) for token in special.values()])
         self._meant = {backend.token_to_id(MARK + text): id for id, text in self.special.items()}
-        self._backend = backend
+        self._backend, self._added = backend, set(added)
         spellings = any_of(self.special.values())
         self._before_special = re.compile(f"(?={spellings})")
         self._idle_mark = re.compile(f"{MARK}(?!{spellings})")
-        self._anchor = backend.encode("a", add_special_tokens=False).ids
-        self._anchor_length = len(self.decode(self._anchor))
+        self._any_word = backend.encode("a", add_special_tokens=False).ids
+        self._is_byte_level = bool(backend.decoder and backend.decoder.decode(["aĠb"]) == "a b")
 
     def marked(self, text: str) -> str:
         """So that each special token that the text spells is read as one."""
@@ -90,31 +94,33 @@ class Tokenizer:
         return [self._meant.get(id, id) for id in ids]
 
     def decode(self, ids: Iterable[int]) -> str:
-        """Ids past the vocabulary, to which some models pad their logits, have no text."""
-        with tokenizer_faults():
-            known = [id for id in ids if id < self.size]
-            return self._backend.decode(known, skip_special_tokens=False)
+        return b"".join(self._bytes(ids, continues=False)).decode(errors="replace")
 
     def pieces(self, ids: Iterable[int], continues: bool) -> Iterator[str]:
-        """The text as its characters become whole, without special tokens.
+        """The text as its characters become whole, without special tokens."""
+        ordinary = (id for id in ids if id not in self.special)
+        characters = codecs.getincrementaldecoder("utf-8")("replace")
+        return map(characters.decode, self._bytes(ordinary, continues))
 
-        Some tokenizers drop a text's first space, so whatever `continues` another text is decoded
-        behind an anchor.
-        """
-
-        def pending_text() -> str:
-            if not continues:
-                return self.decode(pending)
-            return self.decode(self._anchor + pending)[self._anchor_length :]
-
-        pending: list[int] = []
+    def _bytes(self, ids: Iterable[int], continues: bool) -> Iterator[bytes]:
+        """Of each token. The library gives only whole characters, and may drop a text's first
+        space, so a token that is not made of bytes is decoded behind the one before it."""
+        before = self._any_word if continues else []
         for id in ids:
-            if id not in self.special:
-                pending.append(id)
-                if not (text := pending_text()).endswith(_INCOMPLETE):
-                    yield text
-                    pending, continues = [], True
-        yield pending_text().rstrip(_INCOMPLETE)
+            # Some models pad their logits past the vocabulary.
+            token = self._backend.id_to_token(id) if id < self.size else None
+            if token is None:
+                continue
+            if self._is_byte_level:
+                yield token.encode() if id in self._added else b"".join(map(_byte_of, token))
+            elif byte := _BYTE_TOKEN.fullmatch(token):
+                yield bytes.fromhex(byte[1])
+                before = self._any_word
+            else:
+                with tokenizer_faults():
+                    head, whole = (self._backend.decode(x, False) for x in (before, [*before, id]))
+                yield whole[len(head) :].encode()
+                before = [id]
 
     def surely_exceeds(self, text: str, tokens: int) -> bool:
         """A bound that spares a huge text from being encoded."""
@@ -129,6 +135,10 @@ class Tokenizer:
 def any_of(texts: Collection[str]) -> str:
     """A regular expression."""
     return "|".join(map(re.escape, texts)) if texts else "(?!)"
+
+
+def _byte_of(character: str) -> bytes:
+    return _BYTES.get(character) or character.encode()
 
 
 def _alias(token: tokenizers.AddedToken) -> tokenizers.AddedToken:

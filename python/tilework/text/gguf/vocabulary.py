@@ -39,6 +39,8 @@ _TEKKEN = (
     rf"[^\r\n\p{{L}}\p{{N}}]?{_UPPER}*{_LOWER}+|[^\r\n\p{{L}}\p{{N}}]?{_UPPER}+{_LOWER}*"
     r"|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
+_IDEOGRAPHS = "[\u0800-\u9fa5\uac00-\ud7ff]+"
+_DEEPSEEK_CODER = (r"[\r\n]", r"\s?\p{L}+", r"\s?\p{P}+", _IDEOGRAPHS, r"\p{N}")
 PRE_TOKENIZERS = {
     name: words
     for names, words in {
@@ -47,6 +49,7 @@ PRE_TOKENIZERS = {
         "llama-bpe llama3 llama-v3 falcon3": _Words((_LLAMA3,), whole=True, adds_bos=True),
         "smaug-bpe dbrx": _Words((_LLAMA3,)),
         "qwen2 deepseek-r1-qwen": _Words((_QWEN2,)),
+        "deepseek-coder": _Words(_DEEPSEEK_CODER),
         "tekken": _Words((_TEKKEN,), whole=True, adds_bos=True),
     }.items()
     for name in names.split()
@@ -66,7 +69,7 @@ def read_tokenizer(metadata: Settings) -> tuple[Tokenizer, ChatTemplate | None]:
     with tokenizer_faults():
         if kind == "gpt2":
             words = _words(metadata.get("tokenizer.ggml.pre", str, "default"))
-            backend, adds_bos = _byte_level(metadata, ids, words), words.adds_bos
+            backend, adds_bos = _byte_level(metadata, tokens, ids, words), words.adds_bos
         else:
             backend, adds_bos = _sentencepiece(metadata, tokens, ids, types), True
         whole = np.flatnonzero(types == _USER_DEFINED)
@@ -93,13 +96,15 @@ def _words(name: str) -> _Words:
     return PRE_TOKENIZERS[name]
 
 
-def _byte_level(metadata: Settings, ids: dict[str, int], words: _Words) -> tokenizers.Tokenizer:
+def _byte_level(
+    metadata: Settings, tokens: list[str], ids: dict[str, int], words: _Words
+) -> tokenizers.Tokenizer:
     def merges() -> Iterator[tuple[str, str]]:
         for merge in metadata.get("tokenizer.ggml.merges", Strings):
             left, _, right = merge.partition(" ")
             if not (left in ids and right in ids and left + right in ids):
                 raise ModelError(f"the merge {merge!r} does not fit the vocabulary")
-            yield left, right
+            yield tokens[ids[left]], tokens[ids[right]]  # Shared strings take half the memory.
 
     backend = tokenizers.Tokenizer(models.BPE(ids, list(merges()), ignore_merges=words.whole))
     splits = [pre_tokenizers.Split(Regex(pattern), "isolated") for pattern in words.patterns]
