@@ -193,6 +193,13 @@ def test_their_run_options_could_hide_an_adapter(sessions):
         sessions[ort].run(None, FEED, onnxruntime.RunOptions())
 
 
+@BOTH
+def test_an_output_that_is_listed_twice(api):
+    source = model_from("g (float x) => (float y, float z, float y) { y = Neg(x) z = Abs(x) }")
+    results = api.InferenceSession(source.SerializeToString()).run(None, {"x": np.ones((), "f")})
+    assert results == [-1, 1, -1]
+
+
 def test_pickling(sessions):
     [z] = pickle.loads(pickle.dumps(sessions[ort])).run(["z"], FEED)
     np.testing.assert_array_equal(z, -FEED["x"])

@@ -54,6 +54,7 @@ class InferenceSession:
             raise translated(error) from error
         if not isinstance(options, SessionRefusals):
             require_no_weights(options, self.__description.weights)
+        self.__outputs = [y.name for y in self.__description.outputs]  # A file may repeat one.
         self.__dtypes = {name: info.dtype for name, info in self.__model.inputs.items()}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -73,7 +74,7 @@ class InferenceSession:
         except TileworkError as error:
             raise translated(error) from error
         try:
-            return [results[name] for name in output_names or results]
+            return [results[name] for name in output_names or self.__outputs]
         except KeyError as error:
             message = expected_one_of("output", error.args[0], results)
             raise error_of(InvalidArgument, message) from None
