@@ -131,3 +131,17 @@ def test_without_a_seed_models_and_forked_children_differ():
         assert child.exitcode == 0
         drawn.append(queue.get())
     assert len({*drawn, first().tobytes()}) == 5
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "r = RandomUniform<shape = [2], low = 1.0, high = 2.0>() y = Resize(x, , r)",
+        """r = RandomUniform<shape = [1]>() one = Round(r) c = Cast<to = 9>(one)
+        y = If<then_branch = t () => (float[] a) { a = ReduceSum<keepdims = 0>(x) },
+               else_branch = e () => (float[] b) { b = Neg(x) }>(c)""",
+    ],
+)
+def test_no_variant_is_chosen_by_chance(text):
+    with pytest.raises(tw.UnsupportedError, match="random numbers"):
+        tw.compile(model_from(f"g (float[2, 3] x) => (float[] y) {{ {text} }}"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -17,6 +17,8 @@ from tilework.graph.core import Core
 from tilework.graph.dims import Dim, Expression
 from tilework.graph.dtypes import FLOAT64, INT64, Array
 from tilework.graph.layers.operands import MOST_SIZES, as_type, read_sizes
+from tilework.graph.node import NodeDef
+from tilework.graph.nodes import RandomUniform
 from tilework.graph.tensor import Tensor
 from tilework.onnx.assumptions import Assumptions
 from tilework.onnx.bodies import BodyBuilder
@@ -127,12 +129,18 @@ class Call:
         shape = self.assume.values(x.shape, f"{what} of {self.name!r}")
         if math.prod(shape) > MOST_SIZES:
             raise error
+        self.require_repeatable(x, what)
         wide = FLOAT64 if x.dtype.kind == "f" else INT64
         flat = as_type(self.core, self.graph.reshape(x, shape), wide)
         bits = self.assume.values(
             read_sizes(self.core, flat, self.name, True), f"{what} of {self.name!r}"
         )
         return np.array(bits, INT64).view(wide).astype(x.dtype).reshape(shape)
+
+    def require_repeatable(self, x: Tensor, what: str) -> None:
+        """A variant for its value runs the model again, and must find that value again."""
+        if _draws(self.core.ancestors(x)):
+            raise UnsupportedError(f"{what} cannot depend on random numbers")
 
     def listed(self, attribute: str, port: int) -> list[Any] | None:
         """A constant list, which older opsets give as an attribute and newer ones as an input."""
@@ -158,6 +166,13 @@ class Call:
         if not all(isinstance(size, int) for size in value.shape):
             value = self.graph.reshape(value, [self.assume.value(size) for size in value.shape])
         return read_sizes(self.core, as_type(self.core, value, INT64), attribute, signed)
+
+
+def _draws(nodes: Iterable[NodeDef]) -> bool:
+    return any(
+        isinstance(node.op, RandomUniform) or any(_draws(body.nodes) for body in node.bodies)
+        for node in nodes
+    )
 
 
 def _sizes_alone_making(core: Core, tensor: Tensor) -> set[str]:

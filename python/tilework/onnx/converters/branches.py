@@ -72,6 +72,7 @@ def _if(call: Call) -> Sequence[AnyValue]:
     if isinstance(known := call.operand(), Known):
         [answer] = np.ravel(known.values)
     else:
+        call.require_repeatable(condition, "the choice between branches that no one graph holds")
         [answer] = read_sizes(call.core, as_type(call.core, condition, INT64), call.name)
     return _inlined(call, bool(call.assume.value(answer, guess)))
 
