@@ -1,6 +1,7 @@
 """`tw.text` and `tilework chat`, on tiny models."""
 
 import io
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -92,7 +93,7 @@ def test_an_interrupt_just_after_a_run_spoils_no_cache(llm, monkeypatch):
         patch.setattr(tw.Context, "run", interrupted)
         with pytest.raises(KeyboardInterrupt):
             llm.generate([60, 61, 63, 64], **GREEDY)
-    prompt = [60, 61, 62, 65]
+    prompt = [60, 61, 62]
     assert finished(llm.stream(prompt, **GREEDY)).tokens == greedy_tokens(llm, prompt)
 
 
@@ -176,9 +177,14 @@ def test_faulty_arguments_fail_before_the_first_piece(prompt, options, message, 
 
 
 def test_faulty_paths(tmp_path):
-    for path, message in [(tmp_path / "no", "No such file"), (3, "path"), (tmp_path, "ONNX file")]:
+    for path, message in [(tmp_path / "no", "no such file"), (3, "path"), (tmp_path, "ONNX file")]:
         with pytest.raises(tw.ModelError, match=message):
             tw.text.load(path)
+
+
+def test_pickling_is_refused(llm):
+    with pytest.raises(tw.UnsupportedError, match="load it in each process"):
+        pickle.dumps(llm)
 
 
 def test_what_is_imported(path):

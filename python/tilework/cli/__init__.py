@@ -35,5 +35,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _cause(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "not enough memory"
-    foreseen = isinstance(error, (TileworkError, OSError, UnicodeEncodeError))
+    foreseen = isinstance(error, (TileworkError, OSError, UnicodeError))
     return str(error) if foreseen else f"unexpected {type(error).__name__}: {error}"

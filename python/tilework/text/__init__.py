@@ -28,7 +28,8 @@ def load(path: str | os.PathLike[str], **options: Any) -> LanguageModel:
     path = Path(path)
     with concerning(repr(str(path))):
         try:
-            path.stat()
+            if not (path.is_file() or path.is_dir()):
+                raise ModelError("there is no such file or folder")
             reader = folder if path.is_dir() or path.suffix.lower() == ".onnx" else gguf
             with reader.opened(path) as source:
                 outputs = [name for name in source.graph.outputs if name != "logits"]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tilework.errors import InputError
 from tilework.graph.dtypes import FLOAT32, Array
 
 if TYPE_CHECKING:
@@ -21,36 +22,48 @@ _MOST_IDLE = 4
 
 
 class Conversation:
-    """A context, and the tokens in its cache. After an interrupt the cache may hold more."""
+    """A context, and the tokens in its cache."""
 
     def __init__(self, model: Model) -> None:
         self._context = model.context()
         self.tokens: list[int] = []
+        self._holds_no_more = True  # After an interrupt, the context may.
+        # A merged export has a branch for a past, which was traced for one token, with no mask.
+        self._is_merged = "use_cache_branch" in model.inputs
 
     def shared_with(self, tokens: Sequence[int]) -> int:
         pairs = enumerate(zip(self.tokens, tokens, strict=False))
         return next((i for i, (a, b) in pairs if a != b), min(len(self.tokens), len(tokens)))
 
     def truncate(self, length: int) -> None:
+        if length == len(self.tokens) and self._holds_no_more:
+            return
+        self._holds_no_more = False
         del self.tokens[length:]
-        self._context.truncate(length)
+        try:
+            self._context.truncate(length)
+        except InputError:  # A recurrent state cannot go back.
+            self.tokens.clear()
+            self._context.reset()
+
+    def chunks(self, tokens: Sequence[int]) -> Iterator[Sequence[int]]:
+        size = CHUNK if not self._is_merged else 1 if self.tokens else max(len(tokens), 1)
+        return (tokens[start : start + size] for start in range(0, len(tokens), size))
 
     def next_logits(self, tokens: Sequence[int]) -> Array:
         """Appends the tokens, and gives the logits of what follows them."""
-        for chunk in chunks(tokens):
-            rows = self.run(chunk, [len(chunk) - 1])
+        for chunk in self.chunks(tokens):
+            rows = self.run(chunk, [-1])
         row: Array = rows[0]
         return row
 
     def run(self, chunk: Sequence[int], wanted: Sequence[int]) -> Array:
         feed = {TOKENS: np.array([chunk], np.int64), WANTED: np.array(wanted, np.int64)}
+        self._holds_no_more = False
         rows: Array = self._context.run(feed)[LOGITS][0]
         self.tokens += chunk
+        self._holds_no_more = True
         return rows.astype(FLOAT32, copy=False)
-
-
-def chunks(tokens: Sequence[int]) -> Iterator[Sequence[int]]:
-    return (tokens[start : start + CHUNK] for start in range(0, len(tokens), CHUNK))
 
 
 class Conversations:

@@ -6,14 +6,14 @@ import math
 import time
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
-from tilework.errors import InputError, ModelError, memory_for
+from tilework.errors import InputError, ModelError, UnsupportedError, memory_for
 from tilework.graph import arguments
 from tilework.graph.dtypes import FLOAT32, Array
-from tilework.text.decoder import LOGITS, Conversation, Conversations, chunks
+from tilework.text.decoder import LOGITS, Conversation, Conversations
 from tilework.text.sampling import Sampler
 from tilework.text.stream import Progress, Stream, until_stop
 
@@ -52,6 +52,11 @@ class LanguageModel:
 
     def __repr__(self) -> str:
         return f"LanguageModel({self.vocabulary_size} tokens, a context of {self.context_length})"
+
+    def __reduce__(self) -> NoReturn:
+        raise UnsupportedError(
+            "a language model cannot be pickled; load it in each process, or fork"
+        )
 
     def generate(self, prompt: Prompt, **options: Any) -> str:
         """The new text, whole. It takes the arguments of `stream`."""
@@ -122,7 +127,7 @@ class LanguageModel:
         tokens = self._fitting(self._checked(ids))
         rows = np.empty((len(tokens), self.vocabulary_size), FLOAT32)
         conversation = Conversation(self.model)
-        for chunk in chunks(tokens):
+        for chunk in conversation.chunks(tokens):
             start = len(conversation.tokens)
             rows[start : start + len(chunk)] = conversation.run(chunk, range(len(chunk)))
         return rows

@@ -68,6 +68,8 @@ class Tokenizer:
         backend.add_special_tokens(list(special.values()))
         backend.add_tokens([_alias(token) for token in special.values()])
         self._meant = {backend.token_to_id(MARK + text): id for id, text in self.special.items()}
+        if any(backend.model.id_to_token(alias) for alias in self._meant):
+            raise ModelError("expected a vocabulary whose ids have no gaps")
         self._backend, self._added = backend, set(added)
         spellings = any_of(self.special.values())
         self._before_special = re.compile(f"(?={spellings})")
