@@ -178,7 +178,7 @@ def test_what_real_templates_use(tokenizer):
     source = """{% set ns = namespace(n=0) %}
     {% for m in messages %}
         {% if loop.index > 2 %}{% break %}{% endif %}
-        {% set ns.n = ns.n + loop.length * 2 %}
+        {% set ns.n = ns.n + loop.length * 2 ** 1 %}
         {% generation %}{{ m.content.split('</think>')[-1] | tojson }}{% endgeneration %}
     {% endfor %}{{ ns.n }} {{ strftime_now('%Y') | length }} {{ tools is none }} {{ mood }}"""
     ids = prompt(tokenizer, source, "x</think>é<", "b", "c", mood="calm")
@@ -194,6 +194,7 @@ def test_what_real_templates_use(tokenizer):
         ("{{ messages.append(1) }}", tw.ModelError, "SecurityError"),
         ("{% include 'other' %}", tw.ModelError, "no loader"),
         ("{{ 'a' * 10000000000 }}", tw.ModelError, "too large"),
+        ("{{ 9 ** 99 }}", tw.ModelError, "too large"),
         ("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", tw.ModelError, "chat template failed"),
         (
             "{% for a in 'a' * 99 %}{% for b in 'b' * 99 %}{% endfor %}{% endfor %}",

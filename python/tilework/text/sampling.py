@@ -45,19 +45,21 @@ class Sampler:
 def _largest(values: Array, count: int) -> Array:
     """Their positions. Of equal values the first are taken."""
     least = np.partition(values, -count)[-count]
-    candidates = np.flatnonzero(values >= least)
-    return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
+    above = np.flatnonzero(values > least)
+    return np.concatenate([above, np.flatnonzero(values == least)[: count - len(above)]])
 
 
 def _nucleus(weights: Array, share: float) -> Array:
     """The fewest positions that hold that share. Only weights above a falling floor are sorted."""
     needed = share * float(weights.sum())
-    for floor in (*(4.0**-power for power in range(2, 13)), 0):  # The largest weight is 1.
+    for floor in (*(4.0**-power for power in range(2, 11)), 0):  # The largest weight is 1.
         candidates = np.flatnonzero(weights > floor)
         if weights[candidates].sum() >= needed:
             break
-    ranked = candidates[np.argsort(-weights[candidates], kind="stable")]
-    return ranked[: np.searchsorted(weights[ranked].cumsum(dtype=np.float64), needed) + 1]
+    sums = np.sort(weights[candidates])[::-1].cumsum(dtype=np.float64)
+    count = min(int(np.searchsorted(sums, needed)) + 1, len(candidates))
+    kept: Array = candidates[_largest(weights[candidates], count)]
+    return kept
 
 
 def _draw(weights: Array, for_group: float, for_member: float) -> int:

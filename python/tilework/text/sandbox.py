@@ -18,7 +18,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tilework.errors import InputError, ModelError, TileworkError
 
 _MOST_STEPS = 1 << 21  # Turns of loops, and calls.
-_LONGEST_PRODUCT = 1 << 20
+_LONGEST_REPEAT = 1 << 20
 _steps: ContextVar[int] = ContextVar("steps")
 
 
@@ -66,10 +66,12 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return super().call(context, function, *args, **kwargs)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        sizes = [len(x) if isinstance(x, Sized) else abs(x) for x in (left, right)]
-        if operator == "**" or sizes[0] * sizes[1] > _LONGEST_PRODUCT:
-            raise OverflowError("a power, or too large a product")
-        return left * right
+        """Floats show how large the result would be, and overflow cheaply."""
+        operands = left, right
+        size = self.binop_table[operator](*(float(_size(x)) for x in operands))
+        if abs(size) > (_LONGEST_REPEAT if any(isinstance(x, Sized) for x in operands) else 2**64):
+            raise OverflowError(f"the result of {operator} is too large")
+        return super().call_binop(context, operator, left, right)
 
 
 class _Generation(Extension):
@@ -80,6 +82,10 @@ class _Generation(Extension):
     def parse(self, parser: Parser) -> list[nodes.Node]:
         next(parser.stream)
         return parser.parse_statements(("name:endgeneration",), drop_needle=True)
+
+
+def _size(value: Any) -> Any:
+    return len(value) if isinstance(value, Sized) else value
 
 
 def _counted(items: Iterable[object]) -> Iterator[object]:
