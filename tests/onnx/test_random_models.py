@@ -17,6 +17,7 @@ pytestmark = QUIET_REFERENCES
 
 # Without the others, no back end could run a graph.
 OPTIONAL = {"simplify", "postpone_expand", "recognize", "fuse_padding", "fuse_epilogues"}
+OPTIONAL |= {"merge_equal", "select_early", "merge_products", "fuse_gates", "view_slices"}
 # An outlier may swamp some elements and must leave the others alone. To tell which, the reference
 # also runs a few times with far more noise on each operand than FP32's rounding gives.
 NOISE, NOISY_RUNS = 2.0**-13, 4
@@ -74,6 +75,7 @@ class Grower:
         x = self.pick(self.tensors[-1:] * 20 + self.tensors)
         moves = [self.unary, self.binary, self.binary, self.move, self.reduce, self.project]
         moves += [self.spelled_out, self.attend, self.convolve, self.convolve]
+        moves += [self.gate, self.project_and_attend, self.rotate, self.pick_rows]
         if self.values[x].size < 3000:
             self.pick(moves)(x, self.values[x].shape)
 
@@ -124,6 +126,48 @@ class Grower:
         scores = self.add("MatMul", q, self.add("Transpose", q, perm=[0, 1, 3, 2]))
         self.add("MatMul", self.add("Softmax", self.add("Mul", scores, np.float32(0.3))), x)
 
+    def projected(self, x, width):
+        depth = self.values[x].shape[-1]
+        y = self.add("MatMul", x, normal(self.rng, depth, width) / depth)
+        return self.pick([lambda: y, lambda: self.add("Add", y, normal(self.rng, width))])()
+
+    def halves(self, x):
+        half = self.values[x].shape[-1] // 2
+        return [self.add("Slice", x, [start], [start + half], [3]) for start in (0, half)]
+
+    def gate(self, x, shape):
+        width = self.pick([3, 16])
+        apart = self.pick([True, False])
+        sides = (
+            [self.projected(x, width) for _ in "ab"]
+            if apart
+            else self.halves(self.projected(x, 2 * width))
+        )
+        gate, factor = self.rng.permutation(sides).tolist()
+        self.add("Mul", self.add(self.pick(["Relu", "Sigmoid"]), gate), factor)
+
+    def project_and_attend(self, x, shape):
+        x = self.add("Tanh", x)
+        q, k, v = (self.projected(x, width) for width in (4, 4, 5))
+        scores = self.add("MatMul", q, self.add("Transpose", k, perm=[0, 1, 3, 2]))
+        self.add("MatMul", self.add("Softmax", scores), v)
+
+    def rotate(self, x, shape):
+        x, (cos, sin) = self.projected(x, 6), normal(self.rng, 2, shape[2], 6)
+        a, b = self.halves(x)
+        turned = self.add("Concat", self.add("Neg", b), a, axis=-1)
+        self.add("Add", self.add("Mul", x, cos), self.add("Mul", turned, sin))
+
+    def pick_rows(self, x, shape):
+        y, axis = self.projected(x, shape[-1]), int(self.rng.integers(4))
+        y = self.add("Add", y, x) if self.pick([True, False]) else y
+        self.pick(
+            [
+                lambda: self.add("Slice", y, [-1], [99], [axis]),
+                lambda: self.add("Gather", y, [0], axis=axis),
+            ]
+        )()
+
     def convolve(self, x, shape):
         channels, size = shape[1], self.pick([1, 3])
         groups, outputs = self.pick([(1, channels), (1, 8), (channels, channels)])
@@ -151,8 +195,9 @@ class Grower:
 )
 @given(values=kinds, seed=seeds)
 def test_random_model(monkeypatch, target, skipped, values, seed):
-    assert skipped <= {rewrite.__name__ for rewrite in passes.CANONICAL + passes.PORTABLE}
-    for part in ("CANONICAL", "PORTABLE"):
+    parts = "CANONICAL", "PORTABLE", "FOR_THIS_MACHINE"
+    assert skipped <= {rewrite.__name__ for part in parts for rewrite in getattr(passes, part)}
+    for part in parts:
         kept = [rewrite for rewrite in getattr(passes, part) if rewrite.__name__ not in skipped]
         monkeypatch.setattr(compiler, part, kept)
     grower = Grower(seed, values)

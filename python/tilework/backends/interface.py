@@ -98,6 +98,9 @@ class Backend(ABC):
     def takes_quantized(self, step: Step) -> Collection[Value]:
         return ()
 
+    def strided_ports(self, step: Step) -> Collection[int]:
+        return ()
+
     @abstractmethod
     def refusal(self, step: Step) -> str | None: ...
 

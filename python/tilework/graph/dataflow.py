@@ -51,6 +51,9 @@ class Value:
     order: Order = field(init=False)
     memory: Hashable = None  # The device's that holds it, or None for the host's.
     quantization: Quantization | None = None  # If floats are held as bytes. It is not per channel.
+    # Of a view that takes only a part of its owner's memory, in elements. Any other value is dense.
+    strides: Shape | None = None
+    offset: Dim = 0
 
     def __post_init__(self) -> None:
         self.storage = self.dtype
@@ -235,6 +238,14 @@ class Dataflow:
         uses = Counter(value for step in self.steps for value in step.operands())
         uses.update(self.outputs.values())
         return uses
+
+    def readers(self) -> dict[Value, list[Step]]:
+        """A step is listed once for each operand."""
+        readers: dict[Value, list[Step]] = {}
+        for step in self.steps:
+            for value in step.operands():
+                readers.setdefault(value, []).append(step)
+        return readers
 
     def varying(self) -> set[Value]:
         """The values that depend on an input."""

@@ -10,6 +10,7 @@ from tilework.passes.choose import choose_kernels
 from tilework.passes.fold import fold
 from tilework.passes.fuse_elementwise import fuse_elementwise
 from tilework.passes.fuse_epilogues import fuse_epilogues
+from tilework.passes.fuse_gates import fuse_gates
 from tilework.passes.fuse_padding import fuse_padding
 from tilework.passes.fuse_producers import fuse_producers
 from tilework.passes.integer_products import integer_products
@@ -19,15 +20,18 @@ from tilework.passes.lower_append import lower_append
 from tilework.passes.lower_quantization import lower_quantization
 from tilework.passes.lower_rotary import lower_rotary
 from tilework.passes.merge_equal import merge_equal
+from tilework.passes.merge_products import merge_products
 from tilework.passes.place import place
 from tilework.passes.postpone_expand import postpone_expand
 from tilework.passes.precision import choose_storage
 from tilework.passes.recognize import recognize, simplify
+from tilework.passes.select_early import select_early
 from tilework.passes.services import Services
 from tilework.passes.split_batches import split_batches
 from tilework.passes.split_groups import split_groups
 from tilework.passes.store_quantized import store_quantized
 from tilework.passes.transfer import transfer
+from tilework.passes.view_slices import view_slices
 from tilework.passes.widen_halves import widen_constant_halves, widen_halves
 
 Pass = Callable[[Dataflow, Services], Dataflow]
@@ -53,10 +57,13 @@ PORTABLE: list[Pass] = [
     channel_moments,
     fuse_padding,
     fuse_epilogues,
+    select_early,
     split_groups,
     widen_halves,
     fold,  # Fusing multiplies scales and biases together.
     place,  # A target may take in an epilogue what it lacks as a step.
+    merge_products,
+    fuse_gates,
     store_quantized,
 ]
 FOR_THIS_MACHINE: list[Pass] = [
@@ -65,6 +72,7 @@ FOR_THIS_MACHINE: list[Pass] = [
     choose_layouts,
     transfer,
     fuse_elementwise,
+    view_slices,
     fuse_producers,
 ]
 

@@ -37,6 +37,9 @@ class Capabilities(Protocol):
     def takes_quantized(self, step: Step) -> Collection[Value]:
         """The step's float operands, and output, that it could hold as bytes."""
 
+    def strided_ports(self, step: Step) -> Collection[int]:
+        """The inputs that the step can read with any strides between their rows."""
+
     def refusal(self, step: Step) -> str | None:
         """Why it cannot run the step, if it cannot."""
 

@@ -103,6 +103,8 @@ class Placement:
                 slot, offset = block.buffer.slot, block.extent.start
             else:
                 slot, offset = self._slots[owner], 0
+            if value.strides:
+                offset += self._sizes[value.offset] * value.storage.itemsize
             self._regions[value] = Region(
                 slot, offset, value.storage, *self.geometry(value), value.quantization
             )
@@ -110,10 +112,14 @@ class Placement:
 
     def geometry(self, value: Value) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """The shape and strides, which are known before the value has its place."""
-        key = value.shape, value.order
+        key = value.shape, value.order, value.strides
         if (found := self._geometries.get(key)) is None:
             shape = self._sizes.shape(value.shape)
-            found = self._geometries[key] = shape, dense_strides(shape, value.order)
+            strides = dense_strides(shape, value.order)
+            if value.strides:
+                pairs = zip(shape, self._sizes.shape(value.strides), strict=True)
+                strides = tuple(0 if size == 1 else stride for size, stride in pairs)
+            found = self._geometries[key] = shape, strides
         return found
 
     def scratch(self, dtype: DType, shape: tuple[int, ...]) -> Region:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from tilework.backends import copies
 from tilework.backends.cpu import (
     attention,
     control,
     conv_methods,
     elementwise,
     formula,
+    gate,
     matmul,
     movement,
     quantization,
@@ -35,6 +37,7 @@ _FAMILIES = (
     conv_methods,
     elementwise,
     formula,
+    gate,
     matmul,
     movement,
     quantization,
@@ -66,6 +69,13 @@ class CpuBackend(Backend):
         values, maker = [*step.operands(), *step.outputs], _PRIMITIVES.get(type(step.op))
         on_floats = all(x.dtype == FLOAT32 for x in values)
         return values if on_floats and getattr(maker, "takes_bytes", False) else ()
+
+    def strided_ports(self, step: Step) -> Collection[int]:
+        if isinstance(step.op, (nodes.Attention, nodes.CachedAttention)):
+            return range(3)
+        if isinstance(step.op, (nodes.Normalize, nodes.Rotary)):
+            return (0,)
+        return range(len(step.inputs)) if type(step.op) in copies.OPS else ()
 
     def choose(self, step: Step, nominal: Sizes) -> Choice:
         return _PRIMITIVES[type(step.op)].choose(step, self._machine, nominal)

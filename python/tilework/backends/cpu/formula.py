@@ -18,7 +18,7 @@ class Formula(CpuPrimitive[nodes.Formula]):
 
     def __init__(self, step: Step, machine: Machine) -> None:
         super().__init__(step, machine)
-        self._terms = _in_registers(self.op.terms, len(step.inputs))
+        self._terms = in_registers(self.op.terms, len(step.inputs))
 
     def layout(self) -> Layout:
         return Layout(self.step.output.order)
@@ -32,7 +32,7 @@ class Formula(CpuPrimitive[nodes.Formula]):
         return [_native.formula(self.cpu, self._terms, operands, out.native())]
 
 
-def _in_registers(terms: Sequence[nodes.Term], inputs: int) -> list[_native.Term]:
+def in_registers(terms: Sequence[nodes.Term], inputs: int) -> list[_native.Term]:
     """A result takes the register of one that is no longer needed, so that few fill the cache."""
     last_reader = {x: term for term in terms for x in term.operands}
     registers, native = list(range(inputs)), []

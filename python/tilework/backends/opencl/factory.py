@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from tilework.backends import copies
 from tilework.backends.conv_methods import window_refusal
 from tilework.backends.interface import Backend, Maker, Primitive
@@ -67,6 +69,11 @@ class OpenClBackend(Backend):
         if isinstance(step.op, (nodes.Conv, nodes.Pool)):
             return window_refusal(step.op.window)
         return None
+
+    def strided_ports(self, step: Step) -> Collection[int]:
+        if isinstance(step.op, nodes.Attention):
+            return range(3)
+        return range(len(step.inputs)) if type(step.op) in copies.OPS else ()
 
     def choose(self, step: Step, nominal: Sizes) -> Choice:
         if self._target.stream.device.kind == "desktop_gpu":

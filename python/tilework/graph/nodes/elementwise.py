@@ -14,7 +14,7 @@ from tilework.graph.dims import Shape
 from tilework.graph.dtypes import ALL_TYPES, BOOL, NUMBERS, DType
 from tilework.graph.nodes.op import Op, Role
 
-__all__ = ["Activation", "BatchNorm", "Binary", "BitCast", "Cast", "Formula", "Map", "Term"]
+__all__ = ["Activation", "BatchNorm", "Binary", "BitCast", "Cast", "Formula", "Gate", "Map", "Term"]
 
 # The parameters of each function, with the defaults that give its usual form.
 ACTIVATIONS: dict[str, dict[str, float]] = {
@@ -160,6 +160,26 @@ class Map(Op):
 
     def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
         return outputs
+
+
+@dataclass(eq=False, repr=False)
+class Gate(Op):
+    """The activation of that `half` of the last axis, times the other. Only a pass makes these."""
+
+    activation: Activation
+    half: int
+    carries_narrow = True
+
+    @property
+    def kind(self) -> str:
+        return f"{self.activation.kind} gate"
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        [(*rows, columns)] = inputs
+        return [(*rows, columns // 2)]
+
+    def flops(self, inputs: Sequence[tuple[int, ...]], outputs: int) -> int:
+        return 2 * outputs
 
 
 class Term(NamedTuple):

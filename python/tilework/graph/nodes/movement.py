@@ -19,6 +19,7 @@ __all__ = [
     "Pad",
     "Reshape",
     "Slice",
+    "SliceView",
     "Span",
     "Split",
     "Transfer",
@@ -158,6 +159,13 @@ class Slice(Movement):
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         return [tuple(span.length for span in self.spans)]
+
+
+@dataclass(eq=False, repr=False)
+class SliceView(Slice):
+    """A slice that is read where it lies. Only a pass makes these."""
+
+    role = Role.VIEW
 
 
 @dataclass(eq=False, repr=False)
