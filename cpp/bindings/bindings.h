@@ -9,6 +9,7 @@ namespace tilework {
 
 namespace py = pybind11;
 
+void bind_attention(py::module_& module);
 void bind_callback(py::module_& module);
 void bind_formula(py::module_& module);
 void bind_kernel_table(py::module_& module);

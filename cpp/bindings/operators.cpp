@@ -59,11 +59,6 @@ void bind_kinds(py::module_& module) {
       .value("inclusive", ScanKind::inclusive)
       .value("exclusive", ScanKind::exclusive)
       .finalize();
-  py::native_enum<AttentionGuard>(module, "AttentionGuard", "enum.Enum")
-      .value("none", AttentionGuard::none)
-      .value("masked", AttentionGuard::masked)
-      .value("nan", AttentionGuard::nan)
-      .finalize();
   py::native_enum<ResizeMode>(module, "ResizeMode", "enum.Enum")
       .value("nearest", ResizeMode::nearest)
       .value("linear", ResizeMode::linear)
@@ -127,11 +122,6 @@ void bind_operands(py::module_& module) {
       .def("packed_from", &packed_from, "array"_a)
       .def("unpack", &unpack)
       .def_property_readonly("nbytes", &Weights::bytes);
-  py::class_<AttentionFill>(module, "AttentionFill")
-      .def(py::init<View, View>(), "where"_a, "with_"_a);
-  py::class_<AttentionRules>(module, "AttentionRules")
-      .def(py::init<float, std::optional<Index>, AttentionGuard, std::optional<AttentionFill>>(),
-           "scale"_a, "causal_offset"_a, "guard"_a, "fill"_a);
   py::class_<Resizing>(module, "Resizing")
       .def(py::init<Index, double, double, std::array<double, 2>, ResizeMode, Coordinates, Rounding,
                     double, bool, bool, float>(),
@@ -163,8 +153,6 @@ void bind_operators(py::module_& module) {
   module.def("softmax", &make_softmax, "cpu"_a, "x"_a, "to"_a);
   module.def("reduce", &make_reduce, "cpu"_a, "kind"_a, "x"_a, "to"_a);
   module.def("normalize", &make_normalize, "cpu"_a, "centre"_a, "eps"_a, "x"_a, "output"_a);
-  module.def("attention", &make_attention, "cpu"_a, "kernel"_a, "rules"_a, "q"_a,
-             "keys"_a.none(false), "values"_a.none(false), "batches"_a, "mask"_a, "to"_a);
   module.def("resample", &make_resample, "cpu"_a, "x"_a, "taps"_a, "to"_a);
   module.def("resize_taps", &make_resize_taps, "cpu"_a, "how"_a, "to"_a);
   module.def("roi_align", &make_roi_align, "cpu"_a, "how"_a, "x"_a, "regions"_a, "images"_a,

@@ -176,9 +176,11 @@ private:
 
     std::vector<std::byte*> ports;
     ports.reserve(arrays.size() + plan->outputs().size());
-    for (const py::array& array : arrays) {
-      // The plan has checked that no operator writes an input.
-      ports.push_back(static_cast<std::byte*>(const_cast<void*>(array.data())));
+    for (std::size_t i = 0; i < arrays.size(); ++i) {
+      // The plan has checked that no operator writes any other input.
+      require(!plan->inputs()[i].writable || (arrays[i].is(inputs[i]) && arrays[i].writeable()),
+              "an input that the plan writes is a plain, writable array");
+      ports.push_back(static_cast<std::byte*>(const_cast<void*>(arrays[i].data())));
     }
     py::tuple outputs(plan->outputs().size());
     for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -241,7 +243,8 @@ void bind_runner(py::module_& module) {
       .def("tobytes", [](const Buffer& buffer) {
         return py::bytes(reinterpret_cast<const char*>(buffer.data()), buffer.size());
       });
-  py::class_<Plan::Port>(module, "Port").def(py::init<DType, Dims>(), "type"_a, "shape"_a);
+  py::class_<Plan::Port>(module, "Port")
+      .def(py::init<DType, Dims, bool>(), "type"_a, "shape"_a, "writable"_a = false);
   py::class_<Plan, PlanPtr>(module, "Plan")
       .def(py::init<std::vector<std::shared_ptr<Operator>>, Index, std::vector<Plan::Port>,
                     std::vector<Plan::Port>, std::vector<std::shared_ptr<Buffer>>>(),

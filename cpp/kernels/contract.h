@@ -253,6 +253,8 @@ struct WinogradKernel {
 
 inline constexpr int kWinogradKernels = 4;
 
+// See attention_contract.h.
+struct AttentionKernels;
 // See cell_contract.h.
 enum class CellStage : std::uint8_t;
 struct CellRow;
@@ -314,6 +316,7 @@ struct VectorKernels {
 
   const WinogradKernel* winograd; // kWinogradKernels of them.
   const TypedKernels* typed;
+  const AttentionKernels* attention;
   const RowWinogradKernel* row_winograd; // kRowWinogradKernels of them.
   void (*formula)(const FormulaBlock& block);
 };

@@ -28,6 +28,7 @@ constinit const VectorKernels kVectorKernels = {
     .direct_float16 = kPlainFormat<Half, kDirectVectors>,
     .winograd = kWinograd,
     .typed = &kTyped,
+    .attention = &kAttention,
     .row_winograd = kRowWinograd,
     .formula = formula,
 };

@@ -39,6 +39,7 @@ void depthwise(const DepthwiseRows& rows);
 
 extern const WinogradKernel kWinograd[kWinogradKernels];
 extern const TypedKernels kTyped;
+extern const AttentionKernels kAttention;
 extern const RowWinogradKernel kRowWinograd[kRowWinogradKernels];
 void formula(const FormulaBlock& block);
 

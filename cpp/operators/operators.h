@@ -76,29 +76,6 @@ OperatorPtr make_winograd_convolution(const Cpu& cpu, const GemmKernel& kernel,
                                       const GemmKernel& plain_kernel, const WeightsPtr& filters,
                                       const Output& output);
 
-// What becomes of a row of weights that softmax leaves NaN: it stays, it is zeroed if every score
-// was -infinity, or it is zeroed.
-enum class AttentionGuard : std::uint8_t { none, masked, nan };
-
-// Replaces scores, after the mask is added. Both views have the scores' shape.
-struct AttentionFill {
-  View where;
-  View with;
-};
-
-struct AttentionRules {
-  float scale;
-  std::optional<Index> causal_offset; // Query i sees the keys up to i plus this.
-  AttentionGuard guard;
-  std::optional<AttentionFill> fill;
-};
-
-// q is (..., queries, depth), the keys are depth x keys and the values keys x columns, both with
-// `batches` as for a matrix product. The mask is added, and has the shape of the scores.
-OperatorPtr make_attention(const Cpu& cpu, const GemmKernel& kernel, const AttentionRules& rules,
-                           const View& q, const WeightsPtr& keys, const WeightsPtr& values,
-                           const Dims& batches, const std::optional<View>& mask, const View& to);
-
 // ONNX's Resize along one axis of `size` elements, by the scale numerator / denominator.
 enum class ResizeMode : std::uint8_t { nearest, linear, cubic };
 enum class Rounding : std::uint8_t { round_prefer_floor, round_prefer_ceil, floor, ceil };

@@ -44,7 +44,7 @@ Plan::Plan(std::vector<std::shared_ptr<Operator>> operators, Index tensor_bytes,
   require(tensor_bytes >= 0, "the arena's size is not negative");
   std::vector<Slot> slots{{checked_product(tensor_bytes, 1), true}};
   for (const Port& input : inputs_) {
-    slots.push_back({input.bytes(), false});
+    slots.push_back({input.bytes(), input.writable});
   }
   for (const Port& output : outputs_) {
     slots.push_back({output.bytes(), true});

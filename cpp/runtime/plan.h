@@ -20,6 +20,7 @@ public:
   struct Port {
     DType type;
     Dims shape;
+    bool writable = false; // Of an input, such as a cache.
 
     Index bytes() const;
     bool operator==(const Port&) const = default;
@@ -27,7 +28,7 @@ public:
 
   using Timing = std::pair<double, Index>; // Seconds, and the tasks that threads could share.
 
-  // Throws unless every operator stays within its slots and writes only the arena and outputs.
+  // Throws unless every operator stays within its slots and writes only those that it may.
   Plan(std::vector<std::shared_ptr<Operator>> operators, Index tensor_bytes,
        std::vector<Port> inputs, std::vector<Port> outputs,
        std::vector<std::shared_ptr<Buffer>> constants);

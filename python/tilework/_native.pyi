@@ -255,12 +255,16 @@ class AttentionFill(_Bound):
 
 class AttentionRules(_Bound):
     def __init__(
-        self,
-        scale: float,
-        causal_offset: int | None,
-        guard: AttentionGuard,
-        fill: AttentionFill | None,
+        self, scale: float, causal_offset: int | None, window: int | None, guard: AttentionGuard
     ) -> None: ...
+
+class AttentionTensors(_Bound):
+    def __init__(
+        self, q: View, k: View, v: View, mask: View | None, fill: AttentionFill | None, to: View
+    ) -> None: ...
+
+class KvCache(_Bound):
+    def __init__(self, bytes: View, past: View, label: str) -> None: ...
 
 class Resizing(_Bound):
     def __init__(
@@ -318,12 +322,8 @@ def attention(
     cpu: Cpu,
     kernel: GemmKernel,
     rules: AttentionRules,
-    q: View,
-    keys: Weights,
-    values: Weights,
-    batches: Sequence[int],
-    mask: View | None,
-    to: View,
+    tensors: AttentionTensors,
+    cache: KvCache | None,
 ) -> Operator: ...
 def resize_taps(cpu: Cpu, how: Resizing, to: View) -> Operator: ...
 def resample(cpu: Cpu, x: View, taps: View, to: View) -> Operator: ...
@@ -506,7 +506,7 @@ class Buffer(_Bound):
     def __init__(self, array: _Array) -> None: ...
 
 class Port(_Bound):
-    def __init__(self, type: DType, shape: Sequence[int]) -> None: ...
+    def __init__(self, type: DType, shape: Sequence[int], writable: bool = False) -> None: ...
 
 class Plan(_Bound):
     @property

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NoReturn, TypeAlias
@@ -57,6 +57,8 @@ class Program:
             if step.bodies
         }
         self._owner = partial(_owner, memory_owners(flow.steps))
+        written = {step.inputs[port] for step in flow.steps for port in step.op.written_ports}
+        self._written = {name for name, x in flow.inputs.items() if x in written}
 
         # The host's slots are in the native plan's order: arena, inputs, outputs, constants.
         ports = [*flow.inputs.values(), *map(self._owner, flow.outputs.values())]
@@ -120,14 +122,17 @@ class Program:
                 operator_steps += [step] * len(launched)
             locate.end_step([value for value in dying if value is not reused])
 
-        def ports(infos: list[TensorInfo]) -> list[_native.Port]:
-            return [_native.Port(NATIVE_TYPES[i.dtype], sizes.shape(i.shape)) for i in infos]
+        def ports(infos: list[TensorInfo], written: Container[str] = ()) -> list[_native.Port]:
+            return [
+                _native.Port(NATIVE_TYPES[i.dtype], sizes.shape(i.shape), i.name in written)
+                for i in infos
+            ]
 
         if operators:  # The first step is charged with making room on the devices.
             reservations = locate.reservations()
             operators[:0] = reservations
             operator_steps[:0] = operator_steps[:1] * len(reservations)
-        inputs, outputs = ports(self.inputs), ports(self.outputs)
+        inputs, outputs = ports(self.inputs, self._written), ports(self.outputs)
         plan = _native.Plan(operators, locate.host_bytes, inputs, outputs, self.weights.buffers)
         return Schedule(plan, sizes, operator_steps)
 

@@ -1,8 +1,9 @@
-"""Attention, as one tiled operator."""
+"""Attention, with or without a cache, as one tiled operator."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,9 +13,14 @@ from tilework.backends.cpu.machine import Machine
 from tilework.backends.cpu.matrix import choice_of
 from tilework.backends.cpu.primitive import CpuPrimitive, Table
 from tilework.backends.interface import Locate
+from tilework.backends.region import Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Choice, Layout, Step
 from tilework.graph.dims import Sizes
+from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32
+
+# They all multiply in FP32, and widen the cache as they load it.
+_CACHE_KERNELS = {FLOAT32: "fp32", FLOAT16: "fp16 paired", BFLOAT16: "bf16 weights"}
 
 
 class Attention(CpuPrimitive[nodes.Attention]):
@@ -31,31 +37,67 @@ class Attention(CpuPrimitive[nodes.Attention]):
         return layouts.attention(self.step)
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        q, k, v, *masks = map(locate, self.step.inputs)
-        out, op, format = locate(self.step.output), self.op, self._microkernel.format
-        rows, offset = out.shape[:-1], op.causal_offset
-        batches = np.broadcast_shapes(k.shape[:-2], v.shape[:-2], (1,) * (len(rows) - 1))
-        k, v = (x.broadcast((*batches, *x.shape[-2:])) for x in (k, v))
-        terms = [x.broadcast((*rows, k.shape[-2])).native() for x in masks]
-        fill = _native.AttentionFill(terms.pop(-2), terms.pop()) if op.fills else None
-        return [
-            _native.attention(
-                self.cpu,
-                self._microkernel,
-                _native.AttentionRules(
-                    op.scale,
-                    None if offset is None else sizes[offset],
-                    _native.AttentionGuard[op.guard],
-                    fill,
-                ),
-                q.broadcast((*rows, q.shape[-1])).native(),
-                _native.Weights(self.cpu, format, k.with_last_axes_swapped().native(), 1),
-                _native.Weights(self.cpu, format, v.native(), 1),
-                batches,
-                terms[0] if terms else None,
-                out.native(),
-            )
-        ]
+        q, k, v, *terms = map(locate, self.step.inputs)
+        out, op = locate(self.step.output), self.op
+        heads = np.broadcast_shapes(k.shape[:-2], v.shape[:-2], (1,) * (len(out.shape) - 2))
+        k, v = (x.broadcast((*heads, *x.shape[-2:])) for x in (k, v))
+        offset = None if op.causal_offset is None else sizes[op.causal_offset]
+        rules = _native.AttentionRules(op.scale, offset, None, _native.AttentionGuard[op.guard])
+        tensors = _tensors(q, k, v, terms, op.fills, out)
+        return [_native.attention(self.cpu, self._microkernel, rules, tensors, None)]
 
 
-PRIMITIVES: Table = {nodes.Attention: Attention}
+class CachedAttention(CpuPrimitive[nodes.CachedAttention]):
+    @classmethod
+    def choose(cls, step: Step, machine: Machine, nominal: Sizes) -> Choice:
+        assert isinstance(step.op, nodes.CachedAttention)
+        return choice_of("attention", machine.microkernels[_CACHE_KERNELS[step.op.storage]], 0)
+
+    def __init__(self, step: Step, machine: Machine) -> None:
+        super().__init__(step, machine)
+        self._microkernel = machine.chosen_for(step)
+
+    def layout(self) -> Layout:
+        """The heads of the result lie side by side, as the product that follows wants them."""
+        terms = [layouts.with_innermost(x.order, len(x.shape) - 1) for x in self.step.inputs[5:]]
+        return Layout((0, 2, 1, 3), [None, None, None, (0, 1, 2, 3), None, *terms])
+
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        q, k, v, pages, past, *terms = map(locate, self.step.inputs)
+        op = self.op
+        if op.mask_overrides and terms[0].shape[-1]:
+            op = replace(op, causal=False, window=None)
+        elif op.mask_overrides:
+            op, terms = replace(op, fills=False), []
+        offset = k.shape[2] - q.shape[2] if op.causal else None
+        rules = _native.AttentionRules(
+            op.scale, offset, op.window, _native.AttentionGuard[op.guard]
+        )
+        tensors = _tensors(q, k, v, terms, op.fills, locate(self.step.output))
+        pasts = past.with_axes(k.shape[:2], (sum(past.strides), 0))
+        cache = _native.KvCache(pages.native(), pasts.native(), self.step.label)
+        return [_native.attention(self.cpu, self._microkernel, rules, tensors, cache)]
+
+
+def _tensors(
+    q: Region, k: Region, v: Region, terms: Sequence[Region], fills: bool, out: Region
+) -> _native.AttentionTensors:
+    """The last axis of heads becomes two: the keys' heads, and the group that shares each."""
+    rows = out.shape[:-1] if len(out.shape) > 2 else (1, *out.shape[:-1])
+    k, v = (x.broadcast((1, *x.shape)[-len(rows) - 1 :]) for x in (k, v))
+    group = rows[-2] // k.shape[-3]
+
+    def grouped(x: Region) -> _native.View:
+        x = x.broadcast((*rows, *x.shape[-1:])) if x.shape else x.broadcast((*rows, 1))
+        shape = (*rows[:-2], k.shape[-3], group, *x.shape[-2:])
+        return x.with_axes(
+            shape, (*x.strides[:-3], x.strides[-3] * group, *x.strides[-3:])
+        ).native()
+
+    masks = [grouped(x) for x in terms]
+    fill = _native.AttentionFill(masks.pop(-2), masks.pop()) if fills else None
+    mask = masks[0] if masks else None
+    return _native.AttentionTensors(grouped(q), k.native(), v.native(), mask, fill, grouped(out))
+
+
+PRIMITIVES: Table = {nodes.Attention: Attention, nodes.CachedAttention: CachedAttention}

@@ -1,0 +1,159 @@
+// The softmax of attention. See attention_contract.h.
+#include "kernels/attention_contract.h"
+#include "kernels/rows.h"
+#include "kernels/vector_kernels.h"
+#include "simd/math.h"
+
+namespace tilework::TW_ISA {
+namespace {
+
+constexpr int kGroupVectors = 4;
+constexpr Index kGroup = Index{kGroupVectors} * kLanes;
+using Group = Lockstep<kGroupVectors>;
+static_assert(kScoreGroup % kGroup == 0);
+
+TW_INLINE Group load_group(const float* from) {
+  Group group;
+  TW_UNROLL
+  for (int i = 0; i < kGroupVectors; ++i) {
+    group.vectors[i] = load(from + Index{i} * kLanes);
+  }
+  return group;
+}
+
+template <class Combine> TW_INLINE Vec across_group(const Group& group, Combine combine) {
+  const Vec* x = group.vectors;
+  return combine(combine(x[0], x[1]), combine(x[2], x[3]));
+}
+
+// exp(score - peak). Under a peak of -infinity that is 0, and not NaN.
+template <class V> TW_INLINE V relative_exp(V score, Vec peak) {
+  const Vec origin = peak == splat(-kInfinity) ? Vec{} : peak;
+  return exp2_negative(each([origin](Vec x) { return (x - origin) * 1.44269504F; }, score));
+}
+
+Range unmasked(const Query* queries, Index rows, Range keys) {
+  with_type(queries->mask.type, [&]<class T>(T) {
+    const auto hides = [&](Index first, Index count) {
+      Vec highest = splat(-kInfinity);
+      for (Index r = 0; r < rows; ++r) {
+        highest =
+            maximum(highest, load(static_cast<const T*>(queries[r].mask.data) + first, count));
+      }
+      const auto higher = [](Vec a, Vec b) { return maximum(a, b); };
+      return first_lane(across_lanes(keep_first(highest, count, splat(-kInfinity)), higher)) <=
+             kHidingMask;
+    };
+    const auto step = [&] { return lesser(kLanes, keys.size()); };
+    while (step() > 0 && hides(keys.end - step(), step())) {
+      keys.end -= step();
+    }
+    while (step() > 0 && hides(keys.begin, step())) {
+      keys.begin += step();
+    }
+  });
+  return keys;
+}
+
+// It may run over into the scores that follow.
+void apply_terms(const Query& query, Index key, Index count, float* scores) {
+  if (query.mask.data != nullptr) {
+    read_vectors(offset(query.mask, 0, key), 1, count, [scores](Index, Index v, Vec mask) {
+      store(scores + v * kLanes, load(scores + v * kLanes) + mask);
+    });
+  }
+  if (query.where.data != nullptr) {
+    Vec with[kPageKeys / kLanes];
+    read_vectors(offset(query.with, 0, key), 1, count, [&](Index, Index v, Vec x) { with[v] = x; });
+    read_vectors(offset(query.where, 0, key), 1, count, [&](Index, Index v, Vec where) {
+      store(scores + v * kLanes, where != Vec{} ? with[v] : load(scores + v * kLanes));
+    });
+  }
+}
+
+// Each stage goes down all the rows, so that one's sums across lanes overlap the next one's work.
+void weigh(const PageScores& page, const Destination& weights, const Partial& to) {
+  const Range cols{page.cols.begin / kGroup * kGroup, round_up(page.cols.end, kGroup)};
+  const Vec hidden = splat(-kInfinity);
+  for (Index r = 0; r < page.rows; ++r) {
+    const Query& query = page.queries[r];
+    float* scores = page.scores + r * page.stride;
+    const Index begin =
+        lesser(greater(query.visible.begin - page.first_key, page.cols.begin), page.cols.end);
+    const Index end = greater(lesser(query.visible.end - page.first_key, page.cols.end), begin);
+    if (begin < end) {
+      apply_terms(query, page.first_key + begin, end - begin, scores + begin);
+    }
+    for (Index col = cols.begin; col < begin; col += kLanes) {
+      store(scores + col, hidden, begin - col);
+    }
+    for (Index col = end; col < cols.end; col += kLanes) {
+      store(scores + col, hidden);
+    }
+  }
+
+  for (Index r = 0; r < page.rows; ++r) {
+    // It may lose a NaN, which the exponentials meet again.
+    const auto larger = [](Vec a, Vec b) TW_INLINE_LAMBDA { return at_least(a, b); };
+    const float* scores = page.scores + r * page.stride;
+    Vec peak = hidden;
+    for (Index col = cols.begin; col < cols.end; col += kGroup) {
+      peak = larger(peak, across_group(load_group(scores + col), larger));
+    }
+    to.peaks[r] = first_lane(across_lanes(peak, larger));
+  }
+
+  with_type(weights.type, [&]<class T>(T) {
+    for (Index r = 0; r < page.rows; ++r) {
+      const auto add = [](Vec a, Vec b) TW_INLINE_LAMBDA { return a + b; };
+      const float* scores = page.scores + r * page.stride;
+      T* row = static_cast<T*>(weights.data) + r * weights.row_stride;
+      const Vec peak = splat(to.peaks[r]);
+      Vec total{};
+      for (Index col = cols.begin; col < cols.end; col += kGroup) {
+        // A page's weights add up to at most 1, so that no sum of finite values overflows.
+        const Group group = each([](Vec x) { return x * (1.0F / kPageKeys); },
+                                 relative_exp(load_group(scores + col), peak));
+        TW_UNROLL
+        for (int i = 0; i < kGroupVectors; ++i) {
+          store(row + col + Index{i} * kLanes, group.vectors[i]);
+        }
+        total += across_group(group, add);
+      }
+      to.totals[r] = first_lane(across_lanes(total, add));
+    }
+  });
+}
+
+void merge(const Partial& page, const Partial& merged, Index rows, Index cols) {
+  for (Index row = 0; row < rows; row += kLanes) {
+    const Vec old_peak = load(merged.peaks + row);
+    const Vec new_peak = load(page.peaks + row);
+    const Vec peak = at_least(old_peak, new_peak);
+    const Vec old_weight = load(merged.totals + row) * relative_exp(old_peak, peak);
+    const Vec new_weight = relative_exp(new_peak, peak);
+    const Vec total = fma(load(page.totals + row), new_weight, old_weight);
+    store(merged.peaks + row, peak);
+    store(merged.totals + row, total);
+
+    const Vec divisor = total == Vec{} ? splat(1.0F) : total;
+    float shares[2][kLanes];
+    store(shares[0], old_weight / divisor);
+    store(shares[1], new_weight / divisor);
+    for (Index r = 0; r < lesser(kLanes, rows - row); ++r) {
+      const float* sums = page.values + (row + r) * page.stride;
+      float* means = merged.values + (row + r) * merged.stride;
+      const Vec old_share = splat(shares[0][r]);
+      const Vec new_share = splat(shares[1][r]);
+      for (Index col = 0; col < cols; col += kLanes) {
+        store(means + col, fma(load(sums + col), new_share, load(means + col) * old_share));
+      }
+    }
+  }
+}
+
+} // namespace
+
+constinit const AttentionKernels kAttention = {unmasked, weigh, merge};
+
+} // namespace tilework::TW_ISA
