@@ -1,11 +1,12 @@
 #include "operators/operators.h"
-#include "operators/gathered_product.h"
 
 #include <pybind11/native_enum.h>
 
 #include "bindings/bindings.h"
 #include "bindings/gil.h"
 #include "core/check.h"
+#include "operators/gathered_product.h"
+#include "operators/rotary.h"
 
 namespace tilework {
 namespace {
@@ -166,6 +167,7 @@ void bind_operators(py::module_& module) {
   module.def("range", &make_range, "start"_a, "step"_a, "to"_a);
   module.def("gathered_product", &make_gathered_product, "cpu"_a, "kernel"_a, "a"_a,
              "weights"_a.none(false), "batches"_a, "indices"_a, "label"_a, "to"_a);
+  module.def("rotary", &make_rotary, "cpu"_a, "interleaved"_a, "x"_a, "cos"_a, "sin"_a, "to"_a);
   module.def("gather", &make_gather, "cpu"_a, "how"_a, "data"_a, "to"_a);
   module.def("scatter", &make_scatter, "cpu"_a, "how"_a, "function"_a, "updates"_a, "data"_a);
   module.def("nonzero", &make_nonzero, "x"_a, "to"_a);

@@ -261,6 +261,8 @@ struct CellRow;
 // See row_winograd_contract.h and formula_contract.h.
 struct RowWinogradKernel;
 struct FormulaBlock;
+// See rotary_contract.h.
+struct RotaryRows;
 // See sample_contract.h.
 struct Sampling;
 struct Points;
@@ -283,6 +285,8 @@ struct VectorKernels {
   // Gives each row a mean square of 1, and if `centre` is set first a mean of 0.
   void (*normalize)(const Source& x, bool centre, float eps, const Epilogue& epilogue, Index rows,
                     Index cols);
+
+  void (*rotary)(const RotaryRows& block);
 
   // Each row of `to` is the sum or the maximum of its own `count` taps of x, at least one.
   void (*blend)(ReduceKind kind, const Source& x, const Tap* taps, Index count,

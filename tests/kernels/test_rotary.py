@@ -72,3 +72,36 @@ def test_shapes_that_do_not_suit_are_refused(x, positions, frequencies, message)
     g = tw.Graph()
     with pytest.raises(tw.ModelError, match=message):
         g.rotary(g.input("x", x), g.input("p", positions, "int64"), np.ones(frequencies))
+
+
+def spelled_out(g, x, cos, sin, interleaved, width, fault=None):
+    """As Llama, GPT-NeoX and GPT-J write it."""
+    turning, rest = g.split(x, [width, x.shape[-1] - width], -1)
+    bounds = (
+        [(0, None, 2), (1, None, 2)] if interleaved else [(0, width // 2, 1), (width // 2, None, 1)]
+    )
+    a, b = (g.slice(turning, [start], [end], [-1], [step]) for start, end, step in bounds)
+    sides = {None: [-b, a], "sign": [b, a], "order": [-a, b]}[fault]
+    quarter = g.reshape(g.stack(sides, -1), turning.shape) if interleaved else g.concat(sides, -1)
+    y = turning * cos + sin * quarter
+    return g.concat([y, rest], -1) if rest.shape[-1] else y
+
+
+@pytest.mark.parametrize("fault", [None, "sign", "order"])
+@pytest.mark.parametrize("width", [6, 10])
+@pytest.mark.parametrize("interleaved", [False, True])
+def test_a_spelled_out_rotation_is_one_step(interleaved, width, fault):
+    """The two features of a pair need not have the same angle."""
+    rng = np.random.default_rng(0)
+    x, (cos, sin) = normal(rng, 2, 3, 5, 10), normal(rng, 2, 2, 1, 5, width)
+    model = model_of(lambda g, *x: spelled_out(g, *x, interleaved, width, fault), x, cos, sin)
+    assert ([row.op for row in model.explain()] == ["rotary"]) == (fault is None)
+
+    first = np.arange(0, width, 2) if interleaved else np.arange(width // 2)
+    second = first + (1 if interleaved else width // 2)
+    a, b, quarter = x[..., first], x[..., second], np.empty_like(x[..., :width])
+    quarter[..., first], quarter[..., second] = {None: (-b, a), "sign": (b, a), "order": (-a, b)}[
+        fault
+    ]
+    expected = np.concatenate([x[..., :width] * cos + quarter * sin, x[..., width:]], -1)
+    np.testing.assert_allclose(model(x, cos, sin), expected, atol=1e-6)

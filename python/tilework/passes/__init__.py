@@ -39,7 +39,6 @@ Pass = Callable[[Dataflow, Services], Dataflow]
 # These bring what builders and exporters write into one form, in which state can be found.
 CANONICAL: list[Pass] = [
     simplify,
-    lower_rotary,
     lower,
     split_batches,
     postpone_expand,
@@ -54,6 +53,7 @@ CANONICAL: list[Pass] = [
 # What these leave suits any CPU, and is what a pickled model holds.
 PORTABLE: list[Pass] = [
     lower_append,
+    lower_rotary,
     channel_moments,
     fuse_padding,
     fuse_epilogues,

@@ -40,9 +40,10 @@ class Emitter:
         return Value((), dtype, _scalar(float(number).hex(), dtype))
 
     def bias(self, bias: Value | None = None) -> Epilogue:
-        if bias is not None and bias.dtype != FLOAT32:
-            bias = self(nodes.Cast(FLOAT32), bias, dtype=FLOAT32)
-        return Epilogue(bias=bias)
+        return Epilogue(bias=bias and self.cast(bias, FLOAT32))
+
+    def cast(self, x: Value, dtype: DType) -> Value:
+        return x if x.dtype == dtype else self(nodes.Cast(dtype), x, dtype=dtype)
 
     def reshape(self, x: Value, shape: Shape) -> Value:
         return x if x.shape == shape else self(nodes.Reshape(shape), x, dtype=x.dtype)

@@ -47,7 +47,7 @@ def rotary(
         )
     *batch, length = positions.shape
     angles = reshape(core, positions, (*batch, 1, length, 1)) * frequencies
-    cos, sin = (as_type(core, apply(core, name, angles), FLOAT32) for name in ("cos", "sin"))
+    cos, sin = (apply(core, name, angles) for name in ("cos", "sin"))
     return rotated(core, x, cos, sin, arguments.flag(interleaved, "interleaved"))
 
 
@@ -58,6 +58,7 @@ def rotated(core: Core, x: Tensor, cos: Tensor, sin: Tensor, interleaved: bool) 
         raise ModelError(f"expected a fixed number of angles, and at least one, got {pairs}")
 
     def for_each_feature(table: Tensor) -> Tensor:
+        table = as_type(core, table, FLOAT32)
         if interleaved:
             return reshape(core, stack(core, [table, table], -1), (*rows, 2 * pairs))
         return concat(core, [table, table], -1)

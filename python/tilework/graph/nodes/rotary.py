@@ -16,9 +16,9 @@ __all__ = ["Rotary"]
 class Rotary(Op):
     """x * cos + quarter_turn(x) * sin, where a quarter turn makes each pair (a, b) into (-b, a).
 
-    The cosines and the sines have one shape, which broadcasts against the rows of x, and a column
-    for each feature that turns. Later features stay as they are. A pair is two neighbours if it is
-    `interleaved`, or else has one in each half of the features that turn.
+    The cosines and the sines are float32 of one shape, which broadcasts against the rows of x and
+    has a column for each feature that turns. Later features stay as they are. A pair is two
+    neighbours if it is `interleaved`, or else has one in each half of the features that turn.
     """
 
     interleaved: bool
@@ -26,7 +26,8 @@ class Rotary(Op):
     own_ports = (1, 2)
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
-        x, cos, _ = inputs
+        x, cos, sin = inputs
+        check.require(cos == sin, f"expected cosines and sines of one shape, got {cos} and {sin}")
         check.at_least(x[-1], cos[-1], "features in a head, two for each angle")
         check.stretches(cos[:-1], x[:-1], "the angles")
         return [x]

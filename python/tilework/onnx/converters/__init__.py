@@ -18,6 +18,7 @@ from tilework.onnx.converters import (
     random,
     recurrent,
     reduction,
+    rotary,
     sampling,
     sequences,
     sliding,
@@ -36,7 +37,7 @@ def by_operator(*tables: Table) -> dict[OperatorId, Converter]:
 
 
 BY_KIND: dict[str, Table] = {
-    "Matrices": matrix.CONVERTERS | determinant.CONVERTERS,
+    "Matrices": matrix.CONVERTERS | determinant.CONVERTERS | rotary.CONVERTERS,
     "Convolution and pooling": windows.CONVERTERS,
     "Recurrent layers": recurrent.CONVERTERS,
     "Element-wise": elementwise.CONVERTERS,

@@ -13,6 +13,7 @@ from tilework.passes.recognize.groups import repeated_heads
 from tilework.passes.recognize.log_softmax import log_of_exponentials
 from tilework.passes.recognize.normalization import normalization
 from tilework.passes.recognize.positions import always_true
+from tilework.passes.recognize.rotary import partial_rotary, rotary
 from tilework.passes.recognize.search import Found, Missed, Search
 from tilework.passes.services import Services
 
@@ -26,7 +27,8 @@ def simplify(flow: Dataflow, services: Services) -> Dataflow:
 
 
 def recognize(flow: Dataflow, services: Services) -> Dataflow:
-    return _rewritten(_rewritten(flow, gated_activation, normalization, attention), repeated_heads)
+    patterns = gated_activation, normalization, rotary, partial_rotary, attention
+    return _rewritten(_rewritten(flow, *patterns), repeated_heads)
 
 
 def _rewritten(flow: Dataflow, *patterns: _Pattern) -> Dataflow:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from tilework.errors import ModelError
 from tilework.graph import arguments
 from tilework.graph.checks import Checks
+from tilework.graph.layers import rotary
 from tilework.graph.layers.operands import arange, as_indices
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call
@@ -23,18 +24,8 @@ def angles_at(call: Call, positions: Tensor, port: int) -> list[Tensor]:
 
 def rotated(call: Call, x: Tensor, angles: list[Tensor], interleaved: bool) -> Tensor:
     """x is (batch, heads, sequence, features). Those beyond the angles' pairs stay as they are."""
-    graph, (*rows, features), (cos, sin) = call.graph, x.shape, angles
-    pairs = cos.shape[-1]
-    Checks().at_least(features, 2 * pairs, "features in a head, for these tables")
-    turning, *rest = (
-        [x] if features == 2 * pairs else graph.split(x, [2 * pairs, features - 2 * pairs], 3)
-    )
-    axis, shape = (4, (*rows, pairs, 2)) if interleaved else (3, (*rows, 2, pairs))
-    halves = graph.split(graph.reshape(turning, shape), 2, axis)
-    real, imaginary = (graph.reshape(half, (*rows, pairs)) for half in halves)
-    y = graph.stack([real * cos - imaginary * sin, real * sin + imaginary * cos], axis)
-    y = graph.reshape(y, turning.shape)
-    return graph.concat([y, *rest], 3) if rest else y
+    cos, sin = angles
+    return rotary.rotated(call.core, x, cos, sin, interleaved)
 
 
 @signature(
