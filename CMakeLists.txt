@@ -54,7 +54,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND CMAKE_SIZEOF_VOID_
   add_isa(neon SIMD neon GEMM neon)
   add_isa(neon_dot GEMM_ONLY SIMD neon GEMM neon_dot FLAGS -march=armv8.2-a+dotprod)
   add_isa(neon_fhm GEMM_ONLY SIMD neon GEMM neon_fhm FLAGS -march=armv8.2-a+fp16fml)
-  add_isa(neon_i8mm GEMM_ONLY SIMD neon GEMM neon_i8mm FLAGS -march=armv8.2-a+i8mm)
+  add_isa(neon_i8mm GEMM_ONLY SIMD neon GEMM neon_i8mm FLAGS -march=armv8.2-a+dotprod+i8mm)
   # GCC would carry each sum round the loop both as floats and as integers, and so spill.
   target_compile_options(neon_i8mm PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-pre>)
   add_isa(neon_bf16 SIMD neon GEMM neon_bf16 FLAGS -march=armv8.2-a+bf16)

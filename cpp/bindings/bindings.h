@@ -19,5 +19,6 @@ void bind_recurrent(py::module_& module);
 void bind_runner(py::module_& module);
 void bind_spatial(py::module_& module);
 void bind_signal(py::module_& module);
+void bind_weights(py::module_& module);
 
 } // namespace tilework

@@ -5,6 +5,7 @@
 
 #include "bindings/bindings.h"
 #include "bindings/gil.h"
+#include "core/check.h"
 #include "runtime/cpu_features.h"
 #include "runtime/operator.h"
 
@@ -15,6 +16,7 @@ namespace {
 constexpr auto kBorrowed = py::return_value_policy::reference;
 
 double peak_gflops(const GemmKernel& kernel, const Cpu& cpu) {
+  require(kernel.saturate != nullptr, "the kernel has a peak");
   constexpr Index kRounds = 1'000'000;
   const WithoutGil unlocked;
   const double operations = kernel.saturate(1) * kRounds * cpu.threads;
@@ -29,12 +31,18 @@ double peak_gflops(const GemmKernel& kernel, const Cpu& cpu) {
 }
 
 // Kernels that this CPU cannot run stay out of Python's reach.
-std::vector<const GemmKernel*> gemm_kernels(const Isa& isa) {
-  std::vector<const GemmKernel*> kernels;
-  for (int i = 0; isa.supported && i < isa.gemm->count; ++i) {
-    kernels.push_back(&isa.gemm->rows[i]);
-  }
+std::vector<const GemmKernel*> runnable(const Isa& isa, const GemmKernel* rows, int count) {
+  std::vector<const GemmKernel*> kernels(isa.supported ? count : 0);
+  std::iota(kernels.begin(), kernels.end(), rows);
   return kernels;
+}
+
+std::vector<const GemmKernel*> gemm_kernels(const Isa& isa) {
+  return runnable(isa, isa.gemm->rows, isa.gemm->count);
+}
+
+std::vector<const GemmKernel*> block_kernels(const Isa& isa) {
+  return runnable(isa, isa.gemm->block_rows, isa.gemm->block_count);
 }
 
 std::vector<const WinogradKernel*> winograd_kernels(const Cpu& cpu) {
@@ -65,7 +73,24 @@ void bind_kernel_table(py::module_& module) {
       .value("uint64", DType::uint64)
       .finalize();
 
+  py::native_enum<BlockOffset>(module, "BlockOffset", "enum.Enum")
+      .value("none", BlockOffset::none)
+      .value("zero_point", BlockOffset::zero_point)
+      .value("minimum", BlockOffset::minimum)
+      .finalize();
+
+  py::class_<BlockScheme>(module, "BlockScheme")
+      .def_readonly("bits", &BlockScheme::bits)
+      .def_readonly("block", &BlockScheme::block)
+      .def_readonly("scale_type", &BlockScheme::scale_type)
+      .def_readonly("offset", &BlockScheme::offset)
+      .def_readonly("super_block", &BlockScheme::super_block);
+
   py::class_<WeightFormat>(module, "WeightFormat")
+      .def_property_readonly("scheme",
+                             [](const WeightFormat& format) {
+                               return format.scheme.bits != 0 ? &format.scheme : nullptr;
+                             })
       .def_readonly("type", &WeightFormat::type)
       .def_readonly("nr", &WeightFormat::nr)
       .def_readonly("kr", &WeightFormat::kr)
@@ -76,6 +101,8 @@ void bind_kernel_table(py::module_& module) {
       .def_readonly("mr", &GemmKernel::mr)
       .def_readonly("a_type", &GemmKernel::a_type)
       .def_readonly("format", &GemmKernel::b, kBorrowed)
+      .def_property_readonly("rounds_a",
+                             [](const GemmKernel& kernel) { return kernel.widening.rounds_a; })
       .def("peak_gflops", &peak_gflops, py::arg("cpu"));
 
   py::class_<WinogradKernel>(module, "WinogradKernel")
@@ -85,7 +112,8 @@ void bind_kernel_table(py::module_& module) {
   py::class_<Isa>(module, "Isa")
       .def_readonly("name", &Isa::name)
       .def_readonly("supported", &Isa::supported)
-      .def_property_readonly("gemm_kernels", &gemm_kernels, kBorrowed);
+      .def_property_readonly("gemm_kernels", &gemm_kernels, kBorrowed)
+      .def_property_readonly("block_kernels", &block_kernels, kBorrowed);
 
   module.def(
       "kernel_table",

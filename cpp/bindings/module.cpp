@@ -4,6 +4,7 @@ PYBIND11_MODULE(_native, module) {
   module.doc() = "Tilework's kernels and executor. Internal: use the tilework package.";
   tilework::bind_kernel_table(module);
   tilework::bind_operators(module);
+  tilework::bind_weights(module);
   tilework::bind_attention(module);
   tilework::bind_formula(module);
   tilework::bind_recurrent(module);

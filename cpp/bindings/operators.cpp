@@ -3,8 +3,6 @@
 #include <pybind11/native_enum.h>
 
 #include "bindings/bindings.h"
-#include "bindings/gil.h"
-#include "core/check.h"
 #include "operators/gathered_product.h"
 #include "operators/rotary.h"
 
@@ -87,20 +85,6 @@ void bind_kinds(py::module_& module) {
   functions.finalize();
 }
 
-WeightsPtr packed_from(const Weights& weights, const py::array& array) {
-  require((array.flags() & py::array::c_style) != 0, "weights come from a contiguous array");
-  const auto* data = static_cast<const std::byte*>(array.data());
-  const Index bytes = array.nbytes();
-  const WithoutGil unlocked;
-  return weights.packed_from(data, bytes);
-}
-
-py::array_t<float> unpack(const Weights& weights) {
-  py::array_t<float> array({weights.batches(), weights.depth(), weights.cols()});
-  weights.unpack(array.mutable_data());
-  return array;
-}
-
 void bind_operands(py::module_& module) {
   using MaybeView = std::optional<View>;
   py::class_<View>(module, "View")
@@ -117,12 +101,6 @@ void bind_operands(py::module_& module) {
                     MaybeView>(),
            "view"_a, "alpha"_a, "scale"_a, "bias"_a, "beta"_a, "residual"_a, "activation"_a,
            "zero_point"_a = py::none(), "numbers"_a = py::none());
-  py::class_<Weights, WeightsPtr>(module, "Weights")
-      .def(py::init<const Cpu&, const WeightFormat&, View, int, const WinogradKernel*>(), "cpu"_a,
-           "format"_a, "source"_a, "depth_axes"_a, "tile"_a = nullptr)
-      .def("packed_from", &packed_from, "array"_a)
-      .def("unpack", &unpack)
-      .def_property_readonly("nbytes", &Weights::bytes);
   py::class_<Resizing>(module, "Resizing")
       .def(py::init<Index, double, double, std::array<double, 2>, ResizeMode, Coordinates, Rounding,
                     double, bool, bool, float>(),

@@ -46,7 +46,8 @@ void pack_rows(const float* rows, Index depth, Index width, void* packed) {
 }
 
 template <class T, int KR, bool Interleaved>
-void unpack_rows(const void* packed, Index depth, Index width, float* rows) {
+void unpack_rows(const WeightFormat& /*format*/, const void* packed, Index depth, Index width,
+                 float* rows) {
   const T* from = static_cast<const T*>(packed);
   for (Index k = 0; k < depth; k += KR) {
     for (Index col = 0; col < width; col += kLanes) {

@@ -36,6 +36,8 @@ GemmDriver::GemmDriver(const Cpu& cpu, const GemmKernel& kernel, const Windows& 
   require(&weights_->format() == &kernel.b, "the weights are packed for this kernel");
   require(weights_->depth() == checked_product(windows.taps(), windows.channels),
           "the weights are as deep as a row");
+  require(kernel.widening.widen == nullptr || windows.taps() == 1,
+          "block-quantised weights multiply plain rows");
   require(kernel.sum_type == DType::int32 ? is_byte(windows.pixels.type)
                                           : is_vector_float(windows.pixels.type),
           "the kernel takes the type of the input");
@@ -46,7 +48,15 @@ GemmDriver::GemmDriver(const Cpu& cpu, const GemmKernel& kernel, const Windows& 
   rows_at_ = footprint.scratch.add(
       gathers_ ? checked_product(block_rows_, staggered(padded_depth_, kernel.a_type), element)
                : windows.channels * element);
-  packed_at_ = footprint.scratch.add(sweep_.packed_rows_bytes());
+  // With many blocks, few are shared by threads. One tile is not worth a barrier.
+  constexpr Index kBlocksPerThread = 4;
+  const Index blocks = batches * row_blocks_;
+  if (kernel.widening.rounds_a && threads_ > 1 && block_rows_ > kernel.mr &&
+      blocks < kBlocksPerThread * threads_) {
+    shared_at_ = footprint.workspace.add(checked_product(blocks, sweep_.packed_rows_bytes()));
+  } else {
+    packed_at_ = footprint.scratch.add(sweep_.packed_rows_bytes());
+  }
   sums_at_ = footprint.scratch.add(sweep_.sums_bytes());
 }
 
@@ -67,12 +77,17 @@ const std::byte* GemmDriver::fresh_input(const void* a, Index row) const {
 Index GemmDriver::choose_row_blocks() const {
   // Each block reads all the weights again, so blocks are tall where weights are too large to stay
   // in L2. Otherwise they are short, and A, the output and the residual stream through in order.
+  // Weights that each block must widen count as large.
   constexpr Index kShortTiles = 12;
   constexpr Index kTallestTiles = 48;
-  const Index row_bytes = (gathers_ ? padded_depth_ : windows_.channels) * size_of(kernel_->a_type);
+  const Widening& widening = kernel_->widening;
+  const Index depth = gathers_ ? padded_depth_ : windows_.channels;
+  const Index row_bytes =
+      widening.rounds_a ? depth / widening.kr * widening.a_bytes : depth * size_of(kernel_->a_type);
   const Index fitting = cpu_.l2_bytes / 2 / greater(row_bytes, 1) / kernel_->mr;
-  const Index tiles =
-      weights_stay() ? kShortTiles : std::clamp(fitting, kShortTiles, kTallestTiles);
+  const Index tiles = weights_stay() && widening.widen == nullptr
+                          ? kShortTiles
+                          : std::clamp(fitting, kShortTiles, kTallestTiles);
   Index blocks = ceil_div(rows_, tiles * kernel_->mr);
 
   // Threads finish together only if each has several tasks.
@@ -124,8 +139,8 @@ int GemmDriver::zero_point_in_rows(int zero_point) const {
              : 0;
 }
 
-RowTable GemmDriver::prepare_rows(const void* a, int zero_point, Range rows,
-                                  std::byte* scratch) const {
+RowTable GemmDriver::prepare_rows(const void* a, int zero_point, Range rows, std::byte* scratch,
+                                  std::byte* packed) const {
   Windows windows = at_address(windows_, a);
   windows.pixels.quantization.zero_point = zero_point;
   const DType type = kernel_->a_type;
@@ -144,13 +159,36 @@ RowTable GemmDriver::prepare_rows(const void* a, int zero_point, Range rows,
                 windows.channels * size_of(type));
     point_at_windows(windows, rows, scratch + rows_at_, table);
   }
-  return sweep_.prepare(table, block_rows_, rows.size(), scratch + packed_at_);
+  return sweep_.prepare(table, block_rows_, rows.size(), packed);
+}
+
+std::byte* GemmDriver::shared_rows(const Memory& memory, Index block) const {
+  return shared_at_ ? memory.workspace + *shared_at_ + block * sweep_.packed_rows_bytes() : nullptr;
+}
+
+void GemmDriver::round_shared_rows(const Memory& memory, FunctionRef<Batch(Index)> batch_at) const {
+  const Index tiles = ceil_div(block_rows_, kernel_->mr);
+  run_in_parallel(threads_, batches_ * row_blocks_ * tiles, [&](Tasks& tasks) {
+    while (const auto task = tasks.claim()) {
+      const Index block = *task / tiles;
+      const Index tile = *task % tiles;
+      const Range rows = share(rows_, row_blocks_, block % row_blocks_);
+      if (const Index first = rows.begin + tile * kernel_->mr; first < rows.end) {
+        prepare_rows(batch_at(block / row_blocks_).a, 0,
+                     {first, lesser(first + kernel_->mr, rows.end)}, memory.scratch(tasks),
+                     shared_rows(memory, block) + tile * sweep_.packed_tile_bytes());
+      }
+    }
+  });
 }
 
 void GemmDriver::run(const Memory& memory, int zero_point,
                      FunctionRef<Batch(Index)> batch_at) const {
   const Weights& weights = *weights_;
   const std::byte* packed = weights.prepare(memory);
+  if (shared_at_) {
+    round_shared_rows(memory, batch_at);
+  }
   const Index at_once = lesser(sweep_.strip_panels(), ceil_div(weights.panels(), threads_));
   const Index strips = ceil_div(weights.panels(), at_once);
   const Index strip_cols = at_once * kernel_->b.nr;
@@ -169,7 +207,10 @@ void GemmDriver::run(const Memory& memory, int zero_point,
         rows = share(rows_, row_blocks_, block % row_blocks_);
         batch.epilogue.column_sums = weights.column_sums(packed, batch.weights);
         batch.epilogue.zero_point = zero_point_in_rows(zero_point);
-        a = prepare_rows(batch.a, zero_point, rows, scratch);
+        a = shared_at_
+                ? sweep_.point_at_packed(reinterpret_cast<const void**>(scratch + table_at_),
+                                         block_rows_, rows.size(), shared_rows(memory, block))
+                : prepare_rows(batch.a, zero_point, rows, scratch, scratch + packed_at_);
         // Weights that are in the cache already leave the kernel's prefetches to A.
         next_rows = weights_stay() && rows.end < rows_ ? fresh_input(batch.a, rows.end) : nullptr;
       }

@@ -11,6 +11,7 @@ namespace tilework {
 // a thread keeps its block ready while it walks across the panels. Rows are read where they lie,
 // through a table of pointers, unless they need converting or their taps are too short to be worth
 // a pointer each: then the block, and never more than the block, is gathered into scratch.
+// Rows that a kernel rounds to 8 bits are rounded once for all threads if they have few blocks.
 class GemmDriver {
 public:
   struct Batch {
@@ -30,7 +31,10 @@ private:
   const std::byte* fresh_input(const void* a, Index row) const;
   Index choose_row_blocks() const;
   int zero_point_in_rows(int zero_point) const;
-  RowTable prepare_rows(const void* a, int zero_point, Range rows, std::byte* scratch) const;
+  RowTable prepare_rows(const void* a, int zero_point, Range rows, std::byte* scratch,
+                        std::byte* packed) const;
+  std::byte* shared_rows(const Memory& memory, Index block) const;
+  void round_shared_rows(const Memory& memory, FunctionRef<Batch(Index)> batch_at) const;
   void point_at_windows(const Windows& windows, Range rows, const void* zeros,
                         const void** table) const;
 
@@ -46,8 +50,9 @@ private:
   Index row_blocks_;
   Index block_rows_;
   PanelSweep sweep_;
-  Index table_at_ = 0; // Offsets in a thread's scratch.
-  Index rows_at_ = 0;  // Gathered rows, or the zeros that stand for padding.
+  std::optional<Index> shared_at_; // In the workspace.
+  Index table_at_ = 0;             // Offsets in a thread's scratch.
+  Index rows_at_ = 0;              // Gathered rows, or the zeros that stand for padding.
   Index packed_at_ = 0;
   Index sums_at_ = 0;
 };

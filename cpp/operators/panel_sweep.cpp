@@ -7,6 +7,12 @@ namespace tilework {
 PanelSweep::PanelSweep(const Cpu& cpu, const GemmKernel& kernel, Index segments, Index depth,
                        Index rows)
     : kernel_(&kernel), segments_(segments), depth_(depth), rows_(rows) {
+  if (widens()) {
+    constexpr Index kWidenedBytes = 20 << 10;
+    const Index fitting = kWidenedBytes / kernel.widening.step_bytes * kernel.widening.kr;
+    block_depth_ = greater(fitting / kernel.b.kr, 1) * kernel.b.kr;
+    return;
+  }
   // A few rows cannot hide the weights' trip from memory, nor even from L2. A long panel is then
   // cut to fit L1, so that each weight comes in once and the stream never pauses for long.
   constexpr Index kFewTiles = 3;
@@ -18,14 +24,37 @@ PanelSweep::PanelSweep(const Cpu& cpu, const GemmKernel& kernel, Index segments,
   block_depth_ = round_up(block_bytes / row_bytes, kernel.b.kr);
 }
 
+Index PanelSweep::strip_panels() const {
+  if (widens() && rows_ == 1) {
+    // Enough to be worth a task, and to give the row four vectors of sums.
+    constexpr Index kStripBytes = 8 << 10;
+    const WeightFormat& b = kernel_->b;
+    return round_up(ceil_div(kStripBytes, greater(b.bytes(depth_, b.nr), 1)),
+                    ceil_div(4 * b.lanes, b.nr));
+  }
+  return widens() ? 1 : tilework::strip_panels(kernel_->mr, rows_);
+}
+
+Index PanelSweep::widened_at() const {
+  return round_up(round_up(rows_, kernel_->mr) * kernel_->b.nr * size_of(kernel_->sum_type),
+                  kCacheLine);
+}
+
 Index PanelSweep::sums_bytes() const {
-  return round_up(rows_, kernel_->mr) * kernel_->b.nr * size_of(kernel_->sum_type);
+  const Widening& widening = kernel_->widening;
+  return widened_at() + (widens() ? block_depth_ / widening.kr * widening.step_bytes : 0);
+}
+
+Index PanelSweep::packed_tile_bytes() const {
+  const Widening& widening = kernel_->widening;
+  return widens() ? checked_product(kernel_->mr, depth_ / widening.kr, widening.a_bytes)
+                  : checked_product(kernel_->mr, segments_, depth_, size_of(kernel_->a_type));
 }
 
 Index PanelSweep::packed_rows_bytes() const {
-  return kernel_->pack_a == nullptr ? 0
-                                    : checked_product(round_up(rows_, kernel_->mr), segments_,
-                                                      depth_, size_of(kernel_->a_type));
+  return kernel_->pack_a == nullptr
+             ? 0
+             : checked_product(ceil_div(rows_, kernel_->mr), packed_tile_bytes());
 }
 
 RowTable PanelSweep::prepare(const void** table, Index stride, Index rows,
@@ -33,11 +62,20 @@ RowTable PanelSweep::prepare(const void** table, Index stride, Index rows,
   if (kernel_->pack_a == nullptr) {
     return {table, stride, segments_, depth_};
   }
-  for (Index row = 0; row < rows; row += kernel_->mr) {
-    void* tile = advance(packed, kernel_->a_type, row * segments_ * depth_);
+  const Index tile_bytes = packed_tile_bytes();
+  std::byte* tile = packed;
+  for (Index row = 0; row < rows; row += kernel_->mr, tile += tile_bytes) {
     kernel_->pack_a({table + row, stride, segments_, depth_}, lesser(kernel_->mr, rows - row),
                     tile);
-    table[row] = tile;
+  }
+  return point_at_packed(table, stride, rows, packed);
+}
+
+RowTable PanelSweep::point_at_packed(const void** table, Index stride, Index rows,
+                                     const std::byte* packed) const {
+  const Index tile_bytes = packed_tile_bytes();
+  for (Index row = 0; row < rows; row += kernel_->mr, packed += tile_bytes) {
+    table[row] = packed;
   }
   return {table, stride, 1, segments_ * depth_};
 }
@@ -45,7 +83,8 @@ RowTable PanelSweep::prepare(const void** table, Index stride, Index rows,
 void PanelSweep::multiply(const RowTable& a, Range rows, const Panels& panels,
                           const std::byte* next, const Epilogue& epilogue, std::byte* sums) const {
   const Index nr = kernel_->b.nr;
-  if (panels.cols > nr && panels.cols == nr * tilework::strip_panels(kernel_->mr, rows.size())) {
+  const Index strip_cols = nr * tilework::strip_panels(kernel_->mr, rows.size());
+  if (widens() ? rows.size() == 1 : panels.cols > nr && panels.cols == strip_cols) {
     GemmTile strip{};
     strip.a = a;
     strip.b = panels.data;
@@ -55,7 +94,11 @@ void PanelSweep::multiply(const RowTable& a, Range rows, const Panels& panels,
     strip.epilogue = &epilogue;
     strip.row = rows.begin;
     strip.col = panels.col;
-    kernel_->multiply(strip);
+    if (widens()) {
+      kernel_->widening.multiply_row(kernel_->b, strip);
+    } else {
+      kernel_->multiply(strip);
+    }
     return;
   }
   const std::byte* data = panels.data;
@@ -71,6 +114,7 @@ void PanelSweep::multiply_panel(const RowTable& a, Range rows, const Panels& pan
   const GemmKernel& kernel = *kernel_;
   const Index kr = kernel.b.kr;
   const Index step_bytes = kernel.b.bytes(kr, panel.cols);
+  const Index prefetches = widens() ? kr / kernel.widening.kr : 1; // Of a tile, in each step.
   const Index tile_sums = Index{kernel.mr} * kernel.b.nr * size_of(kernel.sum_type);
 
   // Tiles differ by at most a row, since a very short one could not keep the multipliers busy.
@@ -84,12 +128,12 @@ void PanelSweep::multiply_panel(const RowTable& a, Range rows, const Panels& pan
   const Index part_depth = round_up(ceil_div(a.depth, parts), kr);
   const Index block_segments = greater(block_depth_ / greater(a.depth, 1), 1);
 
+  const std::byte* block = panel.data;
   GemmTile tile{};
-  tile.b = panel.data;
   tile.cols = panel.cols;
   tile.col = panel.col;
   tile.epilogue = &epilogue;
-  tile.prefetch_step = lesser(ceil_div(step_bytes, tiles), kCacheLine);
+  tile.prefetch_step = lesser(ceil_div(step_bytes, tiles * prefetches), kCacheLine);
   tile.a.stride = a.stride;
   for (Index segment = 0; segment < a.segments; segment += block_segments) {
     tile.a.segments = lesser(block_segments, a.segments - segment);
@@ -99,7 +143,13 @@ void PanelSweep::multiply_panel(const RowTable& a, Range rows, const Panels& pan
       const bool first = segment == 0 && part == 0;
       const bool last = segment + block_segments >= a.segments && part == parts - 1;
       const Index steps = tile.a.segments * tile.a.depth / kr;
-      const std::byte* following = static_cast<const std::byte*>(tile.b) + steps * step_bytes;
+      const std::byte* following = block + steps * step_bytes;
+      tile.b = block;
+      if (widens()) {
+        tile.b = sums + widened_at();
+        kernel.widening.widen(kernel.b, block, tile.a.depth, round_up(panel.cols, kernel.b.lanes),
+                              sums + widened_at());
+      }
 
       tile.prefetch = last ? next : following;
       tile.row = rows.begin;
@@ -110,10 +160,10 @@ void PanelSweep::multiply_panel(const RowTable& a, Range rows, const Panels& pan
         tile.resume = first ? nullptr : sums + t * tile_sums;
         tile.suspend = last ? nullptr : sums + t * tile_sums;
         kernel.multiply(tile);
-        tile.prefetch += tile.count * steps * tile.prefetch_step;
+        tile.prefetch += tile.count * steps * prefetches * tile.prefetch_step;
         tile.row += tile.count * tile.rows;
       }
-      tile.b = following;
+      block = following;
     }
   }
 }

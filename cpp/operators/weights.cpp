@@ -60,6 +60,26 @@ WeightsPtr Weights::packed_from(const std::byte* slot, Index slot_bytes) const {
   return packed;
 }
 
+WeightsPtr Weights::allocate(const Cpu& cpu, const WeightFormat& format, Index depth, Index cols) {
+  require(is_vector_float(format.type), "the format stands for floats");
+  const View shape(0, 0, format.type, {depth, cols}, {0, 0});
+  auto weights = std::make_shared<Weights>(cpu, format, shape, 1, nullptr);
+  weights->packed_ = std::make_shared<Buffer>(weights->bytes());
+  std::memset(weights->data(), 0, weights->bytes());
+  return weights;
+}
+
+void Weights::write_columns(Range columns, const std::byte* rows, DType type) const {
+  const Index nr = format_->nr;
+  require(columns.begin >= 0 && columns.end <= cols() && columns.begin % nr == 0 &&
+              (columns.end % nr == 0 || columns.end == cols()) && sums_bytes_ == 0,
+          "columns of floats are written in whole panels");
+  const Weights part(cpu_, *format_, {0, 0, type, {depth_, columns.size()}, {1, depth_}}, 1,
+                     nullptr);
+  const FloatMode mode(FloatMode::kFlushesDenormals);
+  part.pack(rows, data() + panel_offset(0, columns.begin / nr));
+}
+
 Dims Weights::batch_strides(const Dims& batches, const View& out) const {
   require(std::ssize(batches) == out.rank() - 2, "each batch axis has an extent");
   Dims strides(out.rank() - 1);
@@ -90,6 +110,7 @@ const std::byte* Weights::prepare(const Memory& memory, Index place) const {
 }
 
 void Weights::pack(const std::byte* source, std::byte* packed) const {
+  require(format_->pack != nullptr, "the format packs plain elements");
   // Neighbouring tasks read neighbouring memory, whichever way the source lies.
   const bool along_rows = source_.stride(-1) == 1;
   const Index blocks = ceil_div(depth_, kBlockDepth);
@@ -186,19 +207,43 @@ void Weights::transform_block(const std::byte* source, Index panel, Range depth,
   }
 }
 
+std::byte* Weights::data() const {
+  require(packed_ != nullptr, "the weights are packed");
+  return packed_->data();
+}
+
+Index Weights::stretch_depth() const { return round_up(kBlockDepth, format_->kr); }
+
+void Weights::unpack_stretch(Index batch, Index panel, Index k, float* to) const {
+  const Index width = panel_width(panel);
+  format_->unpack(*format_, data() + panel_offset(batch, panel) + format_->bytes(k, width),
+                  round_up(lesser(stretch_depth(), depth_ - k), format_->kr), width, to);
+}
+
+void Weights::read_columns(Range columns, const Destination& to, float* stretch) const {
+  const Index nr = format_->nr;
+  for (Index col = columns.begin; col < columns.end;) {
+    const Index count = lesser(nr - col % nr, columns.end - col);
+    for (Index k = 0; k < depth_; k += stretch_depth()) {
+      unpack_stretch(0, col / nr, k, stretch);
+      cpu_.kernels->copy({stretch + col % nr, DType::float32, 1, panel_width(col / nr)},
+                         offset(to, col - columns.begin, k), count,
+                         lesser(stretch_depth(), depth_ - k));
+    }
+    col += count;
+  }
+}
+
 void Weights::unpack(float* to) const {
-  require(packed_ != nullptr, "only packed weights unpack");
-  alignas(kCacheLine) std::array<float, kBlockDepth * kWidestPanel> block;
+  std::vector<float> stretch(stretch_floats());
   for (Index batch = 0; batch < batches_; ++batch) {
     for (Index panel = 0; panel < panels(); ++panel) {
-      const Index width = panel_width(panel);
-      for (Index k = 0; k < depth_; k += kBlockDepth) {
-        const Index rows = lesser(kBlockDepth, depth_ - k);
-        format_->unpack(packed_->data() + panel_offset(batch, panel) + format_->bytes(k, width),
-                        round_up(rows, format_->kr), width, block.data());
+      for (Index k = 0; k < depth_; k += stretch_depth()) {
+        unpack_stretch(batch, panel, k, stretch.data());
         float* corner = to + (batch * depth_ + k) * cols() + panel * format_->nr;
-        cpu_.kernels->copy({block.data(), DType::float32, width}, {corner, DType::float32, cols()},
-                           rows, panel_cols(panel));
+        cpu_.kernels->copy({stretch.data(), DType::float32, panel_width(panel)},
+                           {corner, DType::float32, cols()}, lesser(stretch_depth(), depth_ - k),
+                           panel_cols(panel));
       }
     }
   }

@@ -22,9 +22,21 @@ public:
   // Packs now, from `slot`, which stands for the source's slot.
   WeightsPtr packed_from(const std::byte* slot, Index slot_bytes) const;
 
-  // The inverse, into dense (batch, K, N). Only for weights that packed_from made.
-  void unpack(float* to) const;
+  // One packed matrix of zero bytes, to be filled by ranges of columns before its first use: from
+  // floats here, or from codes as in block_weights.h.
+  static WeightsPtr allocate(const Cpu& cpu, const WeightFormat& format, Index depth, Index cols);
+  // From a dense row for each column. The range is whole panels.
+  void write_columns(Range columns, const std::byte* rows, DType type) const;
 
+  // The rest of this group is only for weights that are packed.
+  std::byte* data() const;
+  // The inverse, into dense (batch, K, N).
+  void unpack(float* to) const;
+  // Into a row for each column of the first matrix, by way of `stretch`.
+  void read_columns(Range columns, const Destination& to, float* stretch) const;
+  Index stretch_floats() const { return stretch_depth() * format_->nr; }
+
+  const Cpu& cpu() const { return cpu_; }
   const WeightFormat& format() const { return *format_; }
   Index batches() const { return batches_; }
   Index depth() const { return depth_; }
@@ -55,6 +67,9 @@ private:
   Index sums_offset(Index batch) const {
     return round_up(batches_ * batch_bytes_, sizeof(std::int32_t)) + batch * sums_bytes_;
   }
+  Index stretch_depth() const;
+  // That many rows of a panel from row `k` on, or as many as are left, at the panel's width.
+  void unpack_stretch(Index batch, Index panel, Index k, float* to) const;
   void pack(const std::byte* source, std::byte* packed) const;
   void read_block(const std::byte* source, Index batch, Index panel, Range depth,
                   float* block) const;

@@ -34,7 +34,7 @@ std::span<const Isa> kernel_table() {
       {"neon", true, &neon::kVectorKernels, &neon::kGemmKernels},
       {"neon_dot", cpu.neon_dot, &neon::kVectorKernels, &neon_dot::kGemmKernels},
       {"neon_fhm", cpu.neon_fhm, &neon::kVectorKernels, &neon_fhm::kGemmKernels},
-      {"neon_i8mm", cpu.neon_i8mm, &neon::kVectorKernels, &neon_i8mm::kGemmKernels},
+      {"neon_i8mm", cpu.neon_dot && cpu.neon_i8mm, &neon::kVectorKernels, &neon_i8mm::kGemmKernels},
       {"neon_bf16", cpu.neon_bf16, &neon_bf16::kVectorKernels, &neon_bf16::kGemmKernels},
 #endif
   };

@@ -4,6 +4,7 @@
 // pair is widened and goes through vpmaddwd. So the sums are exact.
 //
 //   5 x 2 sums + 2 of B + 1 of A + 1 product + the ones = 15 registers
+#include "kernels/blocks/avx2.h"
 #include "kernels/gemm/broadcast_steps.h"
 
 namespace tilework::TW_ISA {
@@ -35,7 +36,8 @@ void pack_quads(const float* rows, Index depth, Index width, void* packed) {
   }
 }
 
-void unpack_quads(const void* packed, Index depth, Index width, float* rows) {
+void unpack_quads(const WeightFormat& /*format*/, const void* packed, Index depth, Index width,
+                  float* rows) {
   const auto* from = static_cast<const QuadBlock*>(packed);
   for (Index k = 0; k < depth; k += kQuad) {
     for (Index col = 0; col < width; col += kLanes, ++from) {
@@ -124,6 +126,7 @@ struct QuadLoop {
 } // namespace
 
 extern const GemmKernels kGemmKernels;
-constinit const GemmKernels kGemmKernels = kBroadcastKernels<QuadLoop>;
+constinit const GemmKernels kGemmKernels =
+    with_blocks<BroadcastBlocks, IntegerBlocks<ShortDot, SignedDot>>(kBroadcastKernels<QuadLoop>);
 
 } // namespace tilework::TW_ISA

@@ -1,5 +1,6 @@
 // INT8 on AVX-512: vpdpbusd adds the products of four unsigned bytes and four signed ones to each
 // 32-bit lane, and vpdpwssd those of two pairs of 16 bits. Neither saturates.
+#include "kernels/blocks/integers.h"
 #include "kernels/gemm/words.h"
 
 namespace tilework::TW_ISA {
@@ -27,9 +28,23 @@ struct PairDot {
   }
 };
 
+// Blocks: the weights' codes are the unsigned side.
+//
+//   8 x 2 sums + 2 of B + 1 of A = 19 registers
+struct BlockStep : PlainDot {
+  static constexpr int kRows = 8;
+  static constexpr bool kSigned = false;
+
+  TW_INLINE static Bits add(Bits sum, Bits a, Bits b) {
+    return Bits(_mm512_dpbusd_epi32(__m512i(sum), __m512i(b), __m512i(a)));
+  }
+  TW_INLINE static Bits total(Bits sum) { return sum; }
+};
+
 } // namespace
 
 extern const GemmKernels kGemmKernels;
-constinit const GemmKernels kGemmKernels = kKernelsOf<WordLoop<ByteDot>, WordLoop<PairDot>>;
+constinit const GemmKernels kGemmKernels = with_blocks<IntegerBlocks<BroadcastDot<BlockStep>>>(
+    kKernelsOf<WordLoop<ByteDot>, WordLoop<PairDot>>);
 
 } // namespace tilework::TW_ISA

@@ -4,6 +4,6 @@
 namespace tilework::TW_ISA {
 
 extern const GemmKernels kGemmKernels;
-constinit const GemmKernels kGemmKernels = kBroadcastKernels<>;
+constinit const GemmKernels kGemmKernels = with_blocks<BroadcastBlocks>(kBroadcastKernels<>);
 
 } // namespace tilework::TW_ISA

@@ -1,6 +1,7 @@
 // The microkernels that every ISA of the broadcast loop has: scalar code, AVX2 and AVX-512.
 #pragma once
 
+#include "kernels/blocks/floats.h"
 #include "kernels/gemm/words.h"
 
 namespace tilework::TW_ISA {
@@ -69,6 +70,8 @@ struct WideningPairDot : PairDot {
 
   TW_INLINE static Vec load_weights(const B* b) { return from_bits(load_pairs(b)); }
 };
+
+using BroadcastBlocks = FloatBlocks<BroadcastLoop<Float32Step>>;
 
 // Those, and any that an ISA adds.
 template <class... Own>

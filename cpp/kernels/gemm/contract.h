@@ -53,6 +53,22 @@ struct GemmTile {
   Index prefetch_step;
 };
 
+// What a kernel on block-quantised weights adds. Decoding costs more than a tile's products, so a
+// stretch of the panel is widened once, into L1, and that is the B of `multiply`. A lone row has
+// nobody to share it with and decodes in registers. Both ways give the same bits.
+struct Widening {
+  bool rounds_a;  // To 8 bits, in `pack_a`.
+  int kr;         // Of the widened panel.
+  int step_bytes; // For that much of K: of the widened panel,
+  int a_bytes;    // and of a packed row of A.
+
+  // Takes what the format's `unpack` does.
+  void (*widen)(const WeightFormat& format, const void* packed, Index depth, Index width,
+                void* widened);
+  // The tile is all of K, for any number of neighbouring panels.
+  void (*multiply_row)(const WeightFormat& format, const GemmTile& tile);
+};
+
 struct GemmKernel {
   const char* name;
   int mr;
@@ -67,13 +83,17 @@ struct GemmKernel {
   void (*multiply)(const GemmTile& tile);
 
   // Runs the kernel's arithmetic on registers alone and returns how many operations that was:
-  // the peak that benchmarks measure against.
+  // the peak that benchmarks measure against. Null if the kernel rounds A.
   double (*saturate)(Index rounds);
+
+  Widening widening = {}; // If B has a scheme.
 };
 
 struct GemmKernels {
   const GemmKernel* rows;
   int count;
+  const GemmKernel* block_rows = nullptr; // Those on block-quantised weights.
+  int block_count = 0;
 };
 
 } // namespace tilework

@@ -1,4 +1,5 @@
 // INT8 with SDOT by element: it adds the products of four bytes of one row and of each column.
+#include "kernels/blocks/neon.h"
 #include "kernels/gemm/lanes.h"
 
 namespace tilework::TW_ISA {
@@ -29,6 +30,7 @@ struct SdotStep {
 } // namespace
 
 extern const GemmKernels kGemmKernels;
-constinit const GemmKernels kGemmKernels = kKernelsOf<LaneLoop<SdotStep>>;
+constinit const GemmKernels kGemmKernels =
+    with_blocks<IntegerBlocks<LaneDot>>(kKernelsOf<LaneLoop<SdotStep>>);
 
 } // namespace tilework::TW_ISA
