@@ -174,12 +174,19 @@ void bind_opencl(py::module_& module) {
              "group"_a);
   py::class_<Staging, std::shared_ptr<Staging>>(module, "Staging")
       .def(py::init<StreamPtr, Size, int>(), "stream"_a.none(false), "bytes"_a, "threads"_a);
-  py::class_<IndexCheck, Operator, std::shared_ptr<IndexCheck>>(module, "IndexCheck")
-      .def(py::init<LaunchPtr, std::shared_ptr<Staging>, SlotPtr, std::string>(),
-           "launch"_a.none(false), "staging"_a.none(false), "fault"_a.none(false), "label"_a);
+  using FaultsPtr = std::shared_ptr<IndexFaults>;
+  py::class_<IndexFaults, FaultsPtr>(module, "IndexFaults")
+      .def(py::init<StreamPtr>(), "stream"_a.none(false))
+      .def_property_readonly("slot", &IndexFaults::slot);
+  py::class_<WatchedLaunch, Operator, std::shared_ptr<WatchedLaunch>>(module, "WatchedLaunch")
+      .def(py::init<LaunchPtr, FaultsPtr, int, std::string>(), "launch"_a.none(false),
+           "faults"_a.none(false), "finder"_a, "label"_a);
+  py::class_<FaultBoundary, Operator, std::shared_ptr<FaultBoundary>>(module, "FaultBoundary")
+      .def(py::init<FaultsPtr, bool>(), "faults"_a.none(false), "closes"_a);
   py::class_<Transfer, Operator, std::shared_ptr<Transfer>>(module, "Transfer")
-      .def(py::init<std::shared_ptr<Staging>, View, SlotPtr, Size, bool>(), "staging"_a.none(false),
-           "host"_a, "slot"_a.none(false), "offset_bytes"_a, "to_device"_a);
+      .def(py::init<std::shared_ptr<Staging>, FaultsPtr, View, SlotPtr, Size, bool>(),
+           "staging"_a.none(false), "faults"_a.none(false), "host"_a, "slot"_a.none(false),
+           "offset_bytes"_a, "to_device"_a);
 }
 
 } // namespace tilework

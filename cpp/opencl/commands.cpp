@@ -49,10 +49,10 @@ Kernel& Launch::kernel_for(const Memory& memory) const {
   return *kernel_;
 }
 
-Transfer::Transfer(std::shared_ptr<Staging> staging, View host, SlotPtr slot, Size offset_bytes,
-                   bool to_device)
-    : staging_(std::move(staging)), host_(std::move(host)), slot_(std::move(slot)),
-      offset_bytes_(offset_bytes), to_device_(to_device) {
+Transfer::Transfer(std::shared_ptr<Staging> staging, std::shared_ptr<IndexFaults> faults, View host,
+                   SlotPtr slot, Size offset_bytes, bool to_device)
+    : staging_(std::move(staging)), faults_(std::move(faults)), host_(std::move(host)),
+      slot_(std::move(slot)), offset_bytes_(offset_bytes), to_device_(to_device) {
   require(host_.end_bytes - host_.offset_bytes == host_.elements * size_of(host_.type),
           "a transferred tensor is dense");
   footprint_.takes_any_type = true;
@@ -64,7 +64,9 @@ void Transfer::run(const Memory& memory) const {
   if (to_device_) {
     staging_->upload(host, *slot_, offset_bytes_);
   } else {
+    const Owned fetched = faults_->fetch();
     staging_->download(*slot_, offset_bytes_, host);
+    faults_->check(fetched);
   }
 }
 
@@ -73,17 +75,6 @@ double Transfer::time(const Memory& memory) const {
   run(memory);
   staging_->await_all();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-void IndexCheck::run(const Memory& memory) const {
-  launch_->run(memory);
-  Fault found;
-  staging_->download(*fault_, 0, std::as_writable_bytes(std::span(&found, 1)));
-  if (found.extent_plus_one != 0) {
-    const Fault none;
-    staging_->upload(std::as_bytes(std::span(&none, 1)), *fault_, 0);
-    throw index_error(label_, found.index, found.extent_plus_one - 1);
-  }
 }
 
 } // namespace tilework::opencl

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <variant>
 
+#include "opencl/index_faults.h"
 #include "opencl/staging.h"
 #include "runtime/operator.h"
 
@@ -43,8 +44,8 @@ private:
 // Copies a dense tensor. It returns when the host's side is done, which CPU steps rely on.
 class Transfer final : public Operator {
 public:
-  Transfer(std::shared_ptr<Staging> staging, View host, SlotPtr slot, Size offset_bytes,
-           bool to_device);
+  Transfer(std::shared_ptr<Staging> staging, std::shared_ptr<IndexFaults> faults, View host,
+           SlotPtr slot, Size offset_bytes, bool to_device);
 
   void run(const Memory& memory) const override;
   double time(const Memory& memory) const override;
@@ -52,36 +53,55 @@ public:
 
 private:
   std::shared_ptr<Staging> staging_;
+  std::shared_ptr<IndexFaults> faults_;
   View host_;
   SlotPtr slot_;
   Size offset_bytes_;
   bool to_device_;
 };
 
-// Runs a launch, raises for any index out of range that it leaves in `fault`, and clears that. It
-// is one operator, so that no run can stop in between and leave the fault to the next.
-class IndexCheck final : public Operator {
+// A launch that may find an index out of range. It is one operator, so that no run can stop between
+// the launch and its being watched.
+class WatchedLaunch final : public Operator {
 public:
-  struct Fault {
-    std::int64_t extent_plus_one = 0; // 0 if there is none.
-    std::int64_t index = 0;
-  };
-
-  IndexCheck(std::shared_ptr<Launch> launch, std::shared_ptr<Staging> staging, SlotPtr fault,
-             std::string label)
-      : launch_(std::move(launch)), staging_(std::move(staging)), fault_(std::move(fault)),
+  WatchedLaunch(std::shared_ptr<Launch> launch, std::shared_ptr<IndexFaults> faults, int finder,
+                std::string label)
+      : launch_(std::move(launch)), faults_(std::move(faults)), finder_(finder),
         label_(std::move(label)) {
     footprint_ = launch_->footprint();
   }
 
-  void run(const Memory& memory) const override;
-  std::mutex* mutex() const override { return &staging_->stream().mutex; }
+  void run(const Memory& memory) const override { watched().run(memory); }
+  double time(const Memory& memory) const override { return watched().time(memory); }
+  std::mutex* mutex() const override { return launch_->mutex(); }
 
 private:
+  const Launch& watched() const {
+    faults_->watch(finder_, label_);
+    return *launch_;
+  }
+
   std::shared_ptr<Launch> launch_;
-  std::shared_ptr<Staging> staging_;
-  SlotPtr fault_;
+  std::shared_ptr<IndexFaults> faults_;
+  int finder_;
   std::string label_;
+};
+
+// A plan opens by forgetting the faults of a run that ended early, and closes by checking for any
+// that no download has.
+class FaultBoundary final : public Operator {
+public:
+  FaultBoundary(std::shared_ptr<IndexFaults> faults, bool closes)
+      : faults_(std::move(faults)), closes_(closes) {}
+
+  void run(const Memory& /*memory*/) const override {
+    closes_ ? faults_->check(faults_->fetch()) : faults_->forget();
+  }
+  std::mutex* mutex() const override { return &faults_->stream().mutex; }
+
+private:
+  std::shared_ptr<IndexFaults> faults_;
+  bool closes_;
 };
 
 } // namespace tilework::opencl

@@ -8,14 +8,14 @@ typedef struct {
   } axes[DEPTH];
 } Indexed;
 
-// The first index found out of range. The host reads it, and raises.
+// The first index that any kernel has found out of range. The host reads it, and raises.
 typedef struct {
-  int extent_plus_one, padding;
+  int extent_plus_one, finder;
   long index;
 } Fault;
 
 kernel WORK_GROUP(GROUP, 1) void gather(TENSOR(out), TENSOR(data), TENSOR(indices), Loops loops,
-                                        Indexed indexed, TENSOR(fault)) {
+                                        Indexed indexed, TENSOR(fault), int finder) {
   if (get_global_id(0) >= loops.items) {
     return;
   }
@@ -26,6 +26,7 @@ kernel WORK_GROUP(GROUP, 1) void gather(TENSOR(out), TENSOR(data), TENSOR(indice
     if (index < -extent || index >= extent) {
       global Fault* fault = ELEMENTS(Fault, fault);
       if (atomic_cmpxchg(&fault->extent_plus_one, 0, extent + 1) == 0) {
+        fault->finder = finder;
         fault->index = index;
       }
       return;

@@ -643,10 +643,24 @@ class Launch(Operator):
 class Staging(_Bound):
     def __init__(self, stream: Stream, bytes: int, threads: int) -> None: ...
 
-class IndexCheck(Operator):
-    def __init__(self, launch: Launch, staging: Staging, fault: Slot, label: str) -> None: ...
+class IndexFaults(_Bound):
+    def __init__(self, stream: Stream) -> None: ...
+    @property
+    def slot(self) -> Slot: ...
+
+class WatchedLaunch(Operator):
+    def __init__(self, launch: Launch, faults: IndexFaults, finder: int, label: str) -> None: ...
+
+class FaultBoundary(Operator):
+    def __init__(self, faults: IndexFaults, closes: bool) -> None: ...
 
 class Transfer(Operator):
     def __init__(
-        self, staging: Staging, host: View, slot: Slot, offset_bytes: int, to_device: bool
+        self,
+        staging: Staging,
+        faults: IndexFaults,
+        host: View,
+        slot: Slot,
+        offset_bytes: int,
+        to_device: bool,
     ) -> None: ...

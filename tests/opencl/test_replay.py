@@ -97,6 +97,33 @@ def test_each_run_checks_its_indices():
             model(x, np.int64([turn + 3]))
 
 
+def two_gathers(kept):
+    g = tw.Graph()
+    x, i, j = g.input("x", (3,)), g.input("i", (2,), "int64"), g.input("j", (1,), "int64")
+    g.output("y", kept(g, g.gather(g.gather(x, i, name="inner"), j, name="outer")))
+    return g
+
+
+@pytest.mark.parametrize(
+    "kept",
+    [lambda g, y: y, lambda g, y: g.relu(y, target="cpu"), lambda g, y: y + g.input("z", ("n",))],
+    ids=["an output", "to the cpu", "never downloaded"],
+)
+def test_the_first_fault_is_raised_as_on_the_cpu(kept):
+    models = [tw.compile(two_gathers(kept), target=target) for target in ("cpu", "opencl")]
+    empty = [np.float32([])] * (len(models[0].inputs) - 3)
+    for i, j in [([0, 7], [0]), ([0, 1], [-3]), ([-9, 1], [5])] * 2:
+        messages = set()
+        for model in models:
+            with pytest.raises(tw.InputError) as raised:
+                model(np.float32([5, 6, 7]), np.int64(i), np.int64(j), *empty)
+            messages.add(str(raised.value))
+            assert (
+                model(np.float32([5, 6, 7]), np.int64([2, 0]), np.int64([1]), *empty) == 5
+            ).all()
+        assert len(messages) == 1
+
+
 def test_numbers_that_change_after_many_runs():
     a, b = normal(RNG, 9, 16), normal(RNG, 16, 16)
     for alpha in [2.0] * RUNS + [3.0] * RUNS + [2.0]:

@@ -85,6 +85,14 @@ class DeviceMemory(ABC):
     def check_usable(self) -> None:
         """Raises if this process cannot reach the device."""
 
+    def opening(self) -> Sequence[_native.Operator]:
+        """What a plan that uses the device runs before its steps."""
+        return ()
+
+    def closing(self) -> Sequence[_native.Operator]:
+        """And after them."""
+        return ()
+
 
 class Backend(ABC):
     """A factory of primitives. See `passes.services.Capabilities`."""

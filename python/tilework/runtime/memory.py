@@ -149,10 +149,13 @@ class Placement:
     def host_bytes(self) -> int:
         return self._arenas[None].buffers[0].size
 
-    def reservations(self) -> list[_native.Operator]:
-        """They fit the devices' arenas to the plan, at the start of each run."""
-        return [
-            memory.arena.reservation([buffer.size for buffer in arena.buffers])
-            for memory, arena in self._arenas.items()
-            if isinstance(memory, DeviceMemory)
-        ]
+    def boundaries(self) -> tuple[list[_native.Operator], list[_native.Operator]]:
+        """What the devices need before a run's steps, such as room in their arenas, and after."""
+        opening: list[_native.Operator] = []
+        closing: list[_native.Operator] = []
+        for memory, arena in self._arenas.items():
+            if isinstance(memory, DeviceMemory):
+                sizes = [buffer.size for buffer in arena.buffers]
+                opening += [memory.arena.reservation(sizes), *memory.opening()]
+                closing += memory.closing()
+        return opening, closing

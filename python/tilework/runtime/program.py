@@ -128,10 +128,11 @@ class Program:
                 for i in infos
             ]
 
-        if operators:  # The first step is charged with making room on the devices.
-            reservations = locate.reservations()
-            operators[:0] = reservations
-            operator_steps[:0] = operator_steps[:1] * len(reservations)
+        if operators:  # The first and last steps are charged with these.
+            opening, closing = locate.boundaries()
+            operators = opening + operators + closing
+            operator_steps[:0] = operator_steps[:1] * len(opening)
+            operator_steps += operator_steps[-1:] * len(closing)
         inputs, outputs = ports(self.inputs, self._written), ports(self.outputs)
         plan = _native.Plan(operators, locate.host_bytes, inputs, outputs, self.weights.buffers)
         return Schedule(plan, sizes, operator_steps)

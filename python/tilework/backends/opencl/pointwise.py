@@ -57,7 +57,7 @@ class Transfer(Primitive):
 
     def __init__(self, step: Step, target: Target) -> None:
         super().__init__(step)
-        self._staging = target.staging
+        self._staging, self._faults = target.staging, target.stream.faults
 
     def layout(self) -> Layout:
         return Layout(self.step.inputs[0].order)
@@ -67,4 +67,6 @@ class Transfer(Primitive):
         to_device = self.step.output.memory is not None
         host, (slot, offset, *_) = (x, out) if to_device else (out, x)
         assert isinstance(slot, _native.Slot)
-        return [_native.Transfer(self._staging, host.native(), slot, offset, to_device)]
+        return [
+            _native.Transfer(self._staging, self._faults, host.native(), slot, offset, to_device)
+        ]

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import struct
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -59,6 +60,17 @@ class Stream(DeviceMemory):
         # The arena must not refer back to the stream: no collector would see that cycle.
         resize = partial(_resize, device, self.native, self._arena_slots)
         self.arena = _native.DeviceArena(resize, self.native.lock)
+        self.fault_finders = itertools.count()
+
+    @cached_property
+    def faults(self) -> _native.IndexFaults:
+        return _native.IndexFaults(self.native)
+
+    def opening(self) -> Sequence[_native.Operator]:
+        return [_native.FaultBoundary(self.faults, closes=False)]
+
+    def closing(self) -> Sequence[_native.Operator]:
+        return [_native.FaultBoundary(self.faults, closes=True)]
 
     def arena_slot(self, index: int) -> _native.Slot:
         return self._arena_slots.setdefault(index, _native.Slot())

@@ -88,17 +88,15 @@ class Gather(OpenClPrimitive[nodes.Gather]):
 
     def __init__(self, step: Step, target: Target) -> None:
         super().__init__(step, target)
-        self._fault = target.stream.upload(np.zeros(2, INT64))
-        self._staging = target.staging
+        self._finder = next(target.stream.fault_finders)
 
     def layout(self) -> Layout:
         return Layout(self.step.output.order)
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        [launch], fault = super().launch(locate, sizes), self._fault.slot
+        [launch] = super().launch(locate, sizes)
         assert isinstance(launch, _native.Launch)
-        assert isinstance(fault, _native.Slot)
-        return [_native.IndexCheck(launch, self._staging, fault, self.step.label)]
+        return [_native.WatchedLaunch(launch, self.stream.faults, self._finder, self.step.label)]
 
     def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
         how, out = self.op.how, locate(self.step.output)
@@ -115,7 +113,8 @@ class Gather(OpenClPrimitive[nodes.Gather]):
             given,
             loops.struct(),
             ints(indices.strides[-1], *axes),
-            self._fault,
+            Region.standard(self.stream.faults.slot, 0, INT64, (2,)),
+            ints(self._finder),
         ]
         defines = {
             **loops.defines,
