@@ -13,7 +13,7 @@ class IndexFaults {
 public:
   explicit IndexFaults(StreamPtr stream);
 
-  // Where kernels leave the first fault. See `gather.cl`.
+  // Where kernels leave the first fault. See `common/indices.cl`.
   const SlotPtr& slot() const { return slot_; }
   Stream& stream() const { return *stream_; }
 

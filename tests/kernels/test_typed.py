@@ -146,7 +146,7 @@ def test_scans_and_reductions_of_integers(backend, shape, dtype, seed):
 
 
 @given(shape=shapes, dtype=st.sampled_from(["float32", "int8", "uint64"]), seed=seeds)
-def test_the_first_of_equals_ranks_first(isa, shape, dtype, seed):
+def test_the_first_of_equals_ranks_first(backend, shape, dtype, seed):
     rng = np.random.default_rng(seed)
     x, axis = values(rng, shape, dtype).round(), int(rng.integers(len(shape)))
     k = int(rng.integers(shape[axis] + 1))
@@ -156,7 +156,7 @@ def test_the_first_of_equals_ranks_first(isa, shape, dtype, seed):
     assert_same(best, np.asarray(x.argmax(axis)))
 
 
-def test_a_nan_is_both_extremes_but_sorts_last(isa):
+def test_a_nan_is_both_extremes_but_sorts_last(backend):
     x = np.array([[2, np.nan, 1, np.nan], [2, -np.inf, np.inf, 1]], np.float32)
     least, most, order = run(
         lambda g, x: (g.argmin(x, 1), g.argmax(x, 1), g.top_k(x, 4, 1, False)[1]), x

@@ -67,6 +67,7 @@ INLINE Number floored_remainder(Number x, Number y) {
 
 // Functions of floats that OpenCL has by the same name are not listed.
 #define MAP_copy(x, y, z) (x)
+#define MAP_second(x, y, z) (y)
 #define MAP_where(x, y, z) (x != 0 ? y : z)
 #define MAP_negative(x, y, z) negated(x)
 #define MAP_abs(x, y, z) (x < 0 ? negated(x) : x + 0)

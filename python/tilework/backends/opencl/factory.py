@@ -7,7 +7,7 @@ from collections.abc import Collection
 from tilework.backends import copies
 from tilework.backends.conv_methods import window_refusal
 from tilework.backends.interface import Backend, Maker, Primitive
-from tilework.backends.opencl import pointwise, reduction, typed
+from tilework.backends.opencl import indexed, pointwise, reduction, typed
 from tilework.backends.opencl.attention import Attentions
 from tilework.backends.opencl.choice import Chooser
 from tilework.backends.opencl.conv_methods import Convolutions
@@ -16,6 +16,7 @@ from tilework.backends.opencl.drivers import identity, usable_devices
 from tilework.backends.opencl.matmul import MatMul
 from tilework.backends.opencl.primitive import Target
 from tilework.backends.opencl.sampling import Resample
+from tilework.backends.opencl.sorting import TopK
 from tilework.backends.opencl.stream import Stream
 from tilework.backends.threads import default_threads
 from tilework.backends.typed import computing_type
@@ -33,7 +34,7 @@ _PRIMITIVES: dict[type[nodes.Op], Maker[Target]] = {
     nodes.Attention: Attentions(),
     nodes.Binary: pointwise.Binary,
     nodes.Conv: Convolutions(),
-    nodes.Gather: typed.Gather,
+    nodes.Gather: indexed.Gather,
     nodes.Map: typed.Map,
     nodes.MatMul: MatMul,
     nodes.Normalize: reduction.Normalize,
@@ -42,7 +43,9 @@ _PRIMITIVES: dict[type[nodes.Op], Maker[Target]] = {
     nodes.Reduce: reduction.Reduce,
     nodes.Resample: Resample,
     nodes.Accumulate: typed.Accumulate,
+    nodes.Scatter: indexed.Scatter,
     nodes.Softmax: reduction.Softmax,
+    nodes.TopK: TopK,
     nodes.Transfer: pointwise.Transfer,
 }
 
@@ -64,8 +67,8 @@ class OpenClBackend(Backend):
         types = {x.dtype for x in (*step.inputs, *step.outputs)}
         if FLOAT64 in types or (isinstance(step.op, nodes.Map) and computing_type(step) == FLOAT64):
             return "it has no float64"
-        if isinstance(step.op, nodes.Gather) and not step.op.how.indexed:
-            return "it gathers along at least one axis"
+        if isinstance(step.op, (nodes.Gather, nodes.Scatter)) and not step.op.how.indexed:
+            return "it indexes along at least one axis"
         if isinstance(step.op, (nodes.Conv, nodes.Pool)):
             return window_refusal(step.op.window)
         return None

@@ -54,3 +54,8 @@ class Loops:
                 ints(*strides, *[0] * (_TENSORS - len(strides))),
             )
         return b"".join(parts)
+
+
+def counting_along(axis: int, region: Region) -> Region:
+    """Its offset in the loops is the index along that axis."""
+    return region.with_axes(region.shape, [int(a == axis) for a in range(len(region.shape))])

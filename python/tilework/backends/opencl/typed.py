@@ -8,23 +8,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tilework import _native
 from tilework.backends import layouts
 from tilework.backends.interface import Locate
 from tilework.backends.opencl.loops import Loops
-from tilework.backends.opencl.primitive import OpenClPrimitive, Target
+from tilework.backends.opencl.primitive import OpenClPrimitive
 from tilework.backends.opencl.programs import Defines
-from tilework.backends.opencl.stream import Arguments, Recording
+from tilework.backends.opencl.stream import Recording
 from tilework.backends.opencl.structs import TYPE_NAMES, ints
 from tilework.backends.region import Region
-from tilework.backends.typed import computing_type, range_terms, scanned_regions, spread_indices
+from tilework.backends.typed import computing_type, range_terms, scanned_regions
 from tilework.graph import nodes
-from tilework.graph.dataflow import Layout, Step
+from tilework.graph.dataflow import Layout
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import BOOL, FLOAT32, INT64, DType, is_float
 from tilework.graph.nodes.elementwise import FUNCTIONS
 
-_WHOLE_NAMES = {1: "char", 2: "short", 4: "int", 8: "long"}
+WHOLE_NAMES = {1: "char", 2: "short", 4: "int", 8: "long"}
 _BUILT_IN = {name for name, signature in FUNCTIONS.items() if signature == (1, "f")}
 
 
@@ -34,7 +33,7 @@ def map_elements(
     """The operands have the output's shape."""
     x, y, z = (*operands, operands[0], operands[0])[:3]
     loops = Loops(out, x, y, z)
-    defines = {**loops.defines, **_arithmetic(function, computing, OUT=out, X=x, Y=y, Z=z)}
+    defines = {**loops.defines, **arithmetic(function, computing, OUT=out, X=x, Y=y, Z=z)}
     recording.launch("map", defines, [*loops.regions, loops.struct()], [loops.items()])
 
 
@@ -73,7 +72,7 @@ class Accumulate(OpenClPrimitive[nodes.Accumulate]):
         loops = Loops(out.sliced(-1, 0, 1), x.sliced(-1, 0, 1))
         defines = {
             **loops.defines,
-            **_arithmetic(self.op.function, x.dtype, OUT=out, X=x),
+            **arithmetic(self.op.function, x.dtype, OUT=out, X=x),
             "RESULTS": self.op.results,
         }
         neutral = np.array(_neutral(self.op.function, x.dtype), _number_type(x.dtype)).tobytes()
@@ -83,52 +82,11 @@ class Accumulate(OpenClPrimitive[nodes.Accumulate]):
         )
 
 
-class Gather(OpenClPrimitive[nodes.Gather]):
-    kernel = "gather"
-
-    def __init__(self, step: Step, target: Target) -> None:
-        super().__init__(step, target)
-        self._finder = next(target.stream.fault_finders)
-
-    def layout(self) -> Layout:
-        return Layout(self.step.output.order)
-
-    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        [launch] = super().launch(locate, sizes)
-        assert isinstance(launch, _native.Launch)
-        return [_native.WatchedLaunch(launch, self.stream.faults, self._finder, self.step.label)]
-
-    def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
-        how, out = self.op.how, locate(self.step.output)
-        data, given = map(locate, self.step.inputs)
-        indices = spread_indices(how, given, out.shape)
-        moving = data.with_axes(
-            out.shape, [data.strides[a] if a >= 0 else 0 for a in how.data_axes]
-        )
-        loops = Loops(out, moving, indices.with_axes(out.shape, indices.strides[:-1]))
-        axes = (n for axis in how.indexed for n in (data.shape[axis], data.strides[axis]))
-        arguments: Arguments = [
-            out,
-            data,
-            given,
-            loops.struct(),
-            ints(indices.strides[-1], *axes),
-            Region.standard(self.stream.faults.slot, 0, INT64, (2,)),
-            ints(self._finder),
-        ]
-        defines = {
-            **loops.defines,
-            "TYPE": _WHOLE_NAMES[out.dtype.itemsize],
-            "DEPTH": len(how.indexed),
-        }
-        recording.launch("gather", defines, arguments, [loops.items()])
-
-
 def _number_type(dtype: DType) -> DType:
     return FLOAT32 if is_float(dtype) else dtype if dtype == np.uint64 else INT64
 
 
-def _arithmetic(function: str, computing: DType, **tensors: Region) -> Defines:
+def arithmetic(function: str, computing: DType, **tensors: Region) -> Defines:
     defines: dict[str, int | str] = {
         "RESULT": f"{function}(x)" if function in _BUILT_IN else f"MAP_{function}(x, y, z)",
         "REAL_NUMBERS": is_float(computing),
@@ -139,7 +97,7 @@ def _arithmetic(function: str, computing: DType, **tensors: Region) -> Defines:
             kind, element = "REAL", TYPE_NAMES[dtype]
         else:
             kind = "TRUTH" if dtype == BOOL else "WHOLE"
-            element = ("" if dtype.kind == "i" else "u") + _WHOLE_NAMES[dtype.itemsize]
+            element = ("" if dtype.kind == "i" else "u") + WHOLE_NAMES[dtype.itemsize]
         defines |= {f"{name}_KIND": kind, f"{name}_TYPE": element}
     return defines
 
