@@ -1,5 +1,6 @@
 // Maximum or average pooling of channels-last images. A work-item makes STEP channels of a pixel.
 #include "common/division.cl"
+#include "common/mean.cl"
 #include "common/window.cl"
 
 typedef FLOAT(STEP) Piece;
@@ -18,7 +19,7 @@ kernel WORK_GROUP(GROUP, 1) void pool(TENSOR(from), TENSOR(to), Window window, D
   }
   const Division at = divide(item, pixel_pieces);
   const Position corner = window_corner(window, at.quotient);
-  Piece result = AVERAGE ? 0 : -INFINITY;
+  Piece result = AVERAGE ? 0 : -INFINITY, shrunk = 0;
   int count = 0;
 #pragma unroll 3
   for (int tap = 0; tap < window_taps(window); ++tap) {
@@ -29,10 +30,14 @@ kernel WORK_GROUP(GROUP, 1) void pool(TENSOR(from), TENSOR(to), Window window, D
       const int piece = (corner.pixel + move.pixel) * pixel_pieces.value + at.remainder;
       const Piece x = LOAD_ALIGNED(IN_TYPE, STEP, ELEMENTS(IN_TYPE, from) + piece * STEP);
       result = AVERAGE ? result + x : MAXIMUM(result, x);
+      shrunk += x * SHRINK;
     }
   }
   if (AVERAGE) {
-    result = QUOTIENT(STEP, result, (Piece)((float)max(count, 1)));
+    const Piece terms = (float)max(count, 1);
+    result = QUOTIENT(STEP, result, terms);
+    shrunk /= terms;
+    result = WITHOUT_OVERFLOW(result, shrunk);
   }
   STORE_ALIGNED(OUT_TYPE, STEP, ELEMENTS(OUT_TYPE, to) + item * STEP, result);
 }

@@ -2,11 +2,29 @@
 //
 // The second axis of the launch cuts the terms into shares, each with its own set of results.
 #include "common/division.cl"
+#include "common/mean.cl"
 #include "common/teams.cl"
 
 // Terms are combined in runs of this many. Each run of a sum starts from what rounding took off the
 // one before, so a long sum does not drift.
 #define RUN 64
+
+// Of every `step`th term from `start` on, times a factor.
+INLINE float fold(const global IN_TYPE* from, int stride, int start, int stop, int step,
+                  float factor) {
+  float total = neutral(COMBINATION), run = total;
+  for (int first = start; first < stop; first += RUN * step) {
+    const int end = min(first + RUN * step, stop);
+#pragma unroll 8
+    for (int term = first; term < end; term += step) {
+      run = combine(COMBINATION, run, LOAD(IN_TYPE, 1, from + term * stride) * factor);
+    }
+    const float before = total;
+    total = combine(COMBINATION, total, run);
+    run = COMBINATION == ADD && isfinite(total) ? run - (total - before) : neutral(COMBINATION);
+  }
+  return total;
+}
 
 kernel WORK_GROUP(GROUP, 1) void reduce(TENSOR(from), TENSOR(to), int results, int terms, int share,
                                         Divisor inner, Teams teams, float divisor) {
@@ -16,21 +34,18 @@ kernel WORK_GROUP(GROUP, 1) void reduce(TENSOR(from), TENSOR(to), int results, i
   const global IN_TYPE* from =
       ELEMENTS(IN_TYPE, from) + at.quotient * terms * inner.value + at.remainder;
 
-  float total = neutral(COMBINATION), run = total;
-  const int start = get_global_id(1) * share, stop = min(start + share, terms);
-  for (int first = start + member_index(teams); first < stop; first += RUN * teams.size) {
-    const int end = min(first + RUN * teams.size, stop);
-#pragma unroll 8
-    for (int term = first; term < end; term += teams.size) {
-      run = combine(COMBINATION, run, LOAD(IN_TYPE, 1, from + term * inner.value));
-    }
-    const float before = total;
-    total = combine(COMBINATION, total, run);
-    run = COMBINATION == ADD && isfinite(total) ? run - (total - before) : neutral(COMBINATION);
+  const int start = get_global_id(1) * share + member_index(teams);
+  const int stop = min((int)(get_global_id(1) + 1) * share, terms);
+  const float own = fold(from, inner.value, start, stop, teams.size, 1);
+  float total = combine_in_team(COMBINATION, own, teams, shared);
+  if (MEAN) {
+    float shrunk =
+        isfinite(own) ? own * SHRINK : fold(from, inner.value, start, stop, teams.size, SHRINK);
+    shrunk = combine_in_team(ADD, shrunk, teams, shared) / divisor;
+    total = QUOTIENT(1, total, divisor);
+    total = WITHOUT_OVERFLOW(total, shrunk);
   }
-  total = combine_in_team(COMBINATION, total, teams, shared);
   if (result < results && member_index(teams) == 0) {
-    STORE_ALIGNED(OUT_TYPE, 1, ELEMENTS(OUT_TYPE, to) + get_global_id(1) * results + result,
-                  QUOTIENT(1, total, divisor));
+    STORE_ALIGNED(OUT_TYPE, 1, ELEMENTS(OUT_TYPE, to) + get_global_id(1) * results + result, total);
   }
 }

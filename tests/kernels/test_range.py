@@ -61,7 +61,7 @@ def test_the_mean_of_integers_does_not_wrap(backend, row):
 
 
 @pytest.mark.parametrize("shape", [(1, 37, 3, 2), (2, 3, 150, 300)])
-def test_a_mean_does_not_overflow_where_its_sum_would(isa, shape):
+def test_a_mean_does_not_overflow_where_its_sum_would(backend, shape):
     x = np.random.default_rng(0).uniform(2e38, 3e38, shape).astype(np.float32)
     x[0, 0], x[0, 1, 0, 0], x[0, 2, :2] = np.finfo(np.float32).min, np.inf, 1
 

@@ -122,23 +122,24 @@ class Reduce(OpenClPrimitive[nodes.Reduce]):
         axes = layouts.ReducedAxes(self.step.inputs[0], self.op)
         x, out = axes.regions(locate(self.step.inputs[0]), locate(self.step.output))
         outer, terms, inner = x.shape
-        how, by = _COMBINATIONS[self.op.function], terms if self.op.function == "mean" else 1
+        function, unit = self.op.function, 1
         results, device = outer * inner, recording.device
         shares = min(_room(recording) // max(results, device.group), terms // _LEAST_SHARE)
         if shares > 1 and results * terms >= _WORTH_TWO_LAUNCHES * device.units:
             partial = recording.scratch(FLOAT32, (1, shares, results))
-            _reduce(recording, how, x, partial, shares=shares)
+            unit = 1 << (terms // shares).bit_length()  # Exact, and keeps a mean's shares finite.
+            _reduce(recording, function, x, partial, unit, shares)
             x = partial
-        _reduce(recording, how, x, out, by=by)
+        _reduce(recording, function, x, out, terms / unit)
 
 
 def _reduce(
-    recording: Recording, how: str, x: Region, out: Region, shares: int = 1, by: int = 1
+    recording: Recording, function: str, x: Region, out: Region, by: float, shares: int = 1
 ) -> None:
-    """Gives the results of each share of the terms, divided by a number."""
+    """Gives the results of each share of the terms. Those of a mean are divided by `by`."""
     outer, terms, inner = x.shape
     results, share = outer * inner, -(-terms // shares)
-    defines = {**_types(x, out), "COMBINATION": how}
+    defines = {**_types(x, out), "COMBINATION": _COMBINATIONS[function], "MEAN": function == "mean"}
     size, spacing = _teams(recording, "reduce", defines, results * shares, share, inner)
     arguments: Arguments = [
         *(x, out, ints(results), ints(terms), ints(share), divisor(inner), ints(size, spacing)),
