@@ -32,16 +32,17 @@ INLINE void fetch_stage(uint stage, Attention attention, const global B_TYPE* k,
   close_copies();
 }
 
-INLINE float2 masks_at(Attention attention, const global MASK_TYPE* mask, Query query, int key) {
+INLINE float2 masks_at(Attention attention, Masks masks, Query query, int key) {
   if (DENSE_MASK) {
-    return LOAD_ALIGNED(MASK_TYPE, 2, mask + (query.mask_offset + min(key, attention.keys - 2)));
+    return LOAD_ALIGNED(MASK_TYPE, 2,
+                        masks.mask + (query.mask_offset + min(key, attention.keys - 2)));
   }
-  return (float2)(mask_at(attention, mask, query, key), mask_at(attention, mask, query, key + 1));
+  return (float2)(mask_at(attention, masks, query, key), mask_at(attention, masks, query, key + 1));
 }
 
 // Adds a stage's share to the sums. `whole` says that each of the warp's queries sees all its keys.
 INLINE void attend(float sums[COLUMNS / 2], Query queries[2], const uint4 q[DEPTH / 16], uint stage,
-                   Attention attention, const global MASK_TYPE* mask, int first, const bool whole) {
+                   Attention attention, Masks masks, int first, const bool whole) {
   const uint lane = get_local_id(0) % 32;
   const uint k_row = stage + (lane / 16 * 8 + lane % 8) * PITCH(DEPTH) + lane / 8 % 2 * 16;
   const uint v_row = stage + K_BYTES + lane % 16 * PITCH(COLUMNS) + lane / 16 * 16;
@@ -61,10 +62,11 @@ INLINE void attend(float sums[COLUMNS / 2], Query queries[2], const uint4 q[DEPT
     float largest = -INFINITY;
     UNROLL for (int j = 0; j < KEYS / 8; ++j) {
       const int key = first + 8 * j + lane % 4 * 2;
-      float2 terms = HAS_MASK ? masks_at(attention, mask, queries[r], key) : 0;
+      float2 terms = HAS_MASK ? masks_at(attention, masks, queries[r], key) : 0;
       UNROLL for (int i = 0; i < 2; ++i) {
         float* score = scores + 4 * j + 2 * r + i;
         *score = *score * attention.scale + LANE(terms, i);
+        *score = filled(attention, masks, queries[r], key + i, *score);
         *score = whole || key + i < queries[r].seen ? *score : -INFINITY;
         largest = fmax(largest, *score);
       }
@@ -117,7 +119,7 @@ kernel WORK_GROUP(GROUP, 1) void attention_mma(ATTENTION_PARAMETERS, Divisor blo
   }
 
   float sums[COLUMNS / 2] = {0};
-  const global MASK_TYPE* mask = ELEMENTS(MASK_TYPE, mask);
+  const Masks masks = MASK_ARGUMENTS;
   for (int first = 0, slot = 0; first < attention.keys; first += KEYS, slot ^= 1) {
     AWAIT_COPIES_BUT(0);
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -128,9 +130,9 @@ kernel WORK_GROUP(GROUP, 1) void attention_mma(ATTENTION_PARAMETERS, Divisor blo
       continue;
     }
     if (first + KEYS <= seen_by_all) {
-      attend(sums, queries, q, stages + slot * STAGE_BYTES, attention, mask, first, true);
+      attend(sums, queries, q, stages + slot * STAGE_BYTES, attention, masks, first, true);
     } else {
-      attend(sums, queries, q, stages + slot * STAGE_BYTES, attention, mask, first, false);
+      attend(sums, queries, q, stages + slot * STAGE_BYTES, attention, masks, first, false);
     }
   }
 

@@ -46,6 +46,7 @@ kernel WORK_GROUP(GROUP, 1) void attention_tiled(ATTENTION_PARAMETERS, Divisor b
   local float weights[QUERIES][KEYS + 4] __attribute__((aligned(16)));
   local float16 by_member[QUERIES];
   const Output output = OUTPUT_ARGUMENTS;
+  const Masks masks = MASK_ARGUMENTS;
   const Division block = divide(get_group_id(0), blocks);
   const int batch = block.quotient, top = block.remainder * QUERIES;
   const int member = get_local_id(0) % TEAM, ours = get_local_id(0) / TEAM * 4;
@@ -73,8 +74,10 @@ kernel WORK_GROUP(GROUP, 1) void attention_tiled(ATTENTION_PARAMETERS, Divisor b
       float largest = -INFINITY;
       UNROLL for (int j = 0; j < 4; ++j) {
         const int key = first + j * TEAM + member;
-        const float term = mask_at(attention, ELEMENTS(MASK_TYPE, mask), queries[r], key);
-        scores[r][j] = key < queries[r].seen ? scores[r][j] * attention.scale + term : -INFINITY;
+        const float score =
+            scores[r][j] * attention.scale + mask_at(attention, masks, queries[r], key);
+        scores[r][j] =
+            key < queries[r].seen ? filled(attention, masks, queries[r], key, score) : -INFINITY;
         largest = fmax(largest, scores[r][j]);
       }
       ((local float*)(by_member + ours + r))[member] = largest;

@@ -8,7 +8,8 @@ kernel WORK_GROUP(GROUP, 1) void gather(TENSOR(out), TENSOR(data), Loops loops, 
     return;
   }
   const int4 at = offsets_in(loops);
-  const int offset = indexed_offset(ELEMENTS(long, indices) + at.s2, indexed, ELEMENTS(Fault, fault));
+  const int offset =
+      indexed_offset(ELEMENTS(long, indices) + at.s2, indexed, ELEMENTS(Fault, fault));
   if (offset != NOWHERE) {
     ELEMENTS(TYPE, out)[at.s0] = ELEMENTS(TYPE, data)[at.s1 + offset];
   }

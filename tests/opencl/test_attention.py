@@ -27,11 +27,14 @@ def fused(monkeypatch, device):
     monkeypatch.setattr(attention, "FUSED_ON", [device.kind])
 
 
-def expected_of(op, q, k, v, mask=0):
+def expected_of(op, q, k, v, *masks):
     """By the definition of `nodes.Attention`."""
+    *added, test, fill = masks if op.fills else (*masks, False, 0)
+    mask = sum(added)
     with np.errstate(invalid="ignore"):
         scores = op.scale * wide(q) @ wide(k).swapaxes(-1, -2)
         scores = np.where(wide(mask) < -1e30, mask, scores + mask)  # As FP32 rounds it.
+        scores = np.where(test, fill, scores)
         offset = scores.shape[-1] if op.causal_offset is None else op.causal_offset
         seen = np.tri(*scores.shape[-2:], offset, bool)
         scores = np.where(seen, scores, -np.inf)
@@ -45,7 +48,7 @@ def expected_of(op, q, k, v, mask=0):
 
 def check(op, mode, *operands):
     dtype, options, bound = MODES[mode]
-    operands = [x.astype(dtype) for x in operands]
+    operands = [x if x.dtype == bool else x.astype(dtype) for x in operands]
     model = model_of(lambda g, *x: core_of(g).add_op(op, x), *operands, **options)
     assert any(row.kernel.startswith("attention fused") for row in model.explain())
     got, expected = wide(model(*operands)), expected_of(op, *operands)
@@ -72,6 +75,17 @@ def test_any_size_mask_and_offset(mode, queries, keys, head, mask_axes, offset, 
         shape = [n if axis in mask_axes else 1 for axis, n in dict(h=2, q=queries, k=keys).items()]
         operands.append(np.where(rng.random(shape) < 0.3, -np.inf, normal(rng, *shape)))
     check(nodes.Attention(head[0] ** -0.5, offset, "masked"), mode, *operands)
+
+
+@each_mode
+def test_a_mask_may_replace_scores(mode, monkeypatch):
+    """Even those that are NaN. A row that is all replaced is even."""
+    monkeypatch.setattr(nodes.Attention, "own_ports", (4,))  # Only a pass makes such a node.
+    rng = np.random.default_rng(0)
+    q, (k, v), test = normal(rng, 2, 9, 8), normal(rng, 2, 2, 70, 8), rng.random((9, 70)) < 0.3
+    k[0, 5], test[:, 5], test[3] = np.nan, True, True
+    op = nodes.Attention(0.3, None, "none", fills=True)
+    check(op, mode, q, k, v, normal(rng, 70), test, np.float32([-1e4, 2]).reshape(2, 1, 1))
 
 
 @each_mode

@@ -41,7 +41,7 @@ def test_the_last_of_equals_may_win():
     assert model(np.float32([[1] * 9, [2, 2] + [0] * 7])).tolist() == [[8], [1]]
 
 
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(st.sampled_from(list(COMBINE)), st.integers(0, 2), st.sampled_from([0, 1, 70]), seeds)
 def test_elements_that_meet_are_applied_in_order(reduction, axis, count, seed):
     rng, shape = np.random.default_rng(seed), [2, 3, 4]

@@ -1,4 +1,5 @@
 // What the two attention kernels share: softmax(scale * Q K^T + mask) V, with no score ever stored.
+// With FILLS, a score whose `test` is true is replaced by its `fill` before the softmax.
 //
 // A work-group takes QUERIES queries through the keys, KEYS at a time. The weights of a query are
 // relative to its largest score so far; when that grows, what has been summed shrinks to match.
@@ -17,18 +18,26 @@ typedef struct {
   int visible;       // The keys that the first query sees. Each later one sees one more.
   float scale;
   float headroom; // log2 of the largest weight. Weights that add up to 1 at most cannot overflow.
-  Matrices q, k, v, mask;
+  Matrices q, k, v, mask, test, fill;
 } Attention;
 
+typedef struct {
+  const global MASK_TYPE* mask;
+  const global uchar* test;
+  const global FILL_TYPE* fill;
+} Masks;
+
 #define ATTENTION_PARAMETERS                                                                       \
-  TENSOR(q), TENSOR(k), TENSOR(v), TENSOR(mask), Attention attention, OUTPUT_PARAMETERS
+  TENSOR(q), TENSOR(k), TENSOR(v), TENSOR(mask), TENSOR(test), TENSOR(fill), Attention attention,  \
+      OUTPUT_PARAMETERS
+#define MASK_ARGUMENTS {ELEMENTS(MASK_TYPE, mask), ELEMENTS(uchar, test), ELEMENTS(FILL_TYPE, fill)}
 
 // Which rows of weights become zeros instead of NaN.
 enum Guard { GUARD_none, GUARD_masked, GUARD_nan };
 
 // The work-items that share a query agree on its `largest`. Each has a part of its `total`.
 typedef struct {
-  int seen, mask_offset;
+  int seen, mask_offset, test_offset, fill_offset;
   float largest, total;
 } Query;
 
@@ -37,12 +46,21 @@ INLINE Query query_at(Attention attention, Output output, int batch, int row) {
   row = min(row, output.terms.rows - 1);
   return (Query){.seen = clamp(attention.visible + row, 0, attention.keys),
                  .mask_offset = row_offset(attention.mask, batch, row),
+                 .test_offset = row_offset(attention.test, batch, row),
+                 .fill_offset = row_offset(attention.fill, batch, row),
                  .largest = -INFINITY};
 }
 
-INLINE float mask_at(Attention attention, const global MASK_TYPE* mask, Query query, int key) {
+INLINE float mask_at(Attention attention, Masks masks, Query query, int key) {
   const int column = min(key, attention.keys - 1) * attention.mask.column;
-  return HAS_MASK ? LOAD(MASK_TYPE, 1, mask + (query.mask_offset + column)) : 0;
+  return HAS_MASK ? LOAD(MASK_TYPE, 1, masks.mask + (query.mask_offset + column)) : 0;
+}
+
+INLINE float filled(Attention attention, Masks masks, Query query, int key, float score) {
+  key = min(key, attention.keys - 1);
+  return FILLS && masks.test[query.test_offset + key * attention.test.column]
+             ? LOAD(FILL_TYPE, 1, masks.fill + (query.fill_offset + key * attention.fill.column))
+             : score;
 }
 
 // While all scores are -inf, they get no weight.

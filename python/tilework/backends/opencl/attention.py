@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tilework.backends import layouts
 from tilework.backends.interface import Locate, Primitive
-from tilework.backends.opencl.attention_products import AttentionByProducts
+from tilework.backends.opencl.attention_products import AttentionByProducts, attention_masks
 from tilework.backends.opencl.output import Output
 from tilework.backends.opencl.packing import in_aligned_rows
 from tilework.backends.opencl.primitive import OpenClPrimitive, Target
@@ -82,13 +82,16 @@ class FusedAttention(OpenClPrimitive[nodes.Attention]):
         q: Region,
         k: Region,
         v: Region,
-        mask: Region | None = None,
+        *masks: Region,
     ) -> None:
+        mask, test, fill = attention_masks(self.op, masks)
         output, (keys, depth), columns = Output(out), k.shape[-2:], v.shape[-1]
         defines: dict[str, int | str] = {
             "GUARD": f"GUARD_{self.op.guard}",
             "HAS_MASK": mask is not None,
             "MASK_TYPE": TYPE_NAMES[(mask or out).dtype],
+            "FILLS": self.op.fills,
+            "FILL_TYPE": TYPE_NAMES[(fill or out).dtype],
         }
         if self._on_tensor_cores:
             defines |= {
@@ -105,7 +108,7 @@ class FusedAttention(OpenClPrimitive[nodes.Attention]):
 
         # FP16 has no range to spare for its weights, and values too small to need any.
         headroom = 0 if self._dtype == FLOAT16 else -keys.bit_length()
-        operands = [q, k, v, mask or out]
+        operands = [q, k, v, mask or out, test or out, fill or out]
         attention = ints(keys, depth, columns, visible) + floats(self.op.scale, headroom)
         attention += b"".join(bytes(Matrices(x)) for x in operands)
         name = f"attention_{self._form}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+from collections.abc import Sequence
 
 from tilework.backends import layouts
 from tilework.backends.interface import Locate
@@ -14,6 +15,7 @@ from tilework.backends.opencl.primitive import OpenClPrimitive, Target
 from tilework.backends.opencl.problem import Problem, matmul_problem
 from tilework.backends.opencl.reduction import softmax
 from tilework.backends.opencl.stream import Allocate, Recording
+from tilework.backends.opencl.typed import map_elements
 from tilework.backends.region import Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Choice, Layout, Step
@@ -40,6 +42,7 @@ class AttentionByProducts(OpenClPrimitive[nodes.Attention]):
         out, op, keys = locate(self.step.output), self.op, k.shape[-2]
         *batches, queries, _ = out.shape
         q = q.broadcast((*batches, queries, q.shape[-1]))
+        masks = [x.broadcast((*batches, queries, keys)) for x in masks]
         first, second = (
             self.chooser.best(p).method
             for p in _problems(self.step, sizes, self.step.chosen.precision)
@@ -61,14 +64,20 @@ class AttentionByProducts(OpenClPrimitive[nodes.Attention]):
             recording.scratch = as_in_every_block()
             scores = recording.scratch(FLOAT32, (*batches, rows, keys))
             if keys:
-                mask = (
-                    x.broadcast((*batches, queries, keys)).sliced(-2, start, rows) for x in masks
-                )
-                output = Output(scores, next(mask, None), alpha=op.scale)
+                mask, test, fill = attention_masks(op, [x.sliced(-2, start, rows) for x in masks])
+                output = Output(scores, mask, alpha=op.scale)
                 gemm.matmul(recording, first, q.sliced(-2, start, rows), columns, output)
+                if test and fill:
+                    map_elements(recording, "where", FLOAT32, [test, fill, scores], scores)
                 offset = None if op.causal_offset is None else sizes[op.causal_offset] + start
                 softmax(recording, scores, scores, keys, offset, op.guard)
             gemm.matmul(recording, second, scores, values, Output(out.sliced(-2, start, rows)))
+
+
+def attention_masks(op: nodes.Attention, masks: Sequence[Region]) -> list[Region | None]:
+    """What is added to the scores, where they are replaced, and by what."""
+    added, replacing = (masks[:-2], masks[-2:]) if op.fills else (masks, (None, None))
+    return [added[0] if added else None, *replacing]
 
 
 def _block_rows(step: Step, sizes: Sizes) -> int:
