@@ -26,7 +26,7 @@ void PackedMatrix::write(const VectorKernels& kernels, const Source& from, Range
       const Range part{greater(col, cols.begin), lesser(col + stride, cols.end)};
       std::byte* packed = at(row, col);
       if (row < rows.begin || col < part.begin) {
-        format_->unpack(packed, height, stride, block);
+        format_->unpack(*format_, packed, height, stride, block);
       } else if (part.size() < stride) {
         std::fill_n(block, height * stride, 0.0F);
       }
