@@ -12,8 +12,9 @@ from typing import NamedTuple
 from tilework.errors import ModelError, concerning, expected_one_of
 from tilework.graph.checks import Condition
 from tilework.graph.core import Core
-from tilework.graph.dims import Dim, Shape, Sizes, names_in
+from tilework.graph.dims import Dim, Shape, Sizes, names_in, symbol
 from tilework.graph.dtypes import DType, is_float
+from tilework.graph.facts import Facts
 from tilework.graph.tensor import Tensor, TensorInfo
 
 # From an input's name to its output's, tried in turn.
@@ -92,21 +93,28 @@ class State:
             axes = _Axes({name: x for name, x in fed.items() if name not in names})
             pairs = tuple(_pair(graph, *both, axes, bool(branch)) for both in names.items())
 
-        growing = next((p for p in pairs if p.axis is not None and not p.is_cross), None)
-        if growing is None:
+        growing = (p for p in pairs if p.axis is not None and not p.is_cross)
+        past, present, start, axis, _ = next(growing, pairs[0]._replace(axis=None))
+        if present is None or axis is None:
             return cls(pairs, axes.batch, None, branch)
         if tokens := _first(fed, [f"{prefix}input_ids", f"{prefix}inputs_embeds"], (2, 3)):
-            return cls(
-                pairs, InputAxis(tokens.name, 0), InputAxis(tokens.name, 1), branch, *fillable
-            )
-        assert growing.present is not None
-        added = (
-            graph.outputs[growing.present].shape[growing.axis or 0]
-            - growing.past.shape[growing.axis or 0]
-        )
+            batch, length = InputAxis(tokens.name, 0), InputAxis(tokens.name, 1)
+            return cls(pairs, batch, length, branch, *fillable)
+        added = graph.outputs[present].shape[axis] - past.shape[axis]
         count = added if isinstance(added, int) else axes.named.get(added)
-        batch = growing.start[0] or 1
-        return cls(pairs, batch, count, branch, *(fillable if count else ()))
+        return cls(pairs, start[0] or 1, count, branch, *(fillable if count else ()))
+
+    def lengths_apart(self, graph: Core) -> Facts | None:
+        """Exporters let one name stand for the past's length, the mask's and the new positions'.
+        These facts give each its own, if any two share one."""
+        axes = {p.past.name: (p.axis, PAST) for p in self.pairs if p.axis and not p.is_cross}
+        axes |= {self.mask.name: (1, CAPACITY)} if self.mask else {}
+        shapes, meanings = {}, set[tuple[Dim, Dim]]()
+        for name, x in graph.inputs.items():
+            axis, length = axes.get(name, (None, ""))
+            shapes[name] = tuple(symbol(length) if a == axis else n for a, n in enumerate(x.shape))
+            meanings.update(zip(x.shape, shapes[name], strict=True))
+        return Facts(shapes) if len(dict(meanings)) < len(meanings) else None
 
     @cached_property
     def filled(self) -> list[str]:

@@ -69,7 +69,7 @@ def _splits(steps: Sequence[Step]) -> Iterator[tuple[Step, Shape]]:
         values = (x for step in region for x in (*_batched_inputs(step), step.output))
         prefixes = (_prefix(shape, joined) for x in values for shape in reshaped[x])
         batches = next((p for p in prefixes if 1 < len(p) <= MAX_RANK - len(rest)), None)
-        if batches and any(isinstance(step.op, nodes.MatMul) for step in region):
+        if batches and any(isinstance(step.op, (nodes.MatMul, nodes.Softmax)) for step in region):
             yield from ((step, batches) for step in region)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -90,11 +90,16 @@ def compile_on(
 
     passes = tuple(first_passes), tuple(last_passes)
     options = _Options(defaults, narrow, None, *passes, state)
-    with nullcontext(graph) if isinstance(graph, Graph) else opened(graph) as whole:
-        source = core_of(whole)
+    with ExitStack() as held:
+        source = core_of(graph if isinstance(graph, Graph) else held.enter_context(opened(graph)))
         chosen = _chosen_outputs(source, outputs)
         if outputs is not None:
             options = options._replace(outputs=tuple(chosen))
+        facts = None if state is None else State.read(source, state).lengths_apart(source)
+        if facts and source.origin:
+            source = Recipe(source, source.origin).build(facts)
+            held.callback(source.release)
+            chosen = _chosen_outputs(source, options.outputs)
         portable, signature, forms = _lowered(backend, source, chosen, options)
         if portable.state:
             cached = [name for cache in portable.phases[0].caches for name in cache.pasts]
