@@ -7,6 +7,7 @@ import pytest
 import tilework as tw
 from tests.support.decoders import export_decoder
 from tests.support.harness import normal
+from tests.support.merged import export_merged
 from tests.support.state import count_plans, follow, has_only_caches, state_rows
 from tilework.runtime import compiler
 
@@ -188,7 +189,7 @@ GROUPED = dict(num_attention_heads=4, num_key_value_heads=2, **SMALL)
 @pytest.mark.parametrize(
     ("family", "config", "attention", "dynamo"),
     [
-        ("llama", GROUPED, "sdpa", True),
+        ("llama", GROUPED | dict(num_hidden_layers=1), "sdpa", True),
         ("qwen2", GROUPED, "eager", False),
         ("mistral", GROUPED | dict(sliding_window=6), "sdpa", False),
         ("gpt2", dict(vocab_size=50, n_embd=32, n_layer=1, n_head=4), "eager", False),
@@ -229,3 +230,20 @@ def test_whisper_as_optimum_merges_it(monkeypatch):
     context.run({"input_ids": np.ones((1, 441), np.int64)})
     with pytest.raises(tw.InputError, match="table of positions"):
         context.run({"input_ids": [[1]]})
+
+
+@pytest.mark.networks
+def test_t5_as_optimum_merges_it(monkeypatch):
+    import torch
+    from transformers import T5Config, T5ForConditionalGeneration
+
+    torch.manual_seed(0)
+    config = T5Config(vocab_size=50, d_model=32, d_kv=8, d_ff=48, num_layers=2, num_heads=4)
+    source = export_merged(T5ForConditionalGeneration(config), 32)
+    model, ids = tw.compile(source, state="auto"), RNG.integers(50, size=(2, 40))
+    assert has_only_caches(model)
+    heard = {"encoder_hidden_states": normal(RNG, 2, 4, 32)}
+    heard["encoder_attention_mask"] = np.int64(LEFT_PADDED)
+    plans = count_plans(monkeypatch)
+    follow(model, source, [{"input_ids": x} | heard for x in np.split(ids, range(2, 40), 1)])
+    assert len(plans) == 2

@@ -107,16 +107,16 @@ def test_a_step_copies_no_cache():
     assert peak < 1100 * 2 * 8
 
 
-def also_summed(g, keys):
-    g.output("sum", g.reduce_sum(keys))
+def also_added(g, keys):
+    g.output("sum", keys + keys)
     return keys
 
 
 @pytest.mark.parametrize(
     ("given", "outputs", "note"),
     [
-        ({"change": also_summed}, None, "something other than one attention reads it"),
-        ({"change": lambda g, keys: g.tanh(keys)}, None, "only one of its attention's keys"),
+        ({"change": also_added}, None, "something other than one attention reads it"),
+        ({"change": lambda g, keys: keys * keys}, None, "only one of its attention's keys"),
         ({"causal": True}, None, "does not let the last query see the last key"),
         ({}, ["y", "present.key"], "also an output"),
     ],
