@@ -48,7 +48,8 @@ def attention(mask, causal=0):
 POSITIONS = """keys = Range(zero, T, one) own = Range(P, T, one) rows = Unsqueeze(own, at1)
     real = Cast<to = 9>(attention_mask) padding = Unsqueeze(real, at12) """
 MASKS = {
-    "compared": "seen = LessOrEqual(keys, rows) both = And(seen, padding) m = Where(both, none, low)",
+    "compared": """seen = LessOrEqual(keys, rows) both = And(seen, padding)
+        m = Where(both, none, low)""",
     "window": """seen = LessOrEqual(keys, rows) far = Sub(rows, two) near = Greater(keys, far)
         band = And(seen, near) m = And(band, padding)""",
     # As transformers 4.30 wrote it.
