@@ -75,6 +75,15 @@ def test_a_mean_does_not_overflow_where_its_sum_would(backend, shape):
         np.testing.assert_allclose(got, expected, rtol=1e-5)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "int16"])
+def test_nan_is_quantised_to_the_zero_point(backend, dtype):
+    def build(g, x):
+        return g.quantize(x, 0.5, 7, dtype), g.quantize(x, [0.5] * 3, [7] * 3, dtype, 0)
+
+    for got in run(build, np.float32([np.nan, -np.nan, 1])):
+        assert got.tolist() == [7, 7, 9]
+
+
 def test_the_mean_of_flags_is_refused():
     with pytest.raises(tw.ModelError, match="cast"):
         run(lambda g, x: g.mean(x), np.ones(3, bool))

@@ -1,10 +1,22 @@
 """Models of one of ONNX Runtime's own operators, and their comparison with it."""
 
+import ml_dtypes
 import numpy as np
 from onnx import helper, numpy_helper
 
 import tilework as tw
 from tests.support.networks import onnxruntime_session
+
+RNG = np.random.default_rng(1)
+
+
+def integers(dtype, *shape):
+    limits = ml_dtypes.iinfo(dtype)
+    return np.asarray(RNG.integers(limits.min, limits.max + 1, shape)).astype(dtype)
+
+
+def scales(*shape):
+    return np.asarray(RNG.uniform(0.01, 0.03, shape), np.float32)
 
 
 class Fed:

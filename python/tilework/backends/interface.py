@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, Protocol, TypeVar
 
 from tilework import _native
-from tilework.backends.packers import Packer
+from tilework.backends.packers import PackedOperand
 from tilework.backends.region import Region, Slot
 from tilework.graph.dataflow import Choice, Layout, Step, Value
 from tilework.graph.dims import Sizes
@@ -28,7 +28,9 @@ class Locate(Protocol):
 class Primitive(ABC):
     """One step as a back end runs it, built from its choice. Building one packs nothing."""
 
-    packers: Sequence[Packer[Any]] = ()  # For the inputs that it reads in a format of its own.
+    packers: Sequence[
+        PackedOperand[Any]
+    ] = ()  # For the inputs that it reads in a format of its own.
 
     def __init__(self, step: Step) -> None:
         self.step = step

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Generic, TypeVar, cast
 
 from tilework.backends.region import Region
 from tilework.graph.dataflow import Constant, Step, Value
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import Array
+from tilework.graph.weights import Lazy
 
 _Packed = TypeVar("_Packed", bound=Hashable)
 
 
-class Packer(ABC, Generic[_Packed]):
+class PackedOperand(ABC, Generic[_Packed]):
     """One of a step's inputs, in a kernel's own format. A constant is packed once, by `load`, and
     anything else in each run."""
 
@@ -33,8 +35,25 @@ class Packer(ABC, Generic[_Packed]):
         """A constant as it is loaded."""
         return Region.standard(0, 0, self.value.dtype, Sizes({}).shape(self.value.shape))
 
+    @abstractmethod
+    def load(self, constant: Constant, read: Callable[[], Array]) -> None: ...
+
+    @abstractmethod
+    def accessor(self, packed: _Packed) -> Lazy:
+        """For the weights, as exactly as they are held."""
+
+    @abstractmethod
+    def nbytes(self, packed: _Packed) -> int: ...
+
+
+class Packer(PackedOperand[_Packed]):
+    """It takes a whole array, and gives one back."""
+
     def load(self, constant: Constant, read: Callable[[], Array]) -> None:
         self.packed = packed_once(constant, self.key(), lambda: self.pack(read()))
+
+    def accessor(self, packed: _Packed) -> Lazy:
+        return Lazy(self.dense.shape, self.dense.dtype, partial(self.unpack, packed))
 
     @abstractmethod
     def key(self) -> Hashable:
@@ -44,11 +63,7 @@ class Packer(ABC, Generic[_Packed]):
     def pack(self, weights: Array) -> _Packed: ...
 
     @abstractmethod
-    def unpack(self, packed: _Packed) -> Array:
-        """The weights, as exactly as they are held."""
-
-    @abstractmethod
-    def nbytes(self, packed: _Packed) -> int: ...
+    def unpack(self, packed: _Packed) -> Array: ...
 
 
 def packed_once(weights: Constant, key: Hashable, pack: Callable[[], _Packed]) -> _Packed:

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
-from tilework.graph.dtypes import FLOAT16, FLOAT32, Array, DType
+from tilework.graph.dtypes import FLOAT16, FLOAT32, UINT8, Array, DType
 from tilework.graph.weights import LazyRows, ReadRows
 
 
@@ -111,3 +111,22 @@ GGUF_SCHEMES = {
         _gguf("Q6_K", 6, 16, 32, super_block=256),
     )
 }
+
+
+def fields_of(packed: Array, bits: int) -> Array:
+    """The numbers of 2, 4 or 8 bits in each byte of a row, from its low bits up, one in a byte."""
+    count = 8 // bits
+    wide = spread = packed.astype(f"<u{count}", order="C")
+    for field in range(1, count):
+        spread = spread | wide << (8 - bits) * field
+    fields: Array = spread.view(UINT8) & 2**bits - 1
+    return fields
+
+
+def bytes_of(fields: Array, bits: int, width: int) -> Array:
+    """The inverse, as rows of that many bytes."""
+    count, packed = 8 // bits, np.zeros((len(fields), width), UINT8)
+    for field in range(count):
+        own = fields[:, field::count]
+        packed[:, : own.shape[1]] |= own << bits * field
+    return packed

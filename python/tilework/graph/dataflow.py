@@ -28,7 +28,7 @@ class Constant:
     packed: dict[Hashable, object] = field(default_factory=dict)
     pending: int = 0  # How many folded steps a load has to evaluate.
     data: Lazy | None = None  # The accessor behind `load`, which may offer more than all at once.
-    derived: dict[Hashable, Constant] = field(default_factory=dict)  # See `passes/derive.py`.
+    derived: dict[Lazy, Constant] = field(default_factory=dict)  # See `passes/derive.py`.
     _reload: Callable[[], Array] | None = None  # The loader, while the data is held.
 
     def hold(self) -> None:
@@ -136,6 +136,7 @@ class Step:
     explicit: Hints  # Those that the node itself named.
     epilogue: Epilogue = field(default_factory=Epilogue)
     precision: DType | None = None  # What `compile(precision=)` converts it to.
+    weights: str | None = None  # What `compile(weights=)` makes of them: "float32" if it is spared.
     notes: list[str] = field(default_factory=list)  # Why a hint or a fusion was passed over.
     choice: Choice | None = None  # A view has none.
     producer: Step | None = None  # It runs within this step, and makes the first input in pieces.
@@ -212,6 +213,7 @@ class Step:
             self.hints,
             self.explicit,
             precision=self.precision,
+            weights=self.weights,
         )
 
 

@@ -7,18 +7,31 @@ sources: it gets them restored, and deriving from those gives the model's own we
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, TypeVar
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
 
 from tilework.graph.block_weights import Blocks, BlockWeights
 from tilework.graph.dtypes import Array
-from tilework.graph.weights import Lazy, LazyRows, read, row_reader, stored_type
+from tilework.graph.weights import (
+    Lazy,
+    LazyRows,
+    ReadRows,
+    read,
+    row_ranges,
+    row_reader,
+    stored_type,
+)
 
 _Rows = TypeVar("_Rows", Array, Blocks)
+
+# A matrix is transposed in slabs of columns, each of which takes a pass over all its rows.
+_MOST_SLABS = 8
+_LEAST_SLAB = 2**22  # Elements.
 
 
 class Derivation(ABC):
@@ -43,19 +56,19 @@ class Link(NamedTuple):
 
 
 _SOURCES: WeakKeyDictionary[Lazy, tuple[Derivation, Sequence[Lazy]]] = WeakKeyDictionary()
+_DERIVED: WeakKeyDictionary[Lazy, WeakValueDictionary[Hashable, Lazy]] = WeakKeyDictionary()
 _RESTORED_FROM: WeakKeyDictionary[Lazy, tuple[Lazy, Link]] = WeakKeyDictionary()
 
 
 def derived(how: Derivation, *sources: Lazy) -> Lazy:
-    made, link = _RESTORED_FROM.get(sources[0], (None, None))
-    if (
-        made
-        and link == (how, 0)
-        and all(_is_in(made, Link(how, i), x) for i, x in enumerate(sources))
-    ):
+    """All who ask for the same get one accessor."""
+    known, key = _DERIVED.setdefault(sources[0], WeakValueDictionary()), (how, *map(id, sources))
+    made, _ = _RESTORED_FROM.get(sources[0], (None, None))
+    if made and all(_is_in(made, Link(how, port), x) for port, x in enumerate(sources)):
         return made
-    made = how.make(*sources)
-    _SOURCES[made] = how, sources
+    if not (made := known.get(key)):
+        made = known[key] = how.make(*sources)
+        _SOURCES[made] = how, sources
     return made
 
 
@@ -73,10 +86,25 @@ def restored(made: Lazy, link: Link) -> Lazy:
 
 
 def sources_of(made: Lazy) -> Iterator[tuple[Lazy, Link]]:
-    """Those that it can give back."""
     if made in _SOURCES:
         how, sources = _SOURCES[made]
-        yield from ((x, Link(how, port)) for port, x in enumerate(sources) if how.restores(port))
+        yield from ((x, Link(how, port)) for port, x in enumerate(sources))
+
+
+@dataclass(frozen=True)
+class OneWay(Derivation):
+    """Any function of the sources. It only records that they are in use."""
+
+    function: Callable[..., Lazy]
+
+    def make(self, *sources: Lazy) -> Lazy:
+        return self.function(*sources)
+
+    def restores(self, port: int) -> bool:
+        return False
+
+    def restore(self, made: Lazy, port: int) -> Lazy:
+        raise NotImplementedError("it has no inverse")
 
 
 @dataclass(frozen=True)
@@ -151,7 +179,26 @@ class Transposed(Derivation):
     def make(self, *sources: Lazy) -> Lazy:
         [data] = sources
         shape = [data.shape[axis] for axis in self.perm]
-        return Lazy(shape, data.dtype, lambda: read(data).transpose(self.perm))
+        if self.perm != (1, 0):
+            return Lazy(shape, data.dtype, lambda: read(data).transpose(self.perm))
+        return LazyRows(shape, data.dtype, partial(_open_columns, data), stored_type(data))
 
     def restore(self, made: Lazy, port: int) -> Lazy:
         return Transposed(tuple(np.argsort(self.perm).tolist())).make(made)
+
+
+def _open_columns(data: Lazy) -> ReadRows:
+    rows, (height, width) = row_reader(data), data.shape
+    slab_width = max(_LEAST_SLAB // max(height, 1), width // _MOST_SLABS)
+    held, slab = range(0), np.empty((height, 0), stored_type(data))
+
+    def read_columns(start: int, stop: int) -> Array:
+        nonlocal held, slab
+        if start < held.start or stop > held.stop:
+            held = range(start, min(stop + slab_width, width))
+            slab = np.empty((height, len(held)), slab.dtype)
+            for first, last in row_ranges(data.shape):
+                slab[first:last] = rows(first, last)[:, held.start : held.stop]
+        return slab[:, start - held.start : stop - held.start].T
+
+    return read_columns

@@ -25,17 +25,19 @@ def extract(
     stages: Sequence[Stage],
     defaults: Hints,
     precision: DType | None,
+    weights: str | None,
     constants: dict[Lazy, Constant],
 ) -> list[Dataflow]:
     """A flow for each stage. `constants` gains the one that stands for each accessor in them."""
     nominal = nominal_values([x.shape for x in stages[0].inputs.values()])
-    return [_flow(s, defaults, precision, nominal, constants) for s in stages]
+    return [_flow(s, defaults, precision, weights, nominal, constants) for s in stages]
 
 
 def _flow(
     stage: Stage,
     defaults: Hints,
     precision: DType | None,
+    weights: str | None,
     nominal: Mapping[str, int],
     constants: dict[Lazy, Constant],
 ) -> Dataflow:
@@ -65,11 +67,15 @@ def _flow(
             node.hints.over(defaults),
             node.explicit,
             precision=None if node.hints.fast_math is False else precision,
+            weights="float32" if weights and node.hints.fast_math is False else weights,
         )
         if isinstance(node.op, Control):
             inner = {name: Sizes(nominal)[size] for name, size in node.op.bindings}
             step.bodies = [
-                [_flow(part, step.hints, step.precision, inner, constants) for part in body]
+                [
+                    _flow(part, step.hints, step.precision, step.weights, inner, constants)
+                    for part in body
+                ]
                 for body in stage.bodies[node]
             ]
         steps.append(step)

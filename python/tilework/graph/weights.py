@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -49,7 +50,7 @@ class Lazy:
 
 
 class LazyRows(Lazy):
-    """A matrix that can be loaded a range of rows at a time. What the ranges share, if anything,
+    """Weights that can be loaded by ranges of their first axis. What the ranges share, if anything,
     is loaded by `open_rows`, and lives as long as the function that it gives.
 
     The rows come as `stored`, which may be a narrower type than the one that is computed in.
@@ -75,12 +76,13 @@ def _all_rows(shape: Sequence[int], dtype: DType, open_rows: Callable[[], ReadRo
     for start, stop in row_ranges(shape):
         with np.errstate(over="ignore"):
             whole[start:stop] = rows(start, stop)
+    whole.flags.writeable = False  # So that it can be kept without a copy.
     return whole
 
 
 def row_ranges(shape: Sequence[int]) -> Iterator[tuple[int, int]]:
     """Of a size that the cache holds."""
-    rows, depth = shape
+    rows, depth = shape[0], math.prod(shape[1:])
     step = max(_ELEMENTS_AT_ONCE // max(depth, 1) // _ROWS_AT_ONCE, 1) * _ROWS_AT_ONCE
     return ((start, min(start + step, rows)) for start in range(0, rows, step))
 

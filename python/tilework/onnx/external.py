@@ -6,14 +6,13 @@ import os
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import onnx
 
 from tilework.errors import ModelError
 from tilework.graph.dtypes import Array
 from tilework.graph.weights import Lazy
 from tilework.onnx.tensors import raw_length
-from tilework.onnx.wire import read_bytes
+from tilework.onnx.wire import file_bytes, read_bytes
 
 
 class ExternalData:
@@ -36,7 +35,7 @@ class ExternalData:
                 raise ValueError(f"expected {length} bytes from {offset} on in a file of {size}")
         except (OSError, TypeError, ValueError) as error:
             raise ModelError(f"cannot read {tensor.name!r} from {location!r}: {error}") from error
-        return Lazy((length,), np.uint8, partial(_load, path, offset, length))
+        return file_bytes(partial(_load, path), offset, length)
 
     def _find(self, location: str) -> Path:
         if Path(location).is_absolute():

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from tilework.errors import ModelError
-from tilework.graph import arguments
+from tilework.graph import arguments, nodes
+from tilework.graph.checks import Checks
 from tilework.graph.dims import Dim, Shape, choose, greatest, never_negative, product
+from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call
 
 
@@ -68,3 +70,19 @@ def range_length(call: Call, start: Dim, limit: Dim, step: Dim) -> Dim:
         raise ModelError("expected a step that is not 0")
     length = -((start - limit) // step)
     return length if length in call.nonnegative else greatest(length, 0)
+
+
+def shaped(call: Call, x: Tensor, what: str, *shape: Dim | None) -> Tensor:
+    """x, which must have these sizes and is not broadcast to them. None stands for any."""
+    check = Checks()
+    check.rank(x.shape, len(shape), what)
+    sizes = tuple(
+        size if wanted is None else wanted for size, wanted in zip(x.shape, shape, strict=True)
+    )
+    for axis, (size, wanted) in enumerate(zip(x.shape, sizes, strict=True)):
+        check.equal(size, wanted, f"elements along axis {axis} of {what}")
+    if not check.deferred:
+        return x
+    node = call.core.add_node(nodes.Reshape(sizes), [x])
+    node.conditions = (*check.deferred, *node.conditions)
+    return node.outputs[0]

@@ -12,8 +12,10 @@ import onnx
 
 from tilework.errors import ModelError, UnsupportedError
 from tilework.graph.arguments import LARGEST_SIZE
-from tilework.graph.dtypes import ALL_TYPES, FLOAT32, Array, DType
-from tilework.graph.weights import Lazy, read
+from tilework.graph.dtypes import ALL_TYPES, FLOAT32, INT8, Array, DType
+from tilework.graph.weights import Lazy, LazyRows, read, row_reader
+
+NARROW_INTEGERS = ("int4", "uint4", "int2", "uint2")
 
 _FAULTS = (ValueError, TypeError, KeyError, IndexError, RuntimeError, onnx.checker.ValidationError)
 # Several elements of the types narrower than a byte share one.
@@ -27,7 +29,7 @@ _BITS = {
 class Weights(NamedTuple):
     """A tensor that is read when it is needed."""
 
-    data: Lazy  # As float32, if no tensor of a graph can have its own type.
+    data: Lazy  # As int8 or float32, if no tensor of a graph can have its own type.
     dtype: DType
 
 
@@ -56,6 +58,8 @@ def weights_of(tensor: onnx.TensorProto, raw: Lazy | None) -> Weights:
     if raw is not None and raw.shape != (length := raw_length(tensor),):
         raise _damaged(tensor, f"expected {length} bytes, got {raw.shape[0]}")
 
+    held = dtype if dtype in ALL_TYPES else INT8 if dtype.name in NARROW_INTEGERS else FLOAT32
+
     def load() -> Array:
         if raw is None:
             array = read_tensor(tensor)
@@ -64,9 +68,17 @@ def weights_of(tensor: onnx.TensorProto, raw: Lazy | None) -> Weights:
         else:
             data, code = read(raw).tobytes(), tensor.data_type
             array = read_tensor(onnx.TensorProto(dims=shape, data_type=code, raw_data=data))
-        return array if dtype in ALL_TYPES else array.astype(FLOAT32)
+        return array.astype(held, copy=False)
 
-    return Weights(Lazy(shape, dtype if dtype in ALL_TYPES else FLOAT32, load), dtype)
+    if raw is None or dtype not in ALL_TYPES or len(shape) < 2:
+        return Weights(Lazy(shape, held, load), dtype)
+    row = math.prod(shape[1:]) * dtype.itemsize
+
+    def read_rows(start: int, stop: int) -> Array:
+        data = row_reader(raw)(start * row, stop * row)
+        return data.view(dtype).reshape(stop - start, *shape[1:])
+
+    return Weights(LazyRows(shape, dtype, lambda: read_rows), dtype)
 
 
 def read_tensor(tensor: onnx.TensorProto) -> Array:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -14,7 +14,7 @@ from google.protobuf.message import DecodeError
 from tilework.errors import ModelError
 from tilework.graph.arguments import MAX_NODES
 from tilework.graph.dtypes import Array
-from tilework.graph.weights import Lazy
+from tilework.graph.weights import Lazy, LazyRows
 
 LONGEST_FILE = 2**31 - 1
 
@@ -38,6 +38,13 @@ def lift_weights(file: io.BufferedIOBase, length: int) -> tuple[onnx.ModelProto,
     model = onnx.load_model_from_string(reader.model(length))
     tensors = model.graph.initializer  # Of a field that is repeated, the last counts.
     return model, {i: raw for i, raw in reader.lifted.items() if not tensors[i].raw_data}
+
+
+def file_bytes(read_at: Callable[[int, int], Array], offset: int, size: int) -> Lazy:
+    """`read_at` takes an offset and a size."""
+    return LazyRows(
+        (size,), np.uint8, lambda: lambda start, stop: read_at(offset + start, stop - start)
+    )
 
 
 def read_bytes(file: io.BufferedIOBase, start: int, size: int) -> Array:
@@ -81,8 +88,9 @@ class _Reader:
             key, size = self._header(end)
             is_raw = divmod(key, 8) == (onnx.TensorProto.RAW_DATA_FIELD_NUMBER, _SIZED)
             if is_raw and size >= _SMALLEST_LIFTED:
-                load = partial(read_bytes, self._file, self._at, size)
-                self.lifted[self._tensors] = Lazy((size,), np.uint8, load)
+                self.lifted[self._tensors] = file_bytes(
+                    partial(read_bytes, self._file), self._at, size
+                )
                 self._at, size = self._file.seek(self._at + size), 0
             kept += _field(key, self._bytes(size))
         return kept + self._bytes(end - self._at)

@@ -21,9 +21,11 @@ from tilework.passes.lower_quantization import lower_quantization
 from tilework.passes.lower_rotary import lower_rotary
 from tilework.passes.merge_equal import merge_equal
 from tilework.passes.merge_products import merge_products
+from tilework.passes.narrow_weights import absorb_transposes, keep_integers
 from tilework.passes.place import place
 from tilework.passes.postpone_expand import postpone_expand
 from tilework.passes.precision import choose_storage
+from tilework.passes.quantize_weights import quantize_weights
 from tilework.passes.recognize import recognize, simplify
 from tilework.passes.select_early import select_early
 from tilework.passes.services import Services
@@ -42,9 +44,11 @@ CANONICAL: list[Pass] = [
     lower,
     split_batches,
     postpone_expand,
+    absorb_transposes,
     widen_constant_halves,
     fold,
     integer_products,
+    keep_integers,
     lower_quantization,
     fold,  # Weights that stay quantised are left alone until here.
     recognize,
@@ -54,6 +58,7 @@ CANONICAL: list[Pass] = [
 PORTABLE: list[Pass] = [
     lower_append,
     lower_rotary,
+    quantize_weights,
     channel_moments,
     fuse_padding,
     fuse_epilogues,

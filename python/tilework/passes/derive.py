@@ -14,14 +14,10 @@ from tilework.graph.weights import Lazy, packed_forms, read
 
 def derive(how: Derivation, *sources: Value) -> Value:
     """All who ask for the same get one constant, and so share its packing."""
-    first, key = sources[0].constant, (how, *map(accessor_of, sources[1:]))
+    first, data = sources[0].constant, derived(how, *map(accessor_of, sources))
     assert first is not None
-    if key not in first.derived:
-        data = derived(how, *map(accessor_of, sources))
-        first.derived[key] = Constant(partial(read, data), packed_forms(data), data=data)
-    constant = first.derived[key]
-    assert constant.data is not None
-    return Value(constant.data.shape, constant.data.dtype, constant)
+    constant = Constant(partial(read, data), packed_forms(data), data=data)
+    return Value(data.shape, data.dtype, first.derived.setdefault(data, constant))
 
 
 def accessor_of(value: Value) -> Lazy:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tilework.graph import nodes
 from tilework.graph.dataflow import Dataflow, Step, Value
-from tilework.graph.dtypes import BYTES, FLOAT32
+from tilework.graph.dtypes import BOOL, BYTES, FLOAT32
 from tilework.graph.quantization import GREATEST_SCALE, LEAST_SCALE, Quantization
 from tilework.passes.emitter import Emitter
 from tilework.passes.services import Services
@@ -61,5 +61,8 @@ def _rounded(emit: Emitter, x: Value, scale: Value, zero_point: Value) -> Value:
     x = emit(
         nodes.Map("round"), emit(nodes.Binary("divide"), x, scale, dtype=FLOAT32), dtype=FLOAT32
     )
+    # NaN becomes the zero point, as in the kernels that quantise.
+    is_number = emit(nodes.Map("equal"), x, x, dtype=BOOL)
+    x = emit(nodes.Map("where"), is_number, x, emit.scalar(0), dtype=FLOAT32)
     x = emit(nodes.Binary("add"), x, zero_point, dtype=FLOAT32)
     return emit(nodes.Activation("lu_bounded_relu", limits.max, limits.min), x, dtype=FLOAT32)

@@ -19,6 +19,8 @@ def widen(flow: Dataflow, services: Services) -> Dataflow:
             step.op = replace(step.op, to=FLOAT32)
         values += step.inputs + step.outputs
     for value in values:
+        if value.blocks:  # Without them, no product rounds its other operand.
+            value.constant = value.constant and Constant(value.constant.load)
         if value.dtype == FLOAT16:
             value.dtype = value.storage = FLOAT32
             value.constant = value.constant and _widened(value.constant)

@@ -78,7 +78,7 @@ def _computes(step: Step) -> bool:
 
 def _has_weights_beyond_fp16(step: Step) -> bool:
     factors = (step.inputs[port] for port in step.op.factor_ports)
-    weights = (x.constant for x in factors if x.constant and x.dtype == FLOAT32)
+    weights = (x.constant for x in factors if x.constant and x.dtype == FLOAT32 and not x.blocks)
     return any(np.any(np.abs(each.load()) > np.finfo(FLOAT16).max) for each in weights)
 
 

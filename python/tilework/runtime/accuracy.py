@@ -57,17 +57,20 @@ def check(
     *,
     fast_math: bool | None = None,
     precision: DTypeLike | None = None,
+    weights: str | None = None,
     target: str = "cpu",
     threads: int | None = None,
 ) -> Accuracy:
     """Runs real inputs in a faster mode and in FP32, and ranks the products by their own error.
 
-    The mode is as for `compile`, and is fast math unless a `precision` is given. A layer's own
-    error leaves out what it inherits: FP32 gets the very operands that the faster mode had.
+    The mode is as for `compile`, and is fast math unless `precision` or `weights` is given. A
+    layer's own error leaves out what it inherits: FP32 gets the very operands that the mode had.
     """
     graph = graph if isinstance(graph, Graph) else from_onnx(graph)
-    fast = precision is None if fast_math is None else fast_math
-    mode: dict[str, Any] = dict(fast_math=fast, precision=precision, target=target, threads=threads)
+    fast = precision is None and weights is None if fast_math is None else fast_math
+    mode: dict[str, Any] = dict(
+        fast_math=fast, precision=precision, weights=weights, target=target, threads=threads
+    )
     model = compile(graph, **mode)
     results = model.run(inputs)
     exact = compile_on(Backends(threads), graph, Hints(), first_passes=[widen]).run(inputs)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import DTypeLike
@@ -13,6 +14,7 @@ from numpy.typing import DTypeLike
 from tilework.backends import Backends
 from tilework.errors import ModelError, UnsupportedError, concerning, expected_one_of, memory_for
 from tilework.graph import arguments
+from tilework.graph.block_derivations import QUANTIZED_BITS
 from tilework.graph.builder import Graph, core_of
 from tilework.graph.core import Core
 from tilework.graph.dataflow import Constant, Dataflow, Step, Value
@@ -22,18 +24,20 @@ from tilework.graph.facts import Facts
 from tilework.graph.hints import Hints
 from tilework.graph.phases import phases_of
 from tilework.graph.recipe import Recipe
+from tilework.graph.saved_weights import saved
 from tilework.graph.stages import stages_for
 from tilework.graph.state import Phase, State
 from tilework.graph.tensor import Tensor, TensorInfo, data_of
-from tilework.graph.weights import Lazy
+from tilework.graph.weights import Lazy, keep_packed_forms, read
 from tilework.onnx import opened
 from tilework.passes import CANONICAL, FOR_THIS_MACHINE, PORTABLE, Pass, Services, run_passes
 from tilework.passes.choose import choose_kernels
 from tilework.passes.layout import choose_layouts
+from tilework.passes.lookups import tie_blocks, tie_packed
 from tilework.passes.state import hold_state
 from tilework.runtime.context import StatefulModel
 from tilework.runtime.driver import pipeline_of
-from tilework.runtime.kept_recipe import Form, KeptRecipe, forms_in
+from tilework.runtime.kept_recipe import Form, KeptRecipe, forms_in, unused
 from tilework.runtime.model import Model, Signature
 from tilework.runtime.portable import Frozen, Unpackers, freeze, thaw
 from tilework.runtime.program import Program
@@ -53,6 +57,7 @@ def compile(
     fast_math: bool = False,
     conv_method: str = "auto",
     precision: DTypeLike | None = None,
+    weights: str | None = None,
     threads: int | None = None,
     outputs: Sequence[str | Tensor] | None = None,
     state: str | Mapping[str, str] | None = None,
@@ -61,11 +66,14 @@ def compile(
 
     `target`, `fast_math` and `conv_method` fill in the hints that nodes leave unset.
     `precision="float16"` stores weights and inner tensors as FP16, except at nodes whose
-    `fast_math` is off. `outputs` picks any tensors as the outputs; the rest is pruned.
+    `fast_math` is off. `weights="int8"` or `"int4"` quantises constant matrices in blocks, with the
+    same exception. `outputs` picks any tensors as the outputs; the rest is pruned.
     `state` maps inputs to the outputs that feed them in a context's next run, or is "auto".
     """
     hints = Hints(target, conv_method, fast_math)
-    return compile_on(Backends(threads), graph, hints, precision, outputs, state=state)
+    return compile_on(
+        Backends(threads), graph, hints, precision, outputs, state=state, weights=weights
+    )
 
 
 @memory_for("compile the model")
@@ -78,6 +86,7 @@ def compile_on(
     first_passes: Sequence[Pass] = (),
     last_passes: Sequence[Pass] = (),
     state: str | Mapping[str, str] | None = None,
+    weights: str | None = None,
 ) -> Model:
     """Models on the same back ends share the devices' queues and arenas."""
     defaults = hints.over(_DEFAULTS)
@@ -86,10 +95,12 @@ def compile_on(
             f"expected float32 or float16 for precision, got {tensor_dtype(precision)}"
         )
     narrow = FLOAT16 if precision is not None and tensor_dtype(precision) == FLOAT16 else None
+    if weights is not None:
+        arguments.choice(weights, "weights", QUANTIZED_BITS)
     backend(defaults.target or "cpu")
 
     passes = tuple(first_passes), tuple(last_passes)
-    options = _Options(defaults, narrow, None, *passes, state)
+    options = _Options(defaults, narrow, weights, None, *passes, state)
     with ExitStack() as held:
         source = core_of(graph if isinstance(graph, Graph) else held.enter_context(opened(graph)))
         chosen = _chosen_outputs(source, outputs)
@@ -107,9 +118,9 @@ def compile_on(
             options = options._replace(state=pairs, cached=tuple(cached))
         recipe = None
         if source.origin is not None:
-            weights = {data for x in source.tensors.values() if (data := data_of(x))}
+            given = {data for x in source.tensors.values() if (data := data_of(x))}
             prunes = outputs is not None and signature.is_whole
-            pruned = weights - {form.data for form in forms} if prunes else ()
+            pruned = unused(given, forms) if prunes else ()
             recipe = KeptRecipe.of(Recipe(source, source.origin), forms, portable.constants, pruned)
         return _finished(backend, portable, signature, options, recipe)
 
@@ -117,6 +128,7 @@ def compile_on(
 class _Options(NamedTuple):
     defaults: Hints
     narrow: DType | None
+    weights: str | None
     outputs: tuple[str, ...] | None
     first_passes: tuple[Pass, ...]
     last_passes: tuple[Pass, ...]
@@ -150,17 +162,16 @@ def _lowered(
 
     prunes = is_whole and (options.outputs is not None or len(bodies) > 1)
     constants: dict[Lazy, Constant] = {}
+    stages = (stages_for(body, options.defaults, prunes) for body in bodies)
     flows = [
-        extract(
-            stages_for(x, options.defaults, prunes), options.defaults, options.narrow, constants
-        )
-        for x in bodies
+        extract(x, options.defaults, options.narrow, options.weights, constants) for x in stages
     ]
     forms = forms_in([flow for each in flows for flow in each], constants) if graph.origin else []
     taken = {name for each in flows for name in each[0].inputs}
     flows = _rewritten(flows, [*options.first_passes, *CANONICAL], backend)
     phases = hold_state(flows, state, chosen, options.cached, _services(backend)) if state else []
     flows = _rewritten(flows, [*PORTABLE, *options.last_passes], backend)
+    tie_blocks(chain(*flows))
 
     held = {pair.past.name for pair in pairs if pair.present}
     inputs = {
@@ -196,16 +207,15 @@ def _finished(
     recipe: KeptRecipe | None,
 ) -> Model:
     unpackers = Unpackers()
-    phases = zip(
-        _rewritten(portable.flows, FOR_THIS_MACHINE, backend), portable.outputs, strict=True
-    )
+    chosen = _rewritten(portable.flows, FOR_THIS_MACHINE, backend)
+    tie_packed(chain(*chosen))
+    phases = zip(chosen, portable.outputs, strict=True)
     pipelines = [pipeline_of(flows, names, backend, unpackers) for flows, names in phases]
-    weights = [unpackers.loader(constant) for constant in portable.constants]
+    weights = [keep_packed_forms(unpackers.accessor(c), c.packed) for c in portable.constants]
     state = signature, options, recipe, backend.threads
     variants = None
     if recipe is not None:
-        packed = [constant.packed for constant in portable.constants]
-        thawed = partial(recipe.thawed, weights, packed)
+        thawed = partial(recipe.thawed, weights)
         variants = Variants(partial(_variant, backend, thawed, options))
     pickled = partial(_pickled, portable.frozen, weights, *state)
     if portable.state:
@@ -231,10 +241,8 @@ def _variant(
 
 
 @memory_for("pickle the model")
-def _pickled(
-    frozen: Frozen, weights: Sequence[Callable[[], Array]], *state: object
-) -> tuple[object, ...]:
-    return _unpickled, (VERSION, frozen, [load() for load in weights], *state)
+def _pickled(frozen: Frozen, weights: Sequence[Lazy], *state: object) -> tuple[object, ...]:
+    return _unpickled, (VERSION, frozen, list(map(saved, weights)), *state)
 
 
 def _unpickled(version: str, *state: Any) -> Model:
@@ -243,7 +251,8 @@ def _unpickled(version: str, *state: Any) -> Model:
             f"the model was pickled by Tilework {version}, and this is {VERSION}; compile it again"
         )
     frozen, weights, signature, options, recipe, threads = state
-    constants = {Constant(array.view): i for i, array in enumerate(weights)}
+    accessors = (copy.accessor() for copy in weights)
+    constants = {Constant(partial(read, x), data=x): i for i, x in enumerate(accessors)}
     portable = _Portable._make((*thaw(frozen, list(constants)), frozen, constants))
     return _finished(Backends(threads), portable, signature, options, recipe)
 

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from functools import partial
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
-
-import numpy as np
 
 from tilework.errors import ModelError
 from tilework.graph import nodes
 from tilework.graph.dataflow import Constant, Dataflow, Order, Value
+from tilework.graph.derivations import Link, Transposed, restored, sources_of
 from tilework.graph.dtypes import FLOAT16, FLOAT32, Array, DType
 from tilework.graph.extract import SMALL_CONSTANT
 from tilework.graph.recipe import Recipe
-from tilework.graph.weights import Lazy, keep_packed_forms, read
+from tilework.graph.saved_weights import Saved, saved
+from tilework.graph.weights import Lazy, read
 from tilework.runtime.portable import Frozen, freeze, thaw
 
 
@@ -49,13 +49,40 @@ def forms_in(flows: Sequence[Dataflow], constants: Mapping[Lazy, Constant]) -> l
 
 class _InModel(NamedTuple):
     number: int  # Of the model's constant.
-    perm: Order | None
+    links: tuple[Link, ...] = ()  # From that to the weights.
+
+    def then(self, link: Link) -> _InModel:
+        return _InModel(self.number, (*self.links, link))
+
+
+def _found_in(numbers: Mapping[Constant, int], forms: Sequence[Form]) -> dict[Lazy, _InModel]:
+    """The weights that the model's constants can give back, each by the shortest way."""
+    found = {c.data: _InModel(number) for c, number in numbers.items() if c.data}
+    pending = list(found)
+    for made in pending:
+        for source, link in sources_of(made):
+            if source not in found and link.how.restores(link.port):
+                found[source] = found[made].then(link)
+                pending.append(source)
+    for data, value, perm in forms:
+        if (folded := value.constant) and perm is not None:
+            whole = found.get(folded.data) if folded.data else None
+            if whole := _InModel(numbers[folded]) if folded in numbers else whole:
+                found.setdefault(data, whole.then(Link(Transposed(perm), 0)))
+    return found
+
+
+def unused(weights: Iterable[Lazy], forms: Sequence[Form]) -> set[Lazy]:
+    used = [form.data for form in forms]
+    for data in used:
+        used.extend(source for source, _ in sources_of(data))
+    return set(weights).difference(used)
 
 
 class KeptRecipe(NamedTuple):
     frozen: Frozen
     weights: list[
-        tuple[tuple[int, ...], DType, _InModel | Array | None]
+        tuple[tuple[int, ...], DType, _InModel | Saved | None]
     ]  # None if they are pruned.
 
     @classmethod
@@ -66,37 +93,33 @@ class KeptRecipe(NamedTuple):
         numbers: Mapping[Constant, int],
         pruned: Collection[Lazy],
     ) -> KeptRecipe:
-        in_model: dict[Lazy, _InModel] = {}
-        for data, value, perm in forms:
-            if value.constant and value.constant in numbers:
-                in_model.setdefault(data, _InModel(numbers[value.constant], perm))
+        in_model = _found_in(numbers, forms)
 
-        def kept(data: Lazy) -> _InModel | Array | None:
+        def kept(data: Lazy) -> _InModel | Saved | None:
             if data in pruned and math.prod(data.shape) > SMALL_CONSTANT:
                 return None
-            return in_model.get(data) or read(data).copy()
+            return in_model.get(data) or saved(data)
 
         frozen, weights = freeze(recipe, Lazy)
         return cls(frozen, [(data.shape, data.dtype, kept(data)) for data in weights])
 
-    def thawed(
-        self, loaders: Sequence[Callable[[], Array]], packed: Sequence[dict[Hashable, object]]
-    ) -> Recipe:
-        """Given those of the model's constants, so that variants share its packed weights."""
+    def thawed(self, constants: Sequence[Lazy]) -> Recipe:
+        """Given the model's, with their packed forms for variants to share."""
 
-        def accessor(shape: tuple[int, ...], dtype: DType, kept: _InModel | Array | None) -> Lazy:
+        @functools.cache
+        def followed(number: int, links: tuple[Link, ...]) -> Lazy:
+            return restored(followed(number, links[:-1]), links[-1]) if links else constants[number]
+
+        def accessor(shape: tuple[int, ...], dtype: DType, kept: _InModel | Saved | None) -> Lazy:
             if not isinstance(kept, _InModel):
-                return Lazy(shape, dtype, _refuse_pruned if kept is None else kept.view)
-            if kept.perm is not None:
-                return Lazy(shape, dtype, partial(_restored, loaders[kept.number], kept.perm))
-            return keep_packed_forms(Lazy(shape, dtype, loaders[kept.number]), packed[kept.number])
+                return Lazy(shape, dtype, _refuse_pruned) if kept is None else kept.accessor()
+            data = followed(*kept)
+            return (
+                data if data.dtype == dtype else Lazy(shape, dtype, functools.partial(read, data))
+            )
 
         recipe: Recipe = thaw(self.frozen, [accessor(*entry) for entry in self.weights])
         return recipe
-
-
-def _restored(load: Callable[[], Array], perm: Order) -> Array:
-    return load().transpose(np.argsort(perm))
 
 
 def _refuse_pruned() -> Array:

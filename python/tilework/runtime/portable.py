@@ -7,31 +7,39 @@ from __future__ import annotations
 
 import io
 import pickle
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from tilework.graph.block_weights import BlockWeights
 from tilework.graph.dataflow import Constant, Value
 from tilework.graph.dims import Expression, parts_first
 from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, Array, DType
-
-_Load: TypeAlias = Callable[[], Array]
+from tilework.graph.saved_weights import saved
+from tilework.graph.weights import Lazy, read
 
 
 class Unpackers:
     """For each constant, how to get it back from each precision that it is held in."""
 
     def __init__(self) -> None:
-        self._held: dict[Constant | None, dict[DType, _Load]] = {}
+        self._held: dict[Constant | None, dict[DType, Lazy]] = {}
+        self._blocks: dict[Constant | None, Lazy] = {}
 
-    def offer(self, value: Value, load: _Load, precision: DType) -> None:
-        self._held.setdefault(value.constant, {})[precision] = load
+    def offer(self, value: Value, data: Lazy, precision: DType) -> None:
+        if isinstance(data, BlockWeights):
+            self._blocks[value.constant] = data
+        else:
+            self._held.setdefault(value.constant, {})[precision] = data
 
-    def loader(self, constant: Constant) -> _Load:
+    def accessor(self, constant: Constant) -> Lazy:
+        if isinstance(constant.data, BlockWeights):  # Floats would not tell the blocks.
+            return self._blocks.get(constant) or saved(constant.data).accessor()
         held = self._held[constant]
         if held.keys() == {FLOAT16, BFLOAT16}:
-            return lambda: _rounding_to_both(held[FLOAT16](), held[BFLOAT16]())
+            fp16, bf16 = held[FLOAT16], held[BFLOAT16]
+            return Lazy(fp16.shape, fp16.dtype, lambda: _rounding_to_both(read(fp16), read(bf16)))
         return held[max(held, key=lambda precision: precision.itemsize)]
 
 

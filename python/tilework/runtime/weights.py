@@ -16,6 +16,7 @@ from tilework.errors import concerning
 from tilework.graph.dataflow import Constant, Step, Value
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import FLOAT64, Array
+from tilework.graph.weights import Lazy
 from tilework.runtime.portable import Unpackers
 
 
@@ -34,7 +35,8 @@ class Weights:
         self.slots: dict[Value, Slot] = {}
         self.sizes: defaultdict[Step, dict[Hashable, int]] = defaultdict(dict)  # Of each object.
         self._first_slot = first_slot
-        for primitive in primitives:
+        # One that loads whole is in memory twice for a moment, so the largest go first.
+        for primitive in sorted(primitives, key=_largest_constant, reverse=True):
             step = primitive.step
             with concerning(step.label):
                 self._pack(primitive, unpackers)
@@ -52,8 +54,8 @@ class Weights:
                 constant.release()
                 self.sizes[packer.step][packer.packed] = packer.nbytes(packer.packed)
                 if packer.has_inverse:
-                    unpack = functools.partial(packer.unpack, packer.packed)
-                    unpackers.offer(packer.value, unpack, packer.step.chosen.precision)
+                    data = packer.accessor(packer.packed)
+                    unpackers.offer(packer.value, data, packer.step.chosen.precision)
 
     def _hold(self, value: Value, constant: Constant, unpackers: Unpackers) -> None:
         if value in self.slots:
@@ -67,7 +69,16 @@ class Weights:
             self.buffers.append(buffer := _native.Buffer(array))
             flat = functools.partial(_flat, buffer, value)
         shape, order = Sizes({}).shape(value.shape[axis] for axis in value.order), value.order
-        unpackers.offer(value, lambda: flat().reshape(shape).transpose(np.argsort(order)), FLOAT64)
+
+        def load() -> Array:
+            return flat().reshape(shape).transpose(np.argsort(order))
+
+        unpackers.offer(value, Lazy(Sizes({}).shape(value.shape), value.dtype, load), FLOAT64)
+
+
+def _largest_constant(primitive: Primitive) -> int:
+    operands = (x for part in primitive.step.parts for x in part.operands())
+    return max((_elements(x) for x in operands if x.constant), default=0)
 
 
 def _flat(buffer: _native.Buffer, value: Value) -> Array:

@@ -29,6 +29,7 @@ def absorbs_product(step: Step, producer: Step, machine: Machine, nominal: Sizes
         and producer.epilogue == Epilogue()
         and sums.storage == step.output.storage == FLOAT32
         and a.quantization is None
+        and not producer.inputs[1].blocks
         and rows >= _FEWEST_ROWS
         and depth * columns * FLOAT32.itemsize <= machine.cpu.l2_bytes // 2
     )

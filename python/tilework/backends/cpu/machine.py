@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -31,6 +32,19 @@ class Microkernel:
     def weight_type(self) -> DType:
         return NUMPY_TYPES[self.native.format.type]
 
+    @cached_property
+    def scheme(self) -> _native.BlockScheme:
+        """Of a kernel for weights in blocks."""
+        scheme = self.native.format.scheme
+        assert scheme
+        return scheme
+
+    @property
+    def key(self) -> Hashable:
+        """Of a kernel for weights in blocks, whose names are not their own."""
+        x = self.scheme
+        return self.native.name, x.bits, x.block, x.scale_type, x.offset, x.super_block
+
     @property
     def slowdown(self) -> int:
         """The time of one of its instructions on this CPU, in FP32 multiply-adds."""
@@ -46,7 +60,7 @@ class Machine:
         if cap not in ISAS:
             raise DeviceError(expected_one_of("TILEWORK_ISA", cap, ISAS))
         usable = [isa for isa in list(ISAS.values())[: list(ISAS).index(cap) + 1] if isa.supported]
-        self.isa = usable[-1].name
+        self._usable, self.isa = usable, usable[-1].name
         self.threads = threads or default_threads()
         self.cpu = _native.Cpu(usable[-1], self.threads)
         # A later ISA's kernel replaces an earlier one's of the same name.
@@ -62,5 +76,11 @@ class Machine:
         # By seed. They outlast plans, and a model's variants share them.
         self.random_streams: dict[int | None, _native.RandomStream] = {}
 
+    @cached_property
+    def block_kernels(self) -> dict[Hashable, Microkernel]:
+        kernels = (Microkernel(isa.name, k) for isa in self._usable for k in isa.block_kernels)
+        return {kernel.key: kernel for kernel in kernels}
+
     def chosen_for(self, step: Step) -> _native.GemmKernel:
-        return self.microkernels[str(step.chosen.settings[0])].native
+        key = step.chosen.settings[0]
+        return (self.microkernels[key] if isinstance(key, str) else self.block_kernels[key]).native

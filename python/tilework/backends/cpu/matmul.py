@@ -4,35 +4,50 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tilework import _native
 from tilework.backends import layouts
+from tilework.backends.cpu.block_formats import block_choice
 from tilework.backends.cpu.cost import gemm_cycles
 from tilework.backends.cpu.machine import Machine
-from tilework.backends.cpu.matrix import MatrixPrimitive, cheapest, choice_of, microkernels
-from tilework.backends.cpu.packer import CpuPacker, Matrices
+from tilework.backends.cpu.matrix import (
+    MatrixPrimitive,
+    cheapest,
+    choice_of,
+    matrix_packer,
+    microkernels,
+    narrow_type,
+)
 from tilework.backends.cpu.primitive import Table
 from tilework.backends.interface import Locate
-from tilework.backends.region import Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Choice, Layout, Step
 from tilework.graph.dims import Sizes
+from tilework.graph.dtypes import BFLOAT16
 
 
 class MatMul(MatrixPrimitive[nodes.MatMul]):
     @classmethod
     def choose(cls, step: Step, machine: Machine, nominal: Sizes) -> Choice:
+        assert isinstance(step.op, nodes.MatMul)
+        if step.inputs[1].blocks and not step.op.transpose_b:
+            step.notes.append("held as floats: the blocks lie across the sums")
+        elif choice := block_choice(step, 1, machine):
+            return choice
         a, b, out = (nominal.shape(value.shape) for value in (*step.inputs, step.output))
         rows = math.prod(out[:-1]) // max(math.prod(b[:-2]), 1)
         kernels = microkernels(step, machine, a[-1])
         choices = [choice_of("gemm", k, gemm_cycles(k, rows, a[-1], out[-1])) for k in kernels]
+        if narrow_type(step.inputs[1]) == BFLOAT16:  # Then only BF16 arithmetic loses anything.
+            pairs = zip(choices, kernels, strict=True)
+            choices = [replace(c, needs_fast_math=k.a_type == BFLOAT16) for c, k in pairs]
         return cheapest(step, machine, choices)
 
     def __init__(self, step: Step, machine: Machine) -> None:
         super().__init__(step, machine)
         self._kernel = machine.chosen_for(step)
-        matrices = _transposed if self.op.transpose_b else Matrices
-        self._b = CpuPacker(step, 1, self.cpu, self._kernel.format, matrices)
+        self._b = matrix_packer(step, 1, machine, by_rows=self.op.transpose_b)
         self.packers = [self._b]
 
     def layout(self) -> Layout:
@@ -53,10 +68,6 @@ class MatMul(MatrixPrimitive[nodes.MatMul]):
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         return [_native.matmul(self.cpu, *self.factors(locate, sizes), self.output(locate))]
-
-
-def _transposed(b: Region) -> Matrices:
-    return Matrices(b.with_last_axes_swapped())
 
 
 PRIMITIVES: Table = {nodes.MatMul: MatMul}

@@ -7,11 +7,14 @@ from typing import TypeVar
 
 import numpy as np
 
+from tilework.backends.cpu.block_formats import BlockPacker
 from tilework.backends.cpu.machine import Machine, Microkernel
+from tilework.backends.cpu.packer import CpuPacker, Matrices, RowPacker, transposed
 from tilework.backends.cpu.primitive import CpuPrimitive
 from tilework.graph import nodes
 from tilework.graph.dataflow import Choice, Step, Value
-from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8
+from tilework.graph.dtypes import BFLOAT16, FLOAT16, INT8, DType
+from tilework.graph.weights import stored_type
 
 _Op = TypeVar("_Op", bound=nodes.Op)
 
@@ -24,6 +27,25 @@ class MatrixPrimitive(CpuPrimitive[_Op]):
         return [residual] if residual else []
 
 
+def matrix_packer(
+    step: Step, port: int, machine: Machine, by_rows: bool
+) -> CpuPacker | BlockPacker:
+    """For the step's choice. `by_rows` says that the matrices are (N, K)."""
+    value, format = step.inputs[port], machine.chosen_for(step).format
+    if format.scheme:
+        return BlockPacker(step, port, machine.cpu, format)
+    is_one = len(value.shape) == 2 and value.constant and all(value.shape)
+    if by_rows and is_one and not step.on_integers:
+        return RowPacker(step, port, machine.cpu, format)
+    return CpuPacker(step, port, machine.cpu, format, transposed if by_rows else Matrices)
+
+
+def narrow_type(weights: Value) -> DType | None:
+    """The 16-bit type that holds them exactly, if their file has them so."""
+    data = weights.constant and weights.constant.data
+    return stored_type(data) if data and stored_type(data) != data.dtype else None
+
+
 def choice_of(name: str, kernel: Microkernel, cycles: float) -> Choice:
     """For a step on the GEMM engine. `Machine.chosen_for` gives the microkernel back."""
     narrow = kernel.weight_type == BFLOAT16
@@ -34,14 +56,14 @@ def choice_of(name: str, kernel: Microkernel, cycles: float) -> Choice:
 
 def microkernels(step: Step, machine: Machine, depth: int) -> list[Microkernel]:
     """Those that keep the step's precision, and those that fast math would permit."""
-    stored = step.weight_type
+    stored = (isinstance(step.op, nodes.MatMul) and narrow_type(step.inputs[1])) or step.weight_type
     if step.on_integers:
         return [_integer_kernel(step, machine)]
 
     def serves(kernel: Microkernel) -> bool:
         if kernel.weight_type == BFLOAT16:
             # Under FP32 arithmetic they only save memory, which FP16 weights do already.
-            return kernel.a_type == BFLOAT16 or stored == FLOAT32
+            return kernel.a_type == BFLOAT16 or stored != FLOAT16
         return kernel.weight_type == stored and depth % kernel.native.format.kr == 0
 
     return [k for k in machine.microkernels.values() if serves(k) and _holds_input(k, step)]

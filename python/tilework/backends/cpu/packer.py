@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +11,11 @@ from numpy.lib.stride_tricks import as_strided
 
 from tilework import _native
 from tilework.backends.interface import Locate
-from tilework.backends.packers import Packer
-from tilework.backends.region import Region
-from tilework.graph.dataflow import Step
+from tilework.backends.packers import Packer, packed_once
+from tilework.backends.region import NATIVE_TYPES, NUMPY_TYPES, Region
+from tilework.graph.dataflow import Constant, Step
 from tilework.graph.dtypes import Array
+from tilework.graph.weights import Lazy, LazyRows, loading, row_ranges, row_reader, stored_type
 
 
 class Matrices(NamedTuple):
@@ -63,3 +65,45 @@ class CpuPacker(Packer[_native.Weights]):
     def _from(self, source: Region) -> _native.Weights:
         region, depth_axes = self._matrices(source)
         return _native.Weights(self._cpu, self._format, region.native(), depth_axes, self._tile)
+
+
+class RowPacker(CpuPacker):
+    """Of an (N, K) matrix. Weights that load by rows pass through memory a range at a time."""
+
+    def __init__(
+        self, step: Step, port: int, cpu: _native.Cpu, format: _native.WeightFormat
+    ) -> None:
+        super().__init__(step, port, cpu, format, transposed)
+
+    def load(self, constant: Constant, read: Callable[[], Array]) -> None:
+        if isinstance(data := constant.data, LazyRows):
+            self.packed = packed_once(constant, self.key(), partial(self._pack_rows, data))
+        else:
+            super().load(constant, read)
+
+    def accessor(self, packed: _native.Weights) -> Lazy:
+        data, held = (
+            self.value.constant and self.value.constant.data,
+            NUMPY_TYPES[self._format.type],
+        )
+        stored = held if data and stored_type(data) == held else self.value.dtype
+
+        def read_rows(start: int, stop: int) -> Array:
+            return packed.read_columns(start, stop - start).astype(stored, copy=False)
+
+        return LazyRows(self.dense.shape, self.value.dtype, lambda: read_rows, stored)
+
+    def _pack_rows(self, data: LazyRows) -> _native.Weights:
+        packed = _native.Weights.allocate(self._cpu, self._format, data.shape[1], data.shape[0])
+        with loading():
+            read_rows = row_reader(data)
+            for start, stop in row_ranges(data.shape):
+                rows = np.require(read_rows(start, stop), requirements=["C", "A"])
+                packed.write_columns(
+                    start, rows.view(f"u{rows.itemsize}"), NATIVE_TYPES[rows.dtype]
+                )
+        return packed
+
+
+def transposed(b: Region) -> Matrices:
+    return Matrices(b.with_last_axes_swapped())

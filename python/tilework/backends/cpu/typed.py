@@ -124,7 +124,6 @@ def _indexing(how: nodes.Indexing, indices: Region, items: Region, step: Step) -
 
 
 PRIMITIVES: Table = {
-    nodes.Gather: Gather,
     nodes.Map: Map,
     nodes.NonZero: NonZero,
     nodes.Range: Range,

@@ -36,6 +36,12 @@ class Indexing(NamedTuple):
         return cls((*before, *[-1] * len(own), *after), index_axes, (axis,))
 
     @classmethod
+    def of_lookup(cls, indices: Shape, axis: int) -> Indexing:
+        """A row of a matrix for each index, or with axis 1 a column."""
+        own = range(len(indices))
+        return cls((*[-1] * len(own), 1 - axis), (*own, -1), (axis,))
+
+    @classmethod
     def of_elements(cls, data: Shape, indices: Shape, axis: int) -> Indexing:
         """NumPy's `take_along_axis`."""
         Checks().rank(indices, len(data), "indices")
@@ -52,6 +58,11 @@ class Indexing(NamedTuple):
         data_axes = (*(axis if axis < batches else -1 for axis in own), *after)
         indexed = tuple(range(batches, batches + depth))
         return cls(data_axes, (*own, *[-1] * len(after)), indexed, tuples=True)
+
+    def lookup_axis(self, data: Shape, indices: Shape) -> int | None:
+        """The axis for which `of_lookup` gives this, if there is one."""
+        axes = (0, 1) if len(data) == 2 else ()
+        return next((axis for axis in axes if self == self.of_lookup(indices, axis)), None)
 
     def items(self, data: Shape, indices: Shape, check: Checks) -> Shape:
         pairs = list(zip(self.data_axes, self.index_axes, strict=True))

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tilework.errors import ModelError
 from tilework.graph import arguments, nodes
-from tilework.graph.checks import Checks
-from tilework.graph.dims import Dim
-from tilework.graph.dtypes import BYTES, FLOAT32, INT8, INT32, UINT8
+from tilework.graph.block_derivations import Encoding, FromIntegers
+from tilework.graph.derivations import derived
+from tilework.graph.dims import Dim, Sizes
+from tilework.graph.dtypes import BYTES, FLOAT32, FLOATS, INT8, INT32, UINT8, DType
 from tilework.graph.layers.operands import arange, as_type
 from tilework.graph.layers.real_values import per_channel
-from tilework.graph.tensor import Tensor
+from tilework.graph.tensor import Tensor, data_of
+from tilework.graph.weights import Lazy
 from tilework.onnx.call import Call, Table
 from tilework.onnx.converters import windows
 from tilework.onnx.known import Known
-from tilework.onnx.tensors import element_type
+from tilework.onnx.shape_rules import shaped
+from tilework.onnx.tensors import NARROW_INTEGERS, element_type
 
 
 def _quantize(call: Call) -> Tensor:
@@ -28,8 +32,41 @@ def _quantize(call: Call) -> Tensor:
 def _dequantize(call: Call) -> Tensor:
     """From integers. Those of 4 or 2 bits must be constant."""
     code = call.attributes.get("output_dtype")
+    dtype, block = (
+        element_type(code) if code else call.operand(1).dtype,
+        call.attributes.get("block_size"),
+    )
+    ports = [port for port in range(3) if call.has(port)]
+    if block and (matrix := matrix_in_blocks(call, ports, call.axis(), block, dtype)):
+        y = call.core.operand(matrix)
+        return call.graph.reshape(y, y.shape) if call.axis() else call.graph.transpose(y, (1, 0))
     y = call.graph.dequantize(*_quantization(call), call.attributes.get("axis", 1))
-    return as_type(call.core, y, element_type(code) if code else call.operand(1).dtype)
+    return as_type(call.core, y, dtype)
+
+
+def matrix_in_blocks(
+    call: Call, ports: Sequence[int], axis: int, block: int, dtype: DType
+) -> Lazy | None:
+    """With that axis last. The ports are the integers, the scales and perhaps the zero points,
+    which must be constant, and hold one number in each element."""
+    x, *terms = operands = list(map(call.operand, ports))
+    if not (all(map(call.is_constant, ports)) and len(x.shape) == 2 and all(x.shape) and block > 0):
+        return None
+    if x.dtype not in BYTES and x.dtype.name not in NARROW_INTEGERS:
+        return None
+    sizes = Sizes({}).shape(x.shape)
+    blocks = tuple(-(-size // block) if i == axis else size for i, size in enumerate(sizes))
+    types = [operand.dtype for operand in operands]
+    if any(t.shape != blocks for t in terms) or types[2:] not in ([], types[:1]):
+        return None
+    if dtype not in FLOATS or types[1] not in FLOATS:
+        return None
+    bits = int(x.dtype.name[-1])
+    least = 0 if x.dtype.name.startswith("u") else -(2 ** (bits - 1))
+    shape = sizes[1 - axis], sizes[axis]
+    encoding = Encoding(shape, bits, block, 0, least, is_transposed=axis == 0)
+    sources = [data for port in ports if (data := data_of(in_bytes(call, port)))]
+    return derived(FromIntegers.of(encoding, dtype, *sources), *sources)
 
 
 def _quantization(call: Call) -> tuple[Tensor, Tensor, Tensor | float]:
@@ -39,9 +76,9 @@ def _quantization(call: Call) -> tuple[Tensor, Tensor, Tensor | float]:
         given = in_bytes(call, port)
         if not block:
             return given
-        axis, check = call.axis(), Checks()
-        check.rank(given.shape, x.ndim, "a scale or a zero point for each block")
-        check.equal(given.shape[axis], (x.shape[axis] + block - 1) // block, "blocks")
+        axis, block_count = call.axis(), (x.shape[call.axis()] + block - 1) // block
+        sizes = (block_count if i == axis else size for i, size in enumerate(x.shape))
+        given = shaped(call, given, "the scales or zero points", *sizes)
         return over_blocks(call, given, axis, block, x.shape[axis])
 
     return x, term(1), term(2) if call.has(2) else 0
@@ -50,7 +87,7 @@ def _quantization(call: Call) -> tuple[Tensor, Tensor, Tensor | float]:
 def in_bytes(call: Call, port: int) -> Tensor:
     """The operand at that port. Constant integers of under 8 bits become int8."""
     x = call.operand(port)
-    if isinstance(x, Known) and x.dtype.name in ("int4", "uint4", "int2", "uint2"):
+    if isinstance(x, Known) and x.dtype.name in NARROW_INTEGERS:
         x = x.cast(INT8)
     return call.as_tensor(x)
 

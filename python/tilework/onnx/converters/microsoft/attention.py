@@ -19,11 +19,11 @@ from tilework.onnx.converters.microsoft.signature import (
     ByName,
     Only,
     Required,
-    shaped,
     signature,
     wants,
     with_bias,
 )
+from tilework.onnx.shape_rules import shaped
 
 _COMMON: dict[str, object] = {
     "num_heads": Required(int),

@@ -4,28 +4,35 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from tilework.errors import ModelError, UnsupportedError
 from tilework.graph import arguments, nodes
-from tilework.graph.dtypes import FLOAT32, FLOATS, UINT8, Array
+from tilework.graph.block_derivations import Encoding, FromIntegers, Rounding, scattered_blocks
+from tilework.graph.block_weights import fields_of
+from tilework.graph.derivations import OneWay, derived
+from tilework.graph.dims import Sizes
+from tilework.graph.dtypes import FLOAT32, FLOATS, UINT8, Array, DType
 from tilework.graph.layers.operands import arange, as_indices, as_type
-from tilework.graph.tensor import Tensor
-from tilework.graph.weights import Lazy
+from tilework.graph.tensor import Tensor, data_of
+from tilework.graph.weights import Lazy, read
 from tilework.onnx.call import Call
 from tilework.onnx.converters.microsoft.signature import (
     ByName,
     Only,
     Required,
-    shaped,
     signature,
     with_bias,
 )
-from tilework.onnx.converters.quantization import in_bytes, over_blocks
+from tilework.onnx.converters.quantization import in_bytes, matrix_in_blocks, over_blocks
 from tilework.onnx.known import Known
+from tilework.onnx.shape_rules import shaped
 
 _MATRIX: dict[str, object] = dict.fromkeys(("K", "N", "block_size"), Required(int))
+_INT8_ACCURACY = 4
+_SHORTEST_BLOCK = 16  # Of the packed formats.
 
 # What the codes of bitsandbytes stand for, by `quant_type`: FP4, then NF4.
 _FP4_MAGNITUDES = np.array([0, 1 / 16, 8, 12, 4, 6, 2, 3]) / 12
@@ -44,31 +51,42 @@ def _bits(call: Call) -> int:
 
 def _fields(bits: int) -> Array:
     """A row for each byte: the numbers that it holds, from its low bits up."""
-    return np.array((np.arange(256)[:, None] >> np.arange(0, 8, bits)) % 2**bits, UINT8)
+    return fields_of(np.arange(256, dtype=UINT8)[:, None], bits)
 
 
 def _sizes(call: Call) -> list[int]:
     return [arguments.integer(call.attributes[name], name, 1) for name in _MATRIX]
 
 
-def _stored(call: Call, port: int, what: str, kinds: str, *shape: int) -> Callable[[], Array]:
-    """Reads a constant of that many elements. Older files have them all along one axis."""
-    data = call.operand(port)
-    if not isinstance(data, Known):
+def _constant(call: Call, port: int) -> Lazy | None:
+    """Seen through reshapes, which is how files tie an embedding to a product."""
+    if isinstance(value := call.operand(port), Known):
+        return data_of(call.tensor(port))
+    views = call.core.ancestors(value)
+    is_reshaped = views and all(isinstance(node.op, nodes.Reshape) for node in views)
+    return data_of(views[0].inputs[0] if is_reshaped else value)
+
+
+def _stored(call: Call, port: int, what: str, kinds: str, *shape: int) -> Lazy:
+    """A constant of that many elements. Older files have them all along one axis."""
+    given = call.operand(port)
+    if given.dtype.kind not in kinds or (given.dtype.kind == "u" and given.dtype != UINT8):
+        raise ModelError(f"{what} cannot be {given.dtype}")
+    if not (data := _constant(call, port)):
         raise UnsupportedError(f"{what} must be constant")
-    if data.dtype.kind not in kinds or (data.dtype.kind == "u" and data.dtype != UINT8):
-        raise ModelError(f"{what} cannot be {data.dtype}")
-    if data.shape != shape and (math.prod(data.shape) != math.prod(shape) or len(data.shape) > 1):
-        raise ModelError(f"expected the shape {shape} for {what}, got {data.shape}")
-    return lambda: data.cast(data.dtype).values.reshape(shape)  # A cast keeps no copy of a file's.
+    if given.shape != shape and (math.prod(data.shape) != math.prod(shape) or len(given.shape) > 1):
+        raise ModelError(f"expected the shape {shape} for {what}, got {given.shape}")
+    return data
 
 
-def _product(call: Call, load: Callable[[], Array], transposed: bool) -> Tensor:
-    """With weights (N, K) that exist as floats only while they are packed."""
-    a, (depth, columns, _) = call.tensor(), _sizes(call)
-    if a.dtype not in FLOATS:
+def _packed_matrix(encoding: Encoding, dtype: DType, *sources: Lazy) -> Lazy:
+    return derived(FromIntegers.of(encoding, dtype, *sources), *sources)
+
+
+def _activations(call: Call) -> Tensor:
+    if (a := call.tensor()).dtype not in FLOATS:
         raise UnsupportedError(f"expected float32 or float16, got {a.dtype}")
-    return call.core.add_op(nodes.MatMul(transposed), [a, Lazy((columns, depth), a.dtype, load)])
+    return a
 
 
 @signature(
@@ -79,34 +97,37 @@ def _product(call: Call, load: Callable[[], Array], transposed: bool) -> Tensor:
     weight_prepacked=Only(0),
 )
 def _matmul_n_bits(call: Call) -> Tensor:
-    """2, 4 or 8 bits. The weights are constant, and are held as floats."""
-    (depth, columns, block), bits = _sizes(call), _bits(call)
+    """2, 4 or 8 bits. The weights are constant."""
+    (depth, columns, block), bits, a = _sizes(call), _bits(call), _activations(call)
     if block * bits % 8:
         raise ModelError(f"expected blocks of whole bytes, got {block} values of {bits} bits")
-    blocks = -(-depth // block)
-    packed = _stored(call, 1, "B", "u", columns, blocks, block * bits // 8)
-    scales = _stored(call, 2, "scales", "f", columns, blocks)
-    zero_points = groups = None
+    encoding = Encoding((columns, depth), bits, block, 2 ** (bits - 1), is_packed=True)
+    blocks = encoding.blocks
+    sources = [
+        _stored(call, 1, "B", "u", columns, blocks, block * bits // 8),
+        _stored(call, 2, "scales", "f", columns, blocks),
+    ]
     if call.has(3):
         width = -(-blocks * bits // 8) if call.operand(3).dtype == UINT8 else blocks
-        zero_points = _stored(call, 3, "zero_points", "uf", columns, width)
+        sources.append(_stored(call, 3, "zero_points", "uf", columns, width))
+
+    block_of = in_order = np.arange(depth) // block
     if call.has(4):
-        padded = call.operand(4).shape == (blocks * block,)
-        groups = _stored(call, 4, "g_idx", "i", blocks * block if padded else depth)
-
-    def unpacked(x: Array) -> Array:
-        return _fields(bits)[x].reshape(columns, -1) if x.dtype == UINT8 else x
-
-    def load() -> Array:
-        block_of = np.arange(depth) // block if groups is None else groups()[:depth]
+        length = blocks * block if call.operand(4).shape == (blocks * block,) else depth
+        block_of = read(_stored(call, 4, "g_idx", "i", length)).reshape(-1)[:depth]
         if not np.all((block_of >= 0) & (block_of < blocks)):
             raise ModelError(f"expected g_idx to lie between 0 and {blocks - 1}")
-        weights = unpacked(packed())[:, :depth].astype(FLOAT32)
-        weights -= 2 ** (bits - 1) if zero_points is None else unpacked(zero_points())[:, block_of]
-        weights *= scales()[:, block_of]
-        return weights
-
-    return with_bias(call, _product(call, load, transposed=True), 5)
+    if not np.array_equal(np.sort(block_of), in_order):
+        weights = derived(OneWay(partial(scattered_blocks, encoding, a.dtype, block_of)), *sources)
+    else:
+        if not np.array_equal(block_of, in_order):  # Both operands are put in the blocks' order.
+            order = np.argsort(block_of, kind="stable")
+            a = call.graph.gather(shaped(call, a, "A", *[None] * (a.ndim - 1), depth), order, -1)
+            encoding = encoding._replace(columns=tuple(order.tolist()))
+        weights = _packed_matrix(encoding, a.dtype, *sources)
+        if call.attributes["accuracy_level"] == _INT8_ACCURACY:
+            weights = derived(Rounding("accuracy_level=4"), weights)
+    return with_bias(call, call.core.add_op(nodes.MatMul(True), [a, weights]), 5)
 
 
 @signature("A B absmax", **_MATRIX, quant_type=Required(int), transB=1, training_mode=0)
@@ -121,11 +142,13 @@ def _matmul_bnb4(call: Call) -> Tensor:
 
     def load() -> Array:
         pairs = _CODEBOOKS[kind][_fields(4)[:, ::-1]]  # Here the high bits come first.
-        weights: Array = pairs[packed()].reshape(-1)[:count]
-        weights *= np.repeat(scales(), min(block, count))[:count]
+        weights: Array = pairs[read(packed)].reshape(-1)[:count]
+        weights *= np.repeat(read(scales), min(block, count))[:count]
         return weights.reshape(columns, depth)
 
-    return _product(call, load, transposed=bool(call.attributes["transB"]))
+    a, op = _activations(call), nodes.MatMul(bool(call.attributes["transB"]))
+    how = OneWay(lambda *_: Lazy((columns, depth), a.dtype, load))
+    return call.core.add_op(op, [a, derived(how, packed, scales)])
 
 
 @signature(
@@ -154,6 +177,14 @@ def _gather(call: Call) -> Tensor:
     found = (indices >= 0) & (indices < count)
     indices = graph.where(found, indices, 0)
 
+    def or_zeros(y: Tensor) -> Tensor:
+        return graph.where(
+            graph.reshape(found, (*found.shape, *[1] * (data.ndim - 1 - axis))), y, 0
+        )
+
+    if (data.ndim, axis, block_axis) == (2, 0, 1) and (table := _table(call, bits, block)):
+        return or_zeros(graph.gather(table, indices))
+
     def unpacked(x: Tensor) -> Tensor:
         if bits == 8:
             return x
@@ -176,8 +207,24 @@ def _gather(call: Call) -> Tensor:
     y = (graph.cast(integers, FLOAT32) - as_type(call.core, zero_points, FLOAT32)) * as_type(
         call.core, scales, FLOAT32
     )
-    found = graph.reshape(found, (*found.shape, *[1] * (data.ndim - 1 - axis)))
-    return as_type(call.core, graph.where(found, y, 0), scales.dtype)
+    return as_type(call.core, or_zeros(y), scales.dtype)
+
+
+def _table(call: Call, bits: int, block: int) -> Lazy | None:
+    """An embedding as a product would hold it, if it is constant and well formed."""
+    ports, dtype = [port for port in (0, 2, 3) if call.has(port)], call.operand(2).dtype
+    if block % _SHORTEST_BLOCK or dtype not in FLOATS:
+        return None
+    if call.operand().dtype != UINT8:
+        return matrix_in_blocks(call, ports, 1, block, dtype)
+    sources = [data for port in ports if (data := _constant(call, port))]
+    if len(sources) < len(ports) or not all(isinstance(n, int) and n for n in call.operand().shape):
+        return None
+    rows, width = Sizes({}).shape(call.operand().shape)
+    encoding = Encoding((rows, width * 8 // bits), bits, block, 2 ** (bits - 1), is_packed=True)
+    expected = [((rows, encoding.blocks), dtype), ((rows, -(-encoding.blocks * bits // 8)), UINT8)]
+    given = [(x.shape, x.dtype) for x in map(call.operand, ports[1:])]
+    return _packed_matrix(encoding, dtype, *sources) if given == expected[: len(given)] else None
 
 
 CONVERTERS: ByName = {

@@ -12,7 +12,8 @@ from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call
 from tilework.onnx.converters.matrix import join_heads, split_heads
 from tilework.onnx.converters.microsoft.rotary import angles_at, rotated
-from tilework.onnx.converters.microsoft.signature import ByName, Only, Required, shaped, signature
+from tilework.onnx.converters.microsoft.signature import ByName, Only, Required, signature
+from tilework.onnx.shape_rules import shaped
 
 _PAST_KEYS, _PAST_VALUES, _LAST_POSITIONS, _TOTAL, _COSINES = range(3, 8)
 

@@ -14,12 +14,12 @@ from tilework.onnx.converters.microsoft.quantized import dequantized
 from tilework.onnx.converters.microsoft.signature import (
     ByName,
     Only,
-    shaped,
     signature,
     wants,
     with_bias,
 )
 from tilework.onnx.converters.normalization import statistics
+from tilework.onnx.shape_rules import shaped
 
 _EPSILON = 1e-12
 _SEGMENTS, _MASK = 1, 7

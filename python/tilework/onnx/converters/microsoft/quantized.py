@@ -18,10 +18,10 @@ from tilework.onnx.converters.microsoft.signature import (
     ByName,
     Only,
     Required,
-    shaped,
     signature,
     with_bias,
 )
+from tilework.onnx.shape_rules import shaped
 
 _UNARY = "X x_scale x_zero_point? y_scale y_zero_point?"
 

@@ -10,7 +10,8 @@ from tilework.graph.layers.operands import arange, as_indices
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call
 from tilework.onnx.converters.matrix import join_heads, split_heads
-from tilework.onnx.converters.microsoft.signature import ByName, Only, shaped, signature
+from tilework.onnx.converters.microsoft.signature import ByName, Only, signature
+from tilework.onnx.shape_rules import shaped
 
 
 def angles_at(call: Call, positions: Tensor, port: int) -> list[Tensor]:

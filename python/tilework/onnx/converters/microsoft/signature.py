@@ -8,11 +8,9 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from tilework.errors import ModelError, UnsupportedError
-from tilework.graph import nodes
-from tilework.graph.checks import Checks
-from tilework.graph.dims import Dim
 from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Converter
+from tilework.onnx.shape_rules import shaped
 
 ByName: TypeAlias = dict[str, Converter]
 
@@ -81,22 +79,6 @@ def _completed(given: Mapping[str, Any], declared: Mapping[str, object]) -> dict
         elif not isinstance(spec, type):
             values[name] = spec
     return values
-
-
-def shaped(call: Call, x: Tensor, what: str, *shape: Dim | None) -> Tensor:
-    """x, which must have these sizes and is not broadcast to them. None stands for any."""
-    check = Checks()
-    check.rank(x.shape, len(shape), what)
-    sizes = tuple(
-        size if wanted is None else wanted for size, wanted in zip(x.shape, shape, strict=True)
-    )
-    for axis, (size, wanted) in enumerate(zip(x.shape, sizes, strict=True)):
-        check.equal(size, wanted, f"elements along axis {axis} of {what}")
-    if not check.deferred:
-        return x
-    node = call.core.add_node(nodes.Reshape(sizes), [x])
-    node.conditions = (*check.deferred, *node.conditions)
-    return node.outputs[0]
 
 
 def with_bias(call: Call, x: Tensor, port: int) -> Tensor:

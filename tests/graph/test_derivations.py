@@ -1,4 +1,4 @@
-"""Weights in blocks, as the graph holds them."""
+"""Weights that are made from others."""
 
 import numpy as np
 import pytest
