@@ -17,17 +17,22 @@ LEAST_SHARE = 0.9
 NEWER = ["neoverse-n2", "neoverse-v1", "neoverse-v2"]
 # The ISA, the full tile's function, its multiply, and the cores that choose this kernel.
 KERNELS = [
-    ("neon", r"Float32Step>, 12, 2>", "fmla", ["neoverse-n1", *NEWER]),
-    ("neon", r"PairedHalfStep>, 12, 2>", "fmla", ["neoverse-n1", *NEWER]),
-    ("neon_fhm", r"FmlalStep>, 12, 2>", "fmlal", NEWER),
-    ("neon_bf16", r"MatrixStep>, 8, 3>", "bfmmla", NEWER),
-    ("neon_dot", r"SdotStep>, 12, 2>", "sdot", ["neoverse-n1"]),
-    ("neon_i8mm", r"MatrixStep>, 8, 3>", "smmla", NEWER),
+    ("neon", r"multiply_tiles<.*Float32Step>, 12, 2>", "fmla", ["neoverse-n1", *NEWER]),
+    ("neon", r"multiply_tiles<.*PairedHalfStep>, 12, 2>", "fmla", ["neoverse-n1", *NEWER]),
+    ("neon_fhm", r"multiply_tiles<.*FmlalStep>, 12, 2>", "fmlal", NEWER),
+    ("neon_bf16", r"multiply_tiles<.*MatrixStep>, 8, 3>", "bfmmla", NEWER),
+    ("neon_dot", r"multiply_tiles<.*SdotStep>, 12, 2>", "sdot", ["neoverse-n1"]),
+    ("neon_i8mm", r"multiply_tiles<.*MatrixStep>, 8, 3>", "smmla", NEWER),
+    ("neon_dot", r"accumulate_groups<.*LaneDot, 32, 8>", "sdot", ["neoverse-n1"]),
+    ("neon_i8mm", r"accumulate_groups<.*MatrixDot, 32, 8>", "smmla", NEWER),
 ]
-# Its conversions run on the multiply pipes too, so its share is only reported. It serves where the
-# FMLAL kernel cannot: on a core without that instruction, or on FP32 inputs.
-WIDENING = "PairedHalfStep"
+# The kernels on block-quantised weights keep their FP32 sums in L1.
+IN_BLOCKS = "accumulate_groups"
+# These widen or scale on the multiply pipes too, so their share is only reported. The first serves
+# where the FMLAL kernel cannot: on a core without that instruction, or on FP32 inputs.
+WIDENING = f"PairedHalfStep|{IN_BLOCKS}"
 FEATURES = "+bf16,+fp16fml,+dotprod,+i8mm"
+BRANCH = r"^(?:b|b\.\w+|[ct]bn?z)\s.*0x(\w+)$"
 
 
 def output_of(*command: str | Path, given: str = "") -> str:
@@ -37,18 +42,18 @@ def output_of(*command: str | Path, given: str = "") -> str:
 def inner_loop(code: Path, function: str, multiply: str) -> list[str]:
     """The shortest backward branch around the multiplies."""
     listing = output_of("llvm-objdump-19", "-dC", "--no-show-raw-insn", f"--mattr={FEATURES}", code)
-    [body] = [
-        b
-        for b in listing.split("\n\n")
-        if re.match(rf"\w+ <void \S+multiply_tiles<.*{function}", b)
-    ]
+    [body] = [b for b in listing.split("\n\n") if re.match(rf"\w+ <void \S+{function}", b)]
     lines = {
         int(at, 16): text for at, text in re.findall(r"^ *(\w+):\s+(.+?)(?: <.*)?$", body, re.M)
     }
     loops = [
-        [text for at, text in lines.items() if int(branch[1], 16) <= at < end] + ["b.ne ."]
+        [
+            re.sub(BRANCH, "b.ne .", text)
+            for at, text in lines.items()
+            if int(to[1], 16) <= at <= end
+        ]
         for end, last in lines.items()
-        if (branch := re.match(r"(?:b\.\w+|cbn?z)\s.*0x(\w+)$", last))
+        if (to := re.match(BRANCH, last))
     ]
     return min((loop for loop in loops if sum(t.startswith(multiply) for t in loop) >= 24), key=len)
 
@@ -65,14 +70,16 @@ def main() -> None:
         code = build / f"CMakeFiles/{isa}.dir/cpp/kernels/gemm/{isa}.cpp.o"
         loop = inner_loop(code, function, multiply)
         multiplies = [text for text in loop if text.startswith(multiply)]
-        spills = sum(bool(re.search(r"\bsp\b|^st", text)) for text in loop)
+        spill = r"\bsp\b" if re.search(IN_BLOCKS, function) else r"\bsp\b|^st"
+        spills = sum(bool(re.search(spill, text)) for text in loop)
         shares = {core: cycles(multiplies, core) / cycles(loop, core) for core in cores}
         print(
-            f"{isa} {function.split('>')[0].split(',')[0]}: {len(multiplies)} multiplies in "
+            f"{isa} {function.replace('.*', '')}: {len(multiplies)} multiplies in "
             f"{len(loop)} instructions, {spills} spills;",
             ", ".join(f"{core} {share:.0%}" for core, share in shares.items()),
         )
-        passed &= spills == 0 and (WIDENING in function or max(shares.values()) >= LEAST_SHARE)
+        fast = bool(re.search(WIDENING, function)) or max(shares.values()) >= LEAST_SHARE
+        passed &= spills == 0 and fast
     sys.exit(not passed)
 
 

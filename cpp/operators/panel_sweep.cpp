@@ -26,11 +26,10 @@ PanelSweep::PanelSweep(const Cpu& cpu, const GemmKernel& kernel, Index segments,
 
 Index PanelSweep::strip_panels() const {
   if (widens() && rows_ == 1) {
-    // Enough to be worth a task, and to give the row four vectors of sums.
-    constexpr Index kStripBytes = 8 << 10;
+    // The kernel reads four stretches of a strip side by side, and they should be long.
+    constexpr Index kStripBytes = 512 << 10;
     const WeightFormat& b = kernel_->b;
-    return round_up(ceil_div(kStripBytes, greater(b.bytes(depth_, b.nr), 1)),
-                    ceil_div(4 * b.lanes, b.nr));
+    return round_up(ceil_div(kStripBytes, greater(b.bytes(depth_, b.nr), 1)), 4);
   }
   return widens() ? 1 : tilework::strip_panels(kernel_->mr, rows_);
 }

@@ -7,9 +7,9 @@
 namespace tilework::TW_ISA {
 
 // Keeps the compiler from turning a chain of sums into a tree, whose products would spill.
-TW_INLINE Bits in_order(__m256i sum) {
-  asm volatile("" : "+x"(sum));
-  return Bits(sum);
+TW_INLINE Bits in_order(__m256i x) {
+  asm volatile("" : "+x"(x));
+  return Bits(x);
 }
 
 TW_INLINE Bits add_halves(Bits x) { return dot_pairs(x, Bits{} + 0x00010001U); }
@@ -25,8 +25,11 @@ struct ShortStep : PlainDot {
   TW_INLINE static Bits start(Bits first_pairs, Bits last_pairs) {
     return (first_pairs & 0xFFFFU) | last_pairs << 16;
   }
-  TW_INLINE static Bits add(Bits sum, Bits a, Bits b) {
-    return in_order(_mm256_add_epi16(__m256i(sum), _mm256_maddubs_epi16(__m256i(b), __m256i(a))));
+  TW_INLINE static void add(Bits (&sums)[2], Bits a, const Bits (&b)[2]) {
+    const Bits first = in_order(_mm256_maddubs_epi16(__m256i(b[0]), __m256i(a)));
+    const Bits second = in_order(_mm256_maddubs_epi16(__m256i(b[1]), __m256i(a)));
+    sums[0] = in_order(_mm256_add_epi16(__m256i(sums[0]), __m256i(first)));
+    sums[1] = in_order(_mm256_add_epi16(__m256i(sums[1]), __m256i(second)));
   }
   TW_INLINE static Bits total(Bits sum) { return add_halves(sum); }
 };
@@ -38,10 +41,13 @@ struct SignedStep : PlainDot {
   static constexpr int kRows = 4;
   static constexpr bool kSigned = true;
 
-  TW_INLINE static Bits add(Bits sum, Bits a, Bits b) {
-    const __m256i pairs =
-        _mm256_maddubs_epi16(_mm256_abs_epi8(__m256i(b)), _mm256_sign_epi8(__m256i(a), __m256i(b)));
-    return in_order(__m256i(sum + add_halves(Bits(pairs))));
+  TW_INLINE static void add(Bits (&sums)[2], Bits a, const Bits (&b)[2]) {
+    TW_UNROLL
+    for (int v = 0; v < 2; ++v) {
+      const __m256i pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(__m256i(b[v])),
+                                                 _mm256_sign_epi8(__m256i(a), __m256i(b[v])));
+      sums[v] = in_order(__m256i(sums[v] + add_halves(Bits(pairs))));
+    }
   }
   TW_INLINE static Bits total(Bits sum) { return sum; }
 };

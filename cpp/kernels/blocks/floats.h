@@ -8,19 +8,30 @@
 
 namespace tilework::TW_ISA {
 
-// Calls use(k, g, weights) for row k of each of the cursor's vectors, in the order of K.
-template <int B, int G, class Step, class Use>
-TW_INLINE void for_each_weight(SlabCursor<B, G> b, Index depth, Step before_step, Use use) {
+// Calls use(k, g, weights) for row k of each of the cursor's vectors, in the order of K. A stream
+// has V of them.
+//
+// A weight is rounded once. Unless the zero is `Subtracted` first, that takes a fused multiply-add
+// and a zero that is 0 or a power of two.
+template <bool Subtracted, int V, int B, int G, class Use>
+TW_INLINE void for_each_weight(SlabCursor<B, G> b, Index depth, Use use) {
   constexpr int kSmallestBlock = 16;
   BlockTerms terms[G];
   for (Index k = 0; k < depth; b.next_slab()) {
-    for (Index step = 0; step * kStepDepth < b.slab().depth; ++step, k += kStepDepth) {
-      before_step();
+    for (Index step = 0; step < b.slab_steps(); ++step, k += kStepDepth) {
+      TW_UNROLL
+      for (int g = 0; g < G; g += V) {
+        b.template prefetch<V>(g, step);
+      }
       TW_UNROLL
       for (int quad = 0; quad < kStepQuads; ++quad) {
         const Index row = step * kStepDepth + quad * kQuadDepth;
         if (quad * kQuadDepth % kSmallestBlock == 0 && b.block_of(row) != b.block_of(row - 1)) {
           b.read_terms(b.block_of(row), terms);
+          TW_UNROLL
+          for (int g = 0; g < (Subtracted ? 0 : G); ++g) {
+            terms[g].base = fma(-terms[g].zero, terms[g].scale, terms[g].base);
+          }
         }
         TW_UNROLL
         for (int g = 0; g < G; ++g) {
@@ -31,7 +42,7 @@ TW_INLINE void for_each_weight(SlabCursor<B, G> b, Index depth, Step before_step
           for (int i = 0; i < kQuadDepth; ++i) {
             const Vec code = from_integers((codes >> (8 * i)) & 0xFFU);
             use(k + quad * kQuadDepth + i, g,
-                fma(code - terms[g].zero, terms[g].scale, -terms[g].minimum));
+                fma(Subtracted ? code - terms[g].zero : code, terms[g].scale, terms[g].base));
           }
         }
       }
@@ -42,14 +53,12 @@ TW_INLINE void for_each_weight(SlabCursor<B, G> b, Index depth, Step before_step
 template <int B>
 void unpack_blocks(const WeightFormat& format, const void* packed, Index depth, Index width,
                    float* rows) {
-  constexpr int kAnyPanel = 64;
-  for (Index col = 0; col < width; col += kLanes) {
-    for_each_weight(
-        SlabCursor<B, 1>::template of_panels<kAnyPanel>(format, packed, 0, col / kLanes,
-                                                        width / kLanes),
-        depth, [] {},
-        [&](Index k, int /*g*/, Vec weights)
-            TW_INLINE_LAMBDA { store(rows + k * width + col, weights); });
+  const Slab slab(format.scheme, kLanes);
+  SlabCursor<B, 1> b(format.scheme, slab, {static_cast<const std::byte*>(packed), width / kLanes});
+  for (Index col = 0; col < width; col += kLanes, b.skip(slab.bytes)) {
+    for_each_weight<true, 1>(b, depth, [&](Index k, int /*g*/, Vec weights) TW_INLINE_LAMBDA {
+      store(rows + k * width + col, weights);
+    });
   }
 }
 
@@ -76,25 +85,22 @@ template <class Loop> struct FloatBlocks {
     unpack_blocks<B>(format, packed, depth, width, static_cast<float*>(widened));
   }
 
-  template <int B> static void multiply_row(const WeightFormat& format, const GemmTile& tile) {
+  template <int B, bool Subtracted>
+  static void multiply_row(const WeightFormat& format, const GemmTile& tile) {
+    constexpr int V = Loop::kVectors;
     constexpr int G = 4; // Sums that do not wait for each other.
     constexpr int kRowStep = std::is_null_pointer_v<decltype(Loop::kPackA)> ? 1 : kLanes;
     const auto* a = static_cast<const float*>(tile.a.rows[0]);
-    const Index vectors = ceil_div(tile.cols, kLanes);
-    const Index step_bytes = format.block_bytes / (format.kr / kStepDepth);
-    // Panels that are read side by side are requested a turn early.
-    Lookahead ahead(static_cast<const std::byte*>(tile.b) +
-                    (G > Loop::kVectors ? G / Loop::kVectors * tile.panel_stride : 0));
-    for (Index first = 0; first < vectors; first += G) {
+    const Slab slab(format.scheme, kLanes);
+    multiply_strip_row<V, G / V>(tile, [&](const Streams& streams, Vec(*to)[V]) TW_INLINE_LAMBDA {
       Vec sums[G] = {};
-      for_each_weight(
-          SlabCursor<B, G>::template of_panels<Loop::kVectors>(format, tile.b, tile.panel_stride,
-                                                               first, vectors),
-          tile.a.depth, [&]() TW_INLINE_LAMBDA { ahead.request<B, G>(step_bytes); },
-          [&](Index k, int g, Vec weights)
-              TW_INLINE_LAMBDA { sums[g] = fma(splat(a[k * kRowStep]), weights, sums[g]); });
-      finish_row(sums, tile, first);
-    }
+      for_each_weight<Subtracted, V>(SlabCursor<B, G>(format.scheme, slab, streams, V),
+                                     tile.a.depth,
+                                     [&](Index k, int g, Vec weights) TW_INLINE_LAMBDA {
+                                       sums[g] = fma(splat(a[k * kRowStep]), weights, sums[g]);
+                                     });
+      __builtin_memcpy(to, sums, sizeof sums);
+    });
   }
 
   template <BlockScheme S> static consteval GemmKernel kernel() {
@@ -107,7 +113,8 @@ template <class Loop> struct FloatBlocks {
         .step_bytes = Loop::kVectors * sizeof(Vec),
         .a_bytes = sizeof(float),
         .widen = widen<S.bits>,
-        .multiply_row = multiply_row<S.bits>,
+        .multiply_row = multiply_row < S.bits,
+        S.offset == BlockOffset::zero_point || kLanes == 1 >,
     };
     return kernel;
   }

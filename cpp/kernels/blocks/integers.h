@@ -31,7 +31,8 @@ struct PlainDot {
   template <int B, int Quads> TW_INLINE static void arrange(Bits (& /*quads*/)[Quads]) {}
 };
 
-// For ISAs that broadcast a quad of A from memory. `Step` has add(sum, a, b) and total(sum).
+// For ISAs that broadcast a quad of A from memory. `Step` has add(sums, a, b) for a row, and
+// total(sum).
 template <class Step> struct BroadcastDot : Step {
   using Row = BroadcastDot;
 
@@ -47,9 +48,9 @@ template <class Step> struct BroadcastDot : Step {
       for (int v = 0; v < V; ++v) {
         weights[v] = read(v, quad);
       }
-      TW_FOR_TILE(r, R, v, V) {
-        const Vec codes = splat_word(a.data + r * Group + quad * kQuadDepth);
-        dots[r][v] = Step::add(dots[r][v], to_bits(codes), weights[v]);
+      TW_UNROLL
+      for (int r = 0; r < R; ++r) {
+        Step::add(dots[r], to_bits(splat_word(a.data + r * Group + quad * kQuadDepth)), weights);
       }
     }
     TW_FOR_TILE(r, R, v, V) {
@@ -73,12 +74,15 @@ TW_INLINE Vec add_group(Vec sum, Bits dot, RoundedGroup<Group> a, int r, Vec sca
 template <bool Offsets, int Group, int R, int V>
 TW_INLINE void add_tile(const Vec* from, const Bits (&dots)[R][V], RoundedGroup<Group> a,
                         const WidenedGroup<Group>& b, Vec* sums) {
+  // Copies, since a store to the sums might change the originals for all that the compiler knows.
+  const Vec scales[] = {b.scales[0], b.scales[1]};
+  const Vec offsets[] = {b.offsets[0], b.offsets[1]};
   TW_UNROLL
   for (int r = 0; r < R; ++r) {
     Vec row[V];
     TW_UNROLL
     for (int v = 0; v < V; ++v) {
-      row[v] = add_group<Offsets>(from[r * V + v], dots[r][v], a, r, b.scales[v], b.offsets[v]);
+      row[v] = add_group<Offsets>(from[r * V + v], dots[r][v], a, r, scales[v], offsets[v]);
     }
     TW_UNROLL
     for (int v = 0; v < V; ++v) {
@@ -150,7 +154,7 @@ template <class Dot, int B, int Group> struct GroupKernel {
 
   // What the weight of the middle code is.
   TW_INLINE static Vec offset(const BlockTerms& terms) {
-    return fma(splat(kMiddle) - terms.zero, terms.scale, -terms.minimum);
+    return fma(splat(kMiddle) - terms.zero, terms.scale, terms.base);
   }
 
   // Reads the codes of one group.
@@ -166,20 +170,24 @@ template <class Dot, int B, int Group> struct GroupKernel {
     }
   };
 
-  // Calls use(terms, codes) for each group.
+  // Calls use(stream, group, terms, codes) for each group of each stream.
   template <class Use>
-  TW_INLINE static void for_each_group(Cursor b, Index depth, Lookahead& ahead, Use use) {
-    const Index steps = b.slab().depth / kStepDepth;
-    const Index step_bytes = b.slab().bytes / steps;
-    for (; depth > 0; depth -= b.slab().depth, b.next_slab()) {
-      for (Index step = 0; step < steps; ++step) {
-        ahead.request<B, V>(step_bytes);
+  TW_INLINE static void for_each_group(Cursor first, const Streams& streams, Index depth, Use use) {
+    constexpr int kStepGroups = kStepDepth / Group;
+    for (Index group = 0, step = 0; group < depth / Group; group += kStepGroups) {
+      Cursor b = first;
+      for (Index stream = 0; stream < streams.count; ++stream, b.skip(streams.jump)) {
+        b.template prefetch<V>(0, step);
         TW_UNROLL
-        for (int first = 0; first < kStepQuads; first += kQuads) {
+        for (int i = 0; i < kStepGroups; ++i) {
           BlockTerms terms[V];
-          b.read_terms(b.block_of(step * kStepDepth + first * kQuadDepth), terms);
-          use(terms, Codes{b, step, first});
+          b.read_terms(b.block_of(step * kStepDepth + i * Group), terms);
+          use(stream, group + i, terms, Codes{b, step, i * kQuads});
         }
+      }
+      if (++step == first.slab_steps()) {
+        step = 0;
+        first.next_slab();
       }
     }
   }
@@ -205,11 +213,10 @@ template <class Dot, int B, int Group> struct GroupKernel {
   static void widen(const WeightFormat& format, const void* packed, Index depth, Index width,
                     void* widened) {
     auto* to = static_cast<WidenedGroup<Group>*>(widened);
-    Lookahead ahead(packed);
-    for_each_group(Cursor::template of_panels<V>(format, packed, 0, 0, width / kLanes), depth,
-                   ahead, [&](const BlockTerms* terms, Codes codes) TW_INLINE_LAMBDA {
-                     widen_group(terms, codes, *to++);
-                   });
+    const Streams panel{static_cast<const std::byte*>(packed), width / kLanes};
+    for_each_group(Cursor(format.scheme, Slab(format.scheme, kLanes), panel), panel, depth,
+                   [&](Index /*stream*/, Index group, const BlockTerms* terms, Codes codes)
+                       TW_INLINE_LAMBDA { widen_group(terms, codes, to[group]); });
   }
 
   template <bool Offsets>
@@ -225,19 +232,16 @@ template <class Dot, int B, int Group> struct GroupKernel {
 
   template <bool Offsets>
   static void multiply_row(const WeightFormat& format, const GemmTile& tile) {
-    const Index vectors = ceil_div(tile.cols, kLanes);
-    Lookahead ahead(tile.b);
-    for (Index first = 0; first < vectors; first += V) {
-      RoundedGroup<Group> a{static_cast<const std::byte*>(tile.a.rows[0]), 1};
-      Vec sums[V] = {};
-      for_each_group(
-          Cursor::template of_panels<V>(format, tile.b, tile.panel_stride, first, vectors),
-          tile.a.depth, ahead, [&](const BlockTerms* terms, Codes codes) TW_INLINE_LAMBDA {
-            add_to_row<Offsets>(sums, a, terms, codes);
-            a = a + 1;
-          });
-      finish_row(sums, tile, first);
-    }
+    constexpr int kStreams = 4;
+    const RoundedGroup<Group> a{static_cast<const std::byte*>(tile.a.rows[0]), 1};
+    const Slab slab(format.scheme, kLanes);
+    multiply_strip_row<V, kStreams>(
+        tile, [&](const Streams& streams, Vec(*sums)[V]) TW_INLINE_LAMBDA {
+          for_each_group(
+              Cursor(format.scheme, slab, streams), streams, tile.a.depth,
+              [&](Index stream, Index group, const BlockTerms* terms, Codes codes)
+                  TW_INLINE_LAMBDA { add_to_row<Offsets>(sums[stream], a + group, terms, codes); });
+        });
   }
 };
 

@@ -8,38 +8,53 @@
 
 namespace tilework::TW_ISA {
 
-// weight = scale * (code - zero) - minimum
+// weight = scale * (code - zero) + base
 struct BlockTerms {
   Vec scale;
   Vec zero;
-  Vec minimum;
+  Vec base;
+};
+
+// Panels of one width that are read side by side, each `jump` bytes after the last.
+struct Streams {
+  const std::byte* first;
+  Index vectors;
+  Index count = 1;
+  Index jump = 0;
 };
 
 // Walks down the slabs of G vectors of columns together.
 template <int B, int G> class SlabCursor {
 public:
-  // Of the vectors from `first` on, in panels that are V wide and have `vectors` in all. Any past
-  // the last repeat it.
-  template <int V>
-  TW_INLINE static SlabCursor of_panels(const WeightFormat& format, const void* panels,
-                                        Index panel_stride, Index first, Index vectors) {
-    SlabCursor cursor(format);
+  // Takes `each` vectors of a stream. Vectors and streams past the last repeat it.
+  TW_INLINE SlabCursor(const BlockScheme& scheme, const Slab& slab, const Streams& streams,
+                       int each = G)
+      : scheme_(scheme), slab_(slab), block_shift_(__builtin_ctz(scheme.block)),
+        stride_(streams.vectors * slab.bytes),
+        step_stride_(stride_ >> __builtin_ctzll(slab.depth / kStepDepth)) {
     TW_UNROLL
     for (int g = 0; g < G; ++g) {
-      const Index vector = lesser(first + g, vectors - 1);
-      cursor.at_[g] = static_cast<const std::byte*>(panels) + vector / V * panel_stride +
-                      vector % V * cursor.slab_.bytes;
-      cursor.strides_[g] = lesser(V, vectors - vector / V * V) * cursor.slab_.bytes;
+      at_[g] = streams.first + lesser(g / each, streams.count - 1) * streams.jump +
+               lesser(g % each, streams.vectors - 1) * slab.bytes;
     }
-    return cursor;
   }
 
-  TW_INLINE const Slab& slab() const { return slab_; }
-
-  TW_INLINE void next_slab() {
+  TW_INLINE Index slab_steps() const { return slab_.depth / kStepDepth; }
+  TW_INLINE void next_slab() { skip(stride_); }
+  TW_INLINE void skip(Index bytes) {
     TW_UNROLL
     for (int g = 0; g < G; ++g) {
-      at_[g] += strides_[g];
+      at_[g] += bytes;
+    }
+  }
+
+  // Requests a step's share of the stream of V vectors that starts with vector g, well ahead.
+  template <int V> TW_INLINE void prefetch(int g, Index step) const {
+    constexpr Index kLead = 768;
+    constexpr Index kStepBytes = V * kLanes * (B * kStepDepth / 8 + 5); // With the usual terms.
+    TW_UNROLL
+    for (Index line = 0; line < kStepBytes; line += kCacheLine) {
+      prefetch_to_l1(at_[g] + stride_ + kLead + step * step_stride_ + line);
     }
   }
 
@@ -74,7 +89,7 @@ public:
     }
     TW_UNROLL
     for (int g = 0; g < G; ++g) {
-      terms[g] = {scales[g], zeros[g], minimums[g]};
+      terms[g] = {scales[g], zeros[g], -minimums[g]};
     }
   }
 
@@ -82,10 +97,6 @@ public:
   TW_INLINE Index block_of(Index k) const { return k >> block_shift_; }
 
 private:
-  TW_INLINE explicit SlabCursor(const WeightFormat& format)
-      : scheme_(format.scheme), slab_(format.scheme, kLanes),
-        block_shift_(__builtin_ctz(format.scheme.block)) {}
-
   TW_INLINE static void fill(Vec (&to)[G], float value) {
     TW_UNROLL
     for (int g = 0; g < G; ++g) {
@@ -120,45 +131,36 @@ private:
   BlockScheme scheme_;
   Slab slab_;
   int block_shift_;
+  Index stride_;
+  Index step_stride_;
   const std::byte* at_[G] = {};
-  Index strides_[G] = {};
 };
 
-// Keeps a stream of weights requested ahead of a lone row, whose arithmetic leaves the hardware too
-// few loads in flight to draw memory's bandwidth.
-class Lookahead {
-public:
-  static constexpr Index kLead = 2 << 10;
-
-  TW_INLINE explicit Lookahead(const void* from)
-      : ahead_(static_cast<const std::byte*>(from) + kLead) {}
-
-  // For one step of G vectors, which has `bytes` with its share of the terms.
-  template <int B, int G> TW_INLINE void request(Index bytes) {
-    constexpr Index kMostTerms = 10; // Bytes of a column.
-    TW_UNROLL
-    for (Index line = 0; line < G * kLanes * (B * kStepDepth / 8 + kMostTerms);
-         line += kCacheLine) {
-      prefetch_to_l1(ahead_ + line);
+// A lone row times a strip of panels that are V wide. `multiply(streams, sums)` takes up to S
+// panels.
+//
+// A core draws half as much again from memory in several long streams as in one, or in short ones.
+// So the strip is cut into S stretches, and the panels that go together are one from each.
+template <int V, int S, class Multiply>
+TW_INLINE void multiply_strip_row(const GemmTile& tile, Multiply multiply) {
+  constexpr Index kPanelCols = V * kLanes;
+  const Index whole = tile.cols / kPanelCols;
+  const Index stretch = ceil_div(whole, S);
+  const Index narrow_cols = tile.cols % kPanelCols;
+  for (Index turn = 0; turn < stretch + (narrow_cols != 0 ? 1 : 0); ++turn) {
+    const bool narrow = turn == stretch;
+    const Index panel = narrow ? whole : turn;
+    const Index cols = narrow ? narrow_cols : kPanelCols;
+    const Streams streams{static_cast<const std::byte*>(tile.b) + panel * tile.panel_stride,
+                          ceil_div(cols, kLanes), narrow ? 1 : ceil_div(whole - turn, stretch),
+                          stretch * tile.panel_stride};
+    Vec sums[S][V] = {};
+    multiply(streams, sums);
+    for (Index s = 0; s < streams.count; ++s) {
+      finish_spilled(sums[s], V, 1, cols, *tile.epilogue, tile.row,
+                     tile.col + (panel + s * stretch) * kPanelCols);
     }
-    ahead_ += G * bytes;
   }
-
-private:
-  const std::byte* ahead_;
-};
-
-// The epilogue of a lone row's vectors from `first` on.
-template <int G>
-TW_INLINE void finish_row(const Vec (&sums)[G], const GemmTile& tile, Index first) {
-  Vec spilled[G];
-  TW_UNROLL
-  for (int g = 0; g < G; ++g) {
-    spilled[g] = sums[g];
-  }
-  const Index col = first * kLanes;
-  finish_spilled(spilled, G, 1, lesser(G * kLanes, tile.cols - col), *tile.epilogue, tile.row,
-                 tile.col + col);
 }
 
 } // namespace tilework::TW_ISA

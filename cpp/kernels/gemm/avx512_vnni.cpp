@@ -35,8 +35,9 @@ struct BlockStep : PlainDot {
   static constexpr int kRows = 8;
   static constexpr bool kSigned = false;
 
-  TW_INLINE static Bits add(Bits sum, Bits a, Bits b) {
-    return Bits(_mm512_dpbusd_epi32(__m512i(sum), __m512i(b), __m512i(a)));
+  TW_INLINE static void add(Bits (&sums)[2], Bits a, const Bits (&b)[2]) {
+    sums[0] = Bits(_mm512_dpbusd_epi32(__m512i(sums[0]), __m512i(b[0]), __m512i(a)));
+    sums[1] = Bits(_mm512_dpbusd_epi32(__m512i(sums[1]), __m512i(b[1]), __m512i(a)));
   }
   TW_INLINE static Bits total(Bits sum) { return sum; }
 };
