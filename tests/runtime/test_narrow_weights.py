@@ -59,7 +59,7 @@ def test_a_tied_table_of_each_scheme_is_held_once(name, rounds):
         (Scheme("int2", 2, 16, 2), 77, True),
         (Scheme("int4", 4, 96, None, scale_type=FLOAT32), 200, True),
         (Scheme("int4", 4, 64, 0, True, FLOAT32), 130, True),
-        (Scheme("int8", 8, 77, 3), 77, True),
+        (Scheme("int8", 8, 2**40, 3), 77, True),
         (Scheme("int4", 4, 8, 8), 64, False),
     ],
 )
@@ -122,6 +122,16 @@ def test_tied_floats_are_held_once_and_as_narrow_as_they_come(stored, transposed
         assert each.explain().weight_bytes == table.nbytes
     with pytest.raises(tw.InputError, match="80"):
         model(IDS + 60, x)
+
+
+@pytest.mark.opencl
+def test_a_table_that_is_tied_through_a_transpose_on_a_device():
+    table, x = normal(RNG, 80, 64), normal(RNG, 3, 64)
+    model = model_of(tied(table.T, transposed=True), IDS, x, target="opencl", weights="int8")
+    rows, y = model(IDS, x)
+    np.testing.assert_array_equal(rows, table[IDS])
+    assert relative_error(y, x @ table.T) < 1e-6
+    assert "opencl has no kernel for blocks" in notes(model)
 
 
 def test_a_lookup_that_is_spared_does_not_read_a_narrowed_head():

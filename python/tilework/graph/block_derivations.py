@@ -59,9 +59,10 @@ class FromIntegers(Derivation):
             is_whole = bool(np.all((zeros >= 0) & (zeros < 2**bits) & (zeros == np.rint(zeros))))
             is_shared = is_whole and zeros.min() == zeros.max()
             zero_point = int(zeros.min()) if is_shared else 0
-        scales = read(sources[_SCALES])
+        rows = _open(encoding, sources[_SCALES])
+        scales = (rows(*span) for span in row_ranges((encoding.shape[0], encoding.blocks)))
         with np.errstate(over="ignore"):
-            is_half = is_whole and np.array_equal(scales, scales.astype(FLOAT16))
+            is_half = is_whole and all(np.array_equal(x, x.astype(FLOAT16)) for x in scales)
         scheme = Scheme(
             f"int{bits}",
             bits,

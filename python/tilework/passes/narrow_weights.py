@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from tilework.graph import nodes
 from tilework.graph.block_derivations import Encoding, FromIntegers
-from tilework.graph.dataflow import Dataflow, Step, Value, needed_for
+from tilework.graph.dataflow import Constant, Dataflow, Step, Value, needed_for
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import BYTES, FLOATS, INT8
 from tilework.passes.derive import accessor_of, derive
@@ -18,15 +18,19 @@ from tilework.passes.services import Services
 def absorb_transposes(flow: Dataflow, services: Services) -> Dataflow:
     """Folding one would make a second matrix of tied weights, and floats of those in blocks."""
     makers = {y: step for step in flow.steps for y in step.outputs}
+    multiplied: set[Constant] = set()
     for step in flow.steps:
         if isinstance(step.op, nodes.MatMul):
             root, flipped = _behind(step.inputs[1], makers)
             if root.constant and (root.blocks or root.dtype == step.inputs[1].dtype):
                 step.op = replace(step.op, transpose_b=step.op.transpose_b != flipped)
                 step.inputs[1] = root
-        elif (axis := lookup_axis(step)) is not None:
+                multiplied.add(root.constant)
+    for step in flow.steps:
+        if (axis := lookup_axis(step)) is not None:
+            # Any other table is best folded, so that its rows are dense.
             root, flipped = _behind(step.inputs[0], makers)
-            if root.constant and root.dtype == step.inputs[0].dtype:
+            if (root.blocks or root.constant in multiplied) and root.dtype == step.output.dtype:
                 step.op, step.inputs[0] = lookup_of(step, axis ^ flipped), root
     return replace(flow, steps=needed_for(flow.outputs.values(), flow.steps))
 

@@ -88,12 +88,14 @@ def _quantize(
 
 def _is_factor(value: Value, readers: Mapping[Value, Sequence[Step]]) -> bool:
     """Whether it multiplies what a run computes, as the cosines of a rotary embedding do."""
-    for step in readers.get(value, ()):
-        if step.op.keeps_range or isinstance(step.op, nodes.Cast):
-            if any(_is_factor(y, readers) for y in step.outputs):
-                return True
-        elif step.op.kind in ("multiply", "rotary"):
-            others = (x for x in step.inputs if x is not value and not x.constant)
-            if any(x.shape[-1:] not in ((), (1,)) for x in others):
-                return True
+    moved, seen = [value], {value}
+    for x in moved:
+        for step in readers.get(x, ()):
+            if step.op.keeps_range or isinstance(step.op, nodes.Cast):
+                moved += (y for y in step.outputs if y not in seen)
+                seen.update(step.outputs)
+            elif step.op.kind in ("multiply", "rotary"):
+                others = (other for other in step.inputs if other is not x and not other.constant)
+                if any(other.shape[-1:] not in ((), (1,)) for other in others):
+                    return True
     return False

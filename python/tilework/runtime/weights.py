@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import math
 from collections import defaultdict
@@ -18,6 +19,8 @@ from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import FLOAT64, Array
 from tilework.graph.weights import Lazy
 from tilework.runtime.portable import Unpackers
+
+_WORTH_A_TRIM = 2**24  # Bytes of weights.
 
 
 class Weights:
@@ -44,6 +47,8 @@ class Weights:
                     if value.constant is not None:
                         self._hold(value, value.constant, unpackers)
                         self.sizes[step][value] = _elements(value) * value.dtype.itemsize
+        if sum(sum(sizes.values()) for sizes in self.sizes.values()) >= _WORTH_A_TRIM:
+            _trim_heap()
 
     def _pack(self, primitive: Primitive, unpackers: Unpackers) -> None:
         # Several forms of one constant take one load.
@@ -74,6 +79,12 @@ class Weights:
             return flat().reshape(shape).transpose(np.argsort(order))
 
         unpackers.offer(value, Lazy(Sizes({}).shape(value.shape), value.dtype, load), FLOAT64)
+
+
+def _trim_heap() -> None:
+    """glibc keeps what loading has freed, wherever something lasting lies above it."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _largest_constant(primitive: Primitive) -> int:

@@ -117,7 +117,7 @@ class BlockPacker(PackedOperand[_native.Weights]):
     def _pack_blocks(self, weights: BlockWeights) -> _native.Weights:
         (rows, depth), scheme, held = weights.shape, weights.scheme, self._held
         packed = _native.Weights.allocate(self._cpu, self._format, depth, rows)
-        repeats, count = -(-scheme.block // held.block), -(-depth // held.block)
+        repeats, count = self._repeats(scheme), -(-depth // held.block)
 
         def split(term: Array | None) -> Array | None:
             return term if term is None or repeats == 1 else term.repeat(repeats, 1)[:, :count]
@@ -146,7 +146,7 @@ class BlockPacker(PackedOperand[_native.Weights]):
         ]
         packed.read_blocks(start, *arrays)
         codes, scales, offsets, *factors = arrays
-        firsts = np.s_[:, :: -(-scheme.block // self._held.block)]
+        firsts = np.s_[:, :: self._repeats(scheme)]
         return Blocks(
             codes,
             scales[firsts].astype(scheme.scale_type),
@@ -154,6 +154,9 @@ class BlockPacker(PackedOperand[_native.Weights]):
             offsets[firsts].astype(scheme.scale_type) if scheme.has_minimums else None,
             *factors,
         )
+
+    def _repeats(self, scheme: Scheme) -> int:
+        return -(-min(scheme.block, self.dense.shape[1]) // self._held.block)
 
     def _terms(self) -> list[tuple[int, DType]]:
         """How many of each the format takes for a row, and their type."""
