@@ -105,15 +105,12 @@ class KeptRecipe(NamedTuple):
 
     def thawed(self, constants: Sequence[Lazy]) -> Recipe:
         """Given the model's, with their packed forms for variants to share."""
-
-        @functools.cache
-        def followed(number: int, links: tuple[Link, ...]) -> Lazy:
-            return restored(followed(number, links[:-1]), links[-1]) if links else constants[number]
+        restore = functools.cache(restored)  # Sources that share a way share its accessors.
 
         def accessor(shape: tuple[int, ...], dtype: DType, kept: _InModel | Saved | None) -> Lazy:
             if not isinstance(kept, _InModel):
                 return Lazy(shape, dtype, _refuse_pruned) if kept is None else kept.accessor()
-            data = followed(*kept)
+            data = functools.reduce(restore, kept.links, constants[kept.number])
             return (
                 data if data.dtype == dtype else Lazy(shape, dtype, functools.partial(read, data))
             )
