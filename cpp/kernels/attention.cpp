@@ -2,6 +2,7 @@
 #include "kernels/attention_contract.h"
 #include "kernels/rows.h"
 #include "kernels/vector_kernels.h"
+#include "simd/any_lane.h"
 #include "simd/math.h"
 
 namespace tilework::TW_ISA {
@@ -40,9 +41,7 @@ Range unmasked(const Query* queries, Index rows, Range keys) {
         highest =
             maximum(highest, load(static_cast<const T*>(queries[r].mask.data) + first, count));
       }
-      const auto higher = [](Vec a, Vec b) { return maximum(a, b); };
-      return first_lane(across_lanes(keep_first(highest, count, splat(-kInfinity)), higher)) <=
-             kHidingMask;
+      return !any_lane(!(keep_first(highest, count, splat(kHidingMask)) <= splat(kHidingMask)));
     };
     const auto step = [&] { return lesser(kLanes, keys.size()); };
     while (step() > 0 && hides(keys.end - step(), step())) {

@@ -2,7 +2,8 @@
 //
 // K and V are packed into pages: after the past in a cache, or else in the workspace. A block of
 // the queries that share them goes through both products a page at a time, so only those scores
-// ever exist, in the thread's cache. A task is a block, or one page for one block if there are few.
+// ever exist, in the thread's cache. A task is a block, or one page for one block if there are few
+// blocks or few rows.
 #include "operators/attention.h"
 
 #include <algorithm>
@@ -59,6 +60,7 @@ private:
   void declare_tensors();
   void lay_out_memory();
 
+  Index given_past(const Memory& memory, Index kv_head) const;
   Index past(const Memory& memory, Index kv_head) const;
   Range checked_pasts(const Memory& memory) const;
   Range visible(Index past, Index query) const;
@@ -89,9 +91,9 @@ private:
   Index head_blocks_;
   Index blocks_;
   bool blocks_append_; // If a page has one reader, that writes it too, while it is in cache.
-  bool splits_blocks_;
+  bool splits_blocks_; // Into a task for each page.
   bool skips_masked_;
-  bool notes_finite_;
+  bool notes_finite_; // Of each page, since only finite ones may be skipped.
 
   Index key_depth_;
   Index padded_rows_;
@@ -121,18 +123,13 @@ public:
         queries_(reinterpret_cast<Query*>(scratch_ + op.scratch_.queries)),
         scoring_(op.cpu_, *op.kernel_, 1, op.key_depth_, rows_),
         merged_(op.partial(scratch_ + op.scratch_.merged)) {
+    prefetch(op.t_.q);
+    prefetch(op.t_.to);
     describe_queries();
     load_queries();
   }
 
-  // Every page is appended to once, before it is read.
-  void append(Index page) const {
-    if (op_.blocks_append_) {
-      op_.append(memory_, kv_head_, page);
-    }
-  }
-
-  void attend(Range pages) {
+  void attend(Range pages) const {
     clear(merged_);
     for (Index page = pages.begin; page < pages.end; ++page) {
       append(page);
@@ -147,17 +144,24 @@ public:
     keys.size() > 0 ? multiply(page, keys, to) : clear(to);
   }
 
-  // From the partials of those pages, which follow each other from number `first` on.
-  void merge(Range pages, std::byte* partials, Index first) {
+  // From the partials of those pages, where each page has one for every block.
+  void merge(Range pages, std::byte* partials, Index number) const {
     clear(merged_);
     for (Index i = 0; i < pages.size(); ++i) {
-      kernels_.attention->merge(op_.partial(partials, first + i), merged_, rows_, features());
+      const Partial partial = op_.partial(partials, i * op_.blocks_ + number);
+      kernels_.attention->merge(partial, merged_, rows_, features());
     }
     finish(pages);
   }
 
 private:
   Index features() const { return op_.pages_.value_features; }
+
+  void append(Index page) const {
+    if (op_.blocks_append_) {
+      op_.append(memory_, kv_head_, page);
+    }
+  }
 
   // Calls visit(first row, count, their place in the view) for each member of the group.
   template <class Visit> void for_members(const View& view, Visit visit) const {
@@ -168,6 +172,16 @@ private:
       visit(r, ceil_div(rows_ - r, group),
             head + row % group * view.stride(-3) + row / group * view.stride(-2));
     }
+  }
+
+  // The rows lie too far apart for the hardware.
+  void prefetch(const View& view) const {
+    for_members(view, [&](Index, Index count, Index at) {
+      const Source rows = memory_.source(view, at, view.stride(-2));
+      for (Index i = 0; i < count && view.dense_rows(); ++i) {
+        prefetch_bytes(offset(rows, i, 0).data, view.extent(-1) * size_of(view.type));
+      }
+    });
   }
 
   void describe_queries() {
@@ -267,37 +281,38 @@ private:
                                op_.scratch_.weights_packed);
     epilogue.alpha = 1;
     epilogue.out = {to.values, DType::float32, to.stride};
-    const std::byte* next = page.keys.data() + op_.pages_.heads * op_.pages_.page_bytes;
+    const std::byte* next =
+        page.keys.data() + (op_.splits_blocks_ ? 1 : op_.pages_.heads) * op_.pages_.page_bytes;
     page.values.multiply(mixing, a, rows_, first, {0, features()}, next, epilogue, sums);
   }
 
-  // Two rare kinds of row need all the keys after all: one whose best score is as low as those that
-  // were skipped, and one whose NaN weights the guard zeroes, since they still meet the values.
-  bool must_repeat(Range pages) {
-    bool is_low = false;
-    bool is_guarded = false;
-    for (Index r = 0; r < rows_; ++r) {
-      is_low |= op_.skips_masked_ && merged_.peaks[r] <= kHidingMask / 2;
-      is_guarded |= op_.rules_.guard == AttentionGuard::nan && std::isnan(merged_.totals[r]);
-    }
-    const auto was_cut = [&](Index page) {
-      return needed_keys(page).size() < valid_keys(page).size();
-    };
-    for (Index page = pages.begin; is_low && page < pages.end; ++page) {
-      if (was_cut(page)) {
-        return true;
-      }
-    }
-    return is_guarded;
-  }
-
-  void finish(Range pages) {
-    if (must_repeat(pages)) {
-      for (Index r = 0; r < rows_; ++r) {
-        if (op_.rules_.guard == AttentionGuard::nan && std::isnan(merged_.totals[r])) {
-          queries_[r].visible = {0, 0};
+  // Skipped keys do count for a row whose best score is as low as theirs.
+  bool skipped_too_much(Range pages) const {
+    const auto is_low = [](float peak) { return peak <= kHidingMask / 2; };
+    if (op_.skips_masked_ && std::any_of(merged_.peaks, merged_.peaks + rows_, is_low)) {
+      for (Index page = pages.begin; page < pages.end; ++page) {
+        if (needed_keys(page).size() < valid_keys(page).size()) {
+          return true;
         }
       }
+    }
+    return false;
+  }
+
+  // Their weights become zeros, which still have to meet the values: those may be NaN too.
+  bool hides_nan_rows() const {
+    bool found = false;
+    for (Index r = 0; r < rows_ && op_.rules_.guard == AttentionGuard::nan; ++r) {
+      if (std::isnan(merged_.totals[r])) {
+        queries_[r].visible = {0, 0};
+        found = true;
+      }
+    }
+    return found;
+  }
+
+  void finish(Range pages) const {
+    if (hides_nan_rows() || skipped_too_much(pages)) {
       clear(merged_);
       for (Index page = pages.begin; page < pages.end; ++page) {
         add_page(page, valid_keys(page));
@@ -336,15 +351,15 @@ Attention::Attention(const Cpu& cpu, const GemmKernel& kernel, const AttentionRu
                      const AttentionTensors& tensors, const std::optional<KvCache>& cache)
     : ProductOperator(cpu), kernel_(&kernel), rules_(rules), t_(tensors), cache_(cache),
       head_axes_(t_.to.rank() - 3), kv_head_strides_(head_axes_),
-      pages_(cache
-                 ? KvPages::of_cache(kernel.b, cache->bytes.shape, t_.k.extent(-1), t_.v.extent(-1))
-                 : KvPages::tight(kernel.b, count_of(t_.k, head_axes_), t_.k.extent(-2),
-                                  t_.k.extent(-1), t_.v.extent(-1))),
+      pages_(cache ? KvPages::of_cache(kernel, cache->bytes.shape, t_.k.extent(-1), t_.v.extent(-1))
+                   : KvPages::tight(kernel, count_of(t_.k, head_axes_), t_.k.extent(-2),
+                                    t_.k.extent(-1), t_.v.extent(-1))),
       longest_(pages_.capacity), heads_(count_of(t_.to, head_axes_)), group_(t_.to.extent(-3)),
       rows_(group_ * t_.to.extent(-2)), block_rows_(choose_block_rows(kernel, rows_)),
       head_blocks_(ceil_div(rows_, block_rows_)), blocks_(heads_ * head_blocks_),
       blocks_append_(blocks_ == pages_.heads),
-      splits_blocks_(cpu.threads > 1 && blocks_ < Index{4} * cpu.threads && pages_.pages() > 1),
+      splits_blocks_(pages_.pages() > 1 &&
+                     (rows_ <= kernel.mr || blocks_ < Index{4} * (cpu.threads - 1))),
       skips_masked_(t_.mask && t_.mask->stride(-1) == 1 && !t_.fill),
       notes_finite_(!cache && (skips_masked_ || rules.causal_offset)),
       key_depth_(round_up(pages_.key_features, kernel.b.kr)),
@@ -419,15 +434,18 @@ void Attention::lay_out_memory() {
   scratch_.merged = own.add(partial_bytes);
 }
 
-Index Attention::past(const Memory& memory, Index kv_head) const {
+Index Attention::given_past(const Memory& memory, Index kv_head) const {
   if (!cache_) {
     return 0;
   }
   const View& view = cache_->past;
-  const auto* lengths = reinterpret_cast<const std::int64_t*>(memory[view]);
-  // Another thread could change the array after it has been checked.
-  return std::clamp<Index>(lengths[offset_of(view.shape, view.strides, head_axes_, kv_head)], 0,
-                           longest_ - t_.k.extent(-2));
+  return reinterpret_cast<const std::int64_t*>(
+      memory[view])[offset_of(view.shape, view.strides, head_axes_, kv_head)];
+}
+
+// Another thread could change the array after it has been checked.
+Index Attention::past(const Memory& memory, Index kv_head) const {
+  return std::clamp<Index>(given_past(memory, kv_head), 0, longest_ - t_.k.extent(-2));
 }
 
 // From the shortest to the longest.
@@ -435,12 +453,10 @@ Range Attention::checked_pasts(const Memory& memory) const {
   if (!cache_) {
     return {0, 0};
   }
-  const View& view = cache_->past;
-  const auto* lengths = reinterpret_cast<const std::int64_t*>(memory[view]);
   const Index added = t_.k.extent(-2);
   Range pasts{longest_, 0};
   for (Index kv_head = 0; kv_head < pages_.heads; ++kv_head) {
-    const Index past = lengths[offset_of(view.shape, view.strides, head_axes_, kv_head)];
+    const Index past = given_past(memory, kv_head);
     if (past < 0 || past > longest_ - added) {
       throw InputError(cache_->label + ": a past of " + std::to_string(past) + " positions and " +
                        std::to_string(added) + " new ones do not fit " +
@@ -487,6 +503,11 @@ void Attention::append(const Memory& memory, Index kv_head, Index number) const 
   const KvPage to = page(memory, kv_head, number);
   const View& k = t_.k;
   const View& v = t_.v;
+  if (keys.size() == 1) { // A step's few lines lie far apart, and are best awaited together.
+    to.values.prefetch(positions, {0, v.extent(-1)});
+    to.keys.prefetch({0, k.extent(-1)}, positions);
+    to.keys.prefetch({0, k.extent(-1)}, {0, 1});
+  }
   std::uint32_t largest = 0;
   std::uint32_t* noted = notes_finite_ ? &largest : nullptr;
   if (keys.size() > 0) {
@@ -534,19 +555,20 @@ void Attention::run(const Memory& memory) const {
   });
 }
 
+// Tasks follow the pages through memory.
 void Attention::attend_by_pages(const Memory& memory, int threads, Range pages) const {
   std::byte* partials = memory.workspace + workspace_.partials;
   const Index count = blocks_ * pages.size();
   run_in_parallel(threads, count, [&](Tasks& tasks) {
     while (const auto task = tasks.claim()) {
-      Block(*this, memory, tasks, *task / pages.size())
-          .attend(pages.begin + *task % pages.size(), partial(partials, *task));
+      Block(*this, memory, tasks, *task % blocks_)
+          .attend(pages.begin + *task / blocks_, partial(partials, *task));
     }
   });
   const auto floats = static_cast<double>(count * partial_floats());
   run_in_parallel(threads_for(cpu_, floats / 4), blocks_, [&](Tasks& tasks) {
     while (const auto task = tasks.claim()) {
-      Block(*this, memory, tasks, *task).merge(pages, partials, *task * pages.size());
+      Block(*this, memory, tasks, *task).merge(pages, partials, *task);
     }
   });
 }
