@@ -14,8 +14,8 @@ void bind_attention(py::module_& module) {
       .value("nan", AttentionGuard::nan)
       .finalize();
   py::class_<AttentionRules>(module, "AttentionRules")
-      .def(py::init<float, std::optional<Index>, std::optional<Index>, AttentionGuard>(), "scale"_a,
-           "causal_offset"_a, "window"_a, "guard"_a);
+      .def(py::init<float, std::optional<Index>, std::optional<Index>, AttentionGuard, bool>(),
+           "scale"_a, "causal_offset"_a, "window"_a, "guard"_a, "even_if_hidden"_a = false);
   py::class_<AttentionFill>(module, "AttentionFill")
       .def(py::init<View, View>(), "where"_a, "with_"_a);
   py::class_<AttentionTensors>(module, "AttentionTensors")

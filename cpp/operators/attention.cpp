@@ -40,6 +40,8 @@ Range overlap(Range a, Range b) {
   return {begin, greater(lesser(a.end, b.end), begin)};
 }
 
+bool is_low(float peak) { return peak <= kHidingMask / 2; }
+
 // Blocks do not depend on the threads, since they decide which hidden keys are skipped.
 Index choose_block_rows(const GemmKernel& kernel, Index rows) {
   constexpr Index kMostTiles = 8;
@@ -288,7 +290,6 @@ private:
 
   // Skipped keys do count for a row whose best score is as low as theirs.
   bool skipped_too_much(Range pages) const {
-    const auto is_low = [](float peak) { return peak <= kHidingMask / 2; };
     if (op_.skips_masked_ && std::any_of(merged_.peaks, merged_.peaks + rows_, is_low)) {
       for (Index page = pages.begin; page < pages.end; ++page) {
         if (needed_keys(page).size() < valid_keys(page).size()) {
@@ -311,10 +312,26 @@ private:
     return found;
   }
 
+  // They then see every key, with a score of 0.
+  bool evens_hidden_rows() const {
+    static constexpr std::uint8_t kEverywhere = 1;
+    static constexpr float kZero = 0;
+    bool found = false;
+    for (Index r = 0; r < rows_ && op_.rules_.even_if_hidden && op_.t_.mask; ++r) {
+      if (is_low(merged_.peaks[r]) && !std::isnan(merged_.totals[r])) {
+        queries_[r] = {
+            {0, length_}, {}, {&kEverywhere, DType::uint8, 0, 0}, {&kZero, DType::float32, 0, 0}};
+        found = true;
+      }
+    }
+    return found;
+  }
+
   void finish(Range pages) const {
-    if (hides_nan_rows() || skipped_too_much(pages)) {
+    const bool evened = evens_hidden_rows();
+    if (hides_nan_rows() || evened || skipped_too_much(pages)) {
       clear(merged_);
-      for (Index page = pages.begin; page < pages.end; ++page) {
+      for (Index page = 0; page < pages.end; ++page) {
         add_page(page, valid_keys(page));
       }
     }

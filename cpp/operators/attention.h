@@ -16,6 +16,9 @@ struct AttentionRules {
   std::optional<Index> causal_offset; // Query i sees the keys up to i plus this, after the past,
   std::optional<Index> window;        // and no more than this many.
   AttentionGuard guard;
+  // A query whose mask hides all that it sees gets the mean of all values, as it would if the
+  // causal rule were part of a mask of the lowest float.
+  bool even_if_hidden;
 };
 
 // Replaces scores, after the mask is added.

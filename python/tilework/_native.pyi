@@ -300,7 +300,12 @@ class AttentionFill(_Bound):
 
 class AttentionRules(_Bound):
     def __init__(
-        self, scale: float, causal_offset: int | None, window: int | None, guard: AttentionGuard
+        self,
+        scale: float,
+        causal_offset: int | None,
+        window: int | None,
+        guard: AttentionGuard,
+        even_if_hidden: bool = False,
     ) -> None: ...
 
 class AttentionTensors(_Bound):

@@ -102,6 +102,18 @@ def test_a_mask_longer_than_the_keys(isa, hidden, queries):
     assert_within(got, expected(q[:, :, :queries], k, v, mask, causal=False), bound)
 
 
+@pytest.mark.parametrize("window", [None, 5])
+def test_padded_queries_may_average_all_values(isa, window):
+    q, k, v = x = operands(0, 300, heads=(1, 2), features=(4, 4))
+    padded = np.arange(300) < 280
+    mask = np.where(padded, LOWEST, np.zeros((1, 1, 30, 1))).astype(np.float32)
+    layer = Layer(*x, mask, window=window, even_if_hidden=True)
+    layer(q[:, :, :30], *part([k, v], 0, 270), 0, mask)
+    hidden = padded | ~np.tri(30, 300, 270, bool) | np.tri(30, 300, 270 - (window or 300), bool)
+    whole = expected(q[:, :, 270:], k, v, np.where(hidden, LOWEST, 0), causal=False)
+    assert_within(layer(*part(x, 270, None), 270, mask), whole, 1e-5)
+
+
 @pytest.mark.parametrize("storage", STORAGES, ids=str)
 def test_bits_depend_on_neither_threads_nor_capacity_nor_chunks(isa, storage):
     x = operands(0, 530, heads=(1, 2), features=(8, 8))

@@ -76,6 +76,38 @@ def test_attention_of_each_kind_of_value(backend, operand, lengths, values, seed
     assert_sum(got, expected, magnitude, 64 + lengths[1])
 
 
+@pytest.mark.parametrize("hiding", ["causal", "mask"])
+def test_hidden_values_that_are_not_finite_still_spoil_attention(isa, hiding):
+    q, k, v = normal(np.random.default_rng(0), 3, 2, 300, 4)
+    v[1, 290, 2], causal = np.nan, hiding == "causal"
+    masks = [] if causal else [np.tri(300, dtype=bool)]
+    got = run(lambda g, *x: g.attention(*x, causal=causal), q, k, v, *masks)
+    assert_within(got, reference.attention(q, k, v, causal=True), 1e-5)
+
+
+def test_attention_averages_the_largest_values(isa):
+    q, k = normal(np.random.default_rng(0), 2, 600, 4)
+    v = np.full((600, 3), 3e38, np.float32)
+    assert_within(run(lambda g, *x: g.attention(*x), q[:2] / 100, k, v), v[:2], 1e33)
+
+
+@pytest.mark.parametrize("queries", [1, 60])
+def test_filled_and_guarded_attention_over_several_pages(isa, queries):
+    rng = np.random.default_rng(0)
+    q, (k, v) = normal(rng, 3, queries, 4), normal(rng, 2, 3, 530, 4)
+    hidden = rng.random((3, queries, 530)) < 0.5
+    hidden[0, 0], q[1, 0, 0], q[2, 0, 0], v[2, 400, 1] = True, np.nan, np.nan, np.nan
+
+    def build(g, q, k, v, hidden):
+        weights = g.softmax(g.where(hidden, -np.inf, q @ g.transpose(k, (0, 2, 1))))
+        return g.where(weights != weights, 0.0, weights) @ v
+
+    model = model_of(build, q, k, v, hidden)
+    assert [row.op for row in model.explain()].count("attention") == 1
+    weights = reference.softmax(np.where(hidden, -np.inf, wide(q) @ k.swapaxes(1, 2)), -1)
+    assert_within(model(q, k, v, hidden), np.nan_to_num(weights) @ v, 1e-5)
+
+
 def test_attention_in_many_blocks_with_fast_math(backend, monkeypatch):
     if backend == "opencl":
         monkeypatch.setattr("tilework.backends.opencl.attention_products.BLOCK_SCORES", 1)

@@ -65,14 +65,13 @@ class CachedAttention(CpuPrimitive[nodes.CachedAttention]):
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         q, k, v, pages, past, *terms = map(locate, self.step.inputs)
         op = self.op
-        if op.mask_overrides and terms[0].shape[-1]:
-            op = replace(op, causal=False, window=None)
-        elif op.mask_overrides:
+        if terms and terms[0].shape[-1:] == (0,):
             op, terms = replace(op, fills=False), []
+        elif op.mask_overrides:
+            op = replace(op, causal=False, window=None)
         offset = k.shape[2] - q.shape[2] if op.causal else None
-        rules = _native.AttentionRules(
-            op.scale, offset, op.window, _native.AttentionGuard[op.guard]
-        )
+        guard = _native.AttentionGuard[op.guard]
+        rules = _native.AttentionRules(op.scale, offset, op.window, guard, op.even_if_hidden)
         tensors = _tensors(q, k, v, terms, op.fills, locate(self.step.output))
         pasts = past.with_axes(k.shape[:2], (sum(past.strides), 0))
         cache = _native.KvCache(pages.native(), pasts.native(), self.step.label)

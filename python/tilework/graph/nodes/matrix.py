@@ -89,6 +89,7 @@ class CachedAttention(Op):
     fills: bool = False
     window: int | None = None
     mask_overrides: bool = False  # Those two then hold only in a plan whose mask has no columns.
+    even_if_hidden: bool = False  # A query that the mask blinds then gets the mean of all values.
     kind = "cached_attention"
     role = Role.PRODUCT
     own_ports = (3, 4)
