@@ -31,6 +31,7 @@ from tilework.passes.select_early import select_early
 from tilework.passes.services import Services
 from tilework.passes.split_batches import split_batches
 from tilework.passes.split_groups import split_groups
+from tilework.passes.split_rows import split_rows
 from tilework.passes.store_quantized import store_quantized
 from tilework.passes.transfer import transfer
 from tilework.passes.view_slices import view_slices
@@ -43,6 +44,7 @@ CANONICAL: list[Pass] = [
     simplify,
     lower,
     split_batches,
+    split_rows,
     postpone_expand,
     absorb_transposes,
     widen_constant_halves,

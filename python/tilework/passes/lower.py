@@ -25,6 +25,8 @@ def lower(flow: Dataflow, services: Services) -> Dataflow:
     replaced: dict[Value, Value] = {}
     for step in flow.steps:
         step.inputs = [replaced.get(value, value) for value in step.inputs]
+        if isinstance(step.op, nodes.Concat):
+            step.inputs = [x for x in step.inputs if x.shape[step.op.axis] != 0] or step.inputs
         if _changes_nothing(step):
             replaced[step.output] = step.inputs[0]
         elif rule := _RULES.get(type(step.op)):
@@ -40,7 +42,7 @@ def _changes_nothing(step: Step) -> bool:
     op = step.op
     if isinstance(op, nodes.Slice):
         return op.spans == tuple(nodes.Span(0, size) for size in step.inputs[0].shape)
-    if not isinstance(op, (nodes.Cast, nodes.Expand, nodes.Reshape)):
+    if not isinstance(op, (nodes.Cast, nodes.Concat, nodes.Expand, nodes.Reshape)):
         return False
     return (step.inputs[0].shape, step.inputs[0].dtype) == (step.output.shape, step.output.dtype)
 

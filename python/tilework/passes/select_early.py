@@ -16,8 +16,9 @@ from tilework.graph.dims import Dim, Shape, matching_runs
 from tilework.passes.emitter import Emitter
 from tilework.passes.services import Services
 
-_ELEMENTWISE = (nodes.Activation, nodes.Binary, nodes.Cast, nodes.Map)
-_BY_ROWS = (*_ELEMENTWISE, nodes.MatMul, nodes.Normalize, nodes.Reshape, nodes.Transpose)
+_ELEMENTWISE = nodes.Activation, nodes.Binary, nodes.Cast, nodes.Map
+_MOVEMENTS = nodes.Reshape, nodes.Slice, nodes.Transpose
+_BY_ROWS = *_ELEMENTWISE, *_MOVEMENTS, nodes.MatMul, nodes.Normalize
 
 
 def select_early(flow: Dataflow, services: Services) -> Dataflow:
@@ -97,6 +98,8 @@ def _axes_of_operands(step: Step, axis: int) -> list[tuple[Value, int]]:
         return [(x, op.perm[axis])]
     if isinstance(op, nodes.Reshape):
         return [(x, own) for own in _same_axis(x.shape, shape, axis)]
+    if isinstance(op, nodes.Slice):
+        return [(x, axis)] if op.spans[axis] == nodes.Span(0, x.shape[axis]) else []
     if isinstance(op, nodes.MatMul):
         weights = step.inputs[1]
         is_apart = weights not in (x, step.epilogue.residual)
@@ -145,6 +148,9 @@ def _selecting_first(selection: Step, region: Mapping[Step, int]) -> list[Step]:
         step.outputs = [cut[y, axis]]
         if isinstance(step.op, nodes.Reshape):
             step.op = nodes.Reshape(step.output.shape)
+        elif isinstance(step.op, nodes.Slice):
+            spans = step.op.spans
+            step.op = nodes.Slice((*spans[:axis], nodes.Span(0, count), *spans[axis + 1 :]))
         steps.append(step)
     selection.op, selection.inputs = nodes.Reshape(selection.output.shape), [last.output]
     return [*steps, selection]

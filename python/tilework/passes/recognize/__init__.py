@@ -11,7 +11,7 @@ from tilework.passes.recognize.activations import gated_activation
 from tilework.passes.recognize.attention import attention
 from tilework.passes.recognize.groups import repeated_heads
 from tilework.passes.recognize.log_softmax import log_of_exponentials
-from tilework.passes.recognize.normalization import normalization
+from tilework.passes.recognize.normalization import normalization, upcast_normalization
 from tilework.passes.recognize.positions import always_true
 from tilework.passes.recognize.rotary import partial_rotary, rotary
 from tilework.passes.recognize.search import Found, Missed, Search
@@ -27,7 +27,14 @@ def simplify(flow: Dataflow, services: Services) -> Dataflow:
 
 
 def recognize(flow: Dataflow, services: Services) -> Dataflow:
-    patterns = gated_activation, normalization, rotary, partial_rotary, attention
+    patterns = (
+        gated_activation,
+        normalization,
+        upcast_normalization,
+        rotary,
+        partial_rotary,
+        attention,
+    )
     return _rewritten(_rewritten(flow, *patterns), repeated_heads)
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from tilework.graph import nodes
 from tilework.graph.dataflow import Step, Value
+from tilework.graph.dtypes import FLOAT16
 from tilework.passes.recognize.search import Found, Missed, Search, scalar
 
 
@@ -20,6 +21,15 @@ def normalization(step: Step, search: Search, helpers: list[Step]) -> Found | Mi
                     if factors and all(_same(factor, deviation, search) for factor in factors):
                         return _fused(step, deviation, variance, scalar(addend), search)
     return None
+
+
+def upcast_normalization(step: Step, search: Search, helpers: list[Step]) -> Found | None:
+    """A norm of FP16 computes in FP32 without the casts round it."""
+    norm = search.maker(step.inputs[0]) if step.op == nodes.Cast(FLOAT16) else None
+    if not norm or not isinstance(norm.op, nodes.Normalize) or search.uses[norm.output] != 1:
+        return None
+    halves = [x for x in search.operands(norm.inputs[0], "cast") if x.dtype == FLOAT16]
+    return Found(norm.op, halves) if halves else None
 
 
 def _fused(
