@@ -3,6 +3,7 @@
 #include <pybind11/native_enum.h>
 
 #include "bindings/bindings.h"
+#include "operators/gated_product.h"
 #include "operators/gathered_product.h"
 #include "operators/rotary.h"
 
@@ -143,6 +144,8 @@ void bind_operators(py::module_& module) {
   module.def("top_k", &make_top_k, "cpu"_a, "largest"_a, "last_wins"_a, "nan_wins"_a, "x"_a,
              "to"_a);
   module.def("range", &make_range, "start"_a, "step"_a, "to"_a);
+  module.def("gated_product", &make_gated_product, "cpu"_a, "kernel"_a, "a"_a, weights, "first"_a,
+             "second"_a);
   module.def("gathered_product", &make_gathered_product, "cpu"_a, "kernel"_a, "a"_a,
              "weights"_a.none(false), "batches"_a, "indices"_a, "label"_a, "to"_a);
   module.def("rotary", &make_rotary, "cpu"_a, "interleaved"_a, "x"_a, "cos"_a, "sin"_a, "to"_a);

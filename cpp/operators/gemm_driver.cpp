@@ -184,13 +184,26 @@ void GemmDriver::round_shared_rows(const Memory& memory, FunctionRef<Batch(Index
 
 void GemmDriver::run(const Memory& memory, int zero_point,
                      FunctionRef<Batch(Index)> batch_at) const {
+  for_each_strip(memory, zero_point, weights_->cols(), batch_at,
+                 [this](const Strip& strip) { multiply(strip); });
+}
+
+void GemmDriver::multiply(const Strip& strip) const {
+  sweep_.multiply(strip.a, strip.rows, strip.panels, strip.next, *strip.epilogue,
+                  strip.scratch + sums_at_);
+}
+
+void GemmDriver::for_each_strip(const Memory& memory, int zero_point, Index cols,
+                                FunctionRef<Batch(Index)> batch_at,
+                                FunctionRef<void(const Strip&)> visit) const {
   const Weights& weights = *weights_;
   const std::byte* packed = weights.prepare(memory);
   if (shared_at_) {
     round_shared_rows(memory, batch_at);
   }
-  const Index at_once = lesser(sweep_.strip_panels(), ceil_div(weights.panels(), threads_));
-  const Index strips = ceil_div(weights.panels(), at_once);
+  const Index panel_count = ceil_div(cols, kernel_->b.nr);
+  const Index at_once = lesser(sweep_.strip_panels(), ceil_div(panel_count, threads_));
+  const Index strips = ceil_div(panel_count, at_once);
   const Index strip_cols = at_once * kernel_->b.nr;
   run_in_parallel(threads_, batches_ * row_blocks_ * strips, [&](Tasks& tasks) {
     std::byte* scratch = memory.scratch(tasks);
@@ -220,11 +233,11 @@ void GemmDriver::run(const Memory& memory, int zero_point,
       };
       const Index col = strip * strip_cols;
       const Panels panels{address(strip), weights.panel_offset(0, 1), col,
-                          lesser(strip_cols, weights.cols() - col)};
+                          lesser(strip_cols, cols - col)};
       const std::byte* next = strip + 1 < strips ? address(strip + 1)
                               : next_rows        ? next_rows
                                                  : address(0);
-      sweep_.multiply(a, rows, panels, next, batch.epilogue, scratch + sums_at_);
+      visit({a, rows, panels, next, &batch.epilogue, scratch});
     }
   });
 }

@@ -5,6 +5,11 @@
 
 namespace tilework {
 
+// Rows of a matrix, as windows of one tap.
+inline Windows plain_rows(const View& a, Index rows, Index stride) {
+  return {{nullptr, a.type, stride}, a.extent(-1), {}, {.input = rows, .output = rows}};
+}
+
 // The outer loops of the GEMM engine, under fully connected layers, matmul and convolution.
 //
 // Row p of A is the window of output pixel p. A task is a block of rows times one panel of B, and
@@ -20,11 +25,28 @@ public:
     Epilogue epilogue;
   };
 
+  // A task: rows that are ready, and the panels that they meet.
+  struct Strip {
+    RowTable a;
+    Range rows;
+    Panels panels;
+    const std::byte* next; // The panels that this thread is likely to want afterwards.
+    const Epilogue* epilogue;
+    std::byte* scratch;
+  };
+
   GemmDriver(const Cpu& cpu, const GemmKernel& kernel, const Windows& windows, Index rows,
              Index batches, WeightsPtr weights, Footprint& footprint);
 
   // The zero point is that of A, for an integer kernel.
   void run(const Memory& memory, int zero_point, FunctionRef<Batch(Index)> batch_at) const;
+
+  // The parts of `run`, for an operator that does more in a task. It covers the first columns.
+  void for_each_strip(const Memory& memory, int zero_point, Index cols,
+                      FunctionRef<Batch(Index)> batch_at,
+                      FunctionRef<void(const Strip&)> visit) const;
+  void multiply(const Strip& strip) const;
+  Index most_strip_sums() const { return block_rows_ * sweep_.strip_panels() * kernel_->b.nr; }
 
 private:
   bool weights_stay() const; // In L2, from one block to the next.

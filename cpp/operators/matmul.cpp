@@ -26,13 +26,6 @@ LoopNest leading_loops(const View& a, const Weights& weights, const Dims& batche
       out.shape, out.rank() - 1, {&out.strides, &a.strides, &strides, output.residual_strides()}};
 }
 
-Windows as_windows(const View& a, const Loop& rows) {
-  return {{nullptr, a.type, rows.strides[kA]},
-          a.extent(-1),
-          {},
-          {.input = rows.extent, .output = rows.extent}};
-}
-
 // Batches that share their weights merge into one tall matrix.
 class MatMul final : public ProductOperator {
 public:
@@ -41,8 +34,8 @@ public:
       : ProductOperator(cpu), a_(a), output_(output),
         outer_(leading_loops(a, *weights, batches, output)),
         rows_(outer_.take([](const Loop& loop) { return loop.strides[kWeights] == 0; })),
-        driver_(cpu, kernel, as_windows(a, rows_), rows_.extent, outer_.turns(), weights,
-                footprint_) {
+        driver_(cpu, kernel, plain_rows(a, rows_.extent, rows_.strides[kA]), rows_.extent,
+                outer_.turns(), weights, footprint_) {
     footprint_.reads_floats_or_bytes(a);
     output.declare(footprint_, kernel.sum_type == DType::int32);
   }

@@ -84,7 +84,7 @@ def spelled_out(g, x, cos, sin, interleaved, width, fault=None):
     sides = {None: [-b, a], "sign": [b, a], "order": [-a, b]}[fault]
     quarter = g.reshape(g.stack(sides, -1), turning.shape) if interleaved else g.concat(sides, -1)
     y = turning * cos + sin * quarter
-    return g.concat([y, rest], -1) if rest.shape[-1] else y
+    return g.concat([y, rest], -1)
 
 
 @pytest.mark.parametrize("fault", [None, "sign", "order"])

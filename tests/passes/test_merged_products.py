@@ -4,11 +4,13 @@ import pickle
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import tilework as tw
 from tests.support import reference
 from tests.support.block_weights import random_weights
-from tests.support.harness import matrix_rows, model_of, normal
+from tests.support.harness import matrix_rows, model_of, normal, options_for, seeds, sizes
 from tests.support.reference import wide
 from tilework.graph.block_weights import GGUF_SCHEMES
 
@@ -119,3 +121,59 @@ def test_slices_of_one_product_are_views(backend, also_returned):
             np.testing.assert_allclose(y, attended(*sums), atol=1e-5)
         if also_returned:
             np.testing.assert_allclose(v.swapaxes(1, 2).reshape(sums[2].shape), sums[2], atol=1e-5)
+
+
+def gated(g, x, gate, up, activation, biases=(None, None)):
+    gates, ups = (g.fully_connected(x, *terms) for terms in zip((gate, up), biases, strict=True))
+    return g.activation(gates, activation) * ups
+
+
+def is_fused(model):
+    return any("computed in pieces" in row.note for row in matrix_rows(model))
+
+
+@given(
+    rows=sizes(101),
+    depth=sizes(48).map(lambda n: 2 * n),
+    width=st.sampled_from([64, 128, 320]),
+    activation=st.sampled_from(["swish", "gelu", "gelu_tanh", "relu", "logistic"]),
+    seed=seeds,
+)
+def test_a_gate_runs_within_its_product(microkernel, rows, depth, width, activation, seed):
+    rng, options = np.random.default_rng(seed), options_for(microkernel)
+    x, (gate, up) = normal(rng, rows, depth), projections(rng, width, width, depth=depth)
+    biases = normal(rng, width), None
+    model = model_of(lambda g, x: gated(g, x, gate, up, activation, biases), x, **options)
+    assert is_fused(model)
+    gates, ups = wide(x) @ gate.T + biases[0], wide(x) @ up.T
+    error = (1e-6 if microkernel.weight_type == np.float32 else 2e-2) * (2 + abs(gates) + abs(ups))
+    assert np.all(abs(model(x) - reference.ACTIVATIONS[activation](gates) * ups) <= error)
+
+
+@pytest.mark.parametrize("scheme", GGUF_SCHEMES)
+@pytest.mark.parametrize("rows", [1, 3, 40])
+def test_a_gate_on_blocks_has_the_bits_of_separate_steps(scheme, rows):
+    x = normal(RNG, rows, 256)
+    gate, up = (random_weights(GGUF_SCHEMES[scheme], 192, 256, seed=i)[0] for i in range(2))
+    model = model_of(lambda g, x: gated(g, x, gate, up, "silu"), x)
+    apart = model_of(
+        lambda g, x: [g.fully_connected(x, gate, activation="silu"), g.fully_connected(x, up)], x
+    )
+    assert is_fused(model)
+    np.testing.assert_array_equal(model(x), np.multiply(*apart(x)))
+
+
+@pytest.mark.parametrize("width", [64, 7])
+@pytest.mark.parametrize("half", [0, 1])
+def test_a_gate_on_the_halves_of_one_product(backend, half, width):
+    """As in Phi-3. Halves that are no whole panels take a step of their own."""
+    [w], bias = projections(RNG, 2 * width), normal(RNG, 2 * width)
+
+    def build(g, x):
+        halves = g.split(g.fully_connected(x, w, bias), 2, -1)
+        return halves[1 - half] * g.activation(halves[half], "gelu")
+
+    model, halves = model_of(build, X), np.split(wide(X) @ w.T + bias, 2, -1)
+    assert is_fused(model) == (width == 64 and backend != "opencl")
+    expected = reference.ACTIVATIONS["gelu"](halves[half]) * halves[1 - half]
+    np.testing.assert_allclose(model(X), expected, atol=1e-5)

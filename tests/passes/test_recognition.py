@@ -68,6 +68,31 @@ def test_norms(centre, axis):
     np.testing.assert_allclose(model(X), 2 * reference.normalized(X, axis, 0.1, centre), atol=2e-6)
 
 
+def test_a_norm_of_halves_takes_in_its_casts():
+    x, scale = (300 * X).astype(np.float16), normal(RNG, 8, dtype="float16")
+
+    def build(g, x):
+        wide = g.cast(x, "float32")
+        y = wide * (1 / g.apply("sqrt", g.mean(wide * wide, 2, True) + 0.1))
+        return scale * g.cast(y, "float16")
+
+    model = model_of(build, x)
+    assert ops(model) == ["rms_norm + scale"]
+    expected = scale * reference.normalized(x, 2, 0.1, centre=False)
+    np.testing.assert_allclose(model(x), expected, rtol=2**-11)
+
+
+def test_a_product_between_reshapes_takes_in_what_follows():
+    w, bias = normal(RNG, 8, 8), normal(RNG, 8)
+
+    def build(g, x):
+        return g.relu(g.reshape(g.gemm(g.reshape(x, (-1, 8)), w, bias), x.shape) + x)
+
+    model = model_of(build, X)
+    assert ops(model) == ["matmul + bias + residual + relu"]
+    np.testing.assert_allclose(model(X), np.maximum(X @ w + bias + X, 0), atol=1e-5)
+
+
 def test_a_mean_along_another_axis_is_not_the_norms_own():
     def build(g, x):
         d = x - g.mean(x, 1, True)

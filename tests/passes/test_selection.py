@@ -84,6 +84,15 @@ def test_a_gather_that_may_repeat_rows_stays_within_a_model():
     assert rows_multiplied(tw.compile(g), {"x": X, "rows": np.zeros(100, np.int64)}) == 9
 
 
+def test_rows_are_picked_through_the_halves_of_a_product():
+    g = tw.Graph()
+    gate, up = g.split(g.input("x", X.shape) @ np.hstack([GATE, UP]), 2, -1)
+    g.output("y", g.gather(g.relu(gate) * up, 3, axis=1))
+    model = tw.compile(g)
+    np.testing.assert_allclose(model(X), (np.maximum(X @ GATE, 0) * (X @ UP))[:, 3], atol=1e-5)
+    assert rows_multiplied(model, {"x": X}) == 2
+
+
 def test_a_slice_of_columns_passes_no_norm_and_no_product():
     g = tw.Graph()
     g.output("y", g.slice(decoder(g, g.input("x", X.shape))[0], [2], [5], [2]))

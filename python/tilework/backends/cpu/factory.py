@@ -87,8 +87,10 @@ class CpuBackend(Backend):
     def build(self, step: Step) -> Primitive:
         if step.producer and isinstance(step.op, nodes.Gather):
             return GatheredProduct(step, self._machine)
+        if step.producer and isinstance(step.op, nodes.Gate):
+            return gate.GatedProduct(step, self._machine)
         return _PRIMITIVES[type(step.op)](step, self._machine)
 
     def absorbs(self, step: Step, producer: Step, nominal: Sizes) -> bool:
-        fusions = conv_methods.absorbs_expansion, absorbs_product
+        fusions = conv_methods.absorbs_expansion, absorbs_product, gate.absorbs_gated
         return any(absorbs(step, producer, self._machine, nominal) for absorbs in fusions)
