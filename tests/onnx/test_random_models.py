@@ -17,7 +17,14 @@ pytestmark = QUIET_REFERENCES
 
 # Without the others, no back end could run a graph.
 OPTIONAL = {"simplify", "postpone_expand", "recognize", "fuse_padding", "fuse_epilogues"}
-OPTIONAL |= {"merge_equal", "split_rows", "select_early", "merge_products", "fuse_gates", "view_slices"}
+OPTIONAL |= {
+    "merge_equal",
+    "split_rows",
+    "select_early",
+    "merge_products",
+    "fuse_gates",
+    "view_slices",
+}
 # An outlier may swamp some elements and must leave the others alone. To tell which, the reference
 # also runs a few times with far more noise on each operand than FP32's rounding gives.
 NOISE, NOISY_RUNS = 2.0**-13, 4

@@ -18,14 +18,14 @@ def decoder(g, x):
     """The cumulative sum stands for attention."""
     h = x + g.cumsum(x @ FIRST, 1) @ FIRST + OFFSETS
     n = g.rms_norm(h)
-    h = h + (g.activation(n @ GATE, "silu") * (n @ UP)) @ DOWN
+    h = h + (g.activation(n @ GATE, "silu") * g.relu(n @ UP)) @ DOWN
     return g.layer_norm(h) @ HEAD, h
 
 
 def expected_logits():
     h = X + np.cumsum(wide(X) @ FIRST, 1) @ FIRST + OFFSETS
     n = reference.normalized(h, 2, 1e-5, centre=False)
-    h = h + (reference.ACTIVATIONS["swish"](n @ GATE) * (n @ UP)) @ DOWN
+    h = h + (reference.ACTIVATIONS["swish"](n @ GATE) * np.maximum(n @ UP, 0)) @ DOWN
     return reference.normalized(h, 2, 1e-5) @ HEAD
 
 
@@ -87,9 +87,9 @@ def test_a_gather_that_may_repeat_rows_stays_within_a_model():
 def test_rows_are_picked_through_the_halves_of_a_product():
     g = tw.Graph()
     gate, up = g.split(g.input("x", X.shape) @ np.hstack([GATE, UP]), 2, -1)
-    g.output("y", g.gather(g.relu(gate) * up, 3, axis=1))
+    g.output("y", g.gather(gate * up, 3, axis=1))
     model = tw.compile(g)
-    np.testing.assert_allclose(model(X), (np.maximum(X @ GATE, 0) * (X @ UP))[:, 3], atol=1e-5)
+    np.testing.assert_allclose(model(X), ((X @ GATE) * (X @ UP))[:, 3], atol=1e-5)
     assert rows_multiplied(model, {"x": X}) == 2
 
 

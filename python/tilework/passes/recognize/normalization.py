@@ -29,7 +29,7 @@ def upcast_normalization(step: Step, search: Search, helpers: list[Step]) -> Fou
     if not norm or not isinstance(norm.op, nodes.Normalize) or search.uses[norm.output] != 1:
         return None
     halves = [x for x in search.operands(norm.inputs[0], "cast") if x.dtype == FLOAT16]
-    return Found(norm.op, halves) if halves else None
+    return Found(norm.op, halves or norm.inputs)
 
 
 def _fused(
