@@ -54,7 +54,7 @@ def contest(benchmark):
     `peers` maps a title to engines, of which the fastest is compared. `microkernel` names the
     arithmetic whose peak is measured between the rounds; it is None off the CPU. A peer may err by
     `peer_tolerance`, where it makes no such promise as our `tolerance`. `compared` gives what
-    is checked of an output.
+    is checked of an output. With None for `expected`, the first peer's output is.
     """
     started = []
 
@@ -80,6 +80,7 @@ def contest(benchmark):
         kernel = machine.microkernels.get(microkernel, machine.microkernels["fp32"]).native
         we = start(ours)
         groups = {title: {n: start(e) for n, e in group.items()} for title, group in peers.items()}
+        expected = started[1].output if expected is None else expected
         peaks = []
 
         def error_of(contestant):

@@ -13,6 +13,7 @@ from collections import defaultdict
 
 THREADS = 2
 ROUND_SECONDS = 0.05
+LONG_SECONDS = 0.5  # A call this long is a round by itself. Otherwise the first only warms up.
 NOTES = []  # Figures that have no peer.
 RESULTS = defaultdict(list)  # The rows of each table that ends the run.
 
@@ -60,10 +61,11 @@ def _serve(engine, pipe):
     pipe.send(call())
     while True:
         pipe.recv()
-        call()
         times = []
-        while len(times) < 3 or sum(times) < ROUND_SECONDS:
+        while sum(times[1:]) < ROUND_SECONDS or len(times) < 4:
             start = time.perf_counter()
             output = call()
             times.append(time.perf_counter() - start)
-        pipe.send((statistics.median(times), output))
+            if times[-1] > LONG_SECONDS:
+                break
+        pipe.send((statistics.median(times[1:] or times), output))

@@ -6,13 +6,15 @@ import sys
 
 import numpy as np
 import pytest
+import soundfile
 
 import camera
 import classify
 import resnet
 import similarity
 import tilework as tw
-from tests.support import networks
+import transcribe
+from tests.support import networks, speech
 from tests.support.networks import onnxruntime_session, relative_error
 
 pytestmark = pytest.mark.networks
@@ -96,3 +98,10 @@ def test_the_camera_example_sees_a_cat():
 def test_the_similarity_example_ranks_by_meaning():
     printed = subprocess.check_output([sys.executable, similarity.__file__], text=True)
     assert "Quantisation" in printed.splitlines()[1]
+
+
+def test_the_transcribing_example_writes_what_is_said(tmp_path):
+    [sentence, *_], recording = speech.SENTENCES, tmp_path / "speech.flac"
+    soundfile.write(recording, speech.spoken([sentence]), speech.PIPER_RATE)
+    printed = subprocess.check_output([sys.executable, transcribe.__file__, recording], text=True)
+    assert printed.strip() == sentence

@@ -2,8 +2,6 @@
 
 import warnings
 
-SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
-
 
 def export_decoder(network, path, *, dynamo=False):
     """A causal language model. Its inputs are input_ids, attention_mask, position_ids and

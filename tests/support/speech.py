@@ -1,14 +1,47 @@
 """Two published speech synthesisers, and feeds that make them deterministic."""
 
+# ruff: noqa: RUF001  Phonetic letters look like others.
+
+import json
+from pathlib import Path
+
 import numpy as np
 
+from tests.support.networks import onnxruntime_session
 
-def piper():
+PIPER_RATE = 22_050
+# Sentences and their phonemes.
+SENTENCES = {
+    "The weather will be cold and wet tomorrow morning.": (
+        "ðə wˈɛðɚ wɪl biː kˈoʊld ænd wˈɛt təmˈɑːɹoʊ mˈɔːɹnɪŋ."
+    ),
+    "Please close the window before you leave the house.": (
+        "plˈiːz klˈoʊs ðə wˈɪndoʊ bᵻfˌɔːɹ juː lˈiːv ðə hˈaʊs."
+    ),
+    "My brother reads a new book every week.": "maɪ bɹˈʌðɚ ɹˈiːdz ɐ nˈuː bˈʊk ˈɛvɹi wˈiːk.",
+    "The children walked along the river to the old bridge.": (
+        "ðə tʃˈɪldɹən wˈɔːkt ɐlˈɔŋ ðə ɹˈɪvɚ tə ðɪ ˈoʊld bɹˈɪdʒ."
+    ),
+}
+
+
+def piper(suffix="onnx"):
     from huggingface_hub import hf_hub_download
 
     return hf_hub_download(
-        "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+        "rhasspy/piper-voices", f"en/en_US/ljspeech/medium/en_US-ljspeech-medium.{suffix}"
     )
+
+
+def spoken(sentences):
+    """Some of `SENTENCES` in piper's voice, by ONNX Runtime."""
+    numbers = json.loads(Path(piper("onnx.json")).read_bytes())["phoneme_id_map"]
+    session, parts = onnxruntime_session(piper()), []
+    for sentence in sentences:
+        ids = [numbers[symbol][0] for symbol in "_".join(f"^{SENTENCES[sentence]}$")]
+        feed = piper_feed(len(ids)) | {"input": np.array([ids])}
+        parts += session.run(None, feed)[0].ravel(), np.zeros(PIPER_RATE // 3, np.float32)
+    return np.concatenate(parts)
 
 
 def kokoro():
