@@ -13,7 +13,7 @@ import soundfile
 import soxr
 from huggingface_hub import hf_hub_download
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 import tilework as tw
@@ -75,11 +75,11 @@ class Whisper:
         )
 
     def tokens(self, features: Array) -> list[int]:
-        heard, context = self._encoder(features), self._decoder.context()
+        context = self._decoder.context()
+        heard = {"encoder_hidden_states": self._encoder(features)}
 
         def step(token: int) -> Array:
-            feed: dict[str, ArrayLike] = {"input_ids": [[token]], "encoder_hidden_states": heard}
-            return context.run(feed)["logits"].ravel()
+            return context.run({"input_ids": [[token]], **heard})["logits"].ravel()
 
         return greedy_tokens(step, self.settings)
 

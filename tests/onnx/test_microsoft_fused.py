@@ -209,6 +209,13 @@ def test_group_query_attention(length, capacity, last, given, packed):
         ("QuickGelu", [X], {"alpha": "1"}, tw.ModelError, "expected float for alpha"),
         ("FusedGemm", [floats(2, 2)] * 2, {"activation": "Mish"}, tw.UnsupportedError, "Mish"),
         ("FusedGemm", [floats(2, 2)] * 2, {"activation": "Elu"}, tw.ModelError, "1 parameters"),
+        (
+            "FusedGemm",
+            [floats(2, 2)] * 2,
+            {"activation": "Elu", "activation_beta": 1.0},
+            tw.ModelError,
+            "1 parameters",
+        ),
         ("Attention", [X, floats(8, 24)], {}, tw.ModelError, "num_heads is missing"),
         ("Attention", [X, floats(8, 24)], {"num_heads": 3}, tw.ModelError, "multiple of 3"),
         (

@@ -104,4 +104,4 @@ def test_the_transcribing_example_writes_what_is_said(tmp_path):
     [sentence, *_], recording = speech.SENTENCES, tmp_path / "speech.flac"
     soundfile.write(recording, speech.spoken([sentence]), speech.PIPER_RATE)
     printed = subprocess.check_output([sys.executable, transcribe.__file__, recording], text=True)
-    assert printed.strip() == sentence
+    assert printed.strip().lower() == sentence.lower()

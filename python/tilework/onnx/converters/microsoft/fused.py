@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from tilework.errors import ModelError, UnsupportedError, expected_one_of
 from tilework.graph.builder import Graph
@@ -71,8 +72,8 @@ _GEMM_PARAMETERS = "activation_alpha", "activation_beta", "activation_gamma"
     **dict.fromkeys(_GEMM_PARAMETERS, float),
 )
 def _gemm(call: Call) -> Tensor:
-    given = call.attributes
-    return _activated(call, matrix.gemm(call), [given[p] for p in _GEMM_PARAMETERS if p in given])
+    named = takewhile(call.attributes.__contains__, _GEMM_PARAMETERS)
+    return _activated(call, matrix.gemm(call), [call.attributes[name] for name in named])
 
 
 @signature("A B", alpha=1.0, transA=0, transB=0, transBatchA=0, transBatchB=0)
