@@ -38,9 +38,11 @@ public:
   void move(Index col, Index row) const {
     const WeightFormat& format = weights_.format();
     const Index panel = col / format.nr;
-    const Lane lane{data_ + weights_.panel_offset(0, panel) +
-                        col % format.nr / lanes_ * slab_.bytes,
-                    format.bytes(format.kr, weights_.panel_cols(panel)), col % lanes_};
+    const Index vector = col % format.nr / lanes_;
+    const Index vectors = weights_.panel_width(panel) / lanes_;
+    std::byte* slabs = data_ + weights_.panel_offset(0, panel);
+    const Lane lane{slabs + vector * slab_.terms_bytes, slabs + slab_.codes_at(vector, vectors),
+                    vectors * slab_.bytes, vectors * slab_.step_bytes, col % lanes_};
     move_terms(arrays_.scales, row, lane, 0, slab_.scales);
     move_terms(arrays_.offsets, row, lane, slab_.offsets_at, slab_.scales);
     move_terms(arrays_.scale_factors, row, lane, slab_.scale_factors_at, slab_.factors);
@@ -59,8 +61,10 @@ public:
 
 private:
   struct Lane {
-    std::byte* first_slab;
+    std::byte* terms; // These two are in the first slab.
+    std::byte* codes;
     Index slab_stride;
+    Index step_stride;
     Index number;
   };
 
@@ -72,7 +76,7 @@ private:
                   Index per_slab) const {
     const Index size = part.element_bytes;
     std::byte* plain = part.data + row * part.cols * size;
-    std::byte* slab = lane.first_slab + at + lane.number * size;
+    std::byte* slab = lane.terms + at + lane.number * size;
     for (Index left = part.cols; left > 0; left -= per_slab, slab += lane.slab_stride) {
       for (Index i = 0; i < lesser(per_slab, left); ++i, plain += size) {
         copy(slab + i * lanes_ * size, plain, size);
@@ -82,14 +86,14 @@ private:
 
   template <int B> void move_codes(Index row, const Lane& lane) const {
     std::byte* plain = arrays_.codes.data + row * weights_.depth();
-    std::byte* slab = lane.first_slab + slab_.codes_at + lane.number * kWord;
+    std::byte* slab = lane.codes + lane.number * kWord;
     for (Index left = weights_.depth(); left > 0; slab += lane.slab_stride) {
       for (Index step = 0; step * kStepDepth < slab_.depth && left > 0; ++step) {
         const Index count = lesser(kStepDepth, left);
         if (count == kStepDepth) {
-          move_step<B>(slab + step * B * lanes_ * kWord, plain, kStepDepth);
+          move_step<B>(slab + step * lane.step_stride, plain, kStepDepth);
         } else {
-          move_step<B>(slab + step * B * lanes_ * kWord, plain, count);
+          move_step<B>(slab + step * lane.step_stride, plain, count);
         }
         plain += count;
         left -= count;

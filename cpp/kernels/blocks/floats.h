@@ -54,8 +54,9 @@ template <int B>
 void unpack_blocks(const WeightFormat& format, const void* packed, Index depth, Index width,
                    float* rows) {
   const Slab slab(format.scheme, kLanes);
-  SlabCursor<B, 1> b(format.scheme, slab, {static_cast<const std::byte*>(packed), width / kLanes});
-  for (Index col = 0; col < width; col += kLanes, b.skip(slab.bytes)) {
+  const Streams panel{static_cast<const std::byte*>(packed), width / kLanes};
+  for (Index col = 0; col < width; col += kLanes) {
+    const SlabCursor<B, 1> b(format.scheme, slab, panel, 1, col / kLanes);
     for_each_weight<true, 1>(b, depth, [&](Index k, int /*g*/, Vec weights) TW_INLINE_LAMBDA {
       store(rows + k * width + col, weights);
     });

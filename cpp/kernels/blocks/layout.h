@@ -1,9 +1,14 @@
 // The bytes of block-quantised weights, for baseline code and every ISA.
 //
 // What `WeightFormat` calls a block is a slab here: KR rows of one vector of columns. Each of its
-// parts is a run of vectors with a lane for each column, so no kernel ever adds across lanes:
+// parts is a run of vectors with a lane for each column, so no kernel ever adds across lanes. It
+// has steps of codes, and terms:
 //
-//   | scales | offsets | factors of the scale | factors of the offset | codes |
+//   | scales | offsets | factors of the scale | factors of the offset |
+//
+// The slabs across a panel are interleaved, so that a kernel reads them in the order of memory:
+//
+//   | terms 0 | terms 1 | step 0 of slab 0 | step 0 of slab 1 | step 1 of slab 0 | ...
 //
 // A quad is the codes of four neighbours along K, a byte each in a 32-bit lane, as dot products
 // take them. A step is eight quads, which codes of B bits hold in B words. The first B quads lie in
@@ -32,9 +37,15 @@ struct Slab {
         offsets_at(scales * lanes * size_of(scheme.scale_type)),
         scale_factors_at(offsets_at + scales * lanes * offset_size),
         offset_factors_at(scale_factors_at + factors * lanes),
-        codes_at(round_up(offset_factors_at + (offset_size != 0 ? factors * lanes : 0),
-                          size_of(scheme.scale_type))),
-        bytes(codes_at + depth * lanes * scheme.bits / 8) {}
+        terms_bytes(round_up(offset_factors_at + (offset_size != 0 ? factors * lanes : 0),
+                             size_of(scheme.scale_type))),
+        step_bytes(kStepDepth * lanes * scheme.bits / 8),
+        bytes(terms_bytes + depth / kStepDepth * step_bytes) {}
+
+  // Where a slab's first step lies, among `vectors` slabs.
+  TW_SHARED constexpr Index codes_at(Index vector, Index vectors) const {
+    return vectors * terms_bytes + vector * step_bytes;
+  }
 
   Index depth;
   Index blocks; // These three count for one column.
@@ -44,7 +55,8 @@ struct Slab {
   Index offsets_at;
   Index scale_factors_at;
   Index offset_factors_at;
-  Index codes_at;
+  Index terms_bytes;
+  Index step_bytes;
   Index bytes;
 };
 

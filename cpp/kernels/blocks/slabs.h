@@ -26,40 +26,44 @@ struct Streams {
 // Walks down the slabs of G vectors of columns together.
 template <int B, int G> class SlabCursor {
 public:
-  // Takes `each` vectors of a stream. Vectors and streams past the last repeat it.
+  // Takes `each` vectors of a stream, from `first` on. Vectors and streams past the last repeat it.
   TW_INLINE SlabCursor(const BlockScheme& scheme, const Slab& slab, const Streams& streams,
-                       int each = G)
+                       int each = G, Index first = 0)
       : scheme_(scheme), slab_(slab), block_shift_(__builtin_ctz(scheme.block)),
-        stride_(streams.vectors * slab.bytes),
-        step_stride_(stride_ >> __builtin_ctzll(slab.depth / kStepDepth)) {
+        slab_stride_(streams.vectors * slab.bytes),
+        step_stride_(streams.vectors * slab.step_bytes) {
     TW_UNROLL
     for (int g = 0; g < G; ++g) {
-      at_[g] = streams.first + lesser(g / each, streams.count - 1) * streams.jump +
-               lesser(g % each, streams.vectors - 1) * slab.bytes;
+      const std::byte* panel = streams.first + lesser(g / each, streams.count - 1) * streams.jump;
+      const Index vector = lesser(first + g % each, streams.vectors - 1);
+      terms_[g] = panel + vector * slab.terms_bytes;
+      codes_[g] = panel + slab.codes_at(vector, streams.vectors);
     }
   }
 
   TW_INLINE Index slab_steps() const { return slab_.depth / kStepDepth; }
-  TW_INLINE void next_slab() { skip(stride_); }
+  TW_INLINE void next_slab() { skip(slab_stride_); }
   TW_INLINE void skip(Index bytes) {
     TW_UNROLL
     for (int g = 0; g < G; ++g) {
-      at_[g] += bytes;
+      terms_[g] += bytes;
+      codes_[g] += bytes;
     }
   }
 
-  // Requests a step's share of the stream of V vectors that starts with vector g, well ahead.
+  // Requests a step's worth of the stream of V vectors that starts with vector g. The hardware
+  // looks further ahead by itself, and at 8 bits, with little arithmetic a line, does best alone.
   template <int V> TW_INLINE void prefetch(int g, Index step) const {
-    constexpr Index kLead = 768;
-    constexpr Index kStepBytes = V * kLanes * (B * kStepDepth / 8 + 5); // With the usual terms.
+    constexpr Index kLead = 256;
+    constexpr Index kStepBytes = V * kLanes * (B * kStepDepth / 8 + 4); // With the usual terms.
     TW_UNROLL
-    for (Index line = 0; line < kStepBytes; line += kCacheLine) {
-      prefetch_to_l1(at_[g] + stride_ + kLead + step * step_stride_ + line);
+    for (Index line = 0; line < (B < 8 ? kStepBytes : 0); line += kCacheLine) {
+      prefetch_to_l1(codes_[g] + step * step_stride_ + kLead + line);
     }
   }
 
   TW_INLINE void read_words(int g, Index step, Bits (&words)[B]) const {
-    const std::byte* from = at_[g] + slab_.codes_at + step * B * sizeof(Bits);
+    const std::byte* from = codes_[g] + step * step_stride_;
     TW_UNROLL
     for (int word = 0; word < B; ++word) {
       __builtin_memcpy(&words[word], from + word * sizeof(Bits), sizeof(Bits));
@@ -107,7 +111,7 @@ private:
   template <class T> TW_INLINE void read(Index part, Index number, Vec (&to)[G]) const {
     TW_UNROLL
     for (int g = 0; g < G; ++g) {
-      to[g] = load(reinterpret_cast<const T*>(at_[g] + part) + number * kLanes);
+      to[g] = load(reinterpret_cast<const T*>(terms_[g] + part) + number * kLanes);
     }
   }
 
@@ -131,9 +135,10 @@ private:
   BlockScheme scheme_;
   Slab slab_;
   int block_shift_;
-  Index stride_;
+  Index slab_stride_;
   Index step_stride_;
-  const std::byte* at_[G] = {};
+  const std::byte* terms_[G] = {};
+  const std::byte* codes_[G] = {};
 };
 
 // A lone row times a strip of panels that are V wide. `multiply(streams, sums)` takes up to S

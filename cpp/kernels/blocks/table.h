@@ -47,7 +47,7 @@ template <class... Kinds>
 inline constexpr BlockRows<Kinds...> kBlockRows{std::make_integer_sequence<int, kSchemes>{}};
 
 // Adds a row for each scheme and each kind of product, which has `kernel<scheme>()`.
-template <class... Kinds> consteval GemmKernels with_blocks(GemmKernels kernels) {
+template <class... Kinds> consteval GemmKernels with_blocks(GemmKernels kernels) noexcept {
   kernels.block_rows = kBlockRows<Kinds...>.rows;
   kernels.block_count = sizeof...(Kinds) * kSchemes;
   return kernels;
