@@ -216,11 +216,22 @@ private:
   PlanCache plans_;
 };
 
-std::shared_ptr<Buffer> copy_of(const py::array& array) {
-  require((array.flags() & py::array::c_style) != 0, "a buffer copies a contiguous array");
-  auto buffer = std::make_shared<Buffer>(array.nbytes());
-  std::memcpy(buffer->data(), array.data(), array.nbytes());
+std::shared_ptr<Buffer> joined(Index bytes, const py::iterable& parts) {
+  auto buffer = std::make_shared<Buffer>(bytes);
+  Index filled = 0;
+  for (const py::handle part : parts) {
+    const auto array = part.cast<py::array>();
+    require((array.flags() & py::array::c_style) != 0, "a buffer copies a contiguous array");
+    require(array.nbytes() <= bytes - filled, "the parts fit the buffer");
+    std::memcpy(buffer->data() + filled, array.data(), array.nbytes());
+    filled += array.nbytes();
+  }
+  require(filled == bytes, "the parts fill the buffer");
   return buffer;
+}
+
+std::shared_ptr<Buffer> copy_of(const py::array& array) {
+  return joined(array.nbytes(), py::make_tuple(array));
 }
 
 } // namespace
@@ -239,6 +250,7 @@ void bind_runner(py::module_& module) {
   module.def("idle_arena_bytes", [] { return arenas().idle_bytes(); });
   py::class_<Buffer, std::shared_ptr<Buffer>>(module, "Buffer")
       .def(py::init(&copy_of), "array"_a)
+      .def_static("joined", &joined, "nbytes"_a, "parts"_a)
       .def_property_readonly("nbytes", &Buffer::size)
       .def("tobytes", [](const Buffer& buffer) {
         return py::bytes(reinterpret_cast<const char*>(buffer.data()), buffer.size());

@@ -1,5 +1,5 @@
 import enum
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias, type_check_only
 
 from numpy.typing import NDArray
@@ -559,6 +559,8 @@ class Buffer(_Bound):
     @property
     def nbytes(self) -> int: ...
     def __init__(self, array: _Array) -> None: ...
+    @staticmethod
+    def joined(nbytes: int, parts: Iterable[_Array]) -> Buffer: ...
 
 class Port(_Bound):
     def __init__(self, type: DType, shape: Sequence[int], writable: bool = False) -> None: ...

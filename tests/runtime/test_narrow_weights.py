@@ -152,9 +152,11 @@ def test_rows_pass_through_memory_a_few_at_a_time(weights):
     tracemalloc.start()
     try:
         model_of(tied(data), IDS, x, weights=weights)
+        alone = model_of(lambda g, ids: g.gather(data, ids), IDS)
         assert tracemalloc.get_traced_memory()[1] < 16384 * 512 * 4 / 4
     finally:
         tracemalloc.stop()
+    np.testing.assert_array_equal(alone(IDS), row[IDS * 0])
 
 
 def effective(w, weights):

@@ -17,7 +17,8 @@ from tilework.errors import concerning
 from tilework.graph.dataflow import Constant, Step, Value
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import FLOAT64, Array
-from tilework.graph.weights import Lazy
+from tilework.graph.extract import SMALL_CONSTANT
+from tilework.graph.weights import Lazy, LazyRows, loading, row_ranges, row_reader
 from tilework.runtime.portable import Unpackers
 
 _WORTH_A_TRIM = 2**24  # Bytes of weights.
@@ -65,13 +66,12 @@ class Weights:
     def _hold(self, value: Value, constant: Constant, unpackers: Unpackers) -> None:
         if value in self.slots:
             return
-        array = np.ascontiguousarray(constant.load().transpose(value.order))
         if isinstance(memory := value.memory, DeviceMemory):
-            slot = self.slots[value] = memory.hold(array)
+            slot = self.slots[value] = memory.hold(_in_order(value, constant))
             flat = functools.partial(memory.read, slot, value.dtype, _elements(value))
         else:
             self.slots[value] = self._first_slot + len(self.buffers)
-            self.buffers.append(buffer := _native.Buffer(array))
+            self.buffers.append(buffer := _buffer(value, constant))
             flat = functools.partial(_flat, buffer, value)
         shape, order = Sizes({}).shape(value.shape[axis] for axis in value.order), value.order
 
@@ -90,6 +90,21 @@ def _trim_heap() -> None:
 def _largest_constant(primitive: Primitive) -> int:
     operands = (x for part in primitive.step.parts for x in part.operands())
     return max((_elements(x) for x in operands if x.constant), default=0)
+
+
+def _in_order(value: Value, constant: Constant) -> Array:
+    return np.ascontiguousarray(constant.load().transpose(value.order))
+
+
+def _buffer(value: Value, constant: Constant) -> _native.Buffer:
+    """A large table passes through memory a range of rows at a time, if it can."""
+    data, is_standard = constant.data, value.lies_in(tuple(range(len(value.shape))))
+    if not (isinstance(data, LazyRows) and is_standard and _elements(value) > SMALL_CONSTANT):
+        return _native.Buffer(_in_order(value, constant))
+    with loading(), np.errstate(over="ignore"):
+        rows = row_reader(data)
+        parts = (np.ascontiguousarray(rows(*span), data.dtype) for span in row_ranges(data.shape))
+        return _native.Buffer.joined(_elements(value) * data.dtype.itemsize, parts)
 
 
 def _flat(buffer: _native.Buffer, value: Value) -> Array:
