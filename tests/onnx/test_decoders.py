@@ -83,23 +83,26 @@ def test_masks(monkeypatch, name):
     follow(model, source, steps(4, 1, 1, 3, 1, 1))
     assert len(plans) == 3
     follow(model, source, steps(4, 1, 1, 250, 1, 1, 1, mask=[[1, 0, 1, 1], [1, 1, 1, 1]]))
-    assert len(plans) <= 7
+    assert len(plans) == 7
+    follow(model, source, feeds := steps(4, 1, 2, mask=LEFT_PADDED), real_only=True)
+    # ONNX Runtime zeroes a query that sees only padding, and ONNX's definition does not.
+    empty = {
+        f"past_key_values.0.{x}": np.zeros((2, 2, 0, 16), np.float32) for x in ("key", "value")
+    }
+    expected = tw.compile(source).run(feeds[0] | empty)["y"]
+    np.testing.assert_allclose(model.context().run(feeds[0])["y"], expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("name", ["compared", "window", "concatenated", "scattered"])
-def test_a_causal_mask_is_never_made(name):
+@pytest.mark.parametrize(
+    ("name", "padding"),
+    [("compared", 9), ("concatenated", 9), ("scattered", 9), ("window", 0), ("window", 9)],
+)
+def test_a_causal_mask_is_never_made(monkeypatch, name, padding):
     model = tw.compile(decoder(POSITIONS + MASKS[name] + attention("m")), state="auto")
-    program = model._phases[0].pipeline.first
-
-    def arena(count):
-        plans = []
-        with pytest.MonkeyPatch.context() as patch:
-            schedule = program.schedule
-            patch.setattr(program, "schedule", lambda *x: plans.append(schedule(*x)) or plans[-1])
-            model.context().run(steps(count, batch=1)[0])
-        return plans[0].plan.arena_bytes
-
-    assert arena(1024) < 4.5 * arena(256)
+    plans = count_plans(monkeypatch)
+    for count in (256, 1024):
+        model.context().run(steps(count, batch=1, mask=[np.arange(count) >= padding])[0])
+    assert plans[1].plan.arena_bytes < 4.5 * plans[0].plan.arena_bytes
 
 
 def test_a_mask_that_cannot_be_followed_is_planned_for_each_step():

@@ -7,9 +7,9 @@ from tilework.runtime.program import Program
 
 
 def count_plans(monkeypatch):
-    """A list that gains an entry for each plan that is made."""
+    """A list that gains each schedule that is made."""
     made, schedule = [], Program.schedule
-    monkeypatch.setattr(Program, "schedule", lambda *x: made.append(1) or schedule(*x))
+    monkeypatch.setattr(Program, "schedule", lambda *x: made.append(schedule(*x)) or made[-1])
     return made
 
 

@@ -88,7 +88,7 @@ class State:
             branch = _first(fed, ["use_cache_branch"], (0, 1))
             for info in filter(None, (*fillable, branch)):
                 del fed[info.name]
-            if branch is None:
+            if branch is None and _is_auto(state):
                 names |= dict.fromkeys(filter(_OF_CROSS_ATTENTION.search, fed))
             axes = _Axes({name: x for name, x in fed.items() if name not in names})
             pairs = tuple(_pair(graph, *both, axes, bool(branch)) for both in names.items())
@@ -212,7 +212,8 @@ def _pair(graph: Core, past: str, present: str | None, axes: _Axes, has_branch: 
     if growing is None and _KEYS_OR_VALUES.search(past) and x.ndim > 2 and x.ndim - 2 in dynamic:
         growing = x.ndim - 2
     is_cross = x.ndim > 2 and bool(_OF_CROSS_ATTENTION.search(past))
-    if is_cross and not _grows(x.shape[-2], y.shape[-2]):
+    is_cross = is_cross and not _grows(x.shape[-2], y.shape[-2])
+    if is_cross:
         growing = x.ndim - 2
         present = present if has_branch or y.shape != x.shape else None
     start: list[int | InputAxis] = []

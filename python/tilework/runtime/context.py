@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from types import MappingProxyType
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
@@ -68,7 +67,9 @@ class StatefulModel(Model):
 class _Held(NamedTuple):
     """All that a context keeps between runs. It is replaced whole, once a run has succeeded."""
 
-    arrays: Mapping[str, Array] = MappingProxyType({})  # By input. None before the first run.
+    arrays: dict[
+        str, Array
+    ]  # By input, and empty before the first run. A cache may gain room here.
     length: int = 0
     cross_length: int = 0
     batch: int | None = None
@@ -80,7 +81,7 @@ class Context:
 
     def __init__(self, model: StatefulModel) -> None:
         self._model, self._state = model, model._state
-        self._held, self._lock = _Held(), threading.Lock()
+        self._held, self._lock = _Held({}), threading.Lock()
         self._known = {*model.inputs, *model._pruned_inputs, *model._optional_inputs}
 
     def __repr__(self) -> str:
@@ -127,7 +128,7 @@ class Context:
             if not 0 <= length <= held.length:
                 raise InputError(f"expected a length from 0 to {held.length}, got {length}")
             if length == 0:
-                self._held = _Held()
+                self._held = _Held({})
             elif length < held.length:
                 self._held = self._truncated(held, int(length))
 
@@ -288,6 +289,8 @@ class Context:
                     f"positions and {count} new ones, got {mask.shape}"
                 )
             visible = _unless_ones(mask)
+            if visible is not None and (visible != visible.astype(BOOL)).any():
+                raise InputError(f"input {state.mask.name!r}: expected only zeros and ones")
         elif visible is not None:
             visible = np.concatenate([visible, np.ones((batch, count), visible.dtype)], 1)
         for info in filter(None, (state.positions, state.cache_positions)):

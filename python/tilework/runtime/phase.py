@@ -36,11 +36,11 @@ class PhaseRunner:
         self._own = [cache.name for cache in phase.caches if not cache.is_cross]
         self._cached = {name for cache in phase.caches for name in cache.pasts}
         self.fed_back = [pair for pair in state.pairs if pair.past.name not in self._cached]
-        made = {PAST, CROSS, PADDED, *phase.numbers, *state.filled}
-        made.update(pair.past.name for pair in state.pairs)
-        made.update(cache.name for cache in phase.caches)
+        made = {PAST, CROSS, PADDED, *phase.numbers, *self._cached}
+        made.update(x.name for x in (*phase.caches, state.mask, state.branch) if x)
         self._fed = [x for x in pipeline.first.inputs if x.name not in made]
-        self.required = [x.name for x in self._fed]
+        kept = {*state.filled, *(pair.past.name for pair in state.pairs)}
+        self.required = [x.name for x in self._fed if x.name not in kept]
         sizes = (*phase.numbers.values(), *(n for c in phase.checked for n in (c.left, c.right)))
         self._needs_sizes = any(names_in(size) - {PAST} for size in sizes)
 
@@ -55,11 +55,12 @@ class PhaseRunner:
             yield StepRow((past.name,), "state", "cpu", "array", storage, storage, 0, note)
 
     def prepare(
-        self, inputs: Mapping[str, Any], held: Mapping[str, Array], lengths: Lengths, is_first: bool
-    ) -> tuple[tuple[Any, ...], Mapping[str, Array], int]:
+        self, inputs: Mapping[str, Any], held: dict[str, Array], lengths: Lengths, is_first: bool
+    ) -> tuple[tuple[Any, ...], dict[str, Array], int]:
         """The run's arrays, those to hold after it, and the length of cross attention's keys."""
         state, phase, (batch, past, total, cross, visible) = self._state, self._phase, lengths
-        named = self._named_sizes(inputs) if is_first or self._needs_sizes else {}
+        needs_sizes = self._needs_sizes or (is_first and phase.caches)
+        named = self._named_sizes({**held, **inputs}) if needs_sizes else {}
         named[PAST] = past
         if is_first and phase.cross_length is not None:
             cross = Sizes(named | {CROSS: cross})[phase.cross_length]
@@ -67,7 +68,7 @@ class PhaseRunner:
         sizes = checked_sizes(named, phase.checked)
         if is_first:
             held = {**held, **self._new_caches(sizes, total, cross)}
-        elif self._own and total > min(len(held[self._own[0]]), len(held[self._own[-1]])):
+        elif self._own and not total <= len(held[self._own[0]]) == len(held[self._own[-1]]):
             self._grow(held, past, total)
         feed = {**held, **inputs}
 
@@ -95,7 +96,7 @@ class PhaseRunner:
             for cache in self._phase.caches
         }
 
-    def _grow(self, held: Any, past: int, total: int) -> None:
+    def _grow(self, held: dict[str, Array], past: int, total: int) -> None:
         """One cache after the other, so that only one is ever held twice. It is the same state
         with more room, so a failure undoes nothing."""
         used = -(-past // _PAGE) * _PAGE

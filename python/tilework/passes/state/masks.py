@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -25,6 +26,8 @@ class Rule(NamedTuple):
     causal: bool
     window: int | None
     reads_padding: bool  # Then it holds only while the caller's mask is all ones.
+    # What it adds to each hidden score, if that is one number and padding only hides its own keys.
+    hiding: float | None = None
 
 
 class _UnknownError(Exception):
@@ -48,32 +51,42 @@ class RuleFinder:
         margins = {x: margin for x in parts if (margin := _margin(x)) is not None}
         own, free = past + query, symbol("any distance")
 
-        def sees(*keys: Dim) -> set[bool | None]:
-            """Among the keys that each of these describes in full: True, False, or neither."""
+        lookups = [x for x in parts if isinstance(x, Element) and x.source is self._padding]
+
+        def added(keys: Sequence[Dim], flag: int = 1) -> set[float]:
+            """To the scores of the keys that each of these forms describes in full."""
             values = [Replacing({str(key): at} if key != 0 else {}) for at in keys]
             cases = _cases({x: [substitute(m, v) for v in values] for x, m in margins.items()})
-            return {self._verdict(step, terms, truths) for truths in cases}
+            return {self._addend(step, terms, truths, flag) for truths in cases}
 
         # A window shows as a test that a key is at most so far behind, or as its opposite.
         reaches = [n + own - key for m in margins.values() for n in (m, -1 - m)]
         try:
-            future = {False} if step.op.causal else sees(own + 1 + free)
+            causal = step.op.causal or added([own + 1 + free]) != {0}
             for window in (None, *(n + 1 for n in reaches if isinstance(n, int) and n >= 0)):
-                if window is None:
-                    fits = sees(own - free, free) == {True}
-                else:
-                    fits = future == {False} and sees(own - window - free) == {False}
-                    fits = fits and sees(own - free, own - window + 1 + free) == {True}
-                if fits and future in ({True}, {False}):
-                    reads = any(isinstance(x, Element) and x.source is self._padding for x in parts)
-                    return Rule(future == {False}, window, reads)
+                seen = [own - free, free if window is None else own - window + 1 + free]
+                hidden = [[own + 1 + free]] if causal and not step.op.causal else []
+                hidden += [] if window is None else [[own - window - free]]
+                addends = {x for keys in hidden for x in added(keys)}
+                if (
+                    added(seen) == {0}
+                    and all(x <= _HIDING for x in addends)
+                    and (causal or not window)
+                ):
+                    addends.update(*(added(keys, 0) for keys in (seen, *hidden)))
+                    is_by_key = len(addends) == 1 and all(
+                        x.index == (grid[0], key) for x in lookups
+                    )
+                    return Rule(causal, window, bool(lookups), addends.pop() if is_by_key else None)
         except _UnknownError:
             pass
         return None
 
-    def _verdict(
-        self, step: Step, terms: Sequence[Term], truths: Mapping[Term, bool]
-    ) -> bool | None:
+    def _addend(
+        self, step: Step, terms: Sequence[Term], truths: Mapping[Term, bool], flag: int
+    ) -> float:
+        """`flag` stands for each element of the caller's mask. NaN if no addend is the same."""
+
         @functools.cache
         def value(term: Term) -> Array:
             match term:
@@ -82,7 +95,7 @@ class RuleFinder:
                 case int():
                     return np.array(term, INT64)
                 case Element(source) if source is self._padding:
-                    return np.ones((), source.dtype)
+                    return np.array(flag, source.dtype)
                 case Element(Value(constant=constant), index) if constant and not any(index):
                     return np.array(constant.load().flat[0])
                 case Apply():
@@ -92,9 +105,9 @@ class RuleFinder:
         assert isinstance(step.op, nodes.CachedAttention)
         values = [float(value(term)) for term in terms]
         fill, is_filled = (values.pop(), values.pop()) if step.op.fills else (0.0, 0.0)
-        if (fill if is_filled else sum(values)) <= _HIDING:
-            return False
-        return True if not is_filled and sum(values) == 0 else None
+        if is_filled:
+            return fill if fill <= _HIDING else math.nan
+        return sum(values)
 
     def _evaluated(self, step: Step, term: Apply, arrays: Sequence[Array]) -> Array:
         key = term.op, term.dtype, *((x.dtype, x.tobytes()) for x in arrays)

@@ -12,7 +12,7 @@ from tilework.graph import nodes
 from tilework.graph.dataflow import Value
 from tilework.graph.dims import Dim, Expression, Shape, symbol
 from tilework.graph.dtypes import BOOL, INT64
-from tilework.graph.state import CAPACITY
+from tilework.graph.state import CAPACITY, PAST
 from tilework.passes.emitter import Emitter
 from tilework.passes.state.obstacle import ObstacleError
 from tilework.passes.state.sizes import varies
@@ -32,7 +32,11 @@ class Sampler:
 
     def number(self, size: Dim, emit: Emitter) -> Value:
         if varies(size):
-            return self.numbers.setdefault(size, Value((), INT64))
+            rest = size - symbol(PAST)
+            if rest == 0 or varies(rest):
+                return self.numbers.setdefault(size, Value((), INT64))
+            parts = self.number(symbol(PAST), emit), self.number(rest, emit)
+            return emit(nodes.Map("add"), *parts, dtype=INT64)
         if isinstance(size, int) and float(size) == size:
             return emit.scalar(size, INT64)
         return emit.reshape(emit(nodes.Range(size, 0, 1), dtype=INT64), ())

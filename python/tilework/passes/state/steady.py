@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from tilework.graph import nodes
 from tilework.graph.checks import Checks
 from tilework.graph.dataflow import Dataflow, Step, Value, needed_for
 from tilework.graph.dims import Dim, symbol
+from tilework.graph.dtypes import BOOL, FLOAT32
 from tilework.graph.state import PADDED, PAST
 from tilework.passes.emitter import Emitter
 from tilework.passes.services import Services
@@ -17,6 +19,8 @@ from tilework.passes.state.obstacle import ObstacleError
 from tilework.passes.state.sampling import Grid, Sampler
 from tilework.passes.state.sizes import varies
 from tilework.passes.state.terms import Terms
+
+_ABSORBING = -(2.0**120)  # Adding a score to this changes nothing.
 
 
 def steadied(
@@ -71,6 +75,13 @@ def _with_steady_masks(step: Step, rule: Rule | None, sampler: Sampler, emit: Em
     assert isinstance(op, nodes.CachedAttention)
     if rule and rule.reads_padding and op.causal:
         rule = None  # It has that rule already, and needs it beside the mask.
+    if rule and rule.reads_padding and rule.hiding is not None and rule.hiding <= _ABSORBING:
+        # A query that sees only padding weighs all the keys alike, if one number hides them all.
+        is_even = rule.hiding > -math.inf
+        op = replace(
+            op, causal=rule.causal, window=rule.window, fills=False, even_if_hidden=is_even
+        )
+        return replace(step, op=op, inputs=[*operands, _mask_of_keys(rule.hiding, sampler, emit)])
     if rule:
         op = replace(op, causal=rule.causal, window=rule.window, mask_overrides=rule.reads_padding)
         if not rule.reads_padding:
@@ -84,3 +95,12 @@ def _with_steady_masks(step: Step, rule: Rule | None, sampler: Sampler, emit: Em
         x = grid.in_rank(grid(sampler.terms.broadcast(mask, shape, grid.index)))
         operands.append(grid.stretched(x, (*x.shape[:-1], grid.room[-1])))
     return replace(step, op=op, inputs=operands)
+
+
+def _mask_of_keys(hiding: float, sampler: Sampler, emit: Emitter) -> Value:
+    """The caller's, as one row for all the queries."""
+    [flags] = sampler.padded.values()
+    batch, columns = flags.shape[0], flags.shape[1] * symbol(PADDED)
+    flags = emit(nodes.Cast(BOOL), emit.slice(flags, {1: nodes.Span(0, columns)}), dtype=BOOL)
+    row = emit(nodes.Map("where"), flags, emit.scalar(0), emit.scalar(hiding), dtype=FLOAT32)
+    return emit.reshape(row, (batch, 1, 1, columns))
