@@ -6,6 +6,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import gguf
 import numpy as np
 import pytest
 
@@ -47,6 +48,11 @@ def greedy_tokens(llm, prompt, count=6):
     for _ in range(count):
         ids.append(int(llm.logits(ids)[-1].argmax()))
     return ids[len(prompt) :]
+
+
+def test_the_cache_is_appended_to_in_place(llm):
+    assert [row.op for row in llm.model.explain() if "attention" in row.op] == ["cached_attention"]
+    assert list(llm.model.outputs) == [decoder.LOGITS]
 
 
 def test_chunks_change_nothing(llm, monkeypatch):
@@ -182,6 +188,29 @@ def test_faulty_paths(tmp_path):
             tw.text.load(path)
 
 
+@pytest.mark.parametrize(
+    ("kind", "bits", "error"),
+    [
+        ("F16", 16, 0.01),
+        ("BF16", 16, 0.01),
+        ("Q8_0", 8.5, 0.3),
+    ],
+)
+def test_weights_stay_narrow_and_a_tied_embedding_is_held_once(kind, bits, error, tmp_path):
+    metadata, tensors = tiny_llama(width=128)
+    del tensors["output.weight"]
+    kind, matrices = (
+        gguf.GGMLQuantizationType[kind],
+        {n: x for n, x in tensors.items() if x.ndim > 1},
+    )
+    stored = {name: (gguf.quantize(x, kind), kind) for name, x in matrices.items()}
+    floats = {name: gguf.dequantize(*x) for name, x in stored.items()}
+    llm = tw.text.load(write_gguf(tmp_path / "a", metadata, tensors | stored))
+    wide = tw.text.load(write_gguf(tmp_path / "b", metadata, tensors | floats))
+    np.testing.assert_allclose(llm.logits([5, 6, 7]), wide.logits([5, 6, 7]), atol=error)
+    assert llm.model.explain().weight_bytes < 1.1 * bits / 8 * sum(x.size for x in floats.values())
+
+
 def test_pickling_is_refused(llm):
     with pytest.raises(tw.UnsupportedError, match="load it in each process"):
         pickle.dumps(llm)
@@ -209,7 +238,10 @@ class Terminal(io.StringIO):
 
 def test_chat_reads_a_pipe_and_escapes_control_characters(reciter, monkeypatch, capsys):
     monkeypatch.setattr(sys, "stdin", io.StringIO("a\n\nb"))
-    assert cli.main(["chat", str(reciter), "--temperature", "0", "--stop", "Z"]) == 0
+    assert (
+        cli.main(["chat", str(reciter), "--temperature", "0", "--stop", "Z", "--weights", "int8"])
+        == 0
+    )
     out, err = capsys.readouterr()
     assert out == "x𝄞\\x1b#Q\n" * 2
     assert err.count("tokens/s") == 4

@@ -81,6 +81,7 @@ def test_an_onnx_folder(tmp_path):
     (tmp_path / "chat_template.jinja").write_text("<|im_start|>{{ messages[0].content }}")
     expected = greedy(network, IDS[:9], 8)
     llm = tw.text.load(tmp_path)
+    assert [row.op for row in llm.model.explain()].count("cached_attention") == 2
     np.testing.assert_allclose(llm.logits(IDS), logits_of(network, IDS), atol=1e-4)
     assert tokens_of(llm, IDS[:9], 8) == expected
     assert llm.tokenize([{"role": "user", "content": "It"}]) == [1, *llm.tokenize("It")]

@@ -71,7 +71,7 @@ def add_commands(commands: Commands) -> None:
     form.add_argument("--dot", action="store_true", help="print the graph for Graphviz instead")
     add_json(form)
 
-    about = "rank the layers by the error that fast math, or --precision, gives them on real inputs"
+    about = "rank the layers by their error under fast math, --precision or --weights"
     accuracy = add_command(commands, "check", about, _check)
     _add_model(accuracy, inputs="+")
     add_json(accuracy)

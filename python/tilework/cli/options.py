@@ -33,13 +33,13 @@ def add_mode(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--precision", choices=["float32", "float16"], help="how tensors are stored"
     )
+    parser.add_argument("--weights", choices=["int8", "int4"], help="quantise matrices in blocks")
     parser.add_argument("--threads", type=positive, metavar="N", help="default: all usable cores")
 
 
 def mode(options: argparse.Namespace) -> dict[str, Any]:
-    return {
-        name: getattr(options, name) for name in ("target", "fast_math", "precision", "threads")
-    }
+    names = "target", "fast_math", "precision", "weights", "threads"
+    return {name: getattr(options, name) for name in names}
 
 
 def add_sizes(parser: argparse.ArgumentParser) -> None:
