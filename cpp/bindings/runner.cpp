@@ -2,6 +2,7 @@
 #include <chrono>
 #include <cmath>
 #include <cstring>
+#include <ctime>
 #include <map>
 
 #include "bindings/bindings.h"
@@ -19,6 +20,17 @@ using Clock = std::chrono::steady_clock;
 using PlanPtr = std::shared_ptr<Plan>;
 
 struct Timeout : std::exception {};
+
+// It changes every few milliseconds. Unlike the clock, it is cheap enough to read after each task.
+std::int64_t clock_tick() {
+#ifdef CLOCK_MONOTONIC_COARSE
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return time.tv_nsec;
+#else
+  return Clock::now().time_since_epoch().count();
+#endif
+}
 
 // The GIL guards it, which also keeps it whole across fork.
 ArenaPool& arenas() {
@@ -196,11 +208,19 @@ private:
     const FloatMode::Bits callers_mode = FloatMode::current();
     WithoutGil unlocked;
     Clock::time_point last_signal_check = Clock::now();
+    std::int64_t tick = 0;
+    bool is_nearly_due = true;
     plan->run(arena.data(), ports, timings, [&] {
+      if (!is_nearly_due && clock_tick() == tick) {
+        return;
+      }
+      tick = clock_tick();
       const Clock::time_point now = Clock::now();
-      if (std::chrono::duration<double>(now - start).count() > timeout) {
+      const auto left = std::chrono::duration<double>(timeout) - (now - start);
+      if (left.count() < 0) {
         throw Timeout();
       }
+      is_nearly_due = left < kStopInterval;
       if (now - last_signal_check > kStopInterval) {
         const FloatMode mode(callers_mode);
         unlocked.check_signals();
