@@ -202,7 +202,10 @@ void GemmDriver::for_each_strip(const Memory& memory, int zero_point, Index cols
     round_shared_rows(memory, batch_at);
   }
   const Index panel_count = ceil_div(cols, kernel_->b.nr);
-  const Index at_once = lesser(sweep_.strip_panels(), ceil_div(panel_count, threads_));
+  Index at_once = lesser(sweep_.strip_panels(), ceil_div(panel_count, threads_));
+  if (kernel_->widening.widen != nullptr) { // Its strips may be few, so they are shared evenly.
+    at_once = ceil_div(panel_count, round_up(ceil_div(panel_count, at_once), threads_));
+  }
   const Index strips = ceil_div(panel_count, at_once);
   const Index strip_cols = at_once * kernel_->b.nr;
   run_in_parallel(threads_, batches_ * row_blocks_ * strips, [&](Tasks& tasks) {
