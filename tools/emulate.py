@@ -43,11 +43,20 @@ TABLE = "tests/kernels/test_table.py"
 DISPATCH = (TABLE, "tests/runtime/test_small_network.py")
 KERNELS = ("tests/kernels", "tests/runtime/test_small_network.py")
 INTEGERS = "tests/kernels/test_integers.py"
+BLOCKS = tuple(
+    f"tests/kernels/test_blocks.py::test_{name}"
+    for name in (
+        "every_kernel",
+        "nothing_saturates",
+        "a_row_that_is_not_finite_spoils_itself_alone",
+    )
+)
 # All that ISAs do not share, and all that a second compiler may treat differently.
 INTRINSICS = (
     "tests/kernels/test_gemm.py",
     f"{INTEGERS}::test_sums_are_exact",
     f"{INTEGERS}::test_nothing_saturates",
+    *BLOCKS,
     "tests/kernels/test_vector.py",
 )
 # The passes differ from the host's only in that BF16 arithmetic lets them narrow tensors.
@@ -79,7 +88,7 @@ CPUS = {
         ),
         Cpu("cortex-a53", "scalar,neon", "neon"),
         Cpu("max", f"scalar,{ALL_NEON}", ALL_NEON, (TABLE, *INTRINSICS), "clang"),
-        Cpu("neoverse-n1", "scalar,neon,neon_dot", "neon_dot", (TABLE, INTEGERS)),
+        Cpu("neoverse-n1", "scalar,neon,neon_dot", "neon_dot", (TABLE, INTEGERS, *BLOCKS)),
     ],
     "x86_64": [Cpu("Haswell", "scalar,avx2", "avx2"), Cpu(SCALAR_X86, "scalar", "scalar")],
 }

@@ -26,7 +26,8 @@ KERNELS = [
     ("neon_dot", r"accumulate_groups<.*LaneDot, 32, 8>", "sdot", ["neoverse-n1"]),
     ("neon_i8mm", r"accumulate_groups<.*MatrixDot, 32, 8>", "smmla", NEWER),
 ]
-# The kernels on block-quantised weights keep their FP32 sums in L1.
+# The kernels on block-quantised weights keep their FP32 sums in L1. Their loop has an ending for
+# schemes with offsets and one for those without: the estimate is of the one that comes first.
 IN_BLOCKS = "accumulate_groups"
 # These widen or scale on the multiply pipes too, so their share is only reported. The first serves
 # where the FMLAL kernel cannot: on a core without that instruction, or on FP32 inputs.
