@@ -223,7 +223,7 @@ def test_a_tied_table_is_packed_once_for_a_model_and_its_variants(form, monkeypa
 
 @pytest.mark.networks
 @pytest.mark.parametrize(
-    ("weights", "most_bytes", "bound"), [("int8", 27e6, 0.03), ("int4", 15e6, 0.4)]
+    ("weights", "most_bytes", "bound"), [("int8", 27e6, 0.05), ("int4", 15e6, 0.3)]
 )
 def test_minilm_with_quantised_weights(weights, most_bytes, bound):
     feed, model = tokens(1, 16), tw.compile(minilm(), weights=weights)

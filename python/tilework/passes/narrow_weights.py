@@ -14,6 +14,8 @@ from tilework.passes.derive import accessor_of, derive
 from tilework.passes.lookups import lookup_axis, lookup_of
 from tilework.passes.services import Services
 
+_SHORTEST_ROW = 16  # A format pads shorter ones until they gain nothing.
+
 
 def absorb_transposes(flow: Dataflow, services: Services) -> Dataflow:
     """Folding one would make a second matrix of tied weights, and floats of those in blocks."""
@@ -75,7 +77,7 @@ def _integer_rows(matrix: Value, axis: int, makers: Mapping[Value, Step]) -> Val
     if not (all(x.constant for x in maker.inputs) and integers.dtype in BYTES):
         return None
     rows, depth = Sizes({}).shape(root.shape[::-1] if axis else root.shape)
-    if not rows * depth or any((1, 1, *x.shape)[-1 - axis] != 1 for x in terms):
+    if not rows or depth < _SHORTEST_ROW or any((1, 1, *x.shape)[-1 - axis] != 1 for x in terms):
         return None
     assert integers.constant
     values = integers.constant.load()
