@@ -12,7 +12,7 @@ import tilework as tw
 from tests.support.harness import matrix_rows, normal
 from tests.support.microsoft import Fed, agree, integers, ours, scales, single
 from tests.support.networks import minilm, model_from, onnxruntime_session, relative_error, tokens
-from tilework.backends.cpu.block_formats import BlockPacker
+from tilework import _native
 
 RNG = np.random.default_rng(0)
 
@@ -216,9 +216,26 @@ def test_a_tied_table_is_packed_once_for_a_model_and_its_variants(form, monkeypa
 
     assert len(saved) < 1.2 * model.explain().weight_bytes
     copy = pickle.loads(saved)
-    monkeypatch.setattr(BlockPacker, "_pack_blocks", lambda *_: pytest.fail("packed again"))
+    monkeypatch.setattr(_native.Weights, "allocate", lambda *_: pytest.fail("packed again"))
     for each in (model, copy):
         np.testing.assert_array_equal(each(ids, bias=[1.0]), y + 1)
+
+
+@pytest.mark.parametrize("weights", [None, "int4"])
+def test_merged_weights_serve_variants_too(weights, monkeypatch):
+    text = """g (float[n, 64] x) => (float[] y) { a = MatMul(x, gate) s = Sigmoid(a)
+        b = MatMul(x, up) p = Mul(s, b) y = Div(p, by) }"""
+    gate, up, x = normal(RNG, 64, 512), normal(RNG, 64, 512), normal(RNG, 2, 64)
+    source = with_default(model_from(text, 21, gate=gate, up=up, by=np.float32([1])), "by")
+    model = tw.compile(source, weights=weights)
+    y, saved = model(x), pickle.dumps(model)
+    assert relative_error(y, x @ up / (1 + np.exp(-x @ gate))) < (0.2 if weights else 1e-5)
+    assert len(matrix_rows(model)) == 1
+    assert len(saved) < 1.3 * model.explain().weight_bytes
+    copy = pickle.loads(saved)
+    monkeypatch.setattr(_native.Weights, "allocate", lambda *_: pytest.fail("packed again"))
+    for each in (model, copy):
+        np.testing.assert_allclose(each(x, by=[2.0]), y / 2, atol=1e-5)
 
 
 @pytest.mark.networks
