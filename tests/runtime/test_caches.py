@@ -55,6 +55,7 @@ def test_a_cache_grows_and_its_steps_need_no_plans(monkeypatch, dtype, options, 
     )
     [row] = state_rows(model)
     assert (row.nodes, row.kernel, row.storage) == (("past.key", "past.value"), "cache", storage)
+    assert "cast" not in [row.op for row in model.explain()]
     plans, context = count_plans(monkeypatch), model.context()
     got = fed(context, ids, *range(200, 600))
     np.testing.assert_allclose(got, expected(ids), atol=1e-5 if storage == "float32" else 3e-2)

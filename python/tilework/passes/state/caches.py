@@ -59,6 +59,8 @@ class CacheFinder:
                     raise ObstacleError("only one of its attention's keys and values is state")
                 site = Site(step, self._checked(keys), self._checked(values))
                 site.check(self.sizes, services)
+                if site.storage == FLOAT16:  # The cache rounds them itself.
+                    site.keys, site.values = map(self._uncast, (site.keys, site.values))
                 yield site
             except ObstacleError as obstacle:
                 self.obstacles |= {rows.pair.past.name: str(obstacle) for rows in found if rows}
@@ -110,6 +112,9 @@ class CacheFinder:
         if axes[-1] != len((rows.views[-1].output if rows.views else rows.whole).shape) - 2:
             raise ObstacleError("attention does not run along its positions")
         return rows._replace(axes=axes)
+
+    def _uncast(self, rows: Rows) -> Rows:
+        return rows._replace(new=rows.new and self._copies(rows.new)[-1])
 
     def _axis_after(self, view: Step, axis: int) -> int:
         old, new = (self.sizes.shape(x.shape) for x in (view.inputs[0], view.output))
