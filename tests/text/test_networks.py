@@ -8,7 +8,7 @@ from tokenizers import Tokenizer
 
 import tilework as tw
 import to_gguf
-from tests.support.decoders import SMOLLM, export_decoder
+from tests.support.decoders import export_decoder
 from tests.support.language_models import CHATML, TEXTS, trained_tokenizer
 
 pytestmark = pytest.mark.networks
@@ -96,7 +96,7 @@ def test_smollm_in_fp32_follows_pytorch(tmp_path):
     import torch
     import transformers
 
-    folder = to_gguf.download(SMOLLM)
+    folder = to_gguf.download(to_gguf.SMOLLM)
     llm = tw.text.load(path := to_gguf.convert(folder, tmp_path / "m.gguf", "F32", "smollm"))
     path.unlink()
     original = Tokenizer.from_file(str(folder / "tokenizer.json"))
