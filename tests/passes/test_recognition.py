@@ -233,9 +233,8 @@ def test_a_replaced_score_leaves_no_trace(backend, fill):
     k, keep = X.copy(), np.tri(5, k=-1, dtype=bool)
     k[:, 4] = np.nan
     model = model_of(build, X, k, keep)
-    [target] = {row.target for row in model.explain()}
-    refusal = f"attention not fused: {target} has no attention whose mask replaces scores"
-    assert notes(model) == [refusal] * (target != "cpu")
+    assert "attention" in ops(model)
+    assert len({row.target for row in model.explain()}) == 1
     np.testing.assert_allclose(model(X, k, keep), build(NumPy, X, k, keep), atol=2e-6)
 
 

@@ -84,8 +84,6 @@ def _fused(
         raise _ObstacleError("a mask stretches the scores")
     if guard == "masked" and (scores.mask is not guarded_mask or scores.fill):
         raise _ObstacleError("its guard looks at only a part of the mask")
-    if scores.fill and last.target != "cpu":
-        raise _ObstacleError(f"{last.target} has no attention whose mask replaces scores")
 
     values = last.inputs[1]
     if last.op == nodes.MatMul(transpose_b=True):
