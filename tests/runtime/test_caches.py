@@ -139,3 +139,25 @@ def test_a_device_keeps_its_attention(backend):
     model = tw.compile(decoder(), state="auto", target=target)
     assert {row.target for row in model.explain() if "attention" in row.op} == {target}
     np.testing.assert_allclose(fed(model.context(), ids, 4, 5), expected(ids), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("shape", "view"),
+    [
+        (("new", 8), lambda g, x: x),
+        (("new", 2, 8), lambda g, x: g.transpose(x, (1, 0, 2))),
+        ((2, "new", 12), lambda g, x: g.transpose(g.reshape(x, (2, -1, 3, 4)), (0, 2, 1, 3))),
+    ],
+)
+def test_a_cache_of_any_layout(shape, view):
+    g, axis = tw.Graph(), shape.index("new")
+    x, whole = g.input("x", shape), []
+    for name, new in (("k", x), ("v", x * x)):
+        past = g.input(f"past_{name}", ["past" if n == "new" else n for n in shape])
+        whole.append(view(g, g.output(f"present_{name}", g.concat([past, new], axis))))
+    g.output("y", g.attention(view(g, x), *whole, causal="bottom_right"))
+    model, xs = tw.compile(g, state="auto"), normal(RNG, *[7 if n == "new" else n for n in shape])
+    assert has_only_caches(model)
+    context, empty = model.context(), xs.take([], axis)
+    got = np.concatenate([context.run({"x": x})["y"] for x in np.split(xs, [3, 4], axis)], -2)
+    np.testing.assert_allclose(got, tw.compile(g)(xs, empty, empty)[-1], atol=1e-5)
