@@ -21,6 +21,15 @@ void enqueue(const Operator& step, const Memory& memory, double& seconds, double
   }
 }
 
+// Weights that stream through the caches leave nothing of the plan there from one run to the next.
+// An operator's fields would miss one after another, so they are requested a step ahead.
+void prefetch(const Operator& step) {
+  constexpr Index kUsualBytes = 1536;
+  for (Index at = 0; at < kUsualBytes; at += kCacheLine) {
+    __builtin_prefetch(reinterpret_cast<const std::byte*>(&step) + at, 0, 2);
+  }
+}
+
 } // namespace
 
 Index Plan::Port::bytes() const {
@@ -100,6 +109,7 @@ void Plan::run(std::byte* arena, std::span<std::byte* const> ports, std::vector<
   for (std::size_t i = 0; i < operators_.size(); ++i) {
     const Operator& step = *operators_[i];
     may_stop = step.mutex() == nullptr;
+    prefetch(*operators_[(i + 1) % operators_.size()]);
     if (const FloatMode mode(step.float_mode()); timings != nullptr) {
       take_most_tasks();
       const double seconds = step.time(memory);
