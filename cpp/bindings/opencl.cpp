@@ -1,4 +1,5 @@
 // The launcher. Handles are the `int_ptr` of pyopencl's objects.
+#include <algorithm>
 #include <bit>
 
 #include "bindings/bindings.h"
@@ -78,6 +79,37 @@ void replay(Stream& stream, const std::vector<LaunchPtr>& launches) {
   stream.submit();
 }
 
+// The size of each buffer, and whether the last may share memory with another. Any may be null.
+std::pair<std::vector<Size>, bool> survey(const CommandQueue& queue,
+                                          const std::vector<std::intptr_t>& buffers) {
+  constexpr Size kAlignment = 128; // Of the widest vector, and of all that a driver allocates.
+  std::vector<Size> sizes;
+  std::vector<cl_mem> roots;
+  for (const std::intptr_t buffer : buffers) {
+    const auto facts =
+        buffer != 0 ? queue.facts_of(handle<cl_mem>(buffer)) : CommandQueue::BufferFacts{};
+    if (facts.is_foreign) {
+      throw InputError("expected all pyopencl arrays in one context");
+    }
+    if (facts.host_address % kAlignment != 0) {
+      throw InputError("expected host memory under a buffer to be 128-byte aligned");
+    }
+    sizes.push_back(facts.bytes);
+    roots.push_back(facts.root);
+  }
+  return {sizes,
+          !roots.empty() && roots.back() != nullptr && std::ranges::count(roots, roots.back()) > 1};
+}
+
+std::vector<py::object> pending_elsewhere(const CommandQueue& queue,
+                                          std::vector<py::object> events) {
+  const py::str address("int_ptr");
+  std::erase_if(events, [&](const py::object& event) {
+    return !queue.is_pending_elsewhere(handle<cl_event>(event.attr(address).cast<std::intptr_t>()));
+  });
+  return events;
+}
+
 // Gives the last launch's event, which the caller then owns. Other queues may wait for it.
 std::intptr_t replay_on(CommandQueue& queue, const std::vector<LaunchPtr>& launches,
                         const Operator& reservation, const std::vector<SlotBinding>& bindings,
@@ -145,6 +177,8 @@ void bind_opencl(py::module_& module) {
             slot.bind(queue.retained(handle<cl_mem>(buffer)));
           },
           "slot"_a, "buffer"_a)
+      .def("survey", &survey, "buffers"_a)
+      .def("pending_elsewhere", &pending_elsewhere, "events"_a)
       .def("replay_on", &replay_on, "launches"_a, "reservation"_a, "bindings"_a, "host"_a,
            unlocked);
 

@@ -32,7 +32,8 @@ void check(cl_int status, const std::string& action);
   X(clCreateKernel) X(clReleaseKernel) X(clSetKernelArg) X(clEnqueueNDRangeKernel)                 \
   X(clEnqueueWriteBuffer) X(clEnqueueReadBuffer) X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject)  \
   X(clFlush) X(clWaitForEvents) X(clGetEventProfilingInfo) X(clReleaseEvent) X(clFinish)          \
-  X(clCreateBuffer) X(clGetCommandQueueInfo) X(clGetDeviceInfo)
+  X(clCreateBuffer) X(clGetCommandQueueInfo) X(clGetDeviceInfo) X(clGetMemObjectInfo)            \
+  X(clGetEventInfo)
 // clang-format on
 
 struct Api {

@@ -1,5 +1,6 @@
 #include "opencl/command_queue.h"
 
+#include <array>
 #include <bit>
 
 namespace tilework::opencl {
@@ -7,6 +8,14 @@ namespace {
 
 template <class Handle> Owned owned(Handle handle, cl_int (*release)(Handle)) {
   return {handle, [release](void* held) { release(static_cast<Handle>(held)); }};
+}
+
+template <class Answer, class Handle>
+Answer ask(cl_int (*get_info)(Handle, cl_uint, Size, void*, Size*), Handle handle, cl_uint what) {
+  static const std::string action = "asking the driver";
+  std::array<Answer, 1> answer{};
+  check(get_info(handle, what, sizeof answer, &answer, nullptr), action);
+  return answer[0];
 }
 
 } // namespace
@@ -74,9 +83,24 @@ private:
 CommandQueue::CommandQueue(const Api& api, cl_command_queue queue) : api_(api), queue_(queue) {
   check(api.clRetainCommandQueue(queue), "retaining a queue");
   reference_ = owned(queue, api.clReleaseCommandQueue);
-  check(api.clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context),
-                                  static_cast<void*>(&context_), nullptr),
-        "finding a queue's context");
+  context_ = ask<cl_context>(api.clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
+}
+
+CommandQueue::BufferFacts CommandQueue::facts_of(cl_mem buffer) const {
+  const auto get_info = api_.clGetMemObjectInfo;
+  const auto flags = ask<cl_mem_flags>(get_info, buffer, CL_MEM_FLAGS);
+  auto* const parent = ask<cl_mem>(get_info, buffer, CL_MEM_ASSOCIATED_MEMOBJECT);
+  return {ask<Size>(get_info, buffer, CL_MEM_SIZE), parent != nullptr ? parent : buffer,
+          ask<cl_context>(get_info, buffer, CL_MEM_CONTEXT) != context_,
+          (flags & CL_MEM_USE_HOST_PTR) != 0
+              ? ask<std::uintptr_t>(get_info, buffer, CL_MEM_HOST_PTR)
+              : 0};
+}
+
+bool CommandQueue::is_pending_elsewhere(cl_event event) const {
+  const auto get_info = api_.clGetEventInfo;
+  return ask<cl_command_queue>(get_info, event, CL_EVENT_COMMAND_QUEUE) != queue_ &&
+         ask<cl_int>(get_info, event, CL_EVENT_COMMAND_EXECUTION_STATUS) != CL_COMPLETE;
 }
 
 Owned CommandQueue::retained(cl_mem buffer) const {

@@ -10,6 +10,16 @@ public:
   // The queue is in order. To time kernels, it must also profile.
   CommandQueue(const Api& api, cl_command_queue queue);
 
+  // What must be known of a caller's buffer.
+  struct BufferFacts {
+    Size bytes = 0;
+    cl_mem root = nullptr;           // Its parent, or else itself.
+    bool is_foreign = false;         // Of another context.
+    std::uintptr_t host_address = 0; // Of any memory of the caller's own under it.
+  };
+
+  BufferFacts facts_of(cl_mem buffer) const;
+  bool is_pending_elsewhere(cl_event event) const;
   Owned retained(cl_mem buffer) const;
 
   Owned allocate(Size bytes, const void* contents) override;

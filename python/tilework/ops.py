@@ -148,13 +148,17 @@ def _read_epilogue(alpha: object, beta: object, activation: object) -> tuple[str
     """The activation's name, and the numbers in the order of `Epilogue.numbers`."""
     try:
         numbers = [arguments.number(alpha, "alpha"), arguments.number(beta, "beta")]
-        fused = None if activation is None else Activation.read_fused(activation)
+        is_name = activation is None or type(activation) is str
+        fused = (_named_activation if is_name else Activation.read_fused)(activation)
     except ModelError as error:
         raise InputError(str(error)) from None
     if fused:
         numbers += (fused.a, fused.b)[: len(ACTIVATIONS[fused.function])]
     # Unlike NumPy, it rounds to infinity without a warning.
     return fused.function if fused else None, np.frombuffer(c_array("f", numbers), FLOAT32)
+
+
+_named_activation = functools.cache(Activation.read_fused)
 
 
 def _feed_numbers(flow: Dataflow, services: Services) -> Dataflow:
@@ -336,7 +340,8 @@ def _hashable(value: object) -> Any:
     if value is None or isinstance(value, (int, float, str)):
         return value
     if isinstance(value, (tuple, list)) or arguments.is_sequence(value):
-        return tuple([_hashable(item) for item in arguments.items(value, "a setting")])
+        items = value if type(value) is tuple else arguments.items(value, "a setting")
+        return tuple([_hashable(item) for item in items])
     if not isinstance(value, Hashable):
         raise InputError(f"expected a number, a name or a tuple as a setting, got {value!r}")
     return value

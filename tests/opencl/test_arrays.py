@@ -171,3 +171,21 @@ def test_bad_arrays(device, queue):
             tw.ops.gemm(*operands, **options)
     with pytest.raises(tw.InputError, match="only gemm"):
         tw.ops.fully_connected(a, integers(4, 4))
+
+
+def test_buffers_on_the_hosts_memory(queue):
+    """Parts of one may overlap, and it must be aligned."""
+    memory = np.zeros(2048, np.float32)
+    start, x = -memory.ctypes.data % 128 // 4, integers(16, 16)
+    memory[start : start + 256] = x.ravel()
+
+    def on(first):
+        return cl.Buffer(queue.context, cl.mem_flags.USE_HOST_PTR, hostbuf=memory[first:])
+
+    whole = on(start)
+    a, out = (
+        cla.Array(queue, x.shape, x.dtype, data=whole.get_sub_region(0, 1024)) for _ in range(2)
+    )
+    np.testing.assert_array_equal(tw.ops.gemm(a, a, out=out).get(), x @ x)
+    with pytest.raises(tw.InputError, match="128-byte aligned"):
+        tw.ops.gemm(cla.Array(queue, x.shape, x.dtype, data=on(start + 1)), x)

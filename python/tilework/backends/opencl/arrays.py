@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyopencl as cl
@@ -33,9 +33,6 @@ from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import BFLOAT16, FLOAT32, Array, DType
 from tilework.graph.weights import Lazy, packed_forms, read
 
-# Every buffer that a driver allocates starts on the widest vector.
-_BUFFER_ALIGNMENT = 128
-
 
 class Request(NamedTuple):
     op: nodes.Gemm  # Each run replaces its numbers.
@@ -44,14 +41,8 @@ class Request(NamedTuple):
     config: tuple[tuple[Any, Any], ...]
 
 
-class _View(NamedTuple):
-    """A device array without its buffer. All counts are bytes."""
-
-    dtype: DType
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
-    offset: int
-    buffer_size: int
+# A device array without its buffer: type, shape, strides, offset and the buffer's size, in bytes.
+_View: TypeAlias = tuple[DType, tuple[int, ...], tuple[int, ...], int, int]
 
 
 class GemmLaunches:
@@ -115,9 +106,8 @@ class GemmLaunches:
             copy(recording, output.out, out)
         self._launches, self._reservation = recording.launches, stream.arena.reservation(scratches)
 
-    def enqueue(self, arrays: Sequence[DeviceArray], numbers: Array) -> cl.Event:
-        bindings = [(slot, _buffer(x).int_ptr) for slot, x in zip(self._slots, arrays, strict=True)]
-        queue = self._stream.native
+    def enqueue(self, buffers: Sequence[int], numbers: Array) -> cl.Event:
+        bindings, queue = list(zip(self._slots, buffers, strict=True)), self._stream.native
         assert isinstance(queue, _native.CommandQueue)
         event = queue.replay_on(self._launches, self._reservation, bindings, numbers.tobytes())
         return cl.Event.from_int_ptr(event, retain=False)
@@ -134,31 +124,29 @@ def run(
     """The result is on the device if any array is. The work is then only enqueued."""
     resident = [x for x in (*operands, out) if isinstance(x, DeviceArray)]
     queue = _queue_for(resident, target)
+    native = _stream_on(queue).native
+    assert isinstance(native, _native.CommandQueue)
     with driver_errors("gemm"):
         arrays = [_uploaded(queue, x) if isinstance(x, np.ndarray) else x for x in (*operands, out)]
-        views = tuple([None if x is None else _view(x) for x in arrays])
-        aliases = out is not None and any(_overlap(out, x) for x in arrays[:-1] if x is not None)
-        launches = launches_for(queue, request, views, aliases, len(numbers))
-        result = arrays[-1] = (
-            DeviceArray(queue, launches.shape, launches.dtype) if out is None else out
+        buffers = list(map(_buffer, arrays))
+        sizes, aliases = native.survey(buffers)
+        launches = launches_for(
+            queue, request, tuple(map(_view, arrays, sizes)), aliases, len(numbers)
         )
-        _wait_for(queue, [event for x in resident for event in x.events])
-        # An empty array has no buffer, and is never read.
-        buffers = [result if x is None or not x.size else x for x in arrays]
-        if result.size:
-            result.add_event(launches.enqueue(buffers, numbers))
+        result = DeviceArray(queue, launches.shape, launches.dtype) if out is None else out
+        # An array's own queue does not tell where its events are.
+        if pending := native.pending_elsewhere([event for x in resident for event in x.events]):
+            _wait_for(queue, pending)
+        if own := _buffer(result):  # It stands in for those that are absent or empty.
+            result.add_event(launches.enqueue([buffer or own for buffer in buffers], numbers))
         return result if resident else result.get()
 
 
 def _wait_for(queue: cl.CommandQueue, events: Sequence[cl.Event]) -> None:
-    """An array's own queue does not tell where its events are. Those of another queue may never
-    start unless that one is flushed."""
-    done = cl.command_execution_status.COMPLETE
-    pending = [e for e in events if e.command_queue != queue and e.command_execution_status != done]
-    for other in filter(None, {event.command_queue for event in pending}):  # A user event has none.
+    """Those of another queue may never start unless that one is flushed."""
+    for other in filter(None, {event.command_queue for event in events}):  # A user event has none.
         other.flush()
-    if pending:
-        cl.enqueue_barrier(queue, pending)
+    cl.enqueue_barrier(queue, events)
 
 
 def _method(stream: Stream, request: Request, problem: Problem) -> gemm.Method:
@@ -180,8 +168,6 @@ def _queue_for(resident: Sequence[DeviceArray], target: str | None) -> cl.Comman
     queue = next((x.queue for x in resident if x.queue is not None), None)
     if queue is None:
         raise InputError("expected a pyopencl array with a queue; `with_queue` gives it one")
-    if any(x.context != resident[0].context for x in resident[1:]):
-        raise InputError("expected all pyopencl arrays in one context")
     if target not in (None, "opencl") and queue.device != open_device(index).handle:
         raise InputError(f"the arrays are on {queue.device.name}, which is not {target!r}")
     return queue
@@ -208,48 +194,38 @@ def _uploaded(queue: cl.CommandQueue, array: Array) -> DeviceArray:
     return DeviceArray(queue, array.shape, array.dtype, data=buffer)
 
 
-def _buffer(array: DeviceArray) -> cl.MemoryObjectHolder:
+def _buffer(array: DeviceArray | None) -> int:
+    """Its handle. An empty array has none."""
+    if array is None or not array.size:
+        return 0
     buffer = array.base_data
     if not isinstance(buffer, cl.MemoryObjectHolder):
         raise InputError(f"expected an array in an OpenCL buffer, got {type(buffer).__name__}")
-    return buffer
+    return buffer.int_ptr
 
 
-def _view(array: DeviceArray) -> _View:
+def _view(array: DeviceArray | None, buffer_size: int) -> _View | None:
+    if array is None:
+        return None
     if not array.size:
-        return _View(array.dtype, array.shape, (0,) * array.ndim, 0, 0)
-    buffer = _buffer(array)
-    if buffer.flags & cl.mem_flags.USE_HOST_PTR:
-        address = buffer.get_host_array((1,), np.dtype(np.uint8)).ctypes.data
-        if address % _BUFFER_ALIGNMENT:
-            raise InputError("expected host memory under a buffer to be 128-byte aligned")
-    return _View(array.dtype, array.shape, array.strides, array.offset, buffer.size)
-
-
-def _overlap(x: DeviceArray, y: DeviceArray) -> bool:
-    """Whether they may share memory. Sub-buffers count as their parent."""
-
-    def root(array: DeviceArray) -> int:
-        buffer = _buffer(array)
-        parent = buffer.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT)
-        return (parent if isinstance(parent, cl.MemoryObjectHolder) else buffer).int_ptr
-
-    return bool(x.size and y.size) and root(x) == root(y)
+        return array.dtype, array.shape, (0,) * array.ndim, 0, 0
+    return array.dtype, array.shape, array.strides, array.offset, buffer_size
 
 
 def _region(name: str, view: _View | None, slot: _native.Slot) -> Region | None:
     if view is None:
         return None
+    dtype, extents, pitches, offset, buffer_size = view
     with concerning(f"input {name!r}"):
-        if view.dtype not in TYPE_NAMES:
-            raise InputError(f"expected float32, float16 or bfloat16, got {view.dtype}")
-        size, shape = view.dtype.itemsize, tuple(map(int, view.shape))
-        if any(count % size for count in (view.offset, *view.strides)):
+        if dtype not in TYPE_NAMES:
+            raise InputError(f"expected float32, float16 or bfloat16, got {dtype}")
+        size, shape = dtype.itemsize, tuple(map(int, extents))
+        if any(count % size for count in (offset, *pitches)):
             raise InputError("expected an offset and strides of whole elements")
-        reaches = [(n - 1) * stride for n, stride in zip(shape, view.strides, strict=True)]
-        first = view.offset + sum(min(reach, 0) for reach in reaches)
-        last = view.offset + sum(max(reach, 0) for reach in reaches)
-        if all(shape) and not 0 <= first <= last <= view.buffer_size - size:
-            raise InputError(f"the array reaches beyond its buffer of {view.buffer_size} bytes")
-    strides = [int(s) // size if n > 1 else 0 for n, s in zip(shape, view.strides, strict=True)]
-    return Region(slot, int(view.offset), view.dtype, shape, tuple(strides))
+        reaches = [(n - 1) * stride for n, stride in zip(shape, pitches, strict=True)]
+        first = offset + sum(min(reach, 0) for reach in reaches)
+        last = offset + sum(max(reach, 0) for reach in reaches)
+        if all(shape) and not 0 <= first <= last <= buffer_size - size:
+            raise InputError(f"the array reaches beyond its buffer of {buffer_size} bytes")
+    strides = [int(s) // size if n > 1 else 0 for n, s in zip(shape, pitches, strict=True)]
+    return Region(slot, int(offset), dtype, shape, tuple(strides))
