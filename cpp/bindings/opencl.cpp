@@ -218,9 +218,16 @@ void bind_opencl(py::module_& module) {
   py::class_<FaultBoundary, Operator, std::shared_ptr<FaultBoundary>>(module, "FaultBoundary")
       .def(py::init<FaultsPtr, bool>(), "faults"_a.none(false), "closes"_a);
   py::class_<Transfer, Operator, std::shared_ptr<Transfer>>(module, "Transfer")
-      .def(py::init<std::shared_ptr<Staging>, FaultsPtr, View, SlotPtr, Size, bool>(),
+      .def(py::init([](std::shared_ptr<Staging> staging, FaultsPtr faults, View host, SlotPtr slot,
+                       Size offset_bytes, bool to_device, bool narrows) {
+             using enum Transfer::Way;
+             const Transfer::Way up = narrows ? kUpAsBFloat16 : kUp;
+             return std::make_shared<Transfer>(std::move(staging), std::move(faults),
+                                               std::move(host), std::move(slot), offset_bytes,
+                                               to_device ? up : kDown);
+           }),
            "staging"_a.none(false), "faults"_a.none(false), "host"_a, "slot"_a.none(false),
-           "offset_bytes"_a, "to_device"_a);
+           "offset_bytes"_a, "to_device"_a, "narrows"_a);
 }
 
 } // namespace tilework

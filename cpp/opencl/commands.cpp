@@ -50,19 +50,20 @@ Kernel& Launch::kernel_for(const Memory& memory) const {
 }
 
 Transfer::Transfer(std::shared_ptr<Staging> staging, std::shared_ptr<IndexFaults> faults, View host,
-                   SlotPtr slot, Size offset_bytes, bool to_device)
+                   SlotPtr slot, Size offset_bytes, Way way)
     : staging_(std::move(staging)), faults_(std::move(faults)), host_(std::move(host)),
-      slot_(std::move(slot)), offset_bytes_(offset_bytes), to_device_(to_device) {
+      slot_(std::move(slot)), offset_bytes_(offset_bytes), way_(way) {
   require(host_.end_bytes - host_.offset_bytes == host_.elements * size_of(host_.type),
           "a transferred tensor is dense");
+  require(way != Way::kUpAsBFloat16 || host_.type == DType::float32, "only floats are narrowed");
   footprint_.takes_any_type = true;
-  to_device ? footprint_.reads(host_) : footprint_.writes(host_);
+  way == Way::kDown ? footprint_.writes(host_) : footprint_.reads(host_);
 }
 
 void Transfer::run(const Memory& memory) const {
   const std::span host(memory[host_], host_.end_bytes - host_.offset_bytes);
-  if (to_device_) {
-    staging_->upload(host, *slot_, offset_bytes_);
+  if (way_ != Way::kDown) {
+    staging_->upload(host, *slot_, offset_bytes_, way_ == Way::kUpAsBFloat16);
   } else {
     const Owned fetched = faults_->fetch();
     staging_->download(*slot_, offset_bytes_, host);

@@ -44,8 +44,10 @@ private:
 // Copies a dense tensor. It returns when the host's side is done, which CPU steps rely on.
 class Transfer final : public Operator {
 public:
+  enum class Way : std::uint8_t { kDown, kUp, kUpAsBFloat16 };
+
   Transfer(std::shared_ptr<Staging> staging, std::shared_ptr<IndexFaults> faults, View host,
-           SlotPtr slot, Size offset_bytes, bool to_device);
+           SlotPtr slot, Size offset_bytes, Way way);
 
   void run(const Memory& memory) const override;
   double time(const Memory& memory) const override;
@@ -57,7 +59,7 @@ private:
   View host_;
   SlotPtr slot_;
   Size offset_bytes_;
-  bool to_device_;
+  Way way_;
 };
 
 // A launch that may find an index out of range. It is one operator, so that no run can stop between

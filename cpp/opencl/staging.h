@@ -16,8 +16,9 @@ class Staging {
 public:
   Staging(StreamPtr stream, Size bytes, int threads);
 
-  // Returns when `from` has been read, which is before it has arrived.
-  void upload(std::span<const std::byte> from, const Slot& to, Size offset);
+  // Returns when `from` has been read, which is before it has arrived. If it `narrows`, floats
+  // arrive as BF16, in half the time.
+  void upload(std::span<const std::byte> from, const Slot& to, Size offset, bool narrows);
   void download(const Slot& from, Size offset, std::span<std::byte> to);
   void await_all();
 
@@ -30,7 +31,6 @@ private:
   };
 
   void await(Half& half) const;
-  void copy(std::byte* to, const std::byte* from, Size bytes) const;
 
   StreamPtr stream_;
   Owned pinned_;

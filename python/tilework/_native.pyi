@@ -675,4 +675,5 @@ class Transfer(Operator):
         slot: Slot,
         offset_bytes: int,
         to_device: bool,
+        narrows: bool,
     ) -> None: ...

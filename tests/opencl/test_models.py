@@ -13,6 +13,8 @@ from tests.support.harness import model_of, normal
 from tests.support.networks import relative_error
 from tests.support.small_network import small_network
 from tilework.backends import packers
+from tilework.backends.opencl import choice
+from tilework.graph.dtypes import BFLOAT16
 
 pytestmark = pytest.mark.opencl
 
@@ -137,3 +139,24 @@ tw.ops.gemm([[2.0]], [[3.0]], target="opencl")"""
     assert result.stdout == "[[6.]]\n"
     assert result.stderr.splitlines()[-1].startswith("tilework.errors.DeviceError")
     assert advice in result.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("also_exact", [False, True])
+def test_what_fast_math_would_round_is_rounded_on_its_way_up(monkeypatch, also_exact):
+    """The input spans both halves of the staging buffer."""
+    monkeypatch.setattr(choice.Chooser, "has_tensor_cores", True)
+    monkeypatch.setattr(choice, "_WORTHWHILE", -9)
+    x = normal(np.random.default_rng(0), 2**17 + 3, 8)
+    x[0], x[1], x[2] = 1 + 2**-8, 1 + 3 * 2**-8, np.uint32(2**31 - 1).view("f4")
+    x[3] = np.finfo("f4").max
+    g = tw.Graph()
+    fed = g.input("x", x.shape)
+    g.output("y", fed @ np.eye(8, dtype="f4"))
+    if also_exact:
+        g.output("z", g.maximum(fed, fed))
+    model = tw.compile(g, target="opencl", fast_math=True)
+    [upload] = (row for row in model.explain() if row.op == "upload")
+    assert upload.storage == ("float32" if also_exact else "bfloat16")
+    rounded = np.minimum(x, np.float32(2**128 - 2**120)).astype(BFLOAT16).astype("f4")
+    name, expected = ("z", x) if also_exact else ("y", rounded)
+    np.testing.assert_array_equal(model.run({"x": x})[name], expected)
