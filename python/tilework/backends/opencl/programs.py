@@ -14,6 +14,7 @@ from typing import TypeAlias, cast
 import pyopencl as cl
 
 from tilework import _native
+from tilework.backends.opencl.progress import Progress
 from tilework.errors import DeviceError
 
 Defines: TypeAlias = Mapping[str, int | str]
@@ -38,6 +39,7 @@ class Programs:
         self._on_nvidia, self._ptx = any(capability), capability >= (8, 0)
         rounding = device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
         self._rounds_correctly = bool(rounding)
+        self._progress = Progress()
         self._built: dict[tuple[str, frozenset[object]], Program] = {}
         self._runnable: dict[Program, cl.Program] = {}
 
@@ -75,7 +77,7 @@ class Programs:
             f"#define {macro} {value if isinstance(value, str) else int(value)}\n"
             for macro, value in sorted(defines.items())
         )
-        with self._building(name):
+        with self._building(name), self._progress.building(name):
             program = self._built_from(name, cl.Program(self._context, macros + _source(name)))
             return Program(name, program, self._largest_group(name, program))
 
