@@ -15,6 +15,7 @@ from tilework.passes.fuse_padding import fuse_padding
 from tilework.passes.fuse_producers import fuse_producers
 from tilework.passes.integer_products import integer_products
 from tilework.passes.layout import choose_layouts
+from tilework.passes.lift_shortcuts import lift_shortcuts
 from tilework.passes.lower import lower
 from tilework.passes.lower_append import lower_append
 from tilework.passes.lower_quantization import lower_quantization
@@ -63,6 +64,7 @@ PORTABLE: list[Pass] = [
     quantize_weights,
     channel_moments,
     fuse_padding,
+    lift_shortcuts,
     fuse_epilogues,
     select_early,
     split_groups,
