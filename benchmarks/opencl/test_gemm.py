@@ -161,17 +161,21 @@ def test_tensor_cores(race, queue, torch, dtype, shape):
     race("Tensor cores", f"{dtype} {product}", ours, peers, **product.reference())
 
 
-def launched_natively(queue, product):
-    stream, (m, n, k), dtype = Stream(open_device(0), queue), product.shape, product.dtype
-    method = Chooser(stream.device).best(Problem(1, m, n, k, dtype, dtype)).method
-    packing, recording, out = Recording(stream), Recording(stream), cla.empty(queue, (m, n), dtype)
+def replayed(product):
+    """As a model's steps are."""
+    stream, (m, n, k), dtype = Stream(open_device(0)), product.shape, product.dtype
+    method = Chooser(stream.device, stream.replays).best(Problem(1, m, n, k, dtype, dtype)).method
+    packing, recording, out = Recording(stream), Recording(stream), stream.allocate(dtype, (m, n))
     b = gemm.prepare_rhs(packing, method, stream.upload(product.b))
     packing.replay()
-    region = Region.standard(stream.slot(out.data), 0, dtype, (m, n))
-    output = Output(region, bias=stream.upload(product.bias), activation=nodes.Activation("relu"))
-    gemm.matmul(recording, method, stream.upload(product.a.astype(dtype)), b, output)
+    output = Output(out, bias=stream.upload(product.bias), activation=nodes.Activation("relu"))
+    gemm.matmul(recording, method, stream.upload(product.a.astype(dtype)), b, output, True)
     call = functools.partial(stream.native.replay, recording.launches * REPEATS)
-    return Engine(call, queue.finish, lambda _: rows_of(out))
+
+    def rows(_):
+        return stream.read(out.slot, dtype, m * n).reshape(m, n)[CHECKED_ROWS]
+
+    return Engine(call, stream.finish, rows)
 
 
 def under_a_cuda_graph(torch, engine):
@@ -183,11 +187,11 @@ def under_a_cuda_graph(torch, engine):
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
-def test_without_python(race, queue, torch, shape):
+def test_without_python(race, torch, shape):
     """A call is REPEATS products, which neither side launches from Python."""
     product = Product(*shape, "float16")
     peers = {name: under_a_cuda_graph(torch, e) for name, e in cublas(torch, product).items()}
-    ours, reference = launched_natively(queue, product), product.reference()
+    ours, reference = replayed(product), product.reference()
     reference["flops"] *= REPEATS
     race(f"{REPEATS} FP16 products", str(product), ours, {"cuBLASLt": peers}, **reference)
 

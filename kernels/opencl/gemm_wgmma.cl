@@ -20,6 +20,7 @@
 #include "common/tensor_map.cl"
 
 #define GATES_BYTES 256
+#define PREFETCHED_STEPS 16
 #define SWIZZLE_PERIOD (8 * ROW_BYTES)
 
 typedef struct {
@@ -69,9 +70,28 @@ INLINE void warm_column_terms(uint nowhere, Output output, Tile tile, uint loade
   }
 }
 
+INLINE void copy_panel(Ring ring, const global B_TYPE* b, uint panel, int step) {
+  arrive_expecting(full_gate(ring), PANEL_BYTES);
+  copy_in_bulk(stage_of(ring) + A_BYTES + panel * PANEL_BYTES, b + step * (PANEL * K0), PANEL_BYTES,
+               full_gate(ring));
+}
+
+// Fills the empty ring with a constant B, and draws what follows into L2. Gives the next step.
+INLINE int copy_panels_early(Ring ring, const global B_TYPE* b, uint panel, Tile tile) {
+  int step = tile.first_step;
+  for (; step < min(tile.first_step + STAGES, tile.end_step); ++step, ++ring.slot) {
+    copy_panel(ring, b, panel, step);
+  }
+  if (tile.row == 0 && step < tile.end_step) {
+    prefetch_in_bulk(b + step * (PANEL * K0),
+                     min(tile.end_step - step, PREFETCHED_STEPS) * PANEL_BYTES);
+  }
+  return step;
+}
+
 // With a TENSOR_MAP, `a` is that map.
 INLINE Ring load_tile(Ring ring, const global void* a, const global B_TYPE* b, Product product,
-                      Output output, Tile tile) {
+                      Output output, Tile tile, bool is_first) {
   const uint loader = get_local_id(0) % LOADERS;
   Cursor rows[A_COPIES];
   find_rows(rows, product, output, tile, loader);
@@ -80,12 +100,21 @@ INLINE Ring load_tile(Ring ring, const global void* a, const global B_TYPE* b, P
   const bool brings_panel = loader % (LOADERS / 4) == 0 && panel < TILE_N / PANEL;
   b += panel_offset(product, output, tile, panel * PANEL);
 
+  int next_of_b = tile.first_step;
+  if (is_first) {
+    if (brings_panel && product.constant_b) {
+      next_of_b = copy_panels_early(ring, b, panel, tile);
+    }
+    if (tile.row == 0 && loader * 8 < TILE_N) {
+      prefetch_column_terms(output, place_of(output, tile.out_batch, 0), tile.column + loader * 8);
+    }
+    meet_warp();
+    await_previous_kernel();
+  }
   for (int step = tile.first_step; step < tile.end_step; ++step, ring = advanced(ring)) {
     pass(empty_gate(ring), ring.parity ^ 1);
-    if (brings_panel) {
-      arrive_expecting(full_gate(ring), PANEL_BYTES);
-      copy_in_bulk(stage_of(ring) + A_BYTES + panel * PANEL_BYTES, b + step * (PANEL * K0),
-                   PANEL_BYTES, full_gate(ring));
+    if (brings_panel && step >= next_of_b) {
+      copy_panel(ring, b, panel, step);
     }
 #if TENSOR_MAP
     if (loader == 0) {
@@ -110,6 +139,9 @@ INLINE Ring sum_tile(Ring ring, Output output, Tile tile, uint turn) {
   const uint item = get_local_id(0), summer = item / 128, top = PING_PONG ? 0 : summer * 64;
   const int row = tile.row + top + item / 32 % 4 * 16;
   float sums[STRIPS][TILE_N / 2] = {0};
+  if (turn < SUMMERS) {
+    await_previous_kernel();
+  }
   UNROLL for (int strip = 0; RESIDUAL_FIRST && strip < STRIPS; ++strip) {
     start_from_residual(output, tile.out_batch, row + strip * 64, tile.column, sums[strip], TILE_N);
   }
@@ -175,7 +207,7 @@ kernel WORK_GROUP(128 * SUMMERS + LOADERS, 1) void gemm_wgmma(PARAMETERS) {
 #endif
     for (uint t = get_group_id(0); t < tiles; t += get_num_groups(0)) {
       const Tile tile = tile_at(product, output, t);
-      ring = load_tile(ring, a, ELEMENTS(B_TYPE, b), product, output, tile);
+      ring = load_tile(ring, a, ELEMENTS(B_TYPE, b), product, output, tile, t == get_group_id(0));
     }
     asm volatile("cp.async.wait_all;" ::: "memory");
   } else {

@@ -33,6 +33,12 @@ kernel WORK_GROUP(GROUP, 1) void normalize_rows(TENSOR(from), Teams teams, float
   const global IN_TYPE* row = ELEMENTS(IN_TYPE, from) + place.out;
   const int length = epilogue.columns, end = place.exists ? length : 0;
   const int first = member_index(teams) * STEP, pitch = teams.size * STEP;
+  if (get_group_id(0) == 0 && get_group_id(1) == 0) {
+    for (int column = get_local_id(0) * 8; column < length; column += GROUP * 8) {
+      prefetch_column_terms(output, place, column);
+    }
+  }
+  await_previous_kernel();
   Piece kept[KEPT];
   UNROLL for (int nth = 0, i = first; nth < KEPT; ++nth, i += pitch) {
     kept[nth] = i < end ? LOAD_ALIGNED(IN_TYPE, STEP, row + i) : 0;

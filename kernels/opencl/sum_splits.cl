@@ -7,7 +7,12 @@ kernel WORK_GROUP(GROUP, 1) void sum_splits(TENSOR(partial), int splits, Divisor
   const Output output = OUTPUT_ARGUMENTS;
   const int batch = get_global_id(1), matrix = epilogue.rows * epilogue.columns;
   const Division at = divide(get_global_id(0), row_pieces);
-  if (at.quotient >= epilogue.rows) {
+  const Place place = place_of(output, batch, at.quotient);
+  if (at.quotient == 0) {
+    prefetch_column_terms(output, place, at.remainder * STEP);
+  }
+  await_previous_kernel();
+  if (!place.exists) {
     return;
   }
   const global float* partial = ELEMENTS(float, partial) + batch * matrix + get_global_id(0) * STEP;
@@ -17,5 +22,5 @@ kernel WORK_GROUP(GROUP, 1) void sum_splits(TENSOR(partial), int splits, Divisor
   for (int split = 0; split < splits; ++split) {
     sum += LOAD_ALIGNED(F32, STEP, partial + split * split_stride);
   }
-  finish_piece(output, place_of(output, batch, at.quotient), at.remainder * STEP, sum);
+  finish_piece(output, place, at.remainder * STEP, sum);
 }

@@ -180,3 +180,10 @@ def test_ptx_for_hopper_with_a_large_array():
     assert b".extern .shared .align 128 .b8 turn_$_memory[];\n.entry" in ptx
     assert b"{\n\tgriddepcontrol.wait;" in ptx
     assert (shared_bytes, b"65536" in ptx) == (65536, False)
+
+
+def test_a_kernel_may_say_where_it_awaits_the_previous():
+    marked = PTX.replace(b"\tret;", b"\t// await the previous kernel\n\tret;")
+    ptx, _ = cuda.translated(marked % (90, 16, 0))
+    assert ptx.count(b"griddepcontrol.wait") == 1
+    assert ptx.index(b"ld.param") < ptx.index(b"griddepcontrol.wait") < ptx.index(b"dependents")

@@ -11,6 +11,7 @@
 
 #include "common/activation.cl"
 #include "common/matrices.cl"
+#include "common/overlap.cl"
 
 typedef struct {
   int rows, columns;
@@ -44,6 +45,17 @@ INLINE Place place_of(Output output, int batch, int row) {
   const int nearest = min(row, terms.rows - 1);
   return (Place){row_offset(terms.out, batch, nearest), row_offset(terms.residual, batch, nearest),
                  GROUPED ? batch * terms.columns : 0, row < terms.rows};
+}
+
+// For the first rows alone: L2 serves the requests for one line in turn.
+INLINE void prefetch_column_terms(Output output, Place place, int column) {
+  const int at = place.channel + min(column, output.terms.columns - 1);
+  if (HAS_SCALE) {
+    prefetch_line(output.scale + at);
+  }
+  if (HAS_BIAS) {
+    prefetch_line(output.bias + at);
+  }
 }
 
 DEFINE_GATHER(gather_residual, RESIDUAL_TYPE, STEP)

@@ -13,6 +13,7 @@ typedef struct {
   int steps;            // Of K0, through all taps.
   int panel_stride;     // Between packed panels of B.
   int batches, splits;  // A split of K writes its sums to batch `split * batches + batch`.
+  int constant_b;       // Whether it may be read before the previous kernel has ended.
   Matrices a, b;        // Of a packed operand, only the batch strides count.
   Window window;
 } Product;

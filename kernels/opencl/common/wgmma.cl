@@ -101,6 +101,10 @@ INLINE void copy_in_bulk(uint to, const global void* from, uint bytes, uint gate
                : "memory");
 }
 
+INLINE void prefetch_in_bulk(const global void* from, uint bytes) {
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" : : "l"(from), "r"(bytes));
+}
+
 // Waits for the end of the phase with this parity. A new gate counts as having ended an odd one.
 INLINE void pass(uint gate, uint parity) {
   uint open = 0;

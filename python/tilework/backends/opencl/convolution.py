@@ -99,8 +99,8 @@ class GemmConvolution(Convolution, ProductPrimitive[nodes.Conv]):
     def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
         a, windows, output = self.operands(locate, self.op.groups)
         implicit = windows if self.problem(sizes).taps else None
-        b = self._filters.weights(recording, locate)
-        multiply(recording, self.method_for(sizes), a, b, output, implicit)
+        b, packed = self._filters.weights(recording, locate), self._filters.packed is not None
+        multiply(recording, self.method_for(sizes), a, b, output, implicit, packed)
 
 
 class DirectConvolution(Convolution):

@@ -21,8 +21,9 @@ _ENTRY = re.compile(rb"^([^/\n]*\.entry .*?)\n\)(.*?^\{\n)", re.MULTILINE | re.D
 _ENVIRONMENT = re.compile(rb"mov\.(\w32)\s+(%\w+), %envreg([0-8]);")
 _SHARED_ARRAY = re.compile(rb"\.shared (\.align \d+ \.b8 \S+)\[(\d+)\];")
 _ARCHITECTURE = re.compile(rb"^\.target sm_(\d+)", re.MULTILINE)
-# A graph then starts the kernel while the one before it is still ending.
-_AWAIT_PREVIOUS = b"\tgriddepcontrol.wait;\n"
+_AWAIT_MARK = b"// await the previous kernel"  # See common/overlap.cl.
+# A graph may then start the next kernel, which waits in its turn.
+_AWAIT_PREVIOUS = b"griddepcontrol.wait; griddepcontrol.launch_dependents;"
 
 
 class Cuda:
@@ -70,8 +71,11 @@ def translated(ptx: bytes) -> tuple[bytes, int]:
     if not (entry and architecture) or b"%envreg" in ptx:
         raise DeviceError("OpenCL's compiler gave PTX of an unknown form")
     head = declaration + entry[1] + b",\n\t.param .align 4 .b8 environment[36]\n)" + entry[2]
-    prologue = _AWAIT_PREVIOUS if int(architecture[1]) >= 90 else b""
-    return ptx[: entry.start()] + head + prologue + ptx[entry.end() :], shared_bytes
+    prologue = b"" if _AWAIT_MARK in ptx else b"\t%s\n" % _AWAIT_MARK
+    ptx = ptx[: entry.start()] + head + prologue + ptx[entry.end() :]
+    if int(architecture[1]) >= 90:
+        ptx = ptx.replace(_AWAIT_MARK, _AWAIT_PREVIOUS)
+    return ptx, shared_bytes
 
 
 def last_position(groups: Array, group: Array) -> Array:

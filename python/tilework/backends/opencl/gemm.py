@@ -57,7 +57,14 @@ def prepare_rhs(recording: Recording, method: Method, b: Region) -> Region:
     return copied_to_rows(recording, Matrices(b), method.dtype, 1).region
 
 
-def matmul(recording: Recording, method: Method, a: Region, b: Region, output: Output) -> None:
+def matmul(
+    recording: Recording,
+    method: Method,
+    a: Region,
+    b: Region,
+    output: Output,
+    constant_b: bool = False,
+) -> None:
     """NumPy's matmul, with a prepared B. Batches that share their B become more rows."""
     batches = output.out.shape[:-2]
     a, b = a.broadcast((*batches, *a.shape[-2:])), b.broadcast((*batches, *b.shape[-2:]))
@@ -67,7 +74,7 @@ def matmul(recording: Recording, method: Method, a: Region, b: Region, output: O
     b = b.with_axes(b.shape[:first_row] + b.shape[-2:], b.strides[:first_row] + b.strides[-2:])
     for left, right, *regions in structs.by_outer_axes([a, b, *output.regions], first_row):
         part = replace(output.over(*regions), row_axes=row_axes)
-        multiply(recording, method, Matrices(left, row_axes), right, part)
+        multiply(recording, method, Matrices(left, row_axes), right, part, None, constant_b)
 
 
 def multiply(
@@ -77,7 +84,9 @@ def multiply(
     b: Region,
     output: Output,
     windows: Windows | None = None,
+    constant_b: bool = False,
 ) -> None:
+    """A `constant_b` was prepared before the run, so a kernel may start on it early."""
     config, out = method.config, output.matrices
     depth, splits = a.columns, method.splits
     a = _prepare_lhs(recording, method, a)
@@ -96,7 +105,7 @@ def multiply(
         defines["LHS_PIECE"] = lhs.piece
     if isinstance(config, Wgmma):
         defines["RESIDUAL_FIRST"] = config.ping_pong and _may_start_the_sums(sums)
-    arguments = product(a, b, windows, depth, method.packing, config.tile[2], splits)
+    arguments = product(a, b, windows, depth, method.packing, config.tile[2], splits, constant_b)
     arguments += sums.arguments()
     name, group = f"gemm_{config.name}", config.group
     items: tuple[int, ...]
@@ -104,8 +113,9 @@ def multiply(
         tiles = -(-out.rows // config.tile_m) * -(-out.columns // config.tile_n)
         groups = config.work_groups(tiles * out.batches * splits, recording.device)
         items = groups * config.group[0], 1
-        if config.maps_lhs:
-            arguments.append(recording.scratch(FLOAT32, (groups, _MAP_BYTES // FLOAT32.itemsize)))
+        if config.maps_lhs:  # Not scratch, which the previous kernel may still be using.
+            maps = groups, _MAP_BYTES // FLOAT32.itemsize
+            arguments.append(recording.stream.allocate(FLOAT32, maps))
     else:
         assert isinstance(config, Native)
         items = -(-out.columns // config.n0), -(-out.rows // config.m0), out.batches
@@ -124,12 +134,14 @@ def product(
     packing: Packing | None,
     k0: int = 1,
     splits: int = 1,
+    constant_b: bool = False,
 ) -> list[Region | bytes]:
     """The operands of `common/product.cl`."""
     taps = windows.window.taps if windows else 1
     padded = packing.padded(depth) if packing else depth
     panel = packing.rows * packing.k0 * packing.steps(depth, taps) if packing else 0
-    sizes = ints(depth) + divisor(padded) + ints(-(-taps * padded // k0), panel, a.batches, splits)
+    steps = -(-taps * padded // k0)
+    sizes = ints(depth) + divisor(padded) + ints(steps, panel, a.batches, splits, constant_b)
     return [a.region, b, sizes + bytes(a) + bytes(Matrices(b)) + bytes(windows or _NO_WINDOWS)]
 
 

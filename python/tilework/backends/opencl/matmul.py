@@ -36,7 +36,8 @@ class MatMul(ProductPrimitive[nodes.MatMul]):
 
     def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
         a, b = locate(self.step.inputs[0]), self._b.weights(recording, locate)
-        gemm.matmul(recording, self.method_for(sizes), a, b, self.output(locate))
+        packed = self._b.packed is not None
+        gemm.matmul(recording, self.method_for(sizes), a, b, self.output(locate), packed)
 
 
 def _problem(step: Step, sizes: Sizes) -> Problem:

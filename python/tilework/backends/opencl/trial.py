@@ -81,7 +81,8 @@ class Trial:
             pixels = self._a.shape[1]
             windows = Windows(nodes.Window((1, problem.taps)), (1, pixels), (1, problem.rows))
         output = Output(self._out, bias=self._bias_region, activation=nodes.Activation("relu"))
-        multiply(recording, method, Matrices(self._a_region), b, output, windows)
+        a = Matrices(self._a_region)
+        multiply(recording, method, a, b, output, windows, problem.constant_b)
         return recording
 
     @functools.cached_property
