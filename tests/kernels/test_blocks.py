@@ -152,6 +152,8 @@ def test_every_kernel(table):
     seed=seeds,
 )
 @example(number=-1, m=11, k=2600, n=19, dtype=np.float32, seed=0)
+@example(number=1, m=1, k=40, n=2315, dtype=np.float32, seed=0)
+@example(number=-3, m=1, k=40, n=2315, dtype=np.float32, seed=0)
 @example(number=-4, m=1, k=2600, n=1000, dtype=np.float32, seed=0)
 @example(number=-4, m=530, k=96, n=40, dtype=np.float32, seed=0)
 def test_any_shape(table, number, m, k, n, dtype, seed):

@@ -149,6 +149,8 @@ private:
 template <int V, int S, class Multiply>
 TW_INLINE void multiply_strip_row(const GemmTile& tile, Multiply multiply) {
   constexpr Index kPanelCols = V * kLanes;
+  constexpr Index kHeldTurns = 16; // An epilogue for each panel would cost a tenth as much as it.
+  Vec held[S][kHeldTurns * V];
   const Index whole = tile.cols / kPanelCols;
   const Index stretch = ceil_div(whole, S);
   const Index narrow_cols = tile.cols % kPanelCols;
@@ -161,9 +163,16 @@ TW_INLINE void multiply_strip_row(const GemmTile& tile, Multiply multiply) {
                           stretch * tile.panel_stride};
     Vec sums[S][V] = {};
     multiply(streams, sums);
+
+    const Index slot = narrow ? 0 : turn % kHeldTurns;
+    const bool finishes = slot == kHeldTurns - 1 || turn >= stretch - 1;
     for (Index s = 0; s < streams.count; ++s) {
-      finish_spilled(sums[s], V, 1, cols, *tile.epilogue, tile.row,
-                     tile.col + (panel + s * stretch) * kPanelCols);
+      __builtin_memcpy(held[s] + slot * V, sums[s], sizeof sums[s]);
+      const Index own = panel + s * stretch;
+      if (finishes || own == whole - 1) {
+        finish_spilled(held[s], (slot + 1) * V, 1, slot * kPanelCols + cols, *tile.epilogue,
+                       tile.row, tile.col + (own - slot) * kPanelCols);
+      }
     }
   }
 }
