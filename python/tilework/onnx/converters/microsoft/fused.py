@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import takewhile
 
 from tilework.errors import ModelError, UnsupportedError, expected_one_of
 from tilework.graph.builder import Graph
@@ -72,8 +71,9 @@ _GEMM_PARAMETERS = "activation_alpha", "activation_beta", "activation_gamma"
     **dict.fromkeys(_GEMM_PARAMETERS, float),
 )
 def _gemm(call: Call) -> Tensor:
-    named = takewhile(call.attributes.__contains__, _GEMM_PARAMETERS)
-    return _activated(call, matrix.gemm(call), [call.attributes[name] for name in named])
+    given = call.attributes
+    named = [given[name] for name in _GEMM_PARAMETERS if name in given]
+    return _activated(call, matrix.gemm(call), named if "activation_alpha" in given else ())
 
 
 @signature("A B", alpha=1.0, transA=0, transB=0, transBatchA=0, transBatchB=0)
