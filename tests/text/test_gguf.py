@@ -173,3 +173,8 @@ def test_mutated_files_load_or_fail_cleanly_in_little_memory(mutations, tmp_path
     finally:
         tracemalloc.stop()
     assert failures > mutations / 2
+
+
+def test_compile_says_what_takes_a_gguf_file(tmp_path):
+    with pytest.raises(tw.ModelError, match=r"a GGUF file, which `tw\.text\.load`"):
+        tw.compile(write_gguf(tmp_path / "m.gguf", *tiny_llama()))

@@ -22,7 +22,11 @@ from tilework.onnx.order import reads, subgraphs
 from tilework.onnx.tensors import Weights, holds_reals, weights_of
 from tilework.onnx.wire import LONGEST_FILE, lift_weights
 
-_LFS_POINTER = b"version https://git-lfs"
+# How they start, and what they are.
+_OTHER_FILES = {
+    b"version https://git-lfs": "a Git LFS pointer; `git lfs pull` fetches the real file",
+    b"GGUF": "a GGUF file, which `tw.text.load` and `tilework chat` take",
+}
 _FEWEST_WEIGHTS = 1024
 
 
@@ -71,8 +75,10 @@ def _buffered(pipe: io.BufferedIOBase) -> io.BytesIO:
 
 
 def _parse(file: io.BufferedIOBase, origin: str) -> tuple[onnx.ModelProto, dict[int, Lazy]]:
-    if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
-        raise ModelError(f"{origin} is a Git LFS pointer; `git lfs pull` fetches the real file")
+    head = file.read(max(map(len, _OTHER_FILES)))
+    for start, kind in _OTHER_FILES.items():
+        if head.startswith(start):
+            raise ModelError(f"{origin} is {kind}")
     _require_short(length := file.seek(0, os.SEEK_END), origin)
     file.seek(0)
     with concerning(origin):
