@@ -83,6 +83,14 @@ def tuning_file(tmp_path, monkeypatch):
     return path
 
 
+@pytest.fixture(autouse=True)
+def cache_folder(tmp_path, monkeypatch):
+    """Nor the user's cache."""
+    monkeypatch.setenv("TILEWORK_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.delenv("TILEWORK_CACHE_LIMIT", raising=False)
+    return tmp_path / "cache"
+
+
 @pytest.fixture
 def backend(request, monkeypatch):
     """Each ISA that this CPU runs and that has vector kernels of its own, and OpenCL."""

@@ -5,6 +5,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include "bindings/region.h"
+
 namespace tilework {
 
 namespace py = pybind11;
@@ -15,6 +17,7 @@ void bind_formula(py::module_& module);
 void bind_kernel_table(py::module_& module);
 void bind_opencl(py::module_& module);
 void bind_operators(py::module_& module);
+void bind_placement(py::module_& module);
 void bind_recurrent(py::module_& module);
 void bind_runner(py::module_& module);
 void bind_spatial(py::module_& module);

@@ -12,5 +12,6 @@ PYBIND11_MODULE(_native, module) {
   tilework::bind_spatial(module);
   tilework::bind_callback(module);
   tilework::bind_opencl(module);
+  tilework::bind_placement(module);
   tilework::bind_runner(module);
 }

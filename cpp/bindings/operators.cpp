@@ -88,10 +88,6 @@ void bind_kinds(py::module_& module) {
 
 void bind_operands(py::module_& module) {
   using MaybeView = std::optional<View>;
-  py::class_<View>(module, "View")
-      .def(py::init<int, Index, DType, Dims, Dims>(), "slot"_a, "offset_bytes"_a, "type"_a,
-           "shape"_a, "strides"_a)
-      .def("quantized", &View::quantized, "scale"_a, "zero_point"_a);
   py::class_<Window>(module, "Window")
       .def(py::init<Dims, Dims, Dims, Dims, Dims>(), "kernel"_a, "stride"_a, "dilation"_a,
            "pad_before"_a, "pad_after"_a);

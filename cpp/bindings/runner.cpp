@@ -1,7 +1,6 @@
 // The run path: from NumPy arrays to a cached plan and back, with no Python in between.
 #include <chrono>
 #include <cmath>
-#include <cstring>
 #include <ctime>
 #include <map>
 
@@ -81,8 +80,29 @@ std::span<const py::ssize_t> shape_of(const py::array& array) {
   return {array.shape(), static_cast<std::size_t>(array.ndim())};
 }
 
-bool fits(const py::array& array, const Plan::Port& port) {
-  return is_plain_array(array, port.type) && std::ranges::equal(shape_of(array), port.shape);
+bool fits(py::handle object, const Plan::Port& port) {
+  return is_plain_array(object, port.type) &&
+         std::ranges::equal(shape_of(py::reinterpret_borrow<py::array>(object)), port.shape);
+}
+
+// The caller's arrays, and new ones for those that are None. If any does not fit, all are new.
+py::tuple outputs_for(const Plan& plan, const std::optional<py::tuple>& given) {
+  const auto suits = [](py::handle output, const Plan::Port& port) {
+    return output.is_none() || fits(output, port);
+  };
+  const std::size_t count = plan.outputs().size();
+  bool takes_given = given.has_value();
+  require(!given || given->size() == count, "there is an array or None for each output");
+  for (std::size_t i = 0; takes_given && i < count; ++i) {
+    takes_given = suits((*given)[i], plan.outputs()[i]);
+  }
+  py::tuple outputs(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const Plan::Port& port = plan.outputs()[i];
+    const py::object own = takes_given ? py::object((*given)[i]) : py::none();
+    outputs[i] = own.is_none() ? py::array(numpy_dtype(port.type), port.shape) : own;
+  }
+  return outputs;
 }
 
 // Plans by input shapes. The least recently used go once all hold more than a budget of operators,
@@ -194,14 +214,9 @@ private:
               "an input that the plan writes is a plain, writable array");
       ports.push_back(static_cast<std::byte*>(const_cast<void*>(arrays[i].data())));
     }
-    py::tuple outputs(plan->outputs().size());
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      const Plan::Port& port = plan->outputs()[i];
-      py::array array = given_outputs ? py::array((*given_outputs)[i])
-                                      : py::array(numpy_dtype(port.type), port.shape);
-      require(fits(array, port), "the outputs are the plan's");
-      ports.push_back(static_cast<std::byte*>(array.mutable_data()));
-      outputs[i] = std::move(array);
+    const py::tuple outputs = outputs_for(*plan, given_outputs);
+    for (const py::handle output : outputs) {
+      ports.push_back(static_cast<std::byte*>(output.cast<py::array>().mutable_data()));
     }
 
     const BorrowedArena arena(plan->arena_bytes(), this);
@@ -236,24 +251,6 @@ private:
   PlanCache plans_;
 };
 
-std::shared_ptr<Buffer> joined(Index bytes, const py::iterable& parts) {
-  auto buffer = std::make_shared<Buffer>(bytes);
-  Index filled = 0;
-  for (const py::handle part : parts) {
-    const auto array = part.cast<py::array>();
-    require((array.flags() & py::array::c_style) != 0, "a buffer copies a contiguous array");
-    require(array.nbytes() <= bytes - filled, "the parts fit the buffer");
-    std::memcpy(buffer->data() + filled, array.data(), array.nbytes());
-    filled += array.nbytes();
-  }
-  require(filled == bytes, "the parts fill the buffer");
-  return buffer;
-}
-
-std::shared_ptr<Buffer> copy_of(const py::array& array) {
-  return joined(array.nbytes(), py::make_tuple(array));
-}
-
 } // namespace
 
 void bind_runner(py::module_& module) {
@@ -268,20 +265,20 @@ void bind_runner(py::module_& module) {
     }
   });
   module.def("idle_arena_bytes", [] { return arenas().idle_bytes(); });
-  py::class_<Buffer, std::shared_ptr<Buffer>>(module, "Buffer")
-      .def(py::init(&copy_of), "array"_a)
-      .def_static("joined", &joined, "nbytes"_a, "parts"_a)
-      .def_property_readonly("nbytes", &Buffer::size)
-      .def("tobytes", [](const Buffer& buffer) {
-        return py::bytes(reinterpret_cast<const char*>(buffer.data()), buffer.size());
-      });
   py::class_<Plan::Port>(module, "Port")
       .def(py::init<DType, Dims, bool>(), "type"_a, "shape"_a, "writable"_a = false);
   py::class_<Plan, PlanPtr>(module, "Plan")
       .def(py::init<std::vector<std::shared_ptr<Operator>>, Index, std::vector<Plan::Port>,
                     std::vector<Plan::Port>, std::vector<std::shared_ptr<Buffer>>>(),
            "operators"_a, "tensor_bytes"_a, "inputs"_a, "outputs"_a, "constants"_a)
-      .def_property_readonly("arena_bytes", &Plan::arena_bytes);
+      .def_property_readonly("arena_bytes", &Plan::arena_bytes)
+      .def_property_readonly("output_bytes", [](const Plan& plan) {
+        Index total = 0;
+        for (const Plan::Port& output : plan.outputs()) {
+          total += output.bytes();
+        }
+        return total;
+      });
   module.def("branch", &make_if, "then_body"_a, "else_body"_a, "inputs"_a, "outputs"_a);
   module.def("loop", &make_loop, "body"_a, "carried"_a, "inputs"_a, "outputs"_a);
   py::class_<Runner>(module, "Runner")

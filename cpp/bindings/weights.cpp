@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include "bindings/bindings.h"
 #include "bindings/gil.h"
 #include "core/check.h"
@@ -9,6 +11,31 @@ namespace {
 
 using namespace pybind11::literals;
 using MaybeArray = std::optional<py::array>;
+
+std::shared_ptr<Buffer> joined(Index bytes, const py::iterable& parts) {
+  auto buffer = std::make_shared<Buffer>(bytes);
+  Index filled = 0;
+  for (const py::handle part : parts) {
+    const auto array = part.cast<py::array>();
+    require((array.flags() & py::array::c_style) != 0, "a buffer copies a contiguous array");
+    require(array.nbytes() <= bytes - filled, "the parts fit the buffer");
+    std::memcpy(buffer->data() + filled, array.data(), array.nbytes());
+    filled += array.nbytes();
+  }
+  require(filled == bytes, "the parts fill the buffer");
+  return buffer;
+}
+
+std::shared_ptr<Buffer> copy_of(const py::array& array) {
+  return joined(array.nbytes(), py::make_tuple(array));
+}
+
+// Plans and weights are only ever destroyed under the GIL, which releasing the memory needs.
+std::shared_ptr<Buffer> borrowing(const py::buffer& memory) {
+  const auto lent = std::make_shared<py::buffer_info>(memory.request());
+  require(lent->ndim == 1 && lent->strides[0] == 1, "a buffer borrows contiguous bytes");
+  return std::make_shared<Buffer>(static_cast<const std::byte*>(lent->ptr), lent->size, lent);
+}
 
 WeightsPtr packed_from(const Weights& weights, const py::array& array) {
   require((array.flags() & py::array::c_style) != 0, "weights come from a contiguous array");
@@ -69,12 +96,22 @@ void move_parts(const Weights& weights, Index first, const py::array& codes,
 } // namespace
 
 void bind_weights(py::module_& module) {
+  py::class_<Buffer, std::shared_ptr<Buffer>>(module, "Buffer", py::buffer_protocol())
+      .def(py::init(&copy_of), "array"_a)
+      .def_static("joined", &joined, "nbytes"_a, "parts"_a)
+      .def_static("borrowing", &borrowing, "memory"_a)
+      .def_property_readonly("nbytes", &Buffer::size)
+      .def_buffer([](const Buffer& buffer) {
+        return py::buffer_info(reinterpret_cast<const std::uint8_t*>(buffer.data()), buffer.size());
+      });
   py::class_<Weights, WeightsPtr> weights(module, "Weights");
   weights
       .def(py::init<const Cpu&, const WeightFormat&, View, int, const WinogradKernel*>(), "cpu"_a,
            "format"_a, "source"_a, "depth_axes"_a, "tile"_a = nullptr)
       .def_static("allocate", &Weights::allocate, "cpu"_a, "format"_a, "depth"_a, "cols"_a)
       .def("packed_from", &packed_from, "array"_a)
+      .def("packed_in", &Weights::packed_in, "buffer"_a)
+      .def_property_readonly("buffer", &Weights::buffer)
       .def("write_columns", &write_columns, "first"_a, "rows"_a, "type"_a)
       .def("read_columns", &read_columns, "first"_a, "count"_a)
       .def("unpack", &unpack)

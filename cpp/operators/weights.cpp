@@ -55,6 +55,11 @@ WeightsPtr Weights::packed_from(const std::byte* slot, Index slot_bytes) const {
   auto buffer = std::make_shared<Buffer>(bytes());
   const FloatMode mode(FloatMode::kFlushesDenormals);
   pack(slot + source_.offset_bytes, buffer->data());
+  return packed_in(std::move(buffer));
+}
+
+WeightsPtr Weights::packed_in(std::shared_ptr<Buffer> buffer) const {
+  require(buffer && buffer->size() == bytes(), "the buffer is as large as the packed weights");
   auto packed = std::make_shared<Weights>(*this);
   packed->packed_ = std::move(buffer);
   return packed;

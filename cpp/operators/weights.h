@@ -21,6 +21,8 @@ public:
 
   // Packs now, from `slot`, which stands for the source's slot.
   WeightsPtr packed_from(const std::byte* slot, Index slot_bytes) const;
+  // Takes what the same weights were once packed to.
+  WeightsPtr packed_in(std::shared_ptr<Buffer> buffer) const;
 
   // One packed matrix of zero bytes, to be filled by ranges of columns before its first use: from
   // floats here, or from codes as in block_weights.h.
@@ -29,6 +31,7 @@ public:
   void write_columns(Range columns, const std::byte* rows, DType type) const;
 
   // The rest of this group is only for weights that are packed.
+  const std::shared_ptr<Buffer>& buffer() const { return packed_; }
   std::byte* data() const;
   // The inverse, into dense (batch, K, N).
   void unpack(float* to) const;
@@ -87,7 +90,7 @@ private:
   Index panel_bytes_ = 0;
   Index batch_bytes_ = 0;
   Index sums_bytes_ = 0; // For each matrix.
-  std::shared_ptr<const Buffer> packed_;
+  std::shared_ptr<Buffer> packed_;
 };
 
 } // namespace tilework

@@ -69,7 +69,16 @@ Buffer::Buffer(Index bytes) : size_(bytes) {
                                   : map_pages(whole_pages(bytes));
 }
 
+Buffer::Buffer(const std::byte* data, Index bytes, std::shared_ptr<const void> lender)
+    : data_(const_cast<std::byte*>(data)), size_(bytes), lender_(std::move(lender)) {
+  require(lender_ && reinterpret_cast<Index>(data) % kCacheLine == 0,
+          "borrowed memory has a lender, and starts on a cache line");
+}
+
 Buffer::~Buffer() {
+  if (lender_) {
+    return;
+  }
   if (size_ < kSmallestMapped) {
     operator delete(data_, kAlignment);
   } else {

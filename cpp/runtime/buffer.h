@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "core/types.h"
 
 namespace tilework {
@@ -9,6 +11,8 @@ namespace tilework {
 class Buffer {
 public:
   explicit Buffer(Index bytes);
+  // Memory that is aligned likewise and is never written, and stays as long as `lender` lives.
+  Buffer(const std::byte* data, Index bytes, std::shared_ptr<const void> lender);
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer();
@@ -19,6 +23,7 @@ public:
 private:
   std::byte* data_ = nullptr;
   Index size_;
+  std::shared_ptr<const void> lender_;
 };
 
 } // namespace tilework

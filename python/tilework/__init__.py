@@ -1,6 +1,8 @@
 """Tilework runs trained neural networks fast, from Python."""
 
-from tilework import ops, text
+import importlib
+from typing import TYPE_CHECKING
+
 from tilework.errors import (
     DeviceError,
     InputError,
@@ -9,17 +11,45 @@ from tilework.errors import (
     TileworkError,
     UnsupportedError,
 )
-from tilework.graph.builder import Graph
-from tilework.graph.node import Node
-from tilework.graph.quantization import Quantization
-from tilework.graph.tensor import Tensor
-from tilework.graph.weights import Lazy
-from tilework.onnx import from_onnx
-from tilework.runtime.accuracy import check
-from tilework.runtime.compiler import compile
-from tilework.runtime.context import Context
-from tilework.runtime.model import Model
 from tilework.version import VERSION
+
+# The rest loads on first use, so that a model from the cache does not wait for the compiler.
+_MODULES = {
+    "Context": "runtime.context",
+    "Graph": "graph.builder",
+    "Lazy": "graph.weights",
+    "Model": "runtime.model",
+    "Node": "graph.node",
+    "Quantization": "graph.quantization",
+    "Tensor": "graph.tensor",
+    "check": "runtime.accuracy",
+    "compile": "runtime.compile",
+    "from_onnx": "onnx",
+}
+
+if TYPE_CHECKING:
+    from tilework import ops, text
+    from tilework.graph.builder import Graph
+    from tilework.graph.node import Node
+    from tilework.graph.quantization import Quantization
+    from tilework.graph.tensor import Tensor
+    from tilework.graph.weights import Lazy
+    from tilework.onnx import from_onnx
+    from tilework.runtime.accuracy import check
+    from tilework.runtime.compile import compile
+    from tilework.runtime.context import Context
+    from tilework.runtime.model import Model
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'tilework' has no attribute {name!r}")
+        module = importlib.import_module(f"tilework.{_MODULES.get(name, name)}")
+        return globals().setdefault(name, getattr(module, name) if name in _MODULES else module)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __version__ = VERSION
 

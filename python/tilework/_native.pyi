@@ -1,9 +1,12 @@
 import enum
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, TypeAlias, type_check_only
 
 from numpy.typing import NDArray
+from typing_extensions import Buffer as _Bytes
 from typing_extensions import Never
+
+from tilework.backends.region import Region
 
 _Array: TypeAlias = NDArray[Any]
 _Sizes: TypeAlias = Sequence[int]
@@ -221,17 +224,6 @@ class Cpu(_Bound):
     def __init__(self, isa: Isa, threads: int) -> None: ...
     def direct_format(self, type: DType) -> WeightFormat: ...
 
-class View(_Bound):
-    def __init__(
-        self,
-        slot: int,
-        offset_bytes: int,
-        type: DType,
-        shape: Sequence[int],
-        strides: Sequence[int],
-    ) -> None: ...
-    def quantized(self, scale: float, zero_point: int) -> View: ...
-
 class Window(_Bound):
     def __init__(
         self,
@@ -248,15 +240,15 @@ class Activation(_Bound):
 class Output(_Bound):
     def __init__(
         self,
-        view: View,
+        view: Region,
         alpha: float,
-        scale: View | None,
-        bias: View | None,
+        scale: Region | None,
+        bias: Region | None,
         beta: float,
-        residual: View | None,
+        residual: Region | None,
         activation: Activation,
-        zero_point: View | None = None,
-        numbers: View | None = None,
+        zero_point: Region | None = None,
+        numbers: Region | None = None,
     ) -> None: ...
 
 class Weights(_Bound):
@@ -266,7 +258,7 @@ class Weights(_Bound):
         self,
         cpu: Cpu,
         format: WeightFormat,
-        source: View,
+        source: Region,
         depth_axes: int,
         tile: WinogradKernel | None = None,
     ) -> None: ...
@@ -292,11 +284,14 @@ class Weights(_Bound):
         scale_factors: _Array | None = None,
         offset_factors: _Array | None = None,
     ) -> None: ...
+    @property
+    def buffer(self) -> Buffer | None: ...
+    def packed_in(self, buffer: Buffer) -> Weights: ...
     def packed_from(self, array: _Array) -> Weights: ...
     def unpack(self) -> _Array: ...
 
 class AttentionFill(_Bound):
-    def __init__(self, where: View, with_: View) -> None: ...
+    def __init__(self, where: Region, with_: Region) -> None: ...
 
 class AttentionRules(_Bound):
     def __init__(
@@ -310,11 +305,17 @@ class AttentionRules(_Bound):
 
 class AttentionTensors(_Bound):
     def __init__(
-        self, q: View, k: View, v: View, mask: View | None, fill: AttentionFill | None, to: View
+        self,
+        q: Region,
+        k: Region,
+        v: Region,
+        mask: Region | None,
+        fill: AttentionFill | None,
+        to: Region,
     ) -> None: ...
 
 class KvCache(_Bound):
-    def __init__(self, bytes: View, past: View, label: str) -> None: ...
+    def __init__(self, bytes: Region, past: Region, label: str) -> None: ...
 
 class Resizing(_Bound):
     def __init__(
@@ -339,7 +340,7 @@ class RoiSampling(_Bound):
 
 class Indexing(_Bound):
     def __init__(
-        self, walked: Sequence[int], indexed: Sequence[int], indices: View, label: str
+        self, walked: Sequence[int], indexed: Sequence[int], indices: Region, label: str
     ) -> None: ...
 
 class Operator(_Bound): ...
@@ -356,18 +357,18 @@ class Callback(Operator):
         self,
         work: Callable[[int, bool], None],
         lock: RunLock,
-        host: View | None = None,
+        host: Region | None = None,
         writes: bool = False,
     ) -> None: ...
 
-def copy(cpu: Cpu, source: View, to: View) -> Operator: ...
-def unary(cpu: Cpu, x: View, output: Output) -> Operator: ...
-def binary(cpu: Cpu, kind: BinaryKind, a: View, b: View, output: Output) -> Operator: ...
-def quantize(cpu: Cpu, x: View, scale: View, zero_point: View, to: View) -> Operator: ...
-def choose_quantization(cpu: Cpu, x: View, to: View) -> Operator: ...
-def softmax(cpu: Cpu, x: View, to: View) -> Operator: ...
-def reduce(cpu: Cpu, kind: ReduceKind, x: View, to: View) -> Operator: ...
-def normalize(cpu: Cpu, centre: bool, eps: float, x: View, output: Output) -> Operator: ...
+def copy(cpu: Cpu, source: Region, to: Region) -> Operator: ...
+def unary(cpu: Cpu, x: Region, output: Output) -> Operator: ...
+def binary(cpu: Cpu, kind: BinaryKind, a: Region, b: Region, output: Output) -> Operator: ...
+def quantize(cpu: Cpu, x: Region, scale: Region, zero_point: Region, to: Region) -> Operator: ...
+def choose_quantization(cpu: Cpu, x: Region, to: Region) -> Operator: ...
+def softmax(cpu: Cpu, x: Region, to: Region) -> Operator: ...
+def reduce(cpu: Cpu, kind: ReduceKind, x: Region, to: Region) -> Operator: ...
+def normalize(cpu: Cpu, centre: bool, eps: float, x: Region, output: Output) -> Operator: ...
 def attention(
     cpu: Cpu,
     kernel: GemmKernel,
@@ -375,51 +376,60 @@ def attention(
     tensors: AttentionTensors,
     cache: KvCache | None,
 ) -> Operator: ...
-def resize_taps(cpu: Cpu, how: Resizing, to: View) -> Operator: ...
-def resample(cpu: Cpu, x: View, taps: View, to: View) -> Operator: ...
+def resize_taps(cpu: Cpu, how: Resizing, to: Region) -> Operator: ...
+def resample(cpu: Cpu, x: Region, taps: Region, to: Region) -> Operator: ...
 def roi_align(
-    cpu: Cpu, how: RoiSampling, x: View, regions: View, images: View, to: View
+    cpu: Cpu, how: RoiSampling, x: Region, regions: Region, images: Region, to: Region
 ) -> Operator: ...
 def suppression(
-    cpu: Cpu, centred: bool, boxes: View, scores: View, thresholds: View, to: View
+    cpu: Cpu, centred: bool, boxes: Region, scores: Region, thresholds: Region, to: Region
 ) -> Operator: ...
 def map(
-    cpu: Cpu, function: MapFunction, computing: DType, operands: Sequence[View], to: View
+    cpu: Cpu, function: MapFunction, computing: DType, operands: Sequence[Region], to: Region
 ) -> Operator: ...
-def scan(cpu: Cpu, function: MapFunction, kind: ScanKind, x: View, to: View) -> Operator: ...
+def scan(cpu: Cpu, function: MapFunction, kind: ScanKind, x: Region, to: Region) -> Operator: ...
 def top_k(
-    cpu: Cpu, largest: bool, last_wins: bool, nan_wins: bool, x: View, to: View
+    cpu: Cpu, largest: bool, last_wins: bool, nan_wins: bool, x: Region, to: Region
 ) -> Operator: ...
-def range(start: int, step: int, to: View) -> Operator: ...
-def rotary(cpu: Cpu, interleaved: bool, x: View, cos: View, sin: View, to: View) -> Operator: ...
-def gather_columns(cpu: Cpu, weights: Weights, indices: View, label: str, to: View) -> Operator: ...
+def range(start: int, step: int, to: Region) -> Operator: ...
+def rotary(
+    cpu: Cpu, interleaved: bool, x: Region, cos: Region, sin: Region, to: Region
+) -> Operator: ...
+def gather_columns(
+    cpu: Cpu, weights: Weights, indices: Region, label: str, to: Region
+) -> Operator: ...
 def gated_product(
-    cpu: Cpu, kernel: GemmKernel, a: View, weights: Weights, first: Output, second: Output
+    cpu: Cpu, kernel: GemmKernel, a: Region, weights: Weights, first: Output, second: Output
 ) -> Operator: ...
 def gathered_product(
     cpu: Cpu,
     kernel: GemmKernel,
-    a: View,
+    a: Region,
     weights: Weights,
     batches: Sequence[int],
-    indices: View,
+    indices: Region,
     label: str,
-    to: View,
+    to: Region,
 ) -> Operator: ...
-def gather(cpu: Cpu, how: Indexing, data: View, to: View) -> Operator: ...
+def gather(cpu: Cpu, how: Indexing, data: Region, to: Region) -> Operator: ...
 def scatter(
-    cpu: Cpu, how: Indexing, function: MapFunction, updates: View, data: View
+    cpu: Cpu, how: Indexing, function: MapFunction, updates: Region, data: Region
 ) -> Operator: ...
-def nonzero(x: View, to: View) -> Operator: ...
-def pool(cpu: Cpu, kind: PoolKind, window: Window, x: View, to: View) -> Operator: ...
+def nonzero(x: Region, to: Region) -> Operator: ...
+def pool(cpu: Cpu, kind: PoolKind, window: Window, x: Region, to: Region) -> Operator: ...
 def matmul(
-    cpu: Cpu, kernel: GemmKernel, a: View, weights: Weights, batches: Sequence[int], output: Output
+    cpu: Cpu,
+    kernel: GemmKernel,
+    a: Region,
+    weights: Weights,
+    batches: Sequence[int],
+    output: Output,
 ) -> Operator: ...
 def gemm_convolution(
-    cpu: Cpu, kernel: GemmKernel, window: Window, x: View, weights: Weights, output: Output
+    cpu: Cpu, kernel: GemmKernel, window: Window, x: Region, weights: Weights, output: Output
 ) -> Operator: ...
 def direct_convolution(
-    cpu: Cpu, window: Window, groups: int, x: View, weights: Weights, output: Output
+    cpu: Cpu, window: Window, groups: int, x: Region, weights: Weights, output: Output
 ) -> Operator: ...
 
 class SampleMode(enum.Enum):
@@ -436,25 +446,25 @@ class SampleRules(_Bound):
     def __init__(self, mode: SampleMode, padding: SamplePadding, align_corners: bool) -> None: ...
 
 def grid_sample(
-    cpu: Cpu, rules: SampleRules, planar: bool, x: View, grid: View, to: View
+    cpu: Cpu, rules: SampleRules, planar: bool, x: Region, grid: Region, to: Region
 ) -> Operator: ...
 def deformable_convolution(
     cpu: Cpu,
     kernel: GemmKernel,
     window: Window,
-    x: View,
-    offsets: View,
-    mask: View | None,
+    x: Region,
+    offsets: Region,
+    mask: Region | None,
     weights: Weights,
     output: Output,
 ) -> Operator: ...
 def pool_indices(
-    cpu: Cpu, window: Window, x: View, maxima: View, steps: Sequence[int], to: View
+    cpu: Cpu, window: Window, x: Region, maxima: Region, steps: Sequence[int], to: Region
 ) -> Operator: ...
-def col2im(cpu: Cpu, window: Window, columns: View, to: View) -> Operator: ...
+def col2im(cpu: Cpu, window: Window, columns: Region, to: Region) -> Operator: ...
 
 class Expansion(_Bound):
-    def __init__(self, kernel: GemmKernel, x: View, weights: Weights, terms: Output) -> None: ...
+    def __init__(self, kernel: GemmKernel, x: Region, weights: Weights, terms: Output) -> None: ...
 
 def serves_expansion(cpu: Cpu, kernel: GemmKernel, window: Window) -> bool: ...
 def expanded_depthwise(
@@ -465,7 +475,7 @@ def winograd_convolution(
     kernel: GemmKernel,
     tile: WinogradKernel,
     window: Window,
-    x: View,
+    x: Region,
     weights: Weights,
     plain_kernel: GemmKernel,
     filters: Weights,
@@ -490,19 +500,19 @@ class RecurrentLayer(_Bound):
         directions: Sequence[RecurrentDirection],
         input_weights: Weights,
         hidden_weights: Weights,
-        bias: View | None,
-        peepholes: View | None,
+        bias: Region | None,
+        peepholes: Region | None,
         label: str,
     ) -> None: ...
 
 class RecurrentTensors(_Bound):
     def __init__(
         self,
-        x: View,
-        lengths: View | None,
-        initial: Sequence[View | None],
-        y: View,
-        last: Sequence[View],
+        x: Region,
+        lengths: Region | None,
+        initial: Sequence[Region | None],
+        y: Region,
+        last: Sequence[Region],
     ) -> None: ...
 
 def recurrent(
@@ -521,7 +531,9 @@ class Term(_Bound):
         self, kind: TermKind, binary: BinaryKind, activation: Activation, a: int, b: int, to: int
     ) -> None: ...
 
-def formula(cpu: Cpu, terms: Sequence[Term], operands: Sequence[View], to: View) -> Operator: ...
+def formula(
+    cpu: Cpu, terms: Sequence[Term], operands: Sequence[Region], to: Region
+) -> Operator: ...
 
 class RowWinogradKernel(_Bound):
     @property
@@ -537,30 +549,52 @@ def row_winograd(
     kernel: GemmKernel,
     tile: RowWinogradKernel,
     window: Window,
-    x: View,
+    x: Region,
     weights: Weights,
     filters: Weights,
     output: Output,
 ) -> Operator: ...
-def channel_moments(cpu: Cpu, eps: float, x: View, means: View, factors: View) -> Operator: ...
+def channel_moments(
+    cpu: Cpu, eps: float, x: Region, means: Region, factors: Region
+) -> Operator: ...
 
 class RandomStream(_Bound):
     def __init__(self, seed: int | None) -> None: ...
 
 def fourier(
-    cpu: Cpu, length: int, inverse: bool, x: View, window: View | None, to: View
+    cpu: Cpu, length: int, inverse: bool, x: Region, window: Region | None, to: Region
 ) -> Operator: ...
-def random_uniform(cpu: Cpu, stream: RandomStream, to: View) -> Operator: ...
-def pick_classes(cpu: Cpu, totals: View, shares: View, to: View, label: str) -> Operator: ...
+def random_uniform(cpu: Cpu, stream: RandomStream, to: Region) -> Operator: ...
+def pick_classes(cpu: Cpu, totals: Region, shares: Region, to: Region, label: str) -> Operator: ...
 def idle_arena_bytes() -> int: ...
 
 class Buffer(_Bound):
-    def tobytes(self) -> bytes: ...
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+    @staticmethod
+    def borrowing(memory: _Bytes) -> Buffer: ...
     @property
     def nbytes(self) -> int: ...
     def __init__(self, array: _Array) -> None: ...
     @staticmethod
     def joined(nbytes: int, parts: Iterable[_Array]) -> Buffer: ...
+
+class RegionTable(_Bound):
+    def __init__(
+        self,
+        sizes: int,
+        geometries: Sequence[tuple[_Sizes, ...]],
+        tensors: Sequence[tuple[object, ...]],
+        steps: Sequence[tuple[object, ...]],
+        arenas: Sequence[tuple[int, int, Callable[[int], Hashable]]],
+        region_type: type[Region],
+    ) -> None: ...
+
+class RegionPlacer(_Bound):
+    def __init__(self, table: RegionTable, sizes: Iterable[int]) -> None: ...
+    def locate_given(self, regions: dict[Any, Region]) -> None: ...
+    def next_step(self, regions: dict[Any, Region]) -> bool: ...
+    def scratch(self, nbytes: int) -> tuple[Hashable, int]: ...
+    def buffer_sizes(self, arena: int) -> list[int]: ...
 
 class Port(_Bound):
     def __init__(self, type: DType, shape: Sequence[int], writable: bool = False) -> None: ...
@@ -568,6 +602,8 @@ class Port(_Bound):
 class Plan(_Bound):
     @property
     def arena_bytes(self) -> int: ...
+    @property
+    def output_bytes(self) -> int: ...
     def __init__(
         self,
         operators: Sequence[Operator],
@@ -578,9 +614,11 @@ class Plan(_Bound):
     ) -> None: ...
 
 def branch(
-    then_body: Plan, else_body: Plan, inputs: Sequence[View], outputs: Sequence[View]
+    then_body: Plan, else_body: Plan, inputs: Sequence[Region], outputs: Sequence[Region]
 ) -> Operator: ...
-def loop(body: Plan, carried: int, inputs: Sequence[View], outputs: Sequence[View]) -> Operator: ...
+def loop(
+    body: Plan, carried: int, inputs: Sequence[Region], outputs: Sequence[Region]
+) -> Operator: ...
 
 class Runner(_Bound):
     def __init__(
@@ -592,7 +630,7 @@ class Runner(_Bound):
     def run(
         self,
         inputs: tuple[object, ...],
-        outputs: tuple[NDArray[Any], ...] | None = None,
+        outputs: tuple[NDArray[Any] | None, ...] | None = None,
         sizes: Sequence[int] = (),
         timeout: float = ...,
     ) -> tuple[NDArray[Any], ...]: ...
@@ -647,7 +685,7 @@ class Launch(Operator):
         stream: Stream,
         program: int | CudaFunction,
         name: str,
-        arguments: Sequence[Slot | bytes | tuple[bytes, int, View]],
+        arguments: Sequence[Slot | bytes | tuple[bytes, int, Region]],
         items: Sequence[int],
         group: Sequence[int],
     ) -> None: ...
@@ -671,7 +709,7 @@ class Transfer(Operator):
         self,
         staging: Staging,
         faults: IndexFaults,
-        host: View,
+        host: Region,
         slot: Slot,
         offset_bytes: int,
         to_device: bool,

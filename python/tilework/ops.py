@@ -22,7 +22,6 @@ from tilework.errors import InputError, ModelError, concerning
 from tilework.graph import arguments
 from tilework.graph.builder import Graph, core_of
 from tilework.graph.dataflow import Dataflow
-from tilework.graph.dims import Shape
 from tilework.graph.dtypes import FLOAT16, FLOAT32, Array, DType, real_array
 from tilework.graph.hints import Hints
 from tilework.graph.layers.calls import FusedActivation, Padding2d, Size2d
@@ -33,7 +32,10 @@ from tilework.graph.weights import Lazy, frozen_copy
 from tilework.passes import Services
 from tilework.runtime.compiler import compile_on
 from tilework.runtime.inputs import as_plain_array
-from tilework.runtime.model import Model, run_in_order
+from tilework.runtime.model import Model, run_in_order, run_in_order_into
+from tilework.runtime.options import Options
+from tilework.runtime.outputs import filled, given_outputs
+from tilework.runtime.program import Host
 
 if TYPE_CHECKING:
     from pyopencl.array import Array as DeviceArray
@@ -212,7 +214,8 @@ def _model_cache(weights: Lazy | None) -> Callable[..., Model]:
         operands[1] = weights or operands[1]
         graph.output("out", build(graph, operands[:-1], settings))
         backends, hints = _backends(threads, environment), Hints(target, None, fast_math)
-        return compile_on(backends, graph, hints, last_passes=[_feed_numbers])
+        options = Options.read(hints)._replace(last_passes=(_feed_numbers,))
+        return compile_on(Host(backends), graph, options)
 
     return model
 
@@ -275,7 +278,9 @@ def _call(
         model = models(build, tuple(signatures), *options, _environment())
     except ModelError as error:
         raise InputError(str(error)) from None
-    return run_in_order(model, tuple(arrays))[0] if out is None else _run_into(out, model, arrays)
+    if out is None:
+        return run_in_order(model, tuple(arrays))[0]
+    return run_in_order_into(model, tuple(arrays), given_outputs({"out": out}, model.outputs))[0]
 
 
 def _gemm_on_device(
@@ -314,10 +319,9 @@ def _gemm_on_device(
     launches_for = functools.partial(cache, environment=_environment())
     if out is None or _is_on_device(out):
         return arrays.run(launches_for, request, list(given.values()), numbers, out, target)
+    taken = given_outputs({"out": out}, ["out"])
     result = arrays.run(launches_for, request, list(given.values()), numbers, None, target)
-    _check_out(out, result.shape, result.dtype)
-    out[...] = result.get() if _is_on_device(result) else result
-    return out
+    return filled(taken, ["out"], [result.get() if _is_on_device(result) else result])[0]
 
 
 _gemm_op = functools.lru_cache(maxsize=128)(Gemm.read)
@@ -345,22 +349,3 @@ def _hashable(value: object) -> Any:
     if not isinstance(value, Hashable):
         raise InputError(f"expected a number, a name or a tuple as a setting, got {value!r}")
     return value
-
-
-def _check_out(out: object, shape: Shape, dtype: DType) -> None:
-    if not isinstance(out, np.ndarray):
-        raise InputError(f"expected a NumPy array for out, got {type(out).__name__}")
-    if out.shape != shape or out.dtype != dtype:
-        raise InputError(f"expected {dtype} {shape} for out, got {out.dtype} {out.shape}")
-    if not out.flags.writeable:
-        raise InputError("expected a writeable array for out, got a read-only one")
-
-
-def _run_into(out: Array, model: Model, arrays: list[Array]) -> Array:
-    _check_out(out, model.outputs["out"].shape, model.outputs["out"].dtype)
-    plain = type(out) is np.ndarray and out.flags.c_contiguous and out.flags.aligned
-    if plain and not any(np.may_share_memory(out, array) for array in arrays):
-        run_in_order(model, tuple(arrays), (out,))
-    else:
-        out[...] = run_in_order(model, tuple(arrays))[0]
-    return out

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from tests.support.harness import assert_sum, at_page_end, dtypes, normal, seeds, sizes
 from tilework import _native
 from tilework.backends.cpu.machine import ISAS
-from tilework.backends.region import NATIVE_TYPES, NUMPY_TYPES
+from tilework.backends.region import NATIVE_TYPES, NUMPY_TYPES, Region
 from tilework.errors import InputError
 
 Offset = _native.BlockOffset
@@ -92,7 +92,7 @@ def run_operator(make, inputs, shape, dtype=np.float32):
     arrays = [*inputs, np.empty(shape, dtype)]
     ports = [_native.Port(NATIVE_TYPES[x.dtype], x.shape) for x in arrays]
     views = [
-        _native.View(slot, 0, NATIVE_TYPES[x.dtype], x.shape, [s // x.itemsize for s in x.strides])
+        Region(slot, 0, x.dtype, x.shape, tuple(s // x.itemsize for s in x.strides))
         for slot, x in enumerate(arrays, 1)
     ]
     plan = _native.Plan([make(*views)], 0, ports[:-1], ports[-1:], [])

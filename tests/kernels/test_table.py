@@ -49,7 +49,7 @@ def test_an_unknown_cap_lists_the_known(monkeypatch):
 @given(depth=sizes(129), cols=sizes(129), seed=seeds)
 def test_packing_has_an_inverse(microkernel, depth, cols, seed):
     weights = normal(np.random.default_rng(seed), 2, depth, cols)
-    source = Region.standard(0, 0, weights.dtype, weights.shape).native()
+    source = Region.standard(0, 0, weights.dtype, weights.shape)
     packed = _native.Weights(Machine(2).cpu, microkernel.native.format, source, 1)
     expected = weights.astype(microkernel.weight_type).astype(np.float32)
     np.testing.assert_array_equal(packed.packed_from(weights).unpack(), expected)
@@ -58,6 +58,6 @@ def test_packing_has_an_inverse(microkernel, depth, cols, seed):
 @given(depth=sizes(129), cols=sizes(129), seed=seeds)
 def test_packing_of_integers_has_an_inverse(integer_kernel, depth, cols, seed):
     weights = np.random.default_rng(seed).integers(-128, 128, (2, depth, cols), np.int8)
-    source = Region.standard(0, 0, weights.dtype, weights.shape).native()
+    source = Region.standard(0, 0, weights.dtype, weights.shape)
     packed = _native.Weights(Machine(2).cpu, integer_kernel.native.format, source, 1)
     np.testing.assert_array_equal(packed.packed_from(weights).unpack(), weights)

@@ -20,8 +20,8 @@ RNG = np.random.default_rng(0)
 @pytest.fixture
 def variants(monkeypatch):
     """The facts of each variant that is compiled."""
-    made, make = [], compiler._variant
-    monkeypatch.setattr(compiler, "_variant", lambda *a: made.append(a[-1]) or make(*a))
+    made, make = [], compiler.variant
+    monkeypatch.setattr(compiler, "variant", lambda *a: made.append(a[-1]) or make(*a))
     return made
 
 

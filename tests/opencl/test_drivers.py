@@ -1,7 +1,5 @@
 """Drivers unlike the one at hand. Stand-ins give their answers."""
 
-import itertools
-import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,7 +9,7 @@ import pytest
 import tilework as tw
 from tests.support.harness import normal, run
 from tests.support.networks import relative_error
-from tilework.backends.opencl import drivers, programs, progress
+from tilework.backends.opencl import drivers, programs
 from tilework.backends.opencl.device import Device
 
 pytestmark = pytest.mark.opencl
@@ -141,14 +139,3 @@ def test_denormals_are_kept_outside_matrix_products(device):
     np.testing.assert_allclose(logs, np.log(x.astype(float)), 1e-6)
     np.testing.assert_array_equal(ones, 1)
     np.testing.assert_array_equal(sums.ravel(), x.sum(1))
-
-
-@pytest.mark.parametrize("terminal", [False, True])
-def test_slow_builds_show_on_a_terminal_only(monkeypatch, capsys, terminal):
-    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=itertools.count().__next__))
-    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
-    builds = progress.Progress()
-    for name in ("pack", "pool"):
-        with builds.building(name):
-            pass
-    assert capsys.readouterr().err == "Tilework is building kernel 2: pool\r\x1b[K" * terminal

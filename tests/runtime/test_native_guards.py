@@ -5,6 +5,7 @@ import pytest
 
 from tilework import _native
 from tilework.backends.cpu.machine import Machine
+from tilework.backends.region import Region
 
 CPU, F32 = Machine(1).cpu, _native.DType.float32
 PORT = _native.Port(F32, [4])
@@ -12,7 +13,8 @@ PORT = _native.Port(F32, [4])
 
 def copy_plan(source, to):
     views = [
-        _native.View(slot, offset, F32, [4], [stride]) for slot, offset, stride in (source, to)
+        Region(slot, offset, np.dtype("f4"), (4,), (stride,))
+        for slot, offset, stride in (source, to)
     ]
     return _native.Plan([_native.copy(CPU, *views)], 0, [PORT], [PORT], [])
 

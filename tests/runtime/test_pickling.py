@@ -10,7 +10,7 @@ import tilework as tw
 from tests.support.harness import model_of, normal
 from tests.support.networks import relative_error
 from tests.support.small_network import small_network
-from tilework.runtime import compiler
+from tilework.runtime import assembly
 
 MODES = [{}, {"conv_method": "winograd"}, {"fast_math": True}, {"precision": "float16"}]
 
@@ -72,7 +72,7 @@ def test_an_accessor_may_fill_its_buffer_again_after_winograd_has_read_it(read_o
 
 def test_another_release_refuses_it(monkeypatch):
     pickled = pickle.dumps(tw.compile(small_network()[0]))
-    monkeypatch.setattr(compiler, "VERSION", "99.0")
+    monkeypatch.setattr(assembly, "VERSION", "99.0")
     with pytest.raises(tw.ModelError, match=r"this is 99\.0; compile it again"):
         pickle.loads(pickled)
 

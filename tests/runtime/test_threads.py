@@ -7,7 +7,6 @@ import pytest
 
 import tilework as tw
 from tests.support.harness import model_of, normal
-from tilework import _native
 from tilework.backends import threads
 
 UNIFIED = "/ /sys/fs/cgroup rw - cgroup2 cgroup2 rw"
@@ -39,8 +38,8 @@ def limit(folder, quota):
             limit("sys/fs/cgroup/cpu/job", "400000"),
             4,
         ),
-        ("3:cpu:/", "/ /cpu rw - cgroup cgroup rw,cpu", limit("cpu", "-1"), _native.MAX_THREADS),
-        ("3:cpu:/", "/ /set rw - cgroup cgroup rw,cpuset", limit("set", "1"), _native.MAX_THREADS),
+        ("3:cpu:/", "/ /cpu rw - cgroup cgroup rw,cpu", limit("cpu", "-1"), np.inf),
+        ("3:cpu:/", "/ /set rw - cgroup cgroup rw,cpuset", limit("set", "1"), np.inf),
     ],
 )
 def test_container_quotas(tmp_path, group, mount, files, cores):

@@ -14,6 +14,7 @@ from tests.support.language_models import tiny_llama, write_gguf
 from tilework.graph.tensor import data_of
 from tilework.graph.weights import read, row_reader
 from tilework.text.gguf import opened
+from tilework.text.gguf import read as read_source
 from tilework.text.gguf.encodings import encoding_numbered
 from tilework.text.gguf.file import GgufFile, Strings
 from tilework.text.gguf.weights import Weights
@@ -67,9 +68,9 @@ def test_metadata_of_every_type(tmp_path):
 
 
 def read_whole(path):
-    with opened(path) as source:
-        source.tokenizer.encode("Hello, wörld")
-        for tensor in source.graph.tensors.values():
+    read_source(path).tokenizer.encode("Hello, wörld")
+    with opened(path) as graph:
+        for tensor in graph.tensors.values():
             if data := data_of(tensor):
                 read(data)
 
@@ -144,10 +145,10 @@ def test_every_truncation_is_an_error(tmp_path):
 
 
 def test_a_file_that_shrinks_while_it_is_read(tmp_path):
-    with opened(path := write_gguf(tmp_path / "m", *tiny_llama())) as source:
+    with opened(path := write_gguf(tmp_path / "m", *tiny_llama())) as graph:
         os.truncate(path, 20_000)
         with pytest.raises(tw.ModelError, match="cut short"):
-            tw.compile(source.graph)
+            tw.compile(graph)
 
 
 @pytest.mark.parametrize("mutations", [40, pytest.param(200, marks=pytest.mark.networks)])

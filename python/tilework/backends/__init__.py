@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import importlib
 import re
-from typing import Protocol, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 from tilework import _native
 from tilework.backends.cpu import CpuBackend
-from tilework.backends.interface import Backend
+from tilework.backends.interface import Backend, DeviceMemory
 from tilework.errors import DeviceError, ModelError, expected_one_of
 from tilework.graph import arguments
+
+if TYPE_CHECKING:
+    from tilework.cache.folder import Folder
 
 # Each is a folder here with a `factory` module, which loads when its target is first asked for.
 _DEVICE_BACKENDS = ("opencl", "gles")
 
 
 class _Factory(Protocol):
-    def open_backend(self, index: int, threads: int | None, /) -> Backend:
-        """Takes the number of a device, and the host's threads."""
+    def open_backend(self, index: int, threads: int | None, cache: Folder | None, /) -> Backend:
+        """Takes the number of a device, the host's threads, and where to keep built kernels."""
 
     def device_names(self) -> list[str]:
         """Raises if there are none, and says what to install."""
@@ -52,10 +55,10 @@ def parse_target(target: object) -> tuple[str, int]:
 class Backends:
     """Opens each target's back end once, when it is first asked for."""
 
-    def __init__(self, threads: int | None) -> None:
+    def __init__(self, threads: int | None, cache: Folder | None = None) -> None:
         if threads is not None and arguments.integer(threads, "threads", 1) > _native.MAX_THREADS:
             raise ModelError(f"expected at most {_native.MAX_THREADS} threads, got {threads}")
-        self.threads = threads and int(threads)
+        self.threads, self._cache = threads and int(threads), cache
         self._opened: dict[tuple[str, int], Backend] = {}
 
     def __call__(self, target: str) -> Backend:
@@ -65,7 +68,10 @@ class Backends:
             opened = (
                 CpuBackend(threads)
                 if kind == "cpu"
-                else _factory(kind).open_backend(index, threads)
+                else _factory(kind).open_backend(index, threads, self._cache)
             )
             self._opened.setdefault(key, opened)
         return self._opened[key]
+
+    def target_of(self, memory: DeviceMemory) -> str:
+        return next(f"{kind}:{i}" for (kind, i), x in self._opened.items() if x.memory is memory)

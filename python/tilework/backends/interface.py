@@ -70,6 +70,7 @@ class DeviceMemory(ABC):
     arena: _native.DeviceArena
     alignment: int
     largest_buffer: int
+    capacity: float  # In bytes.
 
     @abstractmethod
     def arena_slot(self, index: int) -> Slot:
@@ -99,6 +100,7 @@ class DeviceMemory(ABC):
 class Backend(ABC):
     """A factory of primitives. See `passes.services.Capabilities`."""
 
+    identity: str  # All that its choices and packed forms depend on, besides the build.
     fast_math_storage: DType | None = None
     copies_wide_operands = False
     memory: DeviceMemory | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 
 from tilework.backends.region import Region
@@ -9,6 +10,7 @@ from tilework.graph import nodes
 from tilework.graph.dataflow import Layout, Order, Step, Value
 
 
+@functools.cache
 def channels_last(rank: int) -> Order:
     return (0, *range(2, rank), 1)
 

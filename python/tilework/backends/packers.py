@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Generic, TypeVar, cast
 
+from tilework import _native
 from tilework.backends.region import Region
 from tilework.graph.dataflow import Constant, Step, Value
 from tilework.graph.dims import Sizes
@@ -38,6 +39,10 @@ class PackedOperand(ABC, Generic[_Packed]):
     @abstractmethod
     def load(self, constant: Constant, read: Callable[[], Array]) -> None: ...
 
+    def adopt(self, buffer: _native.Buffer) -> _Packed:
+        """From the bytes that an earlier process packed. Only the host's forms are stored."""
+        raise NotImplementedError
+
     @abstractmethod
     def accessor(self, packed: _Packed) -> Lazy:
         """For the weights, as exactly as they are held."""
@@ -50,7 +55,7 @@ class Packer(PackedOperand[_Packed]):
     """It takes a whole array, and gives one back."""
 
     def load(self, constant: Constant, read: Callable[[], Array]) -> None:
-        self.packed = packed_once(constant, self.key(), lambda: self.pack(read()))
+        self.packed = packed_once(constant, self.key(), lambda: self.pack(read()), self.adopt)
 
     def accessor(self, packed: _Packed) -> Lazy:
         return Lazy(self.dense.shape, self.dense.dtype, partial(self.unpack, packed))
@@ -66,8 +71,22 @@ class Packer(PackedOperand[_Packed]):
     def unpack(self, packed: _Packed) -> Array: ...
 
 
-def packed_once(weights: Constant, key: Hashable, pack: Callable[[], _Packed]) -> _Packed:
+def packed_once(
+    weights: Constant,
+    key: Hashable,
+    pack: Callable[[], _Packed],
+    adopt: Callable[[_native.Buffer], _Packed] | None = None,
+) -> _Packed:
     """All who ask with the same key share the result."""
     if key not in weights.packed:
-        weights.packed[key] = pack()
+        stored = next(iter(weights.stored[len(weights.packed) :]), None)
+        weights.packed[key] = (
+            adopt(stored) if adopt and isinstance(stored, _native.Buffer) else pack()
+        )
     return cast(_Packed, weights.packed[key])
+
+
+def host_bytes(packed: object) -> _native.Buffer | None:
+    """What the cache stores of a packed form."""
+    buffer = packed.buffer if isinstance(packed, _native.Weights) else packed
+    return buffer if isinstance(buffer, _native.Buffer) else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
 from tilework import _native
@@ -13,6 +14,8 @@ Slot: TypeAlias = Hashable  # A number on the host. A device has handles of its 
 
 NATIVE_TYPES = {dtype: _native.DType[dtype.name] for dtype in (*ALL_TYPES, BFLOAT16)}
 NUMPY_TYPES = {native: dtype for dtype, native in NATIVE_TYPES.items()}
+
+_new = tuple.__new__  # Planning makes many regions, and their own constructor is slow.
 
 
 def dense_strides(shape: tuple[int, ...], order: Sequence[int]) -> tuple[int, ...]:
@@ -25,7 +28,10 @@ def dense_strides(shape: tuple[int, ...], order: Sequence[int]) -> tuple[int, ..
 
 
 class Region(NamedTuple):
-    """A strided tensor in one of a run's memory slots. Strides count elements."""
+    """A strided tensor in one of a run's memory slots. Strides count elements.
+
+    Native operators take one of the host's as it is (`cpp/bindings/region.h`).
+    """
 
     slot: Slot
     offset_bytes: int
@@ -47,17 +53,14 @@ class Region(NamedTuple):
         return reach + 1 if all(self.shape) else 0
 
     def with_axes(self, shape: Sequence[int], strides: Sequence[int]) -> Region:
-        return Region(
-            self.slot,
-            self.offset_bytes,
-            self.dtype,
-            tuple(shape),
-            tuple(strides),
-            self.quantization,
-        )
+        slot, offset, dtype, _, _, quantization = self
+        return _new(Region, (slot, offset, dtype, tuple(shape), tuple(strides), quantization))
 
     def transposed(self, perm: Sequence[int]) -> Region:
-        return self.with_axes([self.shape[i] for i in perm], [self.strides[i] for i in perm])
+        if len(perm) < 2:
+            return self
+        pick = itemgetter(*perm)
+        return self.with_axes(pick(self.shape), pick(self.strides))
 
     def with_last_axes_swapped(self) -> Region:
         rank = len(self.shape)
@@ -65,6 +68,8 @@ class Region(NamedTuple):
 
     def broadcast(self, shape: tuple[int, ...]) -> Region:
         """Axes of one element already have a stride of zero."""
+        if shape == self.shape:
+            return self
         return self.with_axes(shape, (0,) * (len(shape) - len(self.shape)) + self.strides)
 
     def sliced(self, axis: int, start: int, length: int, step: int = 1) -> Region:
@@ -74,15 +79,3 @@ class Region(NamedTuple):
         return Region(
             self.slot, offset, self.dtype, tuple(shape), tuple(strides), self.quantization
         )
-
-    def native(self) -> _native.View:
-        assert isinstance(self.slot, int)
-        view = _native.View(
-            self.slot, self.offset_bytes, NATIVE_TYPES[self.dtype], self.shape, self.strides
-        )
-        if self.quantization is None:
-            return view
-        scale, zero_point = self.quantization.scale, self.quantization.zero_point
-        assert isinstance(scale, float)
-        assert isinstance(zero_point, int)
-        return view.quantized(scale, zero_point)

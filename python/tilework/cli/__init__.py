@@ -6,7 +6,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from tilework.cli import chat, info, models, tune
+from tilework.cli import cache, chat, info, models, tune
 from tilework.errors import TileworkError, printable
 from tilework.version import VERSION
 
@@ -15,7 +15,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("tilework", description="Fast neural network inference.")
     parser.add_argument("--version", action="version", version=VERSION)
     commands = parser.add_subparsers(required=True, metavar="command")
-    for module in (info, models, chat, tune):
+    for module in (info, models, chat, tune, cache):
         module.add_commands(commands)
     arguments = sys.argv[1:] if arguments is None else arguments
     if arguments and (command := commands.choices.get(arguments[0])):

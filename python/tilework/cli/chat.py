@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from typing import Any
 
 from tilework import text
-from tilework.cli.options import Commands, add_command, add_mode, mode, positive
+from tilework.cli.options import Commands, add_cache, add_command, add_mode, mode, positive
 from tilework.errors import InputError
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # All but the tab and the line feed.
@@ -31,10 +31,11 @@ def add_commands(commands: Commands) -> None:
         "--stop", action="append", metavar="TEXT", help="ends a reply; may be repeated"
     )
     add_mode(chat)
+    add_cache(chat)
 
 
 def _chat(options: argparse.Namespace) -> None:
-    llm = text.load(options.model, **mode(options))
+    llm = text.load(options.model, **mode(options), cache=options.cache)
     sampling = {name: x for name in _SAMPLING if (x := getattr(options, name)) is not None}
     llm.stream([0], **sampling).close()  # Faulty options fail before anything is typed.
     if llm.chat_template is None:

@@ -17,6 +17,7 @@ from tilework.cli import results
 from tilework.cli.arrays import member_names, named_file, read_inputs
 from tilework.cli.options import (
     Commands,
+    add_cache,
     add_command,
     add_json,
     add_mode,
@@ -31,7 +32,7 @@ from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import Array, is_float
 from tilework.onnx import from_onnx
 from tilework.runtime.accuracy import check
-from tilework.runtime.compiler import compile
+from tilework.runtime.compile import compile
 from tilework.runtime.inputs import as_plain_array
 from tilework.runtime.model import Model, optional_inputs_of
 
@@ -42,6 +43,7 @@ _FEWEST_RUNS = 5
 def add_commands(commands: Commands) -> None:
     run = add_command(commands, "run", "run a model on arrays in files", _run)
     _add_model(run, inputs="*")
+    add_cache(run)
     run.add_argument(
         "-o",
         "--output",
@@ -54,6 +56,7 @@ def add_commands(commands: Commands) -> None:
     bench = add_command(commands, "bench", "time a model, on given inputs or random ones", _bench)
     _add_model(bench, inputs="*")
     add_sizes(bench)
+    add_cache(bench)
     bench.add_argument(
         "--runs", type=positive, metavar="N", help="default: as many as fill two seconds"
     )
@@ -90,7 +93,7 @@ def _add_model(parser: argparse.ArgumentParser, inputs: str | None) -> None:
 def _run(options: argparse.Namespace) -> None:
     if options.output.suffix.lower() == ".npy":
         raise InputError(f"expected the name of a .npz archive for -o, got {str(options.output)!r}")
-    model = compile(options.model, **mode(options))
+    model = compile(options.model, **mode(options), cache=options.cache)
     members = member_names(model.outputs)
     inputs = read_inputs(options.inputs, model.inputs, optional_inputs_of(model))
     outputs = {members[name]: array for name, array in model.run(inputs).items()}
@@ -101,7 +104,7 @@ def _run(options: argparse.Namespace) -> None:
 
 def _bench(options: argparse.Namespace) -> None:
     start = time.perf_counter()
-    model = compile(options.model, **mode(options))
+    model = compile(options.model, **mode(options), cache=options.cache)
     compile_seconds = time.perf_counter() - start
     if options.inputs and options.size:
         raise InputError("expected either input files or --size, which is for random inputs")

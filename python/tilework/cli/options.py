@@ -37,6 +37,10 @@ def add_mode(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=positive, metavar="N", help="default: all usable cores")
 
 
+def add_cache(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--cache", action="store_true", help="keep the compiled model on disk")
+
+
 def mode(options: argparse.Namespace) -> dict[str, Any]:
     names = "target", "fast_math", "precision", "weights", "threads"
     return {name: getattr(options, name) for name in names}

@@ -15,7 +15,7 @@ from tilework.cli.options import SIZE, Commands, add_command, add_sizes, dynamic
 from tilework.errors import InputError
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32
-from tilework.runtime.compiler import compile
+from tilework.runtime.compile import compile
 from tilework.runtime.model import first_program_of
 
 if TYPE_CHECKING:

@@ -15,13 +15,13 @@ MAX_RANK = 32
 MAX_NODES = 500_000
 
 
-def integer(value: object, what: str, least: int = -LARGEST_SIZE) -> int:
+def integer(value: object, what: str, least: int = -LARGEST_SIZE, most: int = LARGEST_SIZE) -> int:
     if isinstance(value, bool) or not isinstance(value, (int, np.integer)):
         raise ModelError(f"expected an integer for {what}, got {value!r}")
     if value < least:
         raise ModelError(f"expected at least {least} for {what}, got {value}")
-    if value > LARGEST_SIZE:
-        raise ModelError(f"expected at most {LARGEST_SIZE} for {what}, got {value}")
+    if value > most:
+        raise ModelError(f"expected at most {most} for {what}, got {value}")
     return int(value)
 
 

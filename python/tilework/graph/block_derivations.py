@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tilework.graph.block_weights import (
+    QUANTIZED_BITS,
     Blocks,
     BlockWeights,
     ReadBlocks,
@@ -178,7 +179,6 @@ class Rounding(Derivation):
         return Rounding("").make(made)
 
 
-QUANTIZED_BITS = {"int8": 8, "int4": 4}
 QUANTIZED_BLOCK = 32
 
 # The codes that a block's largest weight is tried at. The first clips it, to the others' gain.

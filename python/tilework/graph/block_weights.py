@@ -13,6 +13,8 @@ from numpy.typing import DTypeLike
 from tilework.graph.dtypes import FLOAT16, FLOAT32, UINT8, Array, DType
 from tilework.graph.weights import LazyRows, ReadRows
 
+QUANTIZED_BITS = {"int8": 8, "int4": 4}  # By the value of `weights=`.
+
 
 @dataclass(frozen=True)
 class Scheme:

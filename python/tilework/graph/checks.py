@@ -27,6 +27,10 @@ class Condition:
         return self.left - self.right if self.holds is operator.ge else 0
 
 
+def never(a: int, b: int) -> bool:
+    return False
+
+
 def _can_broadcast(a: int, b: int) -> bool:
     return a == b or 1 in (a, b)
 

@@ -26,6 +26,9 @@ class Constant:
     load: Callable[[], Array]
     # What back ends have made of it, by keys of their own: nodes that share weights share these.
     packed: dict[Hashable, object] = field(default_factory=dict)
+    stored: Sequence[
+        object
+    ] = ()  # From the cache: the bytes of those, in the order of their making.
     pending: int = 0  # How many folded steps a load has to evaluate.
     data: Lazy | None = None  # The accessor behind `load`, which may offer more than all at once.
     derived: dict[Lazy, Constant] = field(default_factory=dict)  # See `passes/derive.py`.

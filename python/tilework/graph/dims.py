@@ -123,6 +123,10 @@ class Expression:
     def names(self) -> frozenset[str]:
         return self._names[0] if len(self._names) == 1 else frozenset().union(*self._names)
 
+    @property
+    def terms(self) -> _Terms:
+        return frozenset(self._terms.items())
+
     def __reduce__(self) -> tuple[object, ...]:
         return _unpickled, (self._terms,)  # Hashes of strings differ between processes.
 
@@ -328,20 +332,19 @@ def names_in(dim: Dim) -> frozenset[str]:
     return frozenset() if isinstance(dim, int) else dim.names
 
 
-class Sizes:
+class Sizes(dict[Dim, int]):
     """A value for each named size, and so for every dimension."""
 
-    def __init__(self, values: Mapping[str, int]) -> None:
-        self.values = values
-        self._substitution = Substitution(values)
+    def __init__(self, named: Mapping[str, int]) -> None:
+        self.named = named
+        self._substitution = Substitution(named)
 
-    def __getitem__(self, dim: Dim) -> int:
-        size = dim if isinstance(dim, int) else substitute(dim, self._substitution)
-        assert isinstance(size, int)
+    def __missing__(self, dim: Dim) -> int:
+        size = self[dim] = cast(int, substitute(dim, self._substitution))
         return size
 
     def shape(self, shape: Iterable[Dim]) -> tuple[int, ...]:
-        return tuple([self[dim] for dim in shape])
+        return tuple(map(self.__getitem__, shape))
 
 
 def _terms_of(dim: Dim) -> Mapping[_Monomial, int]:

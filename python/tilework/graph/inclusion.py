@@ -9,7 +9,7 @@ from typing import cast
 from tilework.errors import ModelError, UnsupportedError, concerning, expected_one_of
 from tilework.graph.checks import Checks
 from tilework.graph.core import Core
-from tilework.graph.dims import Substitution, never_negative, substitute
+from tilework.graph.dims import Shape, Substitution, names_in, never_negative, substitute
 from tilework.graph.facts import Facts
 from tilework.graph.nodes import CheckShape
 from tilework.graph.recipe import Recipe
@@ -20,17 +20,56 @@ def include(core: Core, other: Core, inputs: Mapping[str, Tensor]) -> dict[str, 
     """An imported graph is imported again, for the shapes that it meets here."""
     with core.all_or_nothing():
         if other.origin is None:
-            return _copy_in(core, other, inputs)
+            return _outputs(other, _copy_in(core, other, inputs))
         shapes = {name: core.operand(x).shape for name, x in inputs.items()}
         variant = Recipe(other, other.origin).build(Facts(shapes))
         if variant.origin and variant.origin.awaits:
             raise UnsupportedError(f"only a call tells {variant.origin.awaits}")
-        outputs = _copy_in(core, variant, inputs)
+        outputs = _outputs(variant, _copy_in(core, variant, inputs))
         variant.release()
         return outputs
 
 
-def _copy_in(core: Core, other: Core, inputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
+def shapes_with_sizes(
+    graph: Core, sizes: Mapping[str, int], shapes: Mapping[str, Shape]
+) -> dict[str, Shape]:
+    """Those of the inputs, unless `shapes` has others, with the named sizes fixed."""
+    unranked = graph.origin.unranked if graph.origin else ()
+    ranked = {name: x for name, x in graph.inputs.items() if name not in unranked}
+    declared = {name: graph.declared_shapes.get(name, x.shape) for name, x in ranked.items()}
+    names = dict.fromkeys(str(n) for shape in declared.values() for n in shape if names_in(n))
+    for name in sizes.keys() - names.keys():
+        raise ModelError(expected_one_of("dynamic size", name, names))
+    return {
+        name: tuple(
+            sizes.get(str(shown), size) if names_in(shown) else size
+            for shown, size in zip(declared[name], shapes.get(name, x.shape), strict=True)
+        )
+        for name, x in ranked.items()
+    }
+
+
+def copy_with_sizes(empty: Core, other: Core, sizes: Mapping[str, int]) -> dict[Tensor, Tensor]:
+    """Makes it the other graph under the same names, with those sizes fixed. Maps the tensors."""
+    shapes = shapes_with_sizes(other, sizes, {})
+    inputs = {
+        name: empty.add_input(name, shapes.get(name, x.shape), x.dtype, x.quantization)
+        for name, x in other.inputs.items()
+    }
+    copies = _copy_in(empty, other, inputs)
+    empty.outputs.update(_outputs(other, copies))
+    empty.metadata, empty.origin = other.metadata, other.origin
+    empty.declared_shapes = other.declared_shapes | shapes_with_sizes(
+        other, sizes, other.declared_shapes
+    )
+    return copies
+
+
+def _outputs(graph: Core, copies: Mapping[Tensor, Tensor]) -> dict[str, Tensor]:
+    return {name: copies[tensor] for name, tensor in graph.outputs.items()}
+
+
+def _copy_in(core: Core, other: Core, inputs: Mapping[str, Tensor]) -> dict[Tensor, Tensor]:
     nodes, tensors = list(other.nodes.values()), list(other.tensors.values())
     copies, sizes = _connect(core, other, inputs)
     for tensor in tensors:
@@ -49,7 +88,7 @@ def _copy_in(core: Core, other: Core, inputs: Mapping[str, Tensor]) -> dict[str,
             core.assumptions[replace(condition, left=size)] = None
         elif not condition.holds(size, cast(int, condition.right)):
             raise ModelError(condition.message.format(size, condition.right))
-    return {name: copies[tensor] for name, tensor in other.outputs.items()}
+    return copies
 
 
 def _connect(

@@ -1,11 +1,12 @@
-"""Copies of weights as plain data, for pickles. They are as narrow as what they copy."""
+"""Copies of weights as plain data, for pickles and the cache. They stay as narrow."""
 
 from __future__ import annotations
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
+from tilework.errors import ModelError
 from tilework.graph.block_weights import Blocks, BlockWeights, Scheme, bytes_of, fields_of
 from tilework.graph.dtypes import Array, DType
 from tilework.graph.weights import (
@@ -43,6 +44,29 @@ class SavedBlocks(NamedTuple):
             return blocks._replace(codes=codes[:, : self.shape[1]])
 
         return BlockWeights(self.shape, self.dtype, self.scheme, lambda: read_blocks)
+
+
+class Outline(NamedTuple):
+    """All but the values, of weights that are there in their packed forms."""
+
+    shape: tuple[int, ...]
+    dtype: DType
+    stored: DType
+    scheme: Scheme | None
+
+    @classmethod
+    def of(cls, data: Lazy) -> Outline:
+        scheme = data.scheme if isinstance(data, BlockWeights) else None
+        return cls(data.shape, data.dtype, stored_type(data), scheme)
+
+    def accessor(self) -> Lazy:
+        if self.scheme:
+            return BlockWeights(self.shape, self.dtype, self.scheme, refuse_to_load)
+        return LazyRows(self.shape, self.dtype, refuse_to_load, self.stored)
+
+
+def refuse_to_load() -> NoReturn:
+    raise ModelError("only their packed forms were kept")
 
 
 Saved: TypeAlias = SavedFloats | SavedBlocks

@@ -43,3 +43,10 @@ def opened(source: OnnxSource) -> Iterator[Graph]:
         graph = OnnxModel(read_model(source, files)).graph(Facts())
         files.callback(core_of(graph).release)
         yield graph
+
+
+def external_locations(source: OnnxSource) -> tuple[str, ...]:
+    from tilework.onnx.reader import read_model
+
+    with ExitStack() as files:
+        return read_model(source, files).locations

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import onnx
 
 from tilework.errors import UnsupportedError
-from tilework.graph.checks import Condition
+from tilework.graph.checks import Condition, never
 from tilework.graph.dims import Dim, Expression, Sizes, names_in, never_negative, substitute, symbol
 from tilework.graph.dtypes import Array
 from tilework.graph.facts import Facts
@@ -75,7 +75,7 @@ class Assumptions:
         """For sizes that cannot be guessed."""
         for size in sizes:
             if not names_in(size) <= self._known.keys():
-                self._note(Condition(_never, size, 0, f"expected to know {what}", True))
+                self._note(Condition(never, size, 0, f"expected to know {what}", True))
                 raise Undecided(what)
         return [self.value(size) for size in sizes]
 
@@ -136,10 +136,6 @@ class Assumptions:
         if self.is_closed:
             raise UnsupportedError("it needs fixed sizes, as no output depends on it")
         self.conditions[condition], self.has_assumed = None, True
-
-
-def _never(size: int, _: int) -> bool:
-    return False
 
 
 def has_rank(info: onnx.ValueInfoProto) -> bool:

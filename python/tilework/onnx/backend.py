@@ -12,7 +12,7 @@ from onnx.backend import base
 from tilework.errors import DeviceError, InputError, UnsupportedError
 from tilework.graph.dtypes import Array, real_array
 from tilework.onnx import from_onnx
-from tilework.runtime.compiler import compile
+from tilework.runtime.compile import compile
 
 __all__ = [
     "Backend",

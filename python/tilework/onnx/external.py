@@ -21,6 +21,7 @@ class ExternalData:
 
     def __init__(self, model: Path) -> None:
         self._folders = _resolved(model.absolute().parent), _resolved(model).parent
+        self.locations: dict[str, None] = {}  # Those that were asked for.
 
     def bytes_of(self, tensor: onnx.TensorProto) -> Lazy:
         entries = {entry.key: entry.value for entry in tensor.external_data}
@@ -35,6 +36,7 @@ class ExternalData:
                 raise ValueError(f"expected {length} bytes from {offset} on in a file of {size}")
         except (OSError, TypeError, ValueError) as error:
             raise ModelError(f"cannot read {tensor.name!r} from {location!r}: {error}") from error
+        self.locations[location] = None
         return file_bytes(partial(_load, path), offset, length)
 
     def _find(self, location: str) -> Path:

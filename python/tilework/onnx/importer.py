@@ -20,6 +20,7 @@ from tilework.graph.dtypes import FLOAT32, INT64
 from tilework.graph.facts import Facts
 from tilework.graph.layers.operands import read_sizes
 from tilework.graph.tensor import Tensor
+from tilework.notices import now_at
 from tilework.onnx import definitions, support
 from tilework.onnx.assumptions import Assumptions, Undecided, declared_shape, has_rank
 from tilework.onnx.bodies import BodyBuilder
@@ -50,7 +51,7 @@ class Importer:
         self._bodies_built = bodies_built
 
     def add_model(self, import_for: Callable[[Facts], Core], facts: Facts) -> Graph:
-        graph, (model, weights, defaults) = self.graph, self._parts
+        graph, (model, weights, defaults, _) = self.graph, self._parts
         scope = Scope(definitions.opsets_of(model.opset_import, {}))
         outputs = {info.name: info for info in model.graph.output}
         live, dead = live_and_dead(model.graph.node, outputs)
@@ -148,6 +149,7 @@ class Importer:
     def _add_nodes(self, nodes: Sequence[onnx.NodeProto], scope: Scope) -> None:
         support.require_supported(nodes, self._functions, scope.opsets[""])
         for node in nodes:
+            now_at(node.name or node.op_type)
             stem = scope.prefix + (node.name or next(iter(node.output), "") or node.op_type)
             name, op = self.core.free_name(stem, self.core.nodes), support.shown(node.op_type)
             whole = f"ONNX node {name!r} ({op})"

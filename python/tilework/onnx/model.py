@@ -25,7 +25,7 @@ class OnnxModel:
 
     parts: Parts
 
-    def core(self, facts: Facts) -> Core:
+    def __call__(self, facts: Facts) -> Core:
         return core_of(self.graph(facts))
 
     def graph(self, facts: Facts) -> Graph:
@@ -36,7 +36,7 @@ class OnnxModel:
             assume = Assumptions(facts, _STAND_INS[len(failures)], fixed)
             importer = Importer(self.parts, assume, itertools.count())
             try:
-                return importer.add_model(self.core, facts)
+                return importer.add_model(self, facts)
             except NotConstantError as error:
                 importer.core.release()
                 if not error.sizes:

@@ -36,6 +36,7 @@ class Parts(NamedTuple):
     structure: onnx.ModelProto
     weights: dict[str, Weights]  # The main graph's large initializers and Constant nodes.
     defaults: frozenset[str]  # The inputs that are initializers too.
+    locations: tuple[str, ...]  # Of its external data.
 
 
 def read_model(source: object, files: ExitStack) -> Parts:
@@ -135,7 +136,8 @@ def _parted(
             tensor.ClearField("external_data")
             tensor.ClearField("data_location")
     initializers = {*latest, *(tensor.values.name for tensor in graph.sparse_initializer)}
-    return Parts(structure, weights, frozenset(initializers & {x.name for x in graph.input}))
+    defaults = frozenset(initializers & {x.name for x in graph.input})
+    return Parts(structure, weights, defaults, tuple(external.locations if external else ()))
 
 
 def _labels(message: onnx.ModelProto | onnx.GraphProto, *names: str) -> dict[str, Any]:

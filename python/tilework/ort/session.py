@@ -24,7 +24,7 @@ from tilework.ort.options import (
     require_supported,
     threads_in,
 )
-from tilework.runtime.compiler import compile
+from tilework.runtime.compile import compile
 
 
 class InferenceSession:

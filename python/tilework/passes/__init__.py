@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from tilework.graph.dataflow import Dataflow
+from tilework.notices import now_at
 from tilework.passes.channel_moments import channel_moments
 from tilework.passes.choose import choose_kernels
 from tilework.passes.fold import fold
@@ -91,6 +92,7 @@ def run_passes(passes: Sequence[Pass], flow: Dataflow, services: Services) -> Da
     for step in flow.steps:
         step.bodies = [[run_passes(passes, f, services) for f in body] for body in step.bodies]
     for rewrite in () if flow.is_driven else passes:
+        now_at(rewrite.__name__.replace("_", " "))
         flow = rewrite(flow, services)
     return flow
 

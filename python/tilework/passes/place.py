@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from tilework.errors import UnsupportedError, concerning
+from tilework.errors import UnsupportedError, concerning, printable
 from tilework.graph.dataflow import Dataflow, Step
+from tilework.notices import LOG
 from tilework.passes.services import Services
 
 
@@ -21,4 +22,7 @@ def settle(step: Step, services: Services) -> None:
         if services.backend("cpu").refusal(step):
             raise UnsupportedError(reason)
         step.notes.append(f"not on {step.target}: {reason}")
+        LOG.info(
+            "%s runs on the CPU, and not on %s: %s", printable(step.label), step.target, reason
+        )
         step.hints = replace(step.hints, target="cpu")

@@ -11,11 +11,11 @@ import numpy as np
 
 from tilework.graph import nodes
 from tilework.graph.block_derivations import (
-    QUANTIZED_BITS,
     QUANTIZED_BLOCK,
     Quantized,
     largest_magnitudes,
 )
+from tilework.graph.block_weights import QUANTIZED_BITS
 from tilework.graph.dataflow import Dataflow, Step, Value
 from tilework.graph.derivations import Transposed
 from tilework.graph.dims import Sizes

@@ -14,14 +14,16 @@ from tilework.backends import Backends
 from tilework.errors import memory_for
 from tilework.graph.builder import Graph, core_of
 from tilework.graph.dtypes import Array
-from tilework.graph.hints import Hints
 from tilework.graph.node import NodeDef
 from tilework.graph.nodes import Attention, Role
 from tilework.graph.nodes.recurrent import CELLS
 from tilework.onnx import from_onnx
 from tilework.passes.widen import widen
 from tilework.runtime import reports
-from tilework.runtime.compiler import compile, compile_on
+from tilework.runtime.compile import compile
+from tilework.runtime.compiler import compile_on
+from tilework.runtime.options import DEFAULT_HINTS, Options
+from tilework.runtime.program import Host
 
 if TYPE_CHECKING:
     from tilework.onnx import OnnxSource
@@ -73,7 +75,8 @@ def check(
     )
     model = compile(graph, **mode)
     results = model.run(inputs)
-    exact = compile_on(Backends(threads), graph, Hints(), first_passes=[widen]).run(inputs)
+    widened = Options(DEFAULT_HINTS, first_passes=(widen,))
+    exact = compile_on(Host(Backends(threads)), graph, widened).run(inputs)
     steps = {
         name: row
         for row in model.explain()

@@ -60,6 +60,12 @@ class StatefulModel(Model):
     def __call__(self, /, *by_position: ArrayLike, **by_name: ArrayLike) -> NoReturn:
         self._serve()
 
+    def _memory(self, inputs: Mapping[str, Array]) -> int:
+        """That of a context's first run."""
+        types = {name: info.dtype for name, info in self._inputs.items()}
+        ones = {n: np.broadcast_to(np.ones((), types.get(n)), x.shape) for n, x in inputs.items()}
+        return Context(self)._serve(ones, lambda phase, arrays, _: phase.pipeline.memory(arrays))
+
     def _serve(self, *_: object) -> NoReturn:
         raise InputError("the model has state, so it runs in a context: model.context().run(...)")
 

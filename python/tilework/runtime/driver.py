@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import cast
 
 import numpy as np
 
 from tilework import _native
-from tilework.backends.interface import Backend
 from tilework.backends.region import NATIVE_TYPES, Region
 from tilework.errors import InputError
 from tilework.graph import nodes
@@ -18,29 +17,28 @@ from tilework.graph.dataflow import Choice, Dataflow
 from tilework.graph.dims import Sizes, names_in
 from tilework.graph.dtypes import Array
 from tilework.graph.tensor import TensorInfo
+from tilework.runtime.budget import check_need
 from tilework.runtime.inputs import as_plain_array, checked_sizes
 from tilework.runtime.memory import HOST_ARENA
 from tilework.runtime.pipeline import Pipeline
-from tilework.runtime.portable import Unpackers
-from tilework.runtime.program import Listing, Program
+from tilework.runtime.program import Host, Listing, Program
+from tilework.runtime.unpackers import Unpackers
 
 
 def pipeline_of(
     flows: Sequence[Dataflow],
     outputs: Sequence[str],
-    backend: Callable[[str], Backend],
+    host: Host,
     unpackers: Unpackers,
 ) -> Pipeline:
-    stages = [(Driver if f.is_driven else Program)(f, backend, unpackers) for f in flows]
+    stages = [(Driver if f.is_driven else Program)(f, host, unpackers) for f in flows]
     return Pipeline(stages, outputs)
 
 
 class Driver:
     """A stage of a pipeline, and its own runner."""
 
-    def __init__(
-        self, flow: Dataflow, backend: Callable[[str], Backend], unpackers: Unpackers
-    ) -> None:
+    def __init__(self, flow: Dataflow, host: Host, unpackers: Unpackers) -> None:
         [self._step] = flow.steps
         self._step.choice = Choice("planned as it runs")
         self._op, self._conditions = cast(nodes.Control, self._step.op), flow.conditions
@@ -53,7 +51,7 @@ class Driver:
 
         made = len(self._step.outputs)
         names = [nodes.Control.output_name(position) for position in range(made)]
-        self._bodies = [pipeline_of(body, names, backend, unpackers) for body in self._step.bodies]
+        self._bodies = [pipeline_of(body, names, host, unpackers) for body in self._step.bodies]
         self.devices = {device for body in self._bodies for device in body.devices}
         self._native_trips = None
         if isinstance(self._op, nodes.Loop) and len(self._bodies[0].programs) == 1:
@@ -176,10 +174,12 @@ def _trips_plan(
     made[carried:] = [(capacity, *shape) for shape in made[carried:]]
     ports = list(zip([*body.inputs, *body.outputs], [*shapes, *made], strict=True))
     views = [
-        Region.standard(slot, 0, info.dtype, shape).native()
+        Region.standard(slot, 0, info.dtype, shape)
         for slot, (info, shape) in enumerate(ports, HOST_ARENA + 1)
     ]
     declared = [_native.Port(NATIVE_TYPES[info.dtype], shape) for info, shape in ports]
     taken = len(shapes)
     loop = _native.loop(schedule.plan, carried, views[:taken], views[taken:])
-    return _native.Plan([loop], 0, declared[:taken], declared[taken:], [])
+    plan = _native.Plan([loop], 0, declared[:taken], declared[taken:], [])
+    check_need(schedule.need(plan), body.memory_limit)
+    return plan

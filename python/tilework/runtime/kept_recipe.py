@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tilework.errors import ModelError
 from tilework.graph import nodes
@@ -13,10 +13,12 @@ from tilework.graph.dataflow import Constant, Dataflow, Order, Value
 from tilework.graph.derivations import Link, Transposed, restored, sources_of
 from tilework.graph.dtypes import FLOAT16, FLOAT32, Array, DType
 from tilework.graph.extract import SMALL_CONSTANT
-from tilework.graph.recipe import Recipe
 from tilework.graph.saved_weights import Saved, saved
 from tilework.graph.weights import Lazy, read
-from tilework.runtime.portable import Frozen, freeze, thaw
+from tilework.runtime.frozen import Frozen, freeze, thaw
+
+if TYPE_CHECKING:
+    from tilework.graph.recipe import Recipe
 
 
 class Form(NamedTuple):

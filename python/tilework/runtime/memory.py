@@ -1,161 +1,106 @@
-"""Places intermediate tensors in an arena for each memory, by how long each one lives."""
+"""Where tensors lie during a run. C++ places them for any sizes, from a table that is made once."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from itertools import islice
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from itertools import count
+from typing import TypeVar
 
 from tilework import _native
-from tilework.backends.interface import DeviceMemory
-from tilework.backends.region import Region, Slot, dense_strides
+from tilework.backends.interface import DeviceMemory, Primitive
+from tilework.backends.region import Region, Slot
 from tilework.graph.dataflow import Value
-from tilework.graph.dims import Sizes
+from tilework.graph.dims import Dim, Sizes
 from tilework.graph.dtypes import DType
+from tilework.runtime.lifetimes import lifetimes
 
 HOST_ARENA = 0
+
+_Key = TypeVar("_Key", bound=Hashable)
 _CACHE_LINE = 64
-_MOST_TRIED = 64  # Free blocks, which keeps planning linear in the steps.
+_NO_LIMIT = 2**62
 
 
-class FreeList:
-    """Of one buffer. It prefers the memory freed last, which is the likeliest to be in cache."""
-
-    def __init__(self, slot: Slot, limit: float) -> None:
-        self.slot, self._limit = slot, limit
-        self.size = 0
-        # Each free block by where it starts, from the oldest, and by where it stops.
-        self._starting: dict[int, range] = {}
-        self._stopping: dict[int, range] = {}
-
-    def take(self, size: int) -> range | None:
-        """None if the buffer would pass its limit. Only a first block may."""
-        newest = islice(reversed(self._starting.values()), _MOST_TRIED)
-        block = next((free for free in newest if len(free) >= size), None)
-        block = block or self._stopping.get(self.size) or range(self.size, self.size)
-        if self.size and block.start + size > max(self._limit, self.size):
-            return None
-        self._remove(block)
-        self.give_back(block[size:])
-        self.size = max(self.size, block.start + size)
-        return range(block.start, block.start + size)
-
-    def give_back(self, block: range) -> None:
-        if block:
-            before = self._remove(self._stopping.get(block.start)) or block
-            after = self._remove(self._starting.get(block.stop)) or block
-            joined = range(before.start, after.stop)
-            self._starting[joined.start] = self._stopping[joined.stop] = joined
-
-    def _remove(self, block: range | None) -> range | None:
-        if block:
-            del self._starting[block.start], self._stopping[block.stop]
-        return block
+def _numbering(first: Iterable[_Key] = ()) -> dict[_Key, int]:
+    """It gives each new key the next number."""
+    numbers = count()
+    return defaultdict(numbers.__next__, zip(first, numbers, strict=False))
 
 
-class Block(NamedTuple):
-    buffer: FreeList
-    extent: range
-
-    def free(self) -> None:
-        self.buffer.give_back(self.extent)
-
-
-class Arena:
-    """One buffer on the host, and on a device as many as its limit asks for."""
-
-    def __init__(self, memory: Hashable) -> None:
-        self._device = memory if isinstance(memory, DeviceMemory) else None
-        self._alignment = self._device.alignment if self._device else _CACHE_LINE
-        self.buffers = [] if self._device else [FreeList(HOST_ARENA, math.inf)]
-
-    def take(self, size: int) -> Block:
-        for buffer in self.buffers:
-            if (extent := buffer.take(size + -size % self._alignment)) is not None:
-                return Block(buffer, extent)
-        assert self._device
-        slot = self._device.arena_slot(len(self.buffers))
-        self.buffers.append(FreeList(slot, self._device.largest_buffer))
-        return self.take(size)
-
-
-class Placement:
-    """Where each tensor lies under one set of sizes. Primitives see it as `Locate`."""
-
+class MemoryTable:
     def __init__(
-        self, slots: Mapping[Value, Slot], owner: Callable[[Value], Value], sizes: Sizes
+        self,
+        primitives: Sequence[Primitive],
+        owners: Mapping[Value, Value],
+        slots: Mapping[Value, Slot],
     ) -> None:
-        """`slots` has the values with memory of their own, and `owner` sees through views."""
-        self._slots, self._owner, self._sizes = slots, owner, sizes
-        self._arenas: dict[Hashable, Arena] = {None: Arena(None)}
-        self._blocks: dict[Value, Block] = {}
-        self._regions: dict[Value, Region] = {}
-        self._geometries: dict[Hashable, tuple[tuple[int, ...], tuple[int, ...]]] = {}
-        self._step_memory: Hashable = None
-        self._scratches: list[Block] = []
+        """`owners` are those of the views, and `slots` has the values with memory of their own."""
+
+        def owner(value: Value) -> Value:
+            return owners.get(value, value)
+
+        results = dict.fromkeys(y for primitive in primitives for y in primitive.step.outputs)
+        whole = {**results, **slots}
+        tensors = {x: i for i, x in enumerate([*whole, *(x for x in owners if owner(x) in whole)])}
+        dims: dict[Dim, int] = _numbering()
+        geometries: dict[tuple[tuple[int, ...], ...], int] = _numbering()
+        arenas: dict[Hashable, int] = _numbering([None])
+
+        def numbers(keys: Iterable[_Key], known: Mapping[_Key, int]) -> tuple[int, ...]:
+            return tuple([known[key] for key in keys])
+
+        rows = [
+            (
+                *(x, x.storage, x.quantization, slots.get(x), tensors[owner(x)]),
+                dims[x.offset if x.strides else 0],
+                geometries[numbers(x.shape, dims), x.order, numbers(x.strides or (), dims)],
+                arenas[x.memory] if x in results and x not in slots else -1,
+            )
+            for x in tensors
+        ]
+        steps = [
+            (
+                arenas[primitive.step.outputs[0].memory],
+                *(numbers(x, tensors) for x in (primitive.step.outputs, overwritable, dying)),
+            )
+            for primitive, (dying, overwritable) in zip(
+                primitives, lifetimes(primitives, owner, slots), strict=True
+            )
+        ]
+        self.dims, self.memories = list(dims), list(arenas)
+        self.native = _native.RegionTable(
+            len(dims), list(geometries), rows, steps, list(map(_arena_in, arenas)), Region
+        )
+
+
+def _arena_in(memory: Hashable) -> tuple[int, int, Callable[[int], Slot]]:
+    """One buffer on the host, and on a device as many as its limit asks for."""
+    if isinstance(memory, DeviceMemory):
+        return memory.alignment, memory.largest_buffer, memory.arena_slot
+    return _CACHE_LINE, _NO_LIMIT, lambda _: HOST_ARENA
+
+
+class Placement(dict[Value, Region]):
+    """Under one set of sizes, as far as its steps have come. Primitives see it as `Locate`."""
+
+    __call__ = dict.__getitem__
+
+    def __init__(self, table: MemoryTable, sizes: Sizes) -> None:
+        self._memories = table.memories
+        self._placer = _native.RegionPlacer(table.native, sizes.shape(table.dims))
+        self._placer.locate_given(self)
         self.subplans: Sequence[_native.Plan] = ()
 
-    def __call__(self, value: Value) -> Region:
-        if value not in self._regions:
-            owner = self._owner(value)
-            if block := self._blocks.get(owner):
-                slot, offset = block.buffer.slot, block.extent.start
-            else:
-                slot, offset = self._slots[owner], 0
-            if value.strides:
-                offset += self._sizes[value.offset] * value.storage.itemsize
-            self._regions[value] = Region(
-                slot, offset, value.storage, *self.geometry(value), value.quantization
-            )
-        return self._regions[value]
-
-    def geometry(self, value: Value) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        """The shape and strides, which are known before the value has its place."""
-        key = value.shape, value.order, value.strides
-        if (found := self._geometries.get(key)) is None:
-            shape = self._sizes.shape(value.shape)
-            strides = dense_strides(shape, value.order)
-            if value.strides:
-                pairs = zip(shape, self._sizes.shape(value.strides), strict=True)
-                strides = tuple(0 if size == 1 else stride for size, stride in pairs)
-            found = self._geometries[key] = shape, strides
-        return found
+    def next_step(self) -> bool:
+        """Whether it makes anything. Raises OverflowError if a result is too large."""
+        return self._placer.next_step(self)
 
     def scratch(self, dtype: DType, shape: tuple[int, ...]) -> Region:
-        block = self._arenas[self._step_memory].take(math.prod(shape) * dtype.itemsize)
-        self._scratches.append(block)
-        return Region.standard(block.buffer.slot, block.extent.start, dtype, shape)
+        slot, offset = self._placer.scratch(math.prod(shape) * dtype.itemsize)
+        return Region.standard(slot, offset, dtype, shape)
 
-    def begin_step(self, results: Sequence[Value], overwritten: Value | None) -> None:
-        """The first result takes the place of what it overwrites."""
-        memory = self._step_memory = results[0].memory
-        if memory not in self._arenas:
-            self._arenas[memory] = Arena(memory)
-        if overwritten:
-            self._blocks[results[0]] = self._blocks[overwritten]
-        for result in results:
-            if result not in self._slots and result not in self._blocks:
-                size = math.prod(self.geometry(result)[0]) * result.storage.itemsize
-                self._blocks[result] = self._arenas[memory].take(size)
-
-    def end_step(self, dying: list[Value]) -> None:
-        while self._scratches:
-            self._scratches.pop().free()
-        for value in dying:
-            self._blocks[value].free()
-
-    @property
-    def host_bytes(self) -> int:
-        return self._arenas[None].buffers[0].size
-
-    def boundaries(self) -> tuple[list[_native.Operator], list[_native.Operator]]:
-        """What the devices need before a run's steps, such as room in their arenas, and after."""
-        opening: list[_native.Operator] = []
-        closing: list[_native.Operator] = []
-        for memory, arena in self._arenas.items():
-            if isinstance(memory, DeviceMemory):
-                sizes = [buffer.size for buffer in arena.buffers]
-                opening += [memory.arena.reservation(sizes), *memory.opening()]
-                closing += memory.closing()
-        return opening, closing
+    def buffer_sizes(self) -> dict[Hashable, list[int]]:
+        """Those of each memory's arena. The host's comes first."""
+        return {x: self._placer.buffer_sizes(i) for i, x in enumerate(self._memories)}

@@ -3,24 +3,33 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tilework.errors import DeviceError, InputError, ModelError, concerning, expected_one_of
+from tilework.backends.interface import DeviceMemory
+from tilework.errors import (
+    DeviceError,
+    InputError,
+    ModelError,
+    concerning,
+    expected_one_of,
+    memory_for,
+)
 from tilework.graph import arguments
 from tilework.graph.dtypes import Array, real_array
 from tilework.graph.tensor import TensorInfo
-from tilework.runtime import reports
 from tilework.runtime.inputs import AssumptionError
+from tilework.runtime.outputs import Outputs, filled, given_outputs, offered
 from tilework.runtime.pipeline import Pipeline
 from tilework.runtime.program import Program
 from tilework.runtime.variants import Variants
 
 if TYPE_CHECKING:
+    from tilework.runtime import reports
     from tilework.runtime.context import Context
 
 _R = TypeVar("_R")
@@ -75,14 +84,22 @@ class Model:
         return f"Model({list(self._inputs)} -> {list(self._outputs)})"
 
     def run(
-        self, inputs: Mapping[str, ArrayLike], timeout: float | None = None
+        self,
+        inputs: Mapping[str, ArrayLike],
+        timeout: float | None = None,
+        *,
+        out: Mapping[str, Array] | None = None,
     ) -> dict[str, Array]:
-        """Takes and gives arrays by name. The outputs are new, and the caller's.
+        """Takes and gives arrays by name. The outputs are new, except those that `out` has.
 
         After `timeout` seconds, the run stops with a `RunTimeoutError`.
         """
         limit = limit_of(timeout)
-        results = self._serve(inputs, lambda model, arrays: model._run(arrays, None, limit))
+        if out is None:
+            results = self._serve(inputs, lambda model, arrays: model._run(arrays, None, limit))
+        else:
+            given = given_outputs(out, self._outputs)
+            results = self._serve(inputs, lambda model, x: model._run_into(x, given, limit))
         return dict(zip(self._outputs, results, strict=True))
 
     def __call__(self, /, *by_position: ArrayLike, **by_name: ArrayLike) -> Any:
@@ -100,12 +117,23 @@ class Model:
             outputs = self._serve(named | by_name, Model._run)
         return outputs[0] if len(outputs) == 1 else outputs
 
+    def memory(self, shapes: Mapping[str, Sequence[int]]) -> int:
+        """The bytes that a run on inputs of these shapes takes, besides those and the weights."""
+        with concerning("memory"), memory_for("plan it"):
+            self._check_devices()
+            return self._memory(_stand_ins(shapes))
+
+    def _memory(self, inputs: Mapping[str, Array]) -> int:
+        return self._serve(inputs, lambda model, arrays: model._pipeline.memory(arrays))
+
     def context(self) -> Context:
         """A new, empty state, for one conversation or stream."""
         raise ModelError("the model has no state; compile it with state='auto' or {input: output}")
 
     def explain(self) -> reports.Explanation:
         """A row for each step: its nodes, target, kernel and precision, and any unused hint."""
+        from tilework.runtime import reports
+
         if self._is_whole:
             return reports.explain(self._pipeline.listing())
         latest = self._variants and self._variants.latest
@@ -113,6 +141,8 @@ class Model:
 
     def profile(self, inputs: Mapping[str, ArrayLike], runs: int = 10) -> reports.Profile:
         """Each step's median time over `runs` runs, its GFLOP/s and its share of the whole."""
+        from tilework.runtime import reports
+
         with concerning("profile"):
             self._check_devices()
             count = arguments.integer(runs, "runs", 1)
@@ -178,7 +208,7 @@ class Model:
     def _run(
         self,
         inputs: tuple[object, ...],
-        outputs: tuple[Array, ...] | None = None,
+        outputs: Outputs | None = None,
         timeout: float = math.inf,
     ) -> tuple[Array, ...]:
         if self._devices:
@@ -188,12 +218,34 @@ class Model:
         except MemoryError as error:
             raise DeviceError("not enough memory to run the model on these inputs") from error
 
+    def _run_into(
+        self, inputs: tuple[object, ...], given: Outputs, timeout: float = math.inf
+    ) -> tuple[Array, ...]:
+        return filled(
+            given, list(self._outputs), self._run(inputs, offered(given, inputs), timeout)
+        )
+
 
 def limit_of(timeout: object) -> float:
     seconds: Any = math.inf if timeout is None else timeout
     if not (isinstance(seconds, _SECONDS) and seconds >= 0):
         raise InputError(f"expected a number of seconds for timeout, got {timeout!r}")
     return float(min(seconds, 10**9))
+
+
+def _stand_ins(shapes: Mapping[str, Sequence[int]]) -> dict[str, Array]:
+    """Arrays of ones that take no memory."""
+    if not isinstance(shapes, Mapping):
+        raise InputError(f"expected a mapping from names to shapes, got {type(shapes).__name__}")
+    arrays = {}
+    for name, shape in shapes.items():
+        try:
+            sizes = [arguments.integer(n, "a size", 0) for n in arguments.items(shape, "its shape")]
+            arguments.integer(math.prod(filter(None, sizes)), "its elements")
+            arrays[name] = np.broadcast_to(True, sizes)
+        except (ModelError, ValueError) as error:
+            raise InputError(f"input {name!r}: {error}") from error
+    return arrays
 
 
 def shapes_of(feed: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
@@ -206,7 +258,12 @@ def shapes_of(feed: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
 
 # The inner interface. These are no methods, since all of those are public.
 
-run_in_order = Model._run  # On arrays in the order of the inputs, and into `outputs` if given.
+# On arrays in the order of the inputs.
+run_in_order, run_in_order_into = Model._run, Model._run_into
+
+
+def devices_of(model: Model) -> Collection[DeviceMemory]:
+    return model._devices
 
 
 def first_program_of(model: Model) -> Program:

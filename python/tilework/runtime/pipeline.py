@@ -6,9 +6,10 @@ import math
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple, Protocol, cast
+from typing import Any, NamedTuple, Protocol, cast
 
 from tilework.backends.interface import DeviceMemory
+from tilework.errors import UnsupportedError
 from tilework.graph.dtypes import Array
 from tilework.graph.tensor import TensorInfo
 from tilework.runtime.inputs import as_plain_array
@@ -64,6 +65,14 @@ class Pipeline:
 
     def listing(self) -> Listing:
         return (entry for program in self.programs for entry in program.listing())
+
+    def memory(self, arrays: Sequence[Any]) -> int:
+        """Only their shapes count."""
+        if len(self.programs) > 1:
+            raise UnsupportedError(
+                "some of the model's sizes depend on values, so only a run tells its need"
+            )
+        return sum(self.first.schedule([x.shape for x in arrays]).need().values())
 
     def calls(self, inputs: Sequence[object]) -> list[StageCall]:
         """Each stage's call, all of which it has made."""

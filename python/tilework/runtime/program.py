@@ -4,45 +4,57 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import time
+from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import NoReturn, TypeAlias
+from typing import NamedTuple, NoReturn, TypeAlias, cast
 
 from tilework import _native
-from tilework.backends.interface import Backend, DeviceMemory
+from tilework.backends import Backends
+from tilework.backends.interface import DeviceMemory
 from tilework.backends.region import NATIVE_TYPES, Slot
-from tilework.errors import InputError, concerning
-from tilework.graph.arguments import LARGEST_SIZE
+from tilework.errors import InputError, TileworkError, concerning
 from tilework.graph.dataflow import Dataflow, Step, Value, memory_owners
 from tilework.graph.dims import Sizes, never_negative
 from tilework.graph.dtypes import INT64, Array
 from tilework.graph.nodes import Control
 from tilework.graph.tensor import TensorInfo
+from tilework.notices import LOG
+from tilework.runtime.budget import check_need
 from tilework.runtime.inputs import as_plain_array, checked_sizes, sizes_in
-from tilework.runtime.lifetimes import lifetimes
-from tilework.runtime.memory import HOST_ARENA, Placement
-from tilework.runtime.portable import Unpackers
+from tilework.runtime.memory import HOST_ARENA, MemoryTable, Placement
+from tilework.runtime.unpackers import Unpackers
 from tilework.runtime.weights import Weights
 
 # Steps in their order, with those of bodies, and the bytes of each one's weights.
 Listing: TypeAlias = Iterator[tuple[Step, Mapping[Hashable, int]]]
 
 
-@dataclass(frozen=True)
-class Schedule:
+class Host(NamedTuple):
+    """What a model runs on. None of it changes what is compiled."""
+
+    backends: Backends
+    memory_limit: int | None = None
+
+
+class Schedule(NamedTuple):
     """A plan, with what reports need to know of it."""
 
     plan: _native.Plan
     sizes: Sizes
     operator_steps: list[Step]  # The step that each of the plan's operators serves.
+    on_devices: dict[Hashable, int]  # The bytes of its arenas there.
+
+    def need(self, plan: _native.Plan | None = None) -> dict[Hashable, int]:
+        """The bytes that a run takes in each memory, as it is or within another `plan`."""
+        plan = plan or self.plan
+        return {None: plan.arena_bytes + plan.output_bytes, **self.on_devices}
 
 
 class Program:
-    def __init__(
-        self, flow: Dataflow, backend: Callable[[str], Backend], unpackers: Unpackers | None = None
-    ) -> None:
+    def __init__(self, flow: Dataflow, host: Host, unpackers: Unpackers | None = None) -> None:
         """It tells `unpackers` how to get back each constant that it takes."""
+        self.memory_limit, backend = host.memory_limit, host.backends
         self.inputs = [TensorInfo(name, x.shape, x.dtype) for name, x in flow.inputs.items()]
         self.outputs = [TensorInfo(name, y.shape, y.dtype) for name, y in flow.outputs.items()]
         self.steps, self.given, self._reads = flow.steps, flow.given, flow.reads
@@ -52,20 +64,20 @@ class Program:
         self._conditions = flow.conditions
         unpackers = unpackers or Unpackers()
         self._bodies = {
-            step: [Program(only, backend, unpackers) for [only] in step.bodies]
+            step: [Program(only, host, unpackers) for [only] in step.bodies]
             for step in flow.steps
             if step.bodies
         }
-        self._owner = partial(_owner, memory_owners(flow.steps))
+        owners = memory_owners(flow.steps)
+        owner = partial(_owner, owners)
         written = {step.inputs[port] for step in flow.steps for port in step.op.written_ports}
         self._written = {name for name, x in flow.inputs.items() if x in written}
 
         # The host's slots are in the native plan's order: arena, inputs, outputs, constants.
-        ports = [*flow.inputs.values(), *map(self._owner, flow.outputs.values())]
-        self.weights = Weights(self.primitives, self._owner, HOST_ARENA + 1 + len(ports), unpackers)
-        self._slots: dict[Value, Slot] = {v: i for i, v in enumerate(ports, HOST_ARENA + 1)}
-        self._slots |= self.weights.slots
-        self._lifetimes = lifetimes(self.primitives, self._owner, self._slots)
+        ports = [*flow.inputs.values(), *map(owner, flow.outputs.values())]
+        self.weights = Weights(self.primitives, owner, HOST_ARENA + 1 + len(ports), unpackers)
+        slots: dict[Value, Slot] = {v: i for i, v in enumerate(ports, HOST_ARENA + 1)}
+        self._table = MemoryTable(self.primitives, owners, slots | self.weights.slots)
         flow.drop_constants()
 
     def listing(self) -> Listing:
@@ -85,8 +97,16 @@ class Program:
         return _native.Runner(
             [NATIVE_TYPES[info.dtype] for info in self.inputs],
             lambda position, value: as_plain_array(value, self.inputs[position]),
-            lambda shapes, given: self.schedule(shapes, given).plan,
+            self._plan,
         )
+
+    def _plan(self, shapes: Sequence[tuple[int, ...]], given: Sequence[int]) -> _native.Plan:
+        start = time.perf_counter()
+        schedule = self.schedule(shapes, given)
+        check_need(need := schedule.need(), self.memory_limit)
+        milliseconds, size = (time.perf_counter() - start) * 1e3, sum(need.values())
+        LOG.debug("built a plan for %s in %.1f ms; it needs %d bytes", shapes, milliseconds, size)
+        return schedule.plan
 
     def named_sizes(
         self, shapes: Sequence[tuple[int, ...]], given: Sequence[int]
@@ -98,29 +118,28 @@ class Program:
 
     def schedule(self, shapes: Sequence[tuple[int, ...]], given: Sequence[int] = ()) -> Schedule:
         sizes = self.bind(shapes, given)
-        locate = Placement(self._slots, self._owner, sizes)
+        locate = Placement(self._table, sizes)
         operators: list[_native.Operator] = []
         operator_steps: list[Step] = []
-        for primitive, (dying, overwritable) in zip(self.primitives, self._lifetimes, strict=True):
-            step, makes_something = primitive.step, False
-            for result in step.outputs:
-                shape, _ = locate.geometry(result)
-                if math.prod(filter(None, shape)) > LARGEST_SIZE:
-                    raise InputError(f"{step.label}: a result of shape {shape} is too large")
-                makes_something |= all(shape)
-            geometry = locate.geometry(step.outputs[0])
-            reusable = (self._owner(x) for x in overwritable if locate.geometry(x) == geometry)
-            reused = next(reusable, None)
-            locate.begin_step(step.outputs, reused)
-            if makes_something:
-                if isinstance(step.op, Control):
-                    bound = {name: sizes[size] for name, size in step.op.bindings}
-                    locate.subplans = [body._subplan(bound) for body in self._bodies[step]]
-                with concerning(step.label):
-                    launched = primitive.launch(locate, sizes)
-                operators += launched
-                operator_steps += [step] * len(launched)
-            locate.end_step([value for value in dying if value is not reused])
+        for primitive in self.primitives:
+            step = primitive.step
+            try:
+                makes_something = locate.next_step()
+            except OverflowError:
+                shape = max((sizes.shape(y.shape) for y in step.outputs), key=math.prod)
+                raise InputError(f"{step.label}: a result of shape {shape} is too large") from None
+            if not makes_something:
+                continue
+            if step.bodies:
+                bound = {name: sizes[size] for name, size in cast(Control, step.op).bindings}
+                locate.subplans = [body._subplan(bound) for body in self._bodies[step]]
+            try:
+                launched = primitive.launch(locate, sizes)
+            except (TileworkError, MemoryError):
+                with concerning(step.label):  # Entering it for every step would be slow.
+                    raise
+            operators += launched
+            operator_steps += [step] * len(launched)
 
         def ports(infos: list[TensorInfo], written: Container[str] = ()) -> list[_native.Port]:
             return [
@@ -128,14 +147,21 @@ class Program:
                 for i in infos
             ]
 
-        if operators:  # The first and last steps are charged with these.
-            opening, closing = locate.boundaries()
-            operators = opening + operators + closing
+        buffers = locate.buffer_sizes()
+        host_bytes = sum(buffers.pop(None))
+        for device, lengths in buffers.items() if operators else ():
+            assert isinstance(device, DeviceMemory)
+            opening, closing = (
+                [device.arena.reservation(lengths), *device.opening()],
+                device.closing(),
+            )
+            operators = [*opening, *operators, *closing]
+            # The first and last steps are charged with these.
             operator_steps[:0] = operator_steps[:1] * len(opening)
             operator_steps += operator_steps[-1:] * len(closing)
         inputs, outputs = ports(self.inputs, self._written), ports(self.outputs)
-        plan = _native.Plan(operators, locate.host_bytes, inputs, outputs, self.weights.buffers)
-        return Schedule(plan, sizes, operator_steps)
+        plan = _native.Plan(operators, host_bytes, inputs, outputs, self.weights.buffers)
+        return Schedule(plan, sizes, operator_steps, {x: sum(n) for x, n in buffers.items()})
 
     def _subplan(self, bound: Mapping[str, int]) -> _native.Plan:
         """A body need not suit the sizes unless it is reached."""

@@ -12,6 +12,7 @@ import numpy as np
 
 from tilework import _native
 from tilework.backends.interface import DeviceMemory, Primitive
+from tilework.backends.packers import packed_once
 from tilework.backends.region import Slot
 from tilework.errors import concerning
 from tilework.graph.dataflow import Constant, Step, Value
@@ -19,7 +20,8 @@ from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import FLOAT64, Array
 from tilework.graph.extract import SMALL_CONSTANT
 from tilework.graph.weights import Lazy, LazyRows, loading, row_ranges, row_reader
-from tilework.runtime.portable import Unpackers
+from tilework.notices import now_at
+from tilework.runtime.unpackers import Unpackers
 
 _WORTH_A_TRIM = 2**24  # Bytes of weights.
 
@@ -42,6 +44,7 @@ class Weights:
         # One that loads whole is in memory twice for a moment, so the largest go first.
         for primitive in sorted(primitives, key=_largest_constant, reverse=True):
             step = primitive.step
+            now_at(f"the weights of {step.label}")
             with concerning(step.label):
                 self._pack(primitive, unpackers)
                 for value in map(owner, primitive.reads()):
@@ -66,12 +69,15 @@ class Weights:
     def _hold(self, value: Value, constant: Constant, unpackers: Unpackers) -> None:
         if value in self.slots:
             return
+        key = value.memory, value.shape, value.order, value.dtype
         if isinstance(memory := value.memory, DeviceMemory):
-            slot = self.slots[value] = memory.hold(_in_order(value, constant))
+            slot = packed_once(constant, key, lambda: memory.hold(_in_order(value, constant)))
+            self.slots[value] = slot
             flat = functools.partial(memory.read, slot, value.dtype, _elements(value))
         else:
+            buffer = packed_once(constant, key, lambda: _buffer(value, constant), lambda x: x)
             self.slots[value] = self._first_slot + len(self.buffers)
-            self.buffers.append(buffer := _buffer(value, constant))
+            self.buffers.append(buffer)
             flat = functools.partial(_flat, buffer, value)
         shape, order = Sizes({}).shape(value.shape[axis] for axis in value.order), value.order
 
@@ -108,7 +114,7 @@ def _buffer(value: Value, constant: Constant) -> _native.Buffer:
 
 
 def _flat(buffer: _native.Buffer, value: Value) -> Array:
-    return np.frombuffer(buffer.tobytes(), value.dtype)
+    return np.frombuffer(bytes(buffer), value.dtype)
 
 
 def _elements(value: Value) -> int:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tilework.errors import ModelError, UnsupportedError, concerning
-from tilework.runtime.compiler import compile
+from tilework.runtime.compile import compile
 from tilework.text.decoder import LOGITS
 from tilework.text.language_model import LanguageModel
 from tilework.text.stream import Progress, Stream
@@ -32,8 +32,8 @@ def load(path: str | os.PathLike[str], **options: Any) -> LanguageModel:
             if not (path.is_file() or path.is_dir()):
                 raise ModelError("there is no such file or folder")
             reader = folder if path.is_dir() or path.suffix.lower() == ".onnx" else gguf
-            with reader.opened(path) as source:
-                model = compile(source.graph, outputs=[LOGITS], state="auto", **options)
+            source = reader.read(path)
+            model = compile(source.graph, outputs=[LOGITS], state="auto", **options)
         except OSError as error:
             raise ModelError(f"cannot read it: {error.strerror}") from error
     return LanguageModel(model, source.tokenizer, source.template, source.context_length)

@@ -6,26 +6,27 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import tokenizers
 
-from tilework import onnx
 from tilework.errors import ModelError, UnsupportedError, concerning
-from tilework.graph.builder import Graph
+from tilework.runtime.sources import GraphFile
 from tilework.text.decoder import LOGITS, TOKENS, WANTED
 from tilework.text.language_model import Source
 from tilework.text.settings import Settings
 from tilework.text.template import ChatTemplate
 from tilework.text.tokenizer import Tokenizer, tokenizer_faults
 
+if TYPE_CHECKING:
+    from tilework.graph.builder import Graph
+
 _USUAL_NAMES = ("model.onnx", "decoder_model_merged.onnx")
 _CONTEXT_KEYS = ("max_position_embeddings", "n_positions", "n_ctx", "context_length")
 _ROLES = ("bos_token", "eos_token", "unk_token", "pad_token", "sep_token")
 
 
-@contextmanager
-def opened(path: Path) -> Iterator[Source]:
+def read(path: Path) -> Source:
     """The path is the folder, or an ONNX file in it or in a folder of its own there."""
     file = _decoder_in(path) if path.is_dir() else path
     places = [path] if path.is_dir() else path.absolute().parents[:2]
@@ -37,9 +38,15 @@ def opened(path: Path) -> Iterator[Source]:
         if config.get("is_encoder_decoder", bool, False):
             raise UnsupportedError("expected a decoder, got a model with an encoder too")
         context = config.size(next((k for k in _CONTEXT_KEYS if k in config), _CONTEXT_KEYS[0]))
-    tokenizer, template = _read_tokenizer(folder, config)
+    return Source(GraphFile(file, _opened, is_onnx=True), *_read_tokenizer(folder, config), context)
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[Graph]:
+    from tilework import onnx
+
     with onnx.opened(file) as graph:
-        yield Source(_with_wanted_logits(graph), tokenizer, template, context)
+        yield _with_wanted_logits(graph)
 
 
 def _config(folder: Path) -> tuple[str, Settings]:

@@ -18,8 +18,8 @@ from tilework.text.sampling import Sampler
 from tilework.text.stream import Progress, Stream, until_stop
 
 if TYPE_CHECKING:
-    from tilework.graph.builder import Graph
     from tilework.runtime.model import Model
+    from tilework.runtime.sources import GraphFile
     from tilework.text.template import ChatTemplate
     from tilework.text.tokenizer import Tokenizer
 
@@ -29,9 +29,9 @@ Prompt: TypeAlias = "str | Messages | Ids"
 
 
 class Source(NamedTuple):
-    """What a reader finds. The graph's weights can be loaded while the reader is open."""
+    """What a reader finds."""
 
-    graph: Graph
+    graph: GraphFile
     tokenizer: Tokenizer
     template: ChatTemplate | None
     context_length: int

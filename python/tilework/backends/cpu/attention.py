@@ -74,7 +74,7 @@ class CachedAttention(CpuPrimitive[nodes.CachedAttention]):
         rules = _native.AttentionRules(op.scale, offset, op.window, guard, op.even_if_hidden)
         tensors = _tensors(q, k, v, terms, op.fills, locate(self.step.output))
         pasts = past.with_axes(k.shape[:2], (sum(past.strides), 0))
-        cache = _native.KvCache(pages.native(), pasts.native(), self.step.label)
+        cache = _native.KvCache(pages, pasts, self.step.label)
         return [_native.attention(self.cpu, self._microkernel, rules, tensors, cache)]
 
 
@@ -86,17 +86,15 @@ def _tensors(
     k, v = (x.broadcast((1, *x.shape)[-len(rows) - 1 :]) for x in (k, v))
     group = rows[-2] // k.shape[-3]
 
-    def grouped(x: Region) -> _native.View:
+    def grouped(x: Region) -> Region:
         x = x.broadcast((*rows, *x.shape[-1:])) if x.shape else x.broadcast((*rows, 1))
         shape = (*rows[:-2], k.shape[-3], group, *x.shape[-2:])
-        return x.with_axes(
-            shape, (*x.strides[:-3], x.strides[-3] * group, *x.strides[-3:])
-        ).native()
+        return x.with_axes(shape, (*x.strides[:-3], x.strides[-3] * group, *x.strides[-3:]))
 
     masks = [grouped(x) for x in terms]
     fill = _native.AttentionFill(masks.pop(-2), masks.pop()) if fills else None
     mask = masks[0] if masks else None
-    return _native.AttentionTensors(grouped(q), k.native(), v.native(), mask, fill, grouped(out))
+    return _native.AttentionTensors(grouped(q), k, v, mask, fill, grouped(out))
 
 
 PRIMITIVES: Table = {nodes.Attention: Attention, nodes.CachedAttention: CachedAttention}

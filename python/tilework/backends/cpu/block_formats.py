@@ -103,7 +103,12 @@ class BlockPacker(PackedOperand[_native.Weights]):
 
     def load(self, constant: Constant, read: Callable[[], Array]) -> None:
         assert isinstance(constant.data, BlockWeights)
-        self.packed = packed_once(constant, self._format, partial(self._pack_blocks, constant.data))
+        pack = partial(self._pack_blocks, constant.data)
+        self.packed = packed_once(constant, self._format, pack, self.adopt)
+
+    def adopt(self, buffer: _native.Buffer) -> _native.Weights:
+        matrix = self.dense.with_last_axes_swapped()
+        return _native.Weights(self._cpu, self._format, matrix, 1).packed_in(buffer)
 
     def accessor(self, packed: _native.Weights) -> Lazy:
         blocks = self.value.blocks

@@ -25,8 +25,8 @@ class Control(CpuPrimitive[nodes.Control]):
         return Layout(output, inputs)
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        inputs = [locate(x).native() for x in self.step.inputs]
-        outputs = [locate(y).native() for y in self.step.outputs]
+        inputs = [locate(x) for x in self.step.inputs]
+        outputs = [locate(y) for y in self.step.outputs]
         bodies = locate.subplans
         if isinstance(self.op, nodes.Loop):
             return [_native.loop(bodies[0], self.op.carried, inputs, outputs)]

@@ -25,7 +25,7 @@ class _Images(TypedDict):
     """What every method's operator takes."""
 
     window: _native.Window
-    x: _native.View
+    x: Region
     output: _native.Output
 
 
@@ -38,7 +38,7 @@ class Convolution(MatrixPrimitive[nodes.Conv]):
         order = layouts.channels_last(len(x.shape))
         return _Images(
             window=native_window(self.op.window, x),
-            x=x.transposed(order).native(),
+            x=x.transposed(order),
             output=self.output(locate, order),
         )
 
@@ -60,7 +60,7 @@ class GemmConvolution(Convolution):
     def expansion(self, locate: Locate, sizes: Sizes) -> _native.Expansion:
         x, y = locate(self.step.inputs[0]).transposed(CHANNELS_LAST), self.step.output
         terms = self.output(locate, out=locate.scratch(y.storage, (sizes[y.shape[1]],)))
-        return _native.Expansion(self._kernel, x.native(), self._filters.weights(locate), terms)
+        return _native.Expansion(self._kernel, x, self._filters.weights(locate), terms)
 
 
 class DirectConvolution(Convolution):

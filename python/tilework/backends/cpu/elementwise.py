@@ -27,7 +27,7 @@ class Activation(CpuPrimitive[nodes.Activation]):
         return self.step.inputs
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        return [_native.unary(self.cpu, locate(self.step.inputs[0]).native(), self.output(locate))]
+        return [_native.unary(self.cpu, locate(self.step.inputs[0]), self.output(locate))]
 
 
 class Binary(CpuPrimitive[nodes.Binary]):
@@ -42,7 +42,7 @@ class Binary(CpuPrimitive[nodes.Binary]):
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         shape = locate(self.step.output).shape
-        a, b = (locate(x).broadcast(shape).native() for x in self.step.inputs)
+        a, b = (locate(x).broadcast(shape) for x in self.step.inputs)
         kind = _native.BinaryKind[self.op.function]
         return [_native.binary(self.cpu, kind, a, b, self.output(locate))]
 

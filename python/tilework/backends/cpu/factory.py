@@ -60,6 +60,7 @@ class CpuBackend(Backend):
 
     def __init__(self, threads: int | None) -> None:
         self._machine = Machine(threads)
+        self.identity = self._machine.identity
         self.fast_math_storage = BFLOAT16 if self._machine.multiplies_bfloat16 else None
 
     def refusal(self, step: Step) -> str | None:

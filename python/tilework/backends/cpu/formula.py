@@ -28,8 +28,8 @@ class Formula(CpuPrimitive[nodes.Formula]):
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         out = locate(self.step.output)
-        operands = [locate(x).broadcast(out.shape).native() for x in self.step.inputs]
-        return [_native.formula(self.cpu, self._terms, operands, out.native())]
+        operands = [locate(x).broadcast(out.shape) for x in self.step.inputs]
+        return [_native.formula(self.cpu, self._terms, operands, out)]
 
 
 def in_registers(terms: Sequence[nodes.Term], inputs: int) -> list[_native.Term]:

@@ -24,7 +24,7 @@ class Gate(CpuPrimitive[nodes.Gate]):
         return layouts.along_rows(self.step, len(self.step.output.shape) - 1)
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        half, out = self.op.half, locate(self.step.output).native()
+        half, out = self.op.half, locate(self.step.output)
         activated = nodes.Term(self.op.activation, (half,))
         terms = in_registers([activated, nodes.Term(nodes.Binary("multiply"), (2, 1 - half))], 2)
         halves = [_half(locate(self.step.inputs[0]), half) for half in range(2)]
@@ -55,7 +55,7 @@ class GatedProduct(Gate):
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         kernel, a, weights, _ = self._product.factors(locate, sizes)
-        terms, out = self._product.step.epilogue, locate(self.step.output).native()
+        terms, out = self._product.step.epilogue, locate(self.step.output)
 
         def output(half: int) -> _native.Output:
             scale, bias = (_half(locate(x), half) if x else None for x in (terms.scale, terms.bias))
@@ -67,9 +67,9 @@ class GatedProduct(Gate):
         return [_native.gated_product(self.cpu, kernel, a, weights, output(0), output(1))]
 
 
-def _half(x: Region, half: int) -> _native.View:
+def _half(x: Region, half: int) -> Region:
     width = x.shape[-1] // 2
-    return x.sliced(-1, half * width, width).native()
+    return x.sliced(-1, half * width, width)
 
 
 PRIMITIVES: Table = {nodes.Gate: Gate}

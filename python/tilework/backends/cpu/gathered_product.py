@@ -48,8 +48,6 @@ class GatheredProduct(Gather):
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         out = locate(self.step.output)
         spread = spread_indices(self.op.how, locate(self.step.inputs[1]), out.shape)
-        indices = spread.with_axes(out.shape, spread.strides[:-1]).native()
+        indices = spread.with_axes(out.shape, spread.strides[:-1])
         factors = self._product.factors(locate, sizes)
-        return [
-            _native.gathered_product(self.cpu, *factors, indices, self.step.label, out.native())
-        ]
+        return [_native.gathered_product(self.cpu, *factors, indices, self.step.label, out)]

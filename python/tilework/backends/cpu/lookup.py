@@ -32,9 +32,7 @@ class Lookup(CpuPrimitive[nodes.Gather]):
         count, width = math.prod(indices.shape), out.shape[-1]
         flat, rows = indices.with_axes((count,), (1,)), out.with_axes((count, width), (width, 1))
         table = self._table.weights(locate)
-        return [
-            _native.gather_columns(self.cpu, table, flat.native(), self.step.label, rows.native())
-        ]
+        return [_native.gather_columns(self.cpu, table, flat, self.step.label, rows)]
 
 
 class _Gathers:

@@ -63,6 +63,8 @@ class Machine:
         self._usable, self.isa = usable, usable[-1].name
         self.threads = threads or default_threads()
         self.cpu = _native.Cpu(usable[-1], self.threads)
+        names = [isa.name for isa in usable]
+        self.identity = str((names, self.cpu.l2_bytes, _native.SLOW_BFLOAT16))
         # A later ISA's kernel replaces an earlier one's of the same name.
         self.microkernels = {
             kernel.name: Microkernel(isa.name, kernel)

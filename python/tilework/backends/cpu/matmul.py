@@ -21,6 +21,7 @@ from tilework.backends.cpu.matrix import (
 )
 from tilework.backends.cpu.primitive import Table
 from tilework.backends.interface import Locate
+from tilework.backends.region import Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Choice, Layout, Step
 from tilework.graph.dims import Sizes
@@ -55,13 +56,13 @@ class MatMul(MatrixPrimitive[nodes.MatMul]):
 
     def factors(
         self, locate: Locate, sizes: Sizes
-    ) -> tuple[_native.GemmKernel, _native.View, _native.Weights, tuple[int, ...]]:
+    ) -> tuple[_native.GemmKernel, Region, _native.Weights, tuple[int, ...]]:
         """The kernel, its operands, and the batches of the second."""
         a, rows = locate(self.step.inputs[0]), sizes.shape(self.step.output.shape[:-1])
         batches = sizes.shape(self.step.inputs[1].shape[:-2])
         return (
             self._kernel,
-            a.broadcast((*rows, a.shape[-1])).native(),
+            a.broadcast((*rows, a.shape[-1])),
             self._b.weights(locate),
             (1,) * (len(rows) - 1 - len(batches)) + batches,
         )

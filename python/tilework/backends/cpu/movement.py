@@ -22,7 +22,7 @@ class Copies(CpuPrimitive[nodes.Op]):
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         pairs = copies.pairs(self.step, locate, sizes)
-        return [_native.copy(self.cpu, x.native(), to.native()) for x, to in pairs]
+        return [_native.copy(self.cpu, x, to) for x, to in pairs]
 
 
 PRIMITIVES: Table = {**dict.fromkeys(copies.OPS, Copies)}

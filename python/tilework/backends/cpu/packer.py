@@ -50,6 +50,9 @@ class CpuPacker(Packer[_native.Weights]):
     def pack(self, weights: Array) -> _native.Weights:
         return self._from(self.dense).packed_from(np.require(weights, requirements=["C", "A"]))
 
+    def adopt(self, buffer: _native.Buffer) -> _native.Weights:
+        return self._from(self.dense).packed_in(buffer)
+
     def unpack(self, packed: _native.Weights) -> Array:
         array, view = (
             np.empty(self.dense.shape, self.dense.dtype),
@@ -64,7 +67,7 @@ class CpuPacker(Packer[_native.Weights]):
 
     def _from(self, source: Region) -> _native.Weights:
         region, depth_axes = self._matrices(source)
-        return _native.Weights(self._cpu, self._format, region.native(), depth_axes, self._tile)
+        return _native.Weights(self._cpu, self._format, region, depth_axes, self._tile)
 
 
 class RowPacker(CpuPacker):
@@ -77,7 +80,8 @@ class RowPacker(CpuPacker):
 
     def load(self, constant: Constant, read: Callable[[], Array]) -> None:
         if isinstance(data := constant.data, LazyRows):
-            self.packed = packed_once(constant, self.key(), partial(self._pack_rows, data))
+            pack = partial(self._pack_rows, data)
+            self.packed = packed_once(constant, self.key(), pack, self.adopt)
         else:
             super().load(constant, read)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cached_property, lru_cache
 from typing import Generic, TypeAlias, TypeVar, cast
 
 from tilework import _native
@@ -34,23 +35,25 @@ class CpuPrimitive(Primitive, Generic[_Op]):
         self, locate: Locate, perm: Order | None = None, out: Region | None = None
     ) -> _native.Output:
         """The step's output and epilogue, with the axes that the kernel has."""
-        epilogue = self.step.epilogue
-        out = out or locate(self.step.output)
-
-        def view(region: Region) -> _native.View:
-            return (region.transposed(perm) if perm else region).native()
-
+        terms, out = self.step.epilogue, out or locate(self.step.output)
+        residual = locate(terms.residual).broadcast(out.shape) if terms.residual else None
+        if perm:
+            out, residual = out.transposed(perm), residual and residual.transposed(perm)
         return _native.Output(
-            view(out),
-            epilogue.alpha,
-            locate(epilogue.scale).native() if epilogue.scale else None,
-            locate(epilogue.bias).native() if epilogue.bias else None,
-            epilogue.beta,
-            view(locate(epilogue.residual).broadcast(out.shape)) if epilogue.residual else None,
-            native_activation(self.activation()),
-            locate(epilogue.zero_point).native() if epilogue.zero_point else None,
-            locate(epilogue.numbers).native() if epilogue.numbers else None,
+            out,
+            terms.alpha,
+            locate(terms.scale) if terms.scale else None,
+            locate(terms.bias) if terms.bias else None,
+            terms.beta,
+            residual,
+            self._native_activation,
+            locate(terms.zero_point) if terms.zero_point else None,
+            locate(terms.numbers) if terms.numbers else None,
         )
+
+    @cached_property
+    def _native_activation(self) -> _native.Activation:
+        return native_activation(self.activation())
 
     def activation(self) -> nodes.Activation:
         return self.step.epilogue.activation or nodes.Activation("identity")
@@ -69,5 +72,10 @@ def native_activation(op: nodes.Activation) -> _native.Activation:
 
 
 def native_window(window: nodes.Window, image: Region) -> _native.Window:
-    before, after = zip(*window.margins_for(image.shape[2:]), strict=True)
+    return _window_over(window, image.shape[2:])
+
+
+@lru_cache(maxsize=64)  # A network's layers share a few windows at each resolution.
+def _window_over(window: nodes.Window, sides: tuple[int, ...]) -> _native.Window:
+    before, after = zip(*window.margins_for(sides), strict=True)
     return _native.Window(window.kernel, window.stride, window.dilation, before, after)

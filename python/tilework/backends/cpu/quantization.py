@@ -21,7 +21,7 @@ class Quantize(CpuPrimitive[nodes.Quantize]):
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         x, scale, zero_point = map(locate, self.step.inputs)
         regions = x, scale.broadcast(x.shape), zero_point, locate(self.step.output)
-        return [_native.quantize(self.cpu, *(region.native() for region in regions))]
+        return [_native.quantize(self.cpu, *(region for region in regions))]
 
 
 class ChooseQuantization(CpuPrimitive[nodes.ChooseQuantization]):
@@ -32,12 +32,8 @@ class ChooseQuantization(CpuPrimitive[nodes.ChooseQuantization]):
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         [x] = self.step.inputs
-        in_memory_order = locate(x).transposed(x.order).native()
-        return [
-            _native.choose_quantization(
-                self.cpu, in_memory_order, locate(self.step.output).native()
-            )
-        ]
+        in_memory_order = locate(x).transposed(x.order)
+        return [_native.choose_quantization(self.cpu, in_memory_order, locate(self.step.output))]
 
 
 PRIMITIVES: Table = {nodes.ChooseQuantization: ChooseQuantization, nodes.Quantize: Quantize}

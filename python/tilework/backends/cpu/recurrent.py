@@ -47,10 +47,8 @@ class Recurrent(CpuPrimitive[nodes.Recurrent]):
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         op, step = self.op, self.step
-        given = {
-            name: locate(x).native() for name, x in zip(op.given, step.inputs[3:], strict=True)
-        }
-        y, *last = (locate(result).native() for result in step.outputs)
+        given = {name: locate(x) for name, x in zip(op.given, step.inputs[3:], strict=True)}
+        y, *last = (locate(result) for result in step.outputs)
         directions = [
             _native.RecurrentDirection(
                 reverse, list(map(native_activation, functions)), op.clip, op.couples_gates
@@ -67,7 +65,7 @@ class Recurrent(CpuPrimitive[nodes.Recurrent]):
             step.label,
         )
         initial = [given.get(name) for name in ("initial_h", "initial_c")[: len(last)]]
-        x = locate(step.inputs[0]).native()
+        x = locate(step.inputs[0])
         tensors = _native.RecurrentTensors(x, given.get("lengths"), initial, y, last)
         return [_native.recurrent(self.cpu, self._kernel, layer, tensors)]
 

@@ -22,9 +22,7 @@ class Pool(CpuPrimitive[nodes.Pool]):
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         x, out = locate(self.step.inputs[0]), locate(self.step.output)
-        views = (
-            region.transposed(layouts.channels_last(len(x.shape))).native() for region in (x, out)
-        )
+        views = (region.transposed(layouts.channels_last(len(x.shape))) for region in (x, out))
         kind = _native.PoolKind[self.op.function]
         return [_native.pool(self.cpu, kind, native_window(self.op.window, x), *views)]
 
@@ -37,9 +35,7 @@ class Softmax(CpuPrimitive[nodes.Softmax]):
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         x, out = self.step.inputs[0], self.step.output
-        return [
-            _native.softmax(self.cpu, *(locate(v).transposed(out.order).native() for v in (x, out)))
-        ]
+        return [_native.softmax(self.cpu, *(locate(v).transposed(out.order) for v in (x, out)))]
 
 
 class Normalize(CpuPrimitive[nodes.Normalize]):
@@ -50,7 +46,7 @@ class Normalize(CpuPrimitive[nodes.Normalize]):
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         op, order = self.op, self.step.output.order
-        x = locate(self.step.inputs[0]).transposed(order).native()
+        x = locate(self.step.inputs[0]).transposed(order)
         return [_native.normalize(self.cpu, op.centre, op.eps, x, self.output(locate, order))]
 
 
@@ -65,7 +61,7 @@ class Reduce(CpuPrimitive[nodes.Reduce]):
         axes = layouts.ReducedAxes(self.step.inputs[0], self.op)
         x, out = axes.regions(locate(self.step.inputs[0]), locate(self.step.output))
         kind = _native.ReduceKind[self.op.function]
-        return [_native.reduce(self.cpu, kind, x.native(), out.native())]
+        return [_native.reduce(self.cpu, kind, x, out)]
 
 
 PRIMITIVES: Table = {

@@ -23,9 +23,9 @@ class Rotary(CpuPrimitive[nodes.Rotary]):
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         x, *angles = map(locate, self.step.inputs)
-        cos, sin = (each.broadcast((*x.shape[:-1], each.shape[-1])).native() for each in angles)
-        out = locate(self.step.output).native()
-        return [_native.rotary(self.cpu, self.op.interleaved, x.native(), cos, sin, out)]
+        cos, sin = (each.broadcast((*x.shape[:-1], each.shape[-1])) for each in angles)
+        out = locate(self.step.output)
+        return [_native.rotary(self.cpu, self.op.interleaved, x, cos, sin, out)]
 
 
 PRIMITIVES: Table = {nodes.Rotary: Rotary}

@@ -38,7 +38,7 @@ class ResizeTaps(CpuPrimitive[nodes.ResizeTaps]):
             how.antialias,
             how.fill,
         )
-        return [_native.resize_taps(self.cpu, resizing, locate(self.step.output).native())]
+        return [_native.resize_taps(self.cpu, resizing, locate(self.step.output))]
 
 
 class Resample(CpuPrimitive[nodes.Resample]):
@@ -62,7 +62,7 @@ class Resample(CpuPrimitive[nodes.Resample]):
 
         x, out = around_axis(locate(self.step.inputs[0])), around_axis(locate(self.step.output))
         taps = locate(self.step.inputs[1])
-        return [_native.resample(self.cpu, x.native(), taps.native(), out.native())]
+        return [_native.resample(self.cpu, x, taps, out)]
 
 
 class RoiAlign(CpuPrimitive[nodes.RoiAlign]):
@@ -75,8 +75,8 @@ class RoiAlign(CpuPrimitive[nodes.RoiAlign]):
         op, (x, regions, images) = self.op, map(locate, self.step.inputs)
         kind = _native.ReduceKind[op.function]
         how = _native.RoiSampling(kind, op.scale, op.samples, op.half_pixel, self.step.label)
-        pixels, out = (r.transposed(CHANNELS_LAST).native() for r in (x, locate(self.step.output)))
-        return [_native.roi_align(self.cpu, how, pixels, regions.native(), images.native(), out)]
+        pixels, out = (r.transposed(CHANNELS_LAST) for r in (x, locate(self.step.output)))
+        return [_native.roi_align(self.cpu, how, pixels, regions, images, out)]
 
 
 class Suppression(CpuPrimitive[nodes.Suppression]):
@@ -86,7 +86,7 @@ class Suppression(CpuPrimitive[nodes.Suppression]):
         return layouts.standard(self.step)
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        views = (locate(value).native() for value in (*self.step.inputs, self.step.output))
+        views = (locate(value) for value in (*self.step.inputs, self.step.output))
         return [_native.suppression(self.cpu, self.op.centred, *views)]
 
 

@@ -30,8 +30,8 @@ class Fourier(CpuPrimitive[nodes.Fourier]):
             strides.insert(axis, strides[axis] * sizes[op.hop])
             x, axis = x.with_axes(shape, strides), axis + 1
         *others, parts = (other for other in range(len(out.shape)) if other != axis)
-        signals, spectra = (r.transposed((*others, axis, parts)).native() for r in (x, out))
-        window = windows[0].native() if windows else None
+        signals, spectra = (r.transposed((*others, axis, parts)) for r in (x, out))
+        window = windows[0] if windows else None
         return [_native.fourier(self.cpu, length, op.inverse, signals, window, spectra)]
 
 
@@ -43,8 +43,8 @@ class ChannelMoments(CpuPrimitive[nodes.ChannelMoments]):
         return Layout(self.step.outputs[0].order, [self._ORDER])
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        x = locate(self.step.inputs[0]).transposed(self._ORDER).native()
-        means, factors = (locate(y).native() for y in self.step.outputs)
+        x = locate(self.step.inputs[0]).transposed(self._ORDER)
+        means, factors = (locate(y) for y in self.step.outputs)
         return [_native.channel_moments(self.cpu, self.op.eps, x, means, factors)]
 
 
@@ -60,7 +60,7 @@ class RandomUniform(CpuPrimitive[nodes.RandomUniform]):
         return layouts.standard(self.step)
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        return [_native.random_uniform(self.cpu, self._stream, locate(self.step.output).native())]
+        return [_native.random_uniform(self.cpu, self._stream, locate(self.step.output))]
 
 
 class PickClasses(CpuPrimitive[nodes.PickClasses]):
@@ -70,7 +70,7 @@ class PickClasses(CpuPrimitive[nodes.PickClasses]):
         return layouts.standard(self.step)
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        totals, shares, out = (locate(x).native() for x in (*self.step.inputs, self.step.output))
+        totals, shares, out = (locate(x) for x in (*self.step.inputs, self.step.output))
         return [_native.pick_classes(self.cpu, totals, shares, out, self.step.label)]
 
 

@@ -24,12 +24,12 @@ from tilework.graph.dims import Sizes
 _FEWEST_VECTOR_CHANNELS = 8  # Below this, a vector runs along the points instead.
 
 
-def _reshaped(dense: Region, *shape: int) -> _native.View:
-    return dense.with_axes(shape, dense_strides(shape, range(len(shape)))).native()
+def _reshaped(dense: Region, *shape: int) -> Region:
+    return dense.with_axes(shape, dense_strides(shape, range(len(shape))))
 
 
-def _channels_last(region: Region) -> _native.View:
-    return region.transposed(layouts.channels_last(len(region.shape))).native()
+def _channels_last(region: Region) -> Region:
+    return region.transposed(layouts.channels_last(len(region.shape)))
 
 
 class GridSample(CpuPrimitive[nodes.GridSample]):
@@ -60,7 +60,7 @@ class GridSample(CpuPrimitive[nodes.GridSample]):
             self.cpu,
             _native.SampleRules(mode, padding, op.align_corners),
             planar,
-            x.native() if planar else _channels_last(x),
+            x if planar else _channels_last(x),
             _reshaped(grid, batch, points, grid.shape[-1]),
             _reshaped(out, batch, *((channels, points) if planar else (points, channels))),
         )

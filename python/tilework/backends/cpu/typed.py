@@ -32,9 +32,9 @@ class Map(CpuPrimitive[nodes.Map]):
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         out, computing = locate(self.step.output), NATIVE_TYPES[computing_type(self.step)]
-        operands = [locate(x).broadcast(out.shape).native() for x in self.step.inputs]
+        operands = [locate(x).broadcast(out.shape) for x in self.step.inputs]
         function = _native.MapFunction[self.op.function]
-        return [_native.map(self.cpu, function, computing, operands, out.native())]
+        return [_native.map(self.cpu, function, computing, operands, out)]
 
 
 class Range(CpuPrimitive[nodes.Range]):
@@ -44,7 +44,7 @@ class Range(CpuPrimitive[nodes.Range]):
         return Layout((0,))
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        out = locate(self.step.output).native()
+        out = locate(self.step.output)
         return [_native.range(*range_terms(self.op, sizes), out)]
 
 
@@ -57,7 +57,7 @@ class Accumulate(CpuPrimitive[nodes.Accumulate]):
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         op, regions = self.op, scanned_regions(self.op, self.step, locate)
         function, kind = _native.MapFunction[op.function], _native.ScanKind[op.results]
-        return [_native.scan(self.cpu, function, kind, *(x.native() for x in regions))]
+        return [_native.scan(self.cpu, function, kind, *(x for x in regions))]
 
 
 class TopK(CpuPrimitive[nodes.TopK]):
@@ -70,11 +70,11 @@ class TopK(CpuPrimitive[nodes.TopK]):
         op = self.op
         x, best, *values = with_axis_last(op.axis, self.step, locate)
         ranking = op.largest, op.last_wins, op.nan_wins
-        operators = [_native.top_k(self.cpu, *ranking, x.native(), best.native())]
+        operators = [_native.top_k(self.cpu, *ranking, x, best)]
         for out in values:
             along_rows = nodes.Indexing.of_elements(x.shape, best.shape, len(x.shape) - 1)
             how = _indexing(along_rows, best, out, self.step)
-            operators.append(_native.gather(self.cpu, how, x.native(), out.native()))
+            operators.append(_native.gather(self.cpu, how, x, out))
         return operators
 
 
@@ -87,7 +87,7 @@ class Gather(CpuPrimitive[nodes.Gather]):
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         data, out = locate(self.step.inputs[0]), locate(self.step.output)
         how = _indexing(self.op.how, locate(self.step.inputs[1]), out, self.step)
-        return [_native.gather(self.cpu, how, data.native(), out.native())]
+        return [_native.gather(self.cpu, how, data, out)]
 
 
 class Scatter(CpuPrimitive[nodes.Scatter]):
@@ -98,12 +98,12 @@ class Scatter(CpuPrimitive[nodes.Scatter]):
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         data, indices, updates = map(locate, self.step.inputs)
-        out = locate(self.step.output).native()
-        operators = [_native.copy(self.cpu, data.native(), out)]
+        out = locate(self.step.output)
+        operators = [_native.copy(self.cpu, data, out)]
         if all(updates.shape):
             how = _indexing(self.op.how, indices, updates, self.step)
             function = _native.MapFunction[self.op.function]
-            operators.append(_native.scatter(self.cpu, how, function, updates.native(), out))
+            operators.append(_native.scatter(self.cpu, how, function, updates, out))
         return operators
 
 
@@ -115,12 +115,12 @@ class NonZero(CpuPrimitive[nodes.NonZero]):
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         flags, out = locate(self.step.inputs[0]), locate(self.step.output)
-        return [_native.nonzero(flags.native(), out.native())]
+        return [_native.nonzero(flags, out)]
 
 
 def _indexing(how: nodes.Indexing, indices: Region, items: Region, step: Step) -> _native.Indexing:
     spread = spread_indices(how, indices, items.shape)
-    return _native.Indexing(how.data_axes, how.indexed, spread.native(), step.label)
+    return _native.Indexing(how.data_axes, how.indexed, spread, step.label)
 
 
 PRIMITIVES: Table = {

@@ -25,12 +25,13 @@ class GlesBackend(Backend):
     memory: Memory
     convolves_groups = False
 
-    def __init__(self, index: int, threads: int | None) -> None:
+    def __init__(self, index: int, threads: int | None, cache: object) -> None:
         devices = usable_devices()
         if index >= len(devices):
             listed = ", ".join(f"'gles:{i}' ({device.name})" for i, device in enumerate(devices))
             raise DeviceError(f"there is no target 'gles:{index}'; expected one of {listed}")
         self.memory = Memory(devices[index])
+        self.identity = str((devices[index].name, devices[index].limits))
 
     def refusal(self, step: Step) -> str | None:
         if not isinstance(step.op, nodes.Conv):

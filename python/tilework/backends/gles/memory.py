@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import math
 import weakref
 from collections.abc import Callable
 from functools import partial
@@ -59,6 +60,8 @@ class Buffer:
 
 
 class Memory(DeviceMemory):
+    capacity = math.inf  # OpenGL ES does not tell.
+
     def __init__(self, device: Device) -> None:
         self.device = device
         self.alignment = max(device.limits.alignment, 16)
@@ -108,7 +111,7 @@ class Memory(DeviceMemory):
             floats = (ctypes.c_float * numbers.span).from_address(address)
             self._enqueue(partial(command, *floats), timed)
 
-        return _native.Callback(work, self._lock, numbers.native())
+        return _native.Callback(work, self._lock, numbers)
 
     # The device's thread gets copies, since Ctrl-C can end a run while it is at work.
     def upload(self, host: Region, to: Region) -> _native.Operator:
@@ -118,7 +121,7 @@ class Memory(DeviceMemory):
             data = ctypes.string_at(address, size)
             self._enqueue(lambda: buffer.write(to.offset_bytes, data), timed)
 
-        return _native.Callback(work, self._lock, host.native())
+        return _native.Callback(work, self._lock, host)
 
     def download(self, source: Region, host: Region) -> _native.Operator:
         size, buffer = self.bytes_of(source), cast(Buffer, source.slot)
@@ -128,7 +131,7 @@ class Memory(DeviceMemory):
                 address, self._after_waiting(lambda: buffer.read(source.offset_bytes, size)), size
             )
 
-        return _native.Callback(work, self._lock, host.native(), writes=True)
+        return _native.Callback(work, self._lock, host, writes=True)
 
     def _enqueue(self, command: Command, timed: bool) -> None:
         self._waiting.append(command)

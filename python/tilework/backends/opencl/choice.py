@@ -37,7 +37,7 @@ class Chooser:
             for entry in self.costs.entries
             if entry.config.name in self.costs.automatic and not entry.config.refusal(device)
         ]
-        self._tuned = tuning_file.load().get(device.identity, {})
+        self.tuned = tuning_file.load().get(device.identity, {})
 
     @property
     def has_tensor_cores(self) -> bool:
@@ -99,7 +99,7 @@ class Chooser:
 
     def _preferred(self, problem: Problem) -> Iterator[Estimate]:
         ranked = self.ranked(problem)
-        tuned = tuning_file.nearest(self._tuned, problem)
+        tuned = tuning_file.nearest(self.tuned, problem)
         if ranked and tuned and not tuned.config.refusal(self.device):
             yield Estimate(ranked[0].seconds, tuned)
         yield from ranked

@@ -27,7 +27,7 @@ class Device:
         self.units = device.max_compute_units
         self.kind = drivers.kind_of(device)
         self.capability = drivers.compute_capability(device)
-        self.programs = Programs(context, device, self.capability)
+        self.programs = Programs(context, device, self.identity, self.capability)
         # Of the kernels that give each work-item a piece of the output, unless one allows less.
         most = min(128, device.max_work_group_size, device.max_work_item_sizes[0])
         self.group = 1 << most.bit_length() - 1

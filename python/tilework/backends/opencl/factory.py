@@ -20,6 +20,7 @@ from tilework.backends.opencl.sorting import TopK
 from tilework.backends.opencl.stream import Stream
 from tilework.backends.threads import default_threads
 from tilework.backends.typed import computing_type
+from tilework.cache.folder import Folder
 from tilework.graph import nodes
 from tilework.graph.dataflow import Choice, Step
 from tilework.graph.dims import Sizes
@@ -51,10 +52,12 @@ _PRIMITIVES: dict[type[nodes.Op], Maker[Target]] = {
 
 
 class OpenClBackend(Backend):
-    def __init__(self, index: int, threads: int | None) -> None:
+    def __init__(self, index: int, threads: int | None, cache: Folder | None) -> None:
         device = open_device(index)
+        device.programs.cache = cache or device.programs.cache
         stream = self.memory = Stream(device)
         chooser = Chooser(device, stream.replays)
+        self.identity = str((device.identity, stream.replays, chooser.tuned))
         self._target = Target(stream, chooser, stream.staging(threads or default_threads()))
         self.copies_wide_operands = self._target.chooser.has_tensor_cores
         self.fast_math_storage = BFLOAT16 if self.copies_wide_operands else None
@@ -80,7 +83,7 @@ class OpenClBackend(Backend):
 
     def choose(self, step: Step, nominal: Sizes) -> Choice:
         if self._target.stream.device.kind == "desktop_gpu":
-            sizes = {name: max(size, _DESKTOP_BATCH) for name, size in nominal.values.items()}
+            sizes = {name: max(size, _DESKTOP_BATCH) for name, size in nominal.named.items()}
             nominal = type(nominal)(sizes)
         return _PRIMITIVES[type(step.op)].choose(step, self._target, nominal)
 

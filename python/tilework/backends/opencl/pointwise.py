@@ -67,7 +67,7 @@ class Transfer(Primitive):
         to_device = self.step.output.memory is not None
         host, (slot, offset, *_) = (x, out) if to_device else (out, x)
         assert isinstance(slot, _native.Slot)
-        ends = host.native(), slot, offset
+        ends = host, slot, offset
         return [
             _native.Transfer(self._staging, self._faults, *ends, to_device, out.dtype != x.dtype)
         ]

@@ -56,6 +56,7 @@ class Stream(DeviceMemory):
         self.replays = self._cuda is not None
         self.address_space = self._cuda or device  # Streams of one can share their buffers.
         self.largest_buffer = device.handle.max_mem_alloc_size
+        self.capacity = device.handle.global_mem_size
         self._arena_slots: dict[int, _native.Slot] = {}
         # The arena must not refer back to the stream: no collector would see that cycle.
         resize = partial(_resize, device, self.native, self._arena_slots)
@@ -196,9 +197,9 @@ def check_size(elements: int) -> None:
 
 def _parts(
     argument: Region | bytes,
-) -> list[_native.Slot | bytes | tuple[bytes, int, _native.View]]:
+) -> list[_native.Slot | bytes | tuple[bytes, int, Region]]:
     if isinstance(argument, Patched):
-        return [(argument, argument.start, argument.source.native())]
+        return [(argument, argument.start, argument.source)]
     if isinstance(argument, bytes):
         return [argument]
     check_size(argument.span)

@@ -1,0 +1,1 @@
+"""The folder where compiled models and kernels wait for the next process."""
