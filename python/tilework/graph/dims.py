@@ -154,18 +154,10 @@ class Expression:
         return _MAY_DIFFER if equal is _NOT_ALWAYS_EQUAL else not equal
 
     def __add__(self, other: Dim) -> Dim:
-        terms = Counter(self._terms)
-        terms.update(_terms_of(other))
-        return _from_terms(terms)
+        return _sum(self, _as_dim(other))
 
     def __mul__(self, other: Dim) -> Dim:
-        if isinstance(other, Expression) and len(self._terms) * len(other._terms) > 2 * _MOST_TERMS:
-            return _from_atom(_Opaque(self)) * _from_atom(_Opaque(other))
-        terms: Counter[_Monomial] = Counter()
-        for left, a in self._terms.items():
-            for right, b in _terms_of(other).items():
-                terms[_times(left, right)] += a * b
-        return _from_terms(terms)
+        return _product(self, _as_dim(other))
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -347,8 +339,34 @@ class Sizes(dict[Dim, int]):
         return tuple(map(self.__getitem__, shape))
 
 
+def _as_dim(value: Dim) -> Dim:
+    return value if isinstance(value, Expression) else operator.index(value)
+
+
 def _terms_of(dim: Dim) -> Mapping[_Monomial, int]:
     return dim._terms if isinstance(dim, Expression) else {_ONE: operator.index(dim)}
+
+
+# Every layer of a network repeats the arithmetic of the one before.
+_remembered = functools.lru_cache(maxsize=1024, typed=True)
+
+
+@_remembered
+def _sum(a: Expression, b: Dim) -> Dim:
+    terms = Counter(a._terms)
+    terms.update(_terms_of(b))
+    return _from_terms(terms)
+
+
+@_remembered
+def _product(a: Expression, b: Dim) -> Dim:
+    if isinstance(b, Expression) and len(a._terms) * len(b._terms) > 2 * _MOST_TERMS:
+        return _from_atom(_Opaque(a)) * _from_atom(_Opaque(b))
+    terms: Counter[_Monomial] = Counter()
+    for left, x in a._terms.items():
+        for right, y in _terms_of(b).items():
+            terms[_times(left, right)] += x * y
+    return _from_terms(terms)
 
 
 def _times(a: _Monomial, b: _Monomial) -> _Monomial:
@@ -462,6 +480,7 @@ def _divide(numerator: Dim, divisor: Dim) -> Dim:
     return whole + _from_atom(_Quotient(_from_terms(rest) + constant, divisor))
 
 
+@_remembered
 def _divide_by_expression(numerator: Dim, divisor: Expression) -> Dim:
     """Long division, which either comes out even or is left as it stands."""
     atoms = {atom for dim in (numerator, divisor) for m in _terms_of(dim) for atom, _ in m}

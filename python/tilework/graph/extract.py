@@ -14,10 +14,8 @@ from tilework.graph.hints import Hints
 from tilework.graph.nodes import Control
 from tilework.graph.stages import Stage
 from tilework.graph.tensor import Tensor, data_of
-from tilework.graph.weights import Lazy, packed_forms, read
+from tilework.graph.weights import SMALL_CONSTANT, Lazy, packed_forms, read
 
-# Constants up to this many elements are read once and kept until the model is compiled.
-SMALL_CONSTANT = 16384
 _NOMINAL_FOUND_SIZE = 64  # For one that depends on values.
 
 

@@ -25,6 +25,9 @@ from tilework.graph.dtypes import (
 
 ReadRows: TypeAlias = Callable[[int, int], Array]  # From a start to a stop.
 
+# Constants up to this many elements are read once and kept until the model is compiled.
+SMALL_CONSTANT = 16384
+
 _ROWS_AT_ONCE = 64  # A multiple of this, so that a range is whole panels of any kernel.
 _ELEMENTS_AT_ONCE = 2**18
 

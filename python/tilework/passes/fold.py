@@ -8,7 +8,7 @@ from dataclasses import replace
 from tilework.graph.dataflow import Constant, Dataflow, Epilogue, Step, Value
 from tilework.graph.dims import Sizes, product
 from tilework.graph.dtypes import Array
-from tilework.graph.extract import SMALL_CONSTANT
+from tilework.graph.weights import SMALL_CONSTANT
 from tilework.passes.services import Services
 
 # More steps than this are evaluated at once, which bounds recursion and repeated loading.

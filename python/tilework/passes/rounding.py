@@ -13,8 +13,8 @@ import numpy as np
 from tilework.graph.dataflow import Step, Value
 from tilework.graph.dims import product
 from tilework.graph.dtypes import is_float
-from tilework.graph.extract import SMALL_CONSTANT
 from tilework.graph.nodes import Role
+from tilework.graph.weights import SMALL_CONSTANT
 
 # Adding this rounds the other term to 2^-15, which is more than regrouping may hide.
 LEAST_ROUNDING_ADDEND = 256.0

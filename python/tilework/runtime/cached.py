@@ -11,9 +11,8 @@ import numpy as np
 from tilework import _native
 from tilework.backends.interface import DeviceMemory
 from tilework.backends.packers import host_bytes
-from tilework.cache.digests import build_digest, digest_of
 from tilework.cache.folder import Folder
-from tilework.errors import DeviceError, TileworkError
+from tilework.errors import DeviceError
 from tilework.graph.block_weights import BlockWeights
 from tilework.graph.dataflow import Constant
 from tilework.graph.dtypes import UINT8, Array, DType
@@ -21,12 +20,12 @@ from tilework.graph.saved_weights import Outline, Saved, saved
 from tilework.graph.weights import holding, read
 from tilework.notices import LOG
 from tilework.runtime.assembly import assemble
-from tilework.runtime.fingerprint import OpaqueError, fingerprint
+from tilework.runtime.cache_key import key_of
 from tilework.runtime.frozen import Frozen, freeze, thaw
 from tilework.runtime.model import Model, devices_of
 from tilework.runtime.options import Options
 from tilework.runtime.program import Host
-from tilework.runtime.sources import Source, content_digest, file_of
+from tilework.runtime.sources import Source, file_of
 from tilework.runtime.unpackers import Unpackers
 
 
@@ -45,8 +44,9 @@ class _Part(NamedTuple):
 def cached_model(
     folder: Folder, source: Source, options: Options, outputs: object, host: Host
 ) -> Model:
-    label, key_now = str(file_of(source) or "a graph"), partial(_key, folder, source, host)
-    key = key_now(options, outputs)
+    label = str(file_of(source) or "a graph")
+    key_now = partial(key_of, folder, source, options, outputs, host.backends)
+    key = key_now()
     if key and (model := _load(folder, key, host)):
         LOG.info("found %r in the cache", label)
         return model
@@ -57,41 +57,11 @@ def cached_model(
         frozen, left_out = freeze(compiled, Constant, DeviceMemory, np.ndarray)
         model = assemble(compiled, host, unpackers := Unpackers())
         # What has changed meanwhile may have been compiled in either form, or in parts of both.
-        if not key or key != key_now(options, outputs):
+        if not key or key != key_now():
             return model
         folder.write(key, label, _parts(frozen, [_stored(x, host, unpackers) for x in left_out]))
     # The entry's pages are shared, and this model's own are not.
     return model if devices_of(model) else _load(folder, key, host) or model
-
-
-def _key(folder: Folder, source: Source, host: Host, *settings: Any) -> bytes | None:
-    """None if the source has no lasting content. If it is faulty, compiling will tell how."""
-    try:
-        targets = {"cpu", settings[0].defaults.target}
-        if file_of(source) or isinstance(source, (bytes, bytearray, memoryview)):
-            content = content_digest(source, folder)
-        else:
-            content = _graph_digest(source, targets)
-        machines = [host.backends(target).identity for target in sorted(targets)]
-        return content and digest_of(content, fingerprint((settings, machines)), build_digest())
-    except (OSError, TypeError, ValueError, TileworkError, OpaqueError) as error:
-        LOG.info("the model has no key in the cache: %s", error)
-        return None
-
-
-def _graph_digest(source: object, targets: set[str]) -> bytes:
-    """`targets` gains those that its nodes name."""
-    from tilework.graph.builder import Graph, core_of
-
-    if not isinstance(source, Graph):
-        return fingerprint(source)
-    core = core_of(source)
-    pending = list(core.nodes.values())
-    for node in pending:
-        targets.add(node.hints.target or "cpu")
-        pending += (inner for body in node.bodies for inner in body.nodes)
-    imported = core.origin, core.declared_shapes, core.metadata
-    return fingerprint((core.body(core.outputs), core.tensors, *imported))
 
 
 def _stored(value: object, host: Host, unpackers: Unpackers) -> object:

@@ -10,15 +10,13 @@ from typing import NamedTuple
 
 from tilework import onnx
 from tilework.backends import Backends
-from tilework.errors import ModelError, concerning, expected_one_of, memory_for
+from tilework.errors import ModelError, expected_one_of, memory_for
 from tilework.graph import arguments
 from tilework.graph.builder import Graph, core_of
 from tilework.graph.core import Core
-from tilework.graph.dataflow import Constant, Dataflow, Step, Value
-from tilework.graph.dtypes import Array
+from tilework.graph.dataflow import Constant, Dataflow
 from tilework.graph.extract import extract
 from tilework.graph.facts import Facts
-from tilework.graph.hints import Hints
 from tilework.graph.inclusion import copy_with_sizes, shapes_with_sizes
 from tilework.graph.phases import phases_of
 from tilework.graph.recipe import Recipe
@@ -27,17 +25,16 @@ from tilework.graph.state import State
 from tilework.graph.tensor import Tensor, TensorInfo, data_of
 from tilework.graph.weights import Lazy
 from tilework.notices import LOG, Progress
-from tilework.passes import CANONICAL, FOR_THIS_MACHINE, PORTABLE, Pass, Services, run_passes
-from tilework.passes.choose import choose_kernels
-from tilework.passes.layout import choose_layouts
+from tilework.passes import CANONICAL, FOR_THIS_MACHINE, PORTABLE, Pass, run_passes
 from tilework.passes.lookups import tie_blocks, tie_packed
 from tilework.passes.state import hold_state
 from tilework.runtime.assembly import Compiled, Flows, assemble
+from tilework.runtime.evaluation import services_of
 from tilework.runtime.frozen import Frozen, freeze
 from tilework.runtime.kept_recipe import Form, KeptRecipe, forms_in, unused
 from tilework.runtime.model import Model, Signature
-from tilework.runtime.options import DEFAULT_HINTS, Options
-from tilework.runtime.program import Host, Program
+from tilework.runtime.options import Options
+from tilework.runtime.program import Host
 from tilework.runtime.sources import GraphFile, Source
 from tilework.runtime.variants import Variant
 
@@ -156,7 +153,7 @@ def _lowered(
     forms = forms_in([flow for each in flows for flow in each], constants) if graph.origin else []
     taken = {name for each in flows for name in each[0].inputs}
     flows = _rewritten(flows, [*options.first_passes, *CANONICAL], backend)
-    phases = hold_state(flows, state, chosen, options.cached, _services(backend)) if state else []
+    phases = hold_state(flows, state, chosen, options.cached, services_of(backend)) if state else []
     flows = _rewritten(flows, [*PORTABLE, *options.last_passes], backend)
     tie_blocks(chain(*flows))
 
@@ -182,17 +179,8 @@ def _lowered(
 def _rewritten(
     flows: Sequence[Sequence[Dataflow]], passes: Sequence[Pass], backend: Backends
 ) -> list[list[Dataflow]]:
-    return [[run_passes(passes, flow, _services(backend)) for flow in each] for each in flows]
-
-
-def _services(backend: Backends) -> Services:
-    def evaluate(step: Step, arrays: Sequence[Array]) -> Sequence[Array]:
-        services = _services(backend)
-        alone = choose_layouts(choose_kernels(_isolated(step), services), services)
-        with concerning(step.label):
-            return Program(alone, Host(backend)).runner().run(tuple(arrays))
-
-    return Services(backend, evaluate)
+    services = services_of(backend)
+    return [[run_passes(passes, flow, services) for flow in each] for each in flows]
 
 
 def _chosen_outputs(graph: Core, outputs: object) -> dict[str, Tensor]:
@@ -213,18 +201,3 @@ def _chosen_outputs(graph: Core, outputs: object) -> dict[str, Tensor]:
     if not chosen:
         raise ModelError("expected at least one output; declare one with `Graph.output`")
     return chosen
-
-
-def _isolated(step: Step) -> Dataflow:
-    """The step alone, at full precision on the CPU, with an input for each operand."""
-    inputs: list[Value] = []
-
-    def fed(value: Value) -> Value:
-        inputs.append(Value(value.shape, value.dtype))
-        return inputs[-1]
-
-    outputs = [Value(y.shape, y.dtype) for y in step.outputs]
-    alone = Step(step.op, step.inputs, outputs, step.origins, DEFAULT_HINTS, Hints(), step.epilogue)
-    alone.replace_operands(fed)
-    numbered = [{str(i): value for i, value in enumerate(values)} for values in (inputs, outputs)]
-    return Dataflow(numbered[0], numbered[1], [alone])

@@ -12,9 +12,8 @@ from tilework.graph import nodes
 from tilework.graph.dataflow import Constant, Dataflow, Order, Value
 from tilework.graph.derivations import Link, Transposed, restored, sources_of
 from tilework.graph.dtypes import FLOAT16, FLOAT32, Array, DType
-from tilework.graph.extract import SMALL_CONSTANT
 from tilework.graph.saved_weights import Saved, saved
-from tilework.graph.weights import Lazy, read
+from tilework.graph.weights import SMALL_CONSTANT, Lazy, read
 from tilework.runtime.frozen import Frozen, freeze, thaw
 
 if TYPE_CHECKING:

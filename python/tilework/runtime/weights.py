@@ -18,8 +18,7 @@ from tilework.errors import concerning
 from tilework.graph.dataflow import Constant, Step, Value
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import FLOAT64, Array
-from tilework.graph.extract import SMALL_CONSTANT
-from tilework.graph.weights import Lazy, LazyRows, loading, row_ranges, row_reader
+from tilework.graph.weights import SMALL_CONSTANT, Lazy, LazyRows, loading, row_ranges, row_reader
 from tilework.notices import now_at
 from tilework.runtime.unpackers import Unpackers
 

@@ -15,7 +15,7 @@ from tilework.graph import nodes
 from tilework.graph.dataflow import Epilogue, Step, Value
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import BOOL, FLOATS
-from tilework.graph.extract import SMALL_CONSTANT
+from tilework.graph.weights import SMALL_CONSTANT
 from tilework.passes.emitter import Emitter
 from tilework.passes.recognize.search import Found, Missed, Search, scalar
 
