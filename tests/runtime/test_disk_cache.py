@@ -23,7 +23,7 @@ from tests.support.small_network import small_network
 from tilework import cli
 from tilework.backends.cpu.machine import ISAS
 from tilework.cache.folder import Folder
-from tilework.runtime import cached, compiler
+from tilework.runtime import cache_key, compiler
 from tilework.runtime.frozen import thaw
 
 RNG = np.random.default_rng(0)
@@ -139,7 +139,7 @@ def test_so_are_hints_options_the_isa_and_the_build(path, compiles, monkeypatch)
     assert len(compiles) == 5
     next(iter(graph.nodes.values())).fast_math = False
     check(graph)
-    monkeypatch.setattr(cached, "build_digest", lambda: b"another")
+    monkeypatch.setattr(cache_key, "build_digest", lambda: b"another")
     check(graph)
     assert len(compiles) == 7
     monkeypatch.setenv("TILEWORK_ISA", "scalar")
