@@ -10,6 +10,7 @@ from typing import cast
 from tilework.backends import layouts
 from tilework.backends.interface import Locate
 from tilework.backends.layouts import CHANNELS_LAST
+from tilework.backends.opencl.device import Device
 from tilework.backends.opencl.gemm import Windows, multiply, product
 from tilework.backends.opencl.matrix import ProductPrimitive, best_product
 from tilework.backends.opencl.output import Output
@@ -29,6 +30,7 @@ from tilework.graph.dtypes import FLOAT16, FLOAT32
 _PIXELS_OF_AN_ITEM = 4
 _DEPTHWISE_PANEL = 32
 _LONGEST_SWEEP = 9
+_BUSY_ITEMS = 256  # Of one compute unit.
 
 
 def as_product(step: Step, sizes: Sizes) -> Problem:
@@ -172,7 +174,7 @@ class DepthwiseConvolution(Convolution):
         # The pixels of a phase are a dilation apart. They are cut into runs of one length.
         phases = min(window.dilation[1], width)
         in_phase = -(-width // phases)
-        runs = -(-in_phase // self._longest_run)
+        runs = -(-in_phase // self._run_for(math.prod(output.out.shape), recording.device))
         defines = {
             **_direct_defines(a, b, output, self._channels),
             "M0": -(-in_phase // runs),
@@ -190,6 +192,13 @@ class DepthwiseConvolution(Convolution):
         ]
         items = output.out.shape[1] * math.prod(numbering)
         recording.launch("conv_depthwise", defines, arguments, [items])
+
+    def _run_for(self, results: int, device: Device) -> int:
+        """A small layer on a large GPU waits for its longest work-item, so its runs are short."""
+        if device.kind != "desktop_gpu":
+            return self._longest_run
+        filling = results // (self._channels * _BUSY_ITEMS * device.units)
+        return min(max(filling, 1), self._longest_run)
 
 
 def _rows_by_group(groups: int, filters: Region) -> Region:
