@@ -2,6 +2,7 @@
 
 import os
 import statistics
+import time
 
 import numpy as np
 import pytest
@@ -45,6 +46,27 @@ def minilm_onnx():
 @pytest.fixture(scope="session")
 def vit_onnx():
     return networks.exported(networks.vit)
+
+
+@pytest.fixture(scope="session")
+def files(pytestconfig):
+    from benchmarks.language_files import LanguageFiles
+
+    return LanguageFiles(pytestconfig.cache.mkdir("language"))
+
+
+@pytest.fixture
+def once(benchmark):
+    def run(work):
+        def timed():
+            start = time.perf_counter()
+            result = work()
+            Stopwatch.now += time.perf_counter() - start
+            return result
+
+        return benchmark.pedantic(timed, rounds=1)
+
+    return run
 
 
 @pytest.fixture
@@ -133,7 +155,7 @@ def pytest_terminal_summary(terminalreporter):
                 row["peer"],
                 f"{row['theirs'] * 1e3:.3f}",
                 f"{ratio:.2f}",
-                f"{row['gflops']:.0f}",
+                f"{row['gflops']:.0f}" if row.get("gflops") else "",
                 f"{row['gflops'] / row['peak']:.0%} of {row['peak']:.0f}"
                 if row.get("peak")
                 else "",

@@ -28,11 +28,23 @@ class Stopwatch:
         return cls.now
 
 
+def median_call(call):
+    """One round: its time, and the last output."""
+    times = []
+    while sum(times[1:]) < ROUND_SECONDS or len(times) < 4:
+        start = time.perf_counter()
+        output = call()
+        times.append(time.perf_counter() - start)
+        if times[-1] > LONG_SECONDS:
+            break
+    return statistics.median(times[1:] or times), output
+
+
 class Contestant:
-    def __init__(self, engine):
+    def __init__(self, engine, one_round=median_call):
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(engine, theirs), daemon=True)
+        self._process = context.Process(None, _serve, args=(engine, one_round, theirs), daemon=True)
         self._process.start()
         theirs.close()
         self.output = self._pipe.recv()
@@ -56,16 +68,9 @@ class Contestant:
         self._process.join()
 
 
-def _serve(engine, pipe):
+def _serve(engine, one_round, pipe):
     call = engine()
     pipe.send(call())
     while True:
         pipe.recv()
-        times = []
-        while sum(times[1:]) < ROUND_SECONDS or len(times) < 4:
-            start = time.perf_counter()
-            output = call()
-            times.append(time.perf_counter() - start)
-            if times[-1] > LONG_SECONDS:
-                break
-        pipe.send((statistics.median(times[1:] or times), output))
+        pipe.send(one_round(call))

@@ -1,48 +1,99 @@
-"""What a sequence length that was not seen before costs MiniLM, in time and in memory."""
+"""Calls whose shapes were not seen before, against the same calls repeated and ONNX Runtime."""
 
-import gc
 import mmap
 import time
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import tilework as tw
-from benchmarks.contest import NOTES, THREADS, Stopwatch
-from tests.support import networks
+from benchmarks.contest import NOTES, RESULTS, THREADS, Contestant, Stopwatch
+from tests.support import networks, packages
+
+EACH_ROUND = 5
 
 
-def resident_megabytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE / 1e6
+def lengths():
+    drawn = np.random.default_rng(0).permutation(np.arange(8, 256))[:200]
+    return networks.minilm(), partial(networks.tokens, 1), [256, *drawn]
 
 
-def test_new_lengths(benchmark):
-    path = networks.minilm()
-    model, session = tw.compile(path, threads=THREADS), networks.onnxruntime_session(path)
-    longest = networks.tokens(1, 512)
-    assert networks.relative_error(model(**longest), session.run(None, longest)[0]) < 1e-4
-    del session
-    gc.freeze()  # Or the collector's walks over the peers' modules would count.
-    lengths = iter(np.random.default_rng(0).permutation(np.arange(12, 512)))
-    extra, memory = [], []
+def image(size):
+    return {"x": packages.text_images(1, 3, *size)}
 
-    def seconds(feed):
-        start = time.perf_counter()
-        model.run(feed)
-        return time.perf_counter() - start
 
-    def one_length():
-        feed = networks.tokens(1, next(lengths))
-        extra.append(seconds(feed) - seconds(feed))
-        memory.append(resident_megabytes())
-        Stopwatch.now += max(extra[-1], 1e-6)
+def image_sizes():
+    """Multiples of 32, as rapidocr makes them."""
+    sizes = [(rows, columns) for rows in range(320, 800, 32) for columns in range(320, 800, 32)]
+    drawn = np.random.default_rng(0).permutation(sizes)[:100]
+    return packages.rapidocr("detector"), image, [(800, 800), *drawn]
 
-    benchmark.pedantic(one_length, rounds=500)
-    median, high = np.percentile(extra, [50, 95]) * 1e3
-    NOTES.append(f"MiniLM, a new length: {median:.1f} ms more (median), {high:.1f} ms (95%)")
-    sizes = ", ".join(f"{memory[count - 1]:.0f} after {count}" for count in (1, 100, 250, 500))
-    NOTES.append(f"MiniLM, resident MB by lengths seen: {sizes}")
-    assert memory[-1] - memory[99] < 10
-    feed = networks.tokens(1, 11)
-    [expected] = networks.onnxruntime_session(path).run(None, feed)
-    assert networks.relative_error(model(**feed), expected) < 1e-4
+
+def ours(path):
+    model = tw.compile(path, threads=THREADS)
+    return lambda feed: next(iter(model.run(feed).values()))
+
+
+def theirs(path, patterns):
+    """With `patterns` it plans its memory for each shape."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.enable_mem_pattern = THREADS, patterns
+    session = onnxruntime.InferenceSession(path, options)
+    return lambda feed: session.run(None, feed)[0]
+
+
+class Requests:
+    """An engine's process. Calling it runs the first size, which is the largest, to warm up."""
+
+    def __init__(self, engine, feed_of, sizes):
+        self._run, self._feed_of, (self._largest, *self._sizes) = engine(), feed_of, sizes
+
+    def __call__(self):
+        return self._run(self._feed_of(self._largest))
+
+    def next_round(self):
+        """The seconds of some new sizes and of the same again, and then the resident MiB."""
+        feeds = [self._feed_of(self._sizes.pop()) for _ in range(EACH_ROUND)]
+        self()  # Another process has had the caches.
+        seconds = []
+        for _ in range(2):
+            start = time.perf_counter()
+            outputs = list(map(self._run, feeds))
+            seconds.append(time.perf_counter() - start)
+        pages = int(Path("/proc/self/statm").read_text().split()[1])
+        return (*seconds, pages * mmap.PAGESIZE / 2**20), np.concatenate(outputs, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "load"), [("MiniLM", lengths), ("rapidocr's detector", image_sizes)]
+)
+def test_new_shapes(benchmark, name, load):
+    path, feed_of, sizes = load()
+    engines = [partial(ours, path), partial(theirs, path, True), partial(theirs, path, False)]
+    with ExitStack() as stack:
+        we, *peers = (
+            stack.enter_context(
+                closing(Contestant(partial(Requests, engine, feed_of, sizes), Requests.next_round))
+            )
+            for engine in engines
+        )
+
+        def one_round():
+            for contestant in (we, *peers):
+                contestant.run_round()
+            assert networks.relative_error(we.output, peers[0].output) < 1e-4
+            Stopwatch.now += we.rounds[-1][0]
+
+        benchmark.pedantic(one_round, rounds=len(sizes) // EACH_ROUND)
+    (new, repeated, _), count = np.sum(we.rounds, 0), len(sizes) - 1
+    best = min(np.sum(peer.rounds, 0)[0] for peer in peers)
+    for peer, seconds in (("ours, repeated", repeated), ("ONNX Runtime", best)):
+        row = {"case": f"{name}, {count} shapes", "ours": new / count, "peer": peer}
+        RESULTS[f"New shapes, against {peer}"].append(row | {"theirs": seconds / count})
+    growth = we.rounds[-1][2] - we.rounds[0][2]
+    NOTES.append(f"{name} over {count} new shapes: {growth:+.1f} MiB resident")

@@ -10,18 +10,12 @@ import numpy as np
 import pytest
 
 from benchmarks import language_engines as engines
-from benchmarks.contest import NOTES, THREADS, Stopwatch
-from benchmarks.language_files import LanguageFiles
+from benchmarks.contest import NOTES, THREADS
 
 KINDS = ["Q4_0", "Q8_0", "Q4_K_M"]
 PROMPT, STEPS = 512, 16
 # Of the logits, after random tokens. Each engine rounds its activations in its own way.
 ROUNDED = 0.2
-
-
-@pytest.fixture(scope="session")
-def files(pytestconfig):
-    return LanguageFiles(pytestconfig.cache.mkdir("language"))
 
 
 def read_bandwidth():
@@ -88,20 +82,6 @@ def test_onnx(race, files, kind, task):
         settings["in place"] = partial(engines.OnnxRuntime, path, in_place=True)
     tolerance = 1e-4 if kind == "FP32" else ROUNDED
     race("ONNX Runtime", kind, task, partial(engines.OurOnnx, path), settings, tolerance, 5)
-
-
-@pytest.fixture
-def once(benchmark):
-    def run(work):
-        def timed():
-            start = time.perf_counter()
-            result = work()
-            Stopwatch.now += time.perf_counter() - start
-            return result
-
-        return benchmark.pedantic(timed, rounds=1)
-
-    return run
 
 
 def test_bandwidth(once):

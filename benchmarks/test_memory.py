@@ -3,9 +3,12 @@
 import gc
 import os
 import re
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 import numpy as np
 import pytest
@@ -83,6 +86,45 @@ def test_a_forked_child(benchmark, resnet50_onnx):
     benchmark.pedantic(os.waitpid, (child, 0), rounds=1)
     NOTES.append(f"A forked child runs {weights:.0f} MiB of weights with {own} MiB of its own")
     assert int(own) < weights / 4
+
+
+SERVER = """
+import re, sys, numpy, tilework
+def held(field):
+    return int(re.search(rf"^{field}:\\s*(\\d+)", open("/proc/self/smaps_rollup").read(), re.M)[1])
+import tilework.onnx, tilework.runtime.compiler, tilework.runtime.reports
+before = held("Rss")
+model = tilework.compile(sys.argv[1], cache=sys.argv[2] or False)
+print(held("Rss") - before, model.explain().weight_bytes >> 10, flush=True)
+model(numpy.zeros((1, 3, 224, 224), "f"))
+input()
+print(held("Pss"), flush=True)
+input()
+"""
+
+
+@pytest.mark.parametrize("cached", [False, True])
+def test_four_processes(once, resnet50_onnx, tmp_path, cached):
+    """They start together, so with a cache they race to write it."""
+    command = [sys.executable, "-c", SERVER, resnet50_onnx, tmp_path if cached else ""]
+
+    def answers(servers, question):
+        for server in servers:
+            server.stdin.write(question)
+        return np.array([server.stdout.readline().split() for server in servers], int) / 1024
+
+    def measure():
+        with ExitStack() as stack:
+            servers = [stack.enter_context(Popen(command, 0, None, PIPE, PIPE)) for _ in range(4)]
+            (growth, weights), total = answers(servers, b"").max(0), answers(servers, b"\n").sum()
+            answers(servers, b"\n")
+        return growth, weights, total
+
+    growth, weights, total = once(measure)
+    NOTES.append(
+        f"Four processes on {weights:.0f} MiB of weights, cache={cached}: {total:.0f} MiB together; "
+        f"compiling adds {growth:.0f} MiB to each one's resident set"
+    )
 
 
 @pytest.mark.parametrize("nodes", [500, 5000, 50_000])

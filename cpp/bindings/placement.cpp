@@ -45,6 +45,7 @@ RegionTable region_table(int sizes, const std::vector<GeometryRow>& geometry_row
   std::vector<PlacementTable::Tensor> tensors;
   std::vector<PlacementTable::Step> steps;
   std::vector<PlacementTable::Arena> arenas;
+  geometries.reserve(geometry_rows.size());
   for (const auto& [shape, order, strides] : geometry_rows) {
     geometries.push_back({shape, order, strides});
   }

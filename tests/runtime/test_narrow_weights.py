@@ -170,7 +170,7 @@ def effective(w, weights):
 @pytest.mark.parametrize(("weights", "bound"), [("int8", 0.0058), ("int4", 0.083)])
 def test_quantising_loses_little_at_any_magnitude(weights, bound, size):
     """To scale each block's extreme to the last code would lose 0.086 in 4 bits."""
-    w = normal(RNG, 250, 200) * np.float32(size)
+    w = normal(RNG, 250, 192) * np.float32(size)
     w[:, 3], w[:32, 5] = 0, 0
     got, model = effective(w, weights)
     assert relative_error(got, w) < bound

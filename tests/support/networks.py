@@ -58,8 +58,13 @@ def calibrated(network):
 
 def exported(make_network, dynamo=False):
     """The file of a classifier, which is written once and lasts as long as the process."""
-    path = Path(_folder().name, f"{make_network.__name__}{'_dynamo' * dynamo}.onnx")
+    path = scratch(f"{make_network.__name__}{'_dynamo' * dynamo}.onnx")
     return path if path.exists() else export(make_network(), path, dynamo=dynamo)
+
+
+def scratch(name):
+    """A path that lasts as long as the process."""
+    return Path(_folder().name, name)
 
 
 @functools.cache

@@ -4,12 +4,7 @@ import functools
 import tempfile
 from pathlib import Path
 
-from tests.support.networks import export_any, tokens
-
-
-@functools.cache
-def _folder():
-    return tempfile.TemporaryDirectory()
+from tests.support.networks import export_any, scratch, tokens
 
 
 @functools.cache
@@ -34,7 +29,7 @@ def deberta(layers=12, dynamo=False, **changes):
     torch.manual_seed(0)
     return export_any(
         DebertaV2Model(DebertaV2Config(**base | changes)),
-        Path(tempfile.mkdtemp(dir=_folder().name), "deberta.onnx"),
+        Path(tempfile.mkdtemp(dir=scratch(".")), "deberta.onnx"),
         deberta_feed(2, 9),
         {0: "batch", 1: "length"},
         ["last_hidden_state"],
