@@ -14,6 +14,8 @@ from collections import defaultdict
 THREADS = 2
 ROUND_SECONDS = 0.05
 LONG_SECONDS = 0.5  # A call this long is a round by itself. Otherwise the first only warms up.
+# Without this setting of ONNX Runtime's, subnormal values slow some networks threefold on Intel.
+FLUSHING = {"session.set_denormal_as_zero": "1"}
 NOTES = []  # Figures that have no peer.
 RESULTS = defaultdict(list)  # The rows of each table that ends the run.
 

@@ -36,8 +36,8 @@ def _rapidocr(role):
 
 
 def _loudness(waveform):
-    """Of each 25 ms. Kokoro's phases magnify any rounding, so that even two settings of ONNX Runtime
-    give unrelated samples."""
+    """Of each 25 ms. Kokoro's phases magnify any rounding, so that even two settings of
+    ONNX Runtime give unrelated samples."""
     return np.log(waveform.reshape(-1, 600).std(1))
 
 

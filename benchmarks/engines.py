@@ -4,7 +4,7 @@ import sys
 from functools import partial
 
 import tilework as tw
-from benchmarks.contest import THREADS
+from benchmarks.contest import FLUSHING, THREADS
 from classify import CAT, load_photo
 from tests.support.networks import onnxruntime_session
 from tilework.backends.cpu.machine import Machine
@@ -32,7 +32,7 @@ def onnxruntime(path, feed, settings=(), fixed=True):
     for x in (x for x in model.graph.input if fixed and x.name in feed):
         for dim, size in zip(x.type.tensor_type.shape.dim, feed[x.name].shape, strict=True):
             dim.dim_value = size
-    session = onnxruntime_session(model, THREADS, settings)
+    session = onnxruntime_session(model, THREADS, FLUSHING | dict(settings))
     return lambda: session.run(None, feed)[0]
 
 

@@ -122,8 +122,8 @@ def test_four_processes(once, resnet50_onnx, tmp_path, cached):
 
     growth, weights, total = once(measure)
     NOTES.append(
-        f"Four processes on {weights:.0f} MiB of weights, cache={cached}: {total:.0f} MiB together; "
-        f"compiling adds {growth:.0f} MiB to each one's resident set"
+        f"Four processes on {weights:.0f} MiB of weights, cache={cached}: {total:.0f} MiB "
+        f"together; compiling adds {growth:.0f} MiB to each one's resident set"
     )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import tilework as tw
-from benchmarks.contest import NOTES, RESULTS, THREADS, Stopwatch
+from benchmarks.contest import FLUSHING, NOTES, RESULTS, THREADS, Stopwatch
 from benchmarks.deployed import DEPLOYED, Case
 from benchmarks.engines import photo
 from tests.support.networks import relative_error
@@ -27,9 +27,10 @@ pickle.dump(y, sys.stdout.buffer)
 """
 OURS = """import tilework
 y, *_ = tilework.compile(path, threads=threads, cache={}).run(feed).values()"""
-THEIRS = """import onnxruntime
+THEIRS = f"""import onnxruntime
 options = onnxruntime.SessionOptions()
 options.intra_op_num_threads, options.log_severity_level = threads, 3
+options.add_session_config_entry{next(iter(FLUSHING.items()))}
 y, *_ = onnxruntime.InferenceSession(path, options).run(None, feed)"""
 OUR_TOKEN = """import tilework
 llm = tilework.text.load(path, threads=threads, cache={})

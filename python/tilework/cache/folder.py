@@ -5,13 +5,10 @@ from __future__ import annotations
 import fcntl
 import os
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeAlias, cast
-
-import platformdirs
 
 from tilework.cache import entry
 from tilework.errors import DeviceError, ModelError
@@ -45,8 +42,11 @@ class Folder:
 
     @classmethod
     def default(cls) -> Folder:
-        chosen = os.environ.get("TILEWORK_CACHE_DIR")
-        return cls(Path(chosen) if chosen else platformdirs.user_cache_path("tilework"))
+        if chosen := os.environ.get("TILEWORK_CACHE_DIR"):
+            return cls(Path(chosen))
+        import platformdirs
+
+        return cls(platformdirs.user_cache_path("tilework"))
 
     @classmethod
     def at(cls, place: Place) -> Folder | None:
@@ -79,6 +79,8 @@ class Folder:
 
     def write(self, key: bytes, label: str, parts: Sequence[memoryview]) -> None:
         """Of writers that race, the first one's file stays, as it may already be mapped."""
+        import tempfile  # A hit does not wait for it.
+
         path, size = self._path(key), sum(part.nbytes for part in parts)
         if size > self.limit:
             LOG.warning("%r is not cached, as it is larger than TILEWORK_CACHE_LIMIT", label)

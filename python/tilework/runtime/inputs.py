@@ -64,9 +64,9 @@ def sizes_in(declared: Sequence[TensorInfo], shapes: Sequence[tuple[int, ...]]) 
     values: dict[str, int] = {}
     first_inputs: dict[str, str] = {}  # Where each named size first occurs.
     for info, shape in zip(declared, shapes, strict=True):
-        mismatch = f"input {info.name!r}: expected shape {info.shape}, got {shape}"
         if len(shape) != len(info.shape):
-            raise InputError(f"{mismatch}, which has {len(shape)} axes and not {len(info.shape)}")
+            axes = f"which has {len(shape)} axes and not {len(info.shape)}"
+            raise InputError(f"{_mismatch(info, shape)}, {axes}")
         for dim, size in zip(info.shape, shape, strict=True):
             if isinstance(dim, int):
                 if dim != size:
@@ -74,12 +74,18 @@ def sizes_in(declared: Sequence[TensorInfo], shapes: Sequence[tuple[int, ...]]) 
                         n == m or not isinstance(n, int)
                         for n, m in zip(info.shape[1:], shape[1:], strict=True)
                     )
-                    raise InputError(mismatch + _FIXED_BATCH * (only_batch and len(shape) > 1))
+                    advice = _FIXED_BATCH * (only_batch and len(shape) > 1)
+                    raise InputError(_mismatch(info, shape) + advice)
                 continue
             first = first_inputs.setdefault(str(dim), info.name)
             if (known := values.setdefault(str(dim), size)) != size:
-                raise AssumptionError(f"{mismatch}, but {dim!r} is {known} in input {first!r}")
+                conflict = f"{dim!r} is {known} in input {first!r}"
+                raise AssumptionError(f"{_mismatch(info, shape)}, but {conflict}")
     return values
+
+
+def _mismatch(declared: TensorInfo, shape: tuple[int, ...]) -> str:
+    return f"input {declared.name!r}: expected shape {declared.shape}, got {shape}"
 
 
 def checked_sizes(values: Mapping[str, int], conditions: Mapping[Condition, str]) -> Sizes:

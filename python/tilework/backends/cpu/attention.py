@@ -39,8 +39,9 @@ class Attention(CpuPrimitive[nodes.Attention]):
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         q, k, v, *terms = map(locate, self.step.inputs)
         out, op = locate(self.step.output), self.op
-        heads = np.broadcast_shapes(k.shape[:-2], v.shape[:-2], (1,) * (len(out.shape) - 2))
-        k, v = (x.broadcast((*heads, *x.shape[-2:])) for x in (k, v))
+        if not k.shape[:-2] == v.shape[:-2] == out.shape[:-2]:
+            heads = np.broadcast_shapes(k.shape[:-2], v.shape[:-2], (1,) * (len(out.shape) - 2))
+            k, v = (x.broadcast((*heads, *x.shape[-2:])) for x in (k, v))
         offset = None if op.causal_offset is None else sizes[op.causal_offset]
         rules = _native.AttentionRules(op.scale, offset, None, _native.AttentionGuard[op.guard])
         tensors = _tensors(q, k, v, terms, op.fills, out)
