@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.26)
-project(tilework LANGUAGES CXX)
+project(tilework LANGUAGES C CXX)
 
 option(TILEWORK_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -16,11 +16,13 @@ include_directories(cpp)
 # Kernels fuse multiplies and adds by name only, so that every path rounds alike.
 add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno)
 
+string(REGEX MATCH "^(x86_64|AMD64|amd64)$" is_x86 ${CMAKE_SYSTEM_PROCESSOR})
+include(third_party/cpuinfo.cmake)
 find_package(Threads REQUIRED)
 file(GLOB engine_sources CONFIGURE_DEPENDS cpp/opencl/*.cpp cpp/operators/*.cpp cpp/runtime/*.cpp)
 add_library(engine STATIC ${engine_sources})
 target_include_directories(engine SYSTEM PUBLIC third_party/OpenCL-Headers)
-target_link_libraries(engine PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(engine PUBLIC cpuinfo Threads::Threads ${CMAKE_DL_LIBS})
 
 # Compiles one file of microkernels, and the kernel bodies unless it borrows an earlier ISA's, into
 # the namespace of an ISA. Its flags reach no other code.
@@ -43,13 +45,16 @@ function(add_isa isa)
 endfunction()
 
 add_isa(scalar SIMD scalar GEMM broadcast)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+if(is_x86 AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   set(avx2_flags -mavx2 -mfma -mf16c)
   set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
   add_isa(avx2 SIMD avx2 GEMM avx2 FLAGS ${avx2_flags})
+  add_isa(avx_vnni GEMM_ONLY SIMD avx2 GEMM vnni FLAGS ${avx2_flags} -mavxvnni)
   add_isa(avx512 SIMD avx512 GEMM broadcast FLAGS ${avx512_flags})
-  add_isa(avx512_vnni GEMM_ONLY SIMD avx512 GEMM avx512_vnni FLAGS ${avx512_flags} -mavx512vnni)
+  add_isa(avx512_vnni GEMM_ONLY SIMD avx512 GEMM vnni FLAGS ${avx512_flags} -mavx512vnni)
   add_isa(avx512_bf16 SIMD avx512 GEMM avx512_bf16 FLAGS ${avx512_flags} -mavx512bf16)
+  add_isa(amx GEMM_ONLY SIMD avx512 GEMM amx
+    FLAGS ${avx512_flags} -mavx512vnni -mavx512bf16 -mamx-tile -mamx-int8 -mamx-bf16)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   add_isa(neon SIMD neon GEMM neon)
   add_isa(neon_dot GEMM_ONLY SIMD neon GEMM neon_dot FLAGS -march=armv8.2-a+dotprod)

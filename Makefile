@@ -16,7 +16,7 @@ export CCACHE_BASEDIR ?= $(CURDIR)
 
 CPP := $(shell find cpp -type f)
 KERNELS := $(shell find kernels -type f)
-CPP_TESTS := $(shell find tests -name '*.h')
+CPP_TESTS := $(shell find tests -name '*.h' -o -name '*.cpp')
 
 .PHONY: build demo chat test test-conformance test-networks test-oclgrind test-arm test-x86 test-sanitizers test-install bench lint format docs clean
 
@@ -67,7 +67,7 @@ lint: $(VENV)/.lint $(VENV)/.examples build
 	$(BIN)/mypy
 	$(BIN)/stubtest tilework._native --mypy-config-file pyproject.toml --allowlist tools/stub_allowlist.txt
 	$(BIN)/lint-imports --no-cache
-	cd third_party/OpenCL-Headers && sha256sum --check --quiet SHA256SUMS
+	for each in third_party/*/; do (cd $$each && sha256sum --check --quiet SHA256SUMS) || exit; done
 	$(BIN)/clang-format --dry-run --Werror $(CPP) $(KERNELS) $(CPP_TESTS)
 	$(BIN)/python tools/check_symbols.py $(BUILD)
 	$(BIN)/python tools/clang_tidy.py $(BUILD)

@@ -39,13 +39,10 @@ def mobilenet_onnx():
 
 
 @pytest.fixture(scope="session")
-def minilm_onnx():
-    return networks.minilm()
+def zoo(pytestconfig):
+    from benchmarks.zoo import Zoo
 
-
-@pytest.fixture(scope="session")
-def vit_onnx():
-    return networks.exported(networks.vit)
+    return Zoo(pytestconfig.cache.mkdir("zoo"))
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,8 @@
 import sys
 from functools import partial
 
+import numpy as np
+
 import tilework as tw
 from benchmarks.contest import FLUSHING, THREADS
 from classify import CAT, load_photo
@@ -51,3 +53,22 @@ def openvino(path, feed, precision="f32"):
     }
     request = core.compile_model(model, "CPU", options).create_infer_request()
     return lambda: request.infer(feed, share_inputs=True, share_outputs=True)[0]
+
+
+def ncnn(path, feed, winograd=True):
+    """In FP32, which it would narrow by itself."""
+    import ncnn
+
+    net, [image] = ncnn.Net(), feed.values()
+    net.opt.num_threads, net.opt.use_winograd_convolution = THREADS, winograd
+    net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = False
+    net.opt.use_bf16_packed = net.opt.use_bf16_storage = False
+    assert net.load_param(str(path.with_suffix(".param"))) == 0
+    assert net.load_model(str(path.with_suffix(".bin"))) == 0
+
+    def call():
+        with net.create_extractor() as extractor:
+            extractor.input("in0", ncnn.Mat(image[0]))
+            return np.array(extractor.extract("out0")[1])[None]
+
+    return call

@@ -7,22 +7,14 @@ from functools import partial
 
 import pytest
 
-from benchmarks.engines import HAS_BF16, flops_of, onnxruntime, openvino, photo, tilework
-from tests.support import networks
-
-NETWORKS = {
-    "ResNet-50": "resnet50_onnx",
-    "MobileNetV2": "mobilenet_onnx",
-    "MiniLM, 128 tokens": "minilm_onnx",
-    "ViT-B/16": "vit_onnx",
-}
+from benchmarks.engines import HAS_BF16, flops_of, ncnn, onnxruntime, openvino, tilework
+from benchmarks.zoo import CONVOLUTIONAL, ZOO
 
 
 @pytest.fixture
-def compare(contest, request):
+def compare(contest, zoo):
     def run(table, name, options, peers, **tolerances):
-        path = request.getfixturevalue(NETWORKS[name])
-        feed = networks.tokens(1, 128) if "tokens" in name else photo()
+        path, feed = zoo.onnx(name)
         contest(
             table,
             name,
@@ -34,20 +26,24 @@ def compare(contest, request):
             flops=flops_of(path, feed),
             expected=onnxruntime(path, feed)(),
             microkernel="bf16" if options.get("fast_math") else "fp32",
+            rounds=15,
             **tolerances,
         )
 
     return run
 
 
-@pytest.mark.parametrize("name", NETWORKS)
-def test_fp32(compare, name):
+@pytest.mark.parametrize("name", ZOO)
+def test_fp32(compare, zoo, name):
     peers = {"ONNX Runtime": onnxruntime, "OpenVINO": openvino}
+    if name in CONVOLUTIONAL:
+        zoo.convert_for_ncnn(name)
+        peers |= {"ncnn": ncnn, "ncnn without Winograd": partial(ncnn, winograd=False)}
     compare("Networks in FP32", name, {}, {"the faster peer": peers}, tolerance=1e-4)
 
 
 @pytest.mark.skipif(not HAS_BF16, reason="this CPU has no BF16 arithmetic")
-@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize("name", ZOO)
 def test_fast_math(compare, name):
     peers = {
         "OpenVINO in BF16": {"OpenVINO BF16": partial(openvino, precision="bf16")},

@@ -4,14 +4,16 @@ from functools import partial
 
 import pytest
 
-from benchmarks.engines import HAS_BF16, flops_of, onnxruntime, openvino, photo, tilework
+from benchmarks.engines import HAS_BF16, flops_of, onnxruntime, openvino, tilework
 from tests.support import networks
 
 
 @pytest.mark.parametrize("activations", ["int8", "uint8"])
-def test_resnet50(contest, resnet50_onnx, tmp_path, activations):
-    path = networks.quantized(resnet50_onnx, tmp_path / "qdq.onnx", activations == "int8")
-    race(contest, f"ResNet-50, QDQ with {activations}", path, resnet50_onnx, photo(), 0.06)
+@pytest.mark.parametrize(("name", "tolerance"), [("ResNet-50", 0.06), ("MobileNetV2", 0.25)])
+def test_classifiers(contest, zoo, tmp_path, name, tolerance, activations):
+    exact, feed = zoo.onnx(name)
+    path = networks.quantized(exact, tmp_path / "qdq.onnx", activations == "int8")
+    race(contest, f"{name}, QDQ with {activations}", path, exact, feed, tolerance)
 
 
 def test_minilm(contest):
@@ -42,4 +44,5 @@ def race(contest, case, path, exact, feed, tolerance):
         tolerance=tolerance,
         peer_tolerance=0.5,  # Without VNNI their sums saturate. The table gives their errors.
         microkernel="int8",
+        rounds=15,
     )

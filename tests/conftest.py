@@ -11,7 +11,7 @@ from tilework.backends.cpu.machine import ISAS, Machine
 
 DEVICES = ("opencl", "gles")
 # These bring only GEMM microkernels, and borrow the rest.
-GEMM_ONLY = {"avx512_vnni", "neon_dot", "neon_fhm", "neon_i8mm"}
+GEMM_ONLY = {"avx_vnni", "avx512_vnni", "amx", "neon_dot", "neon_fhm", "neon_i8mm"}
 SUPPORTED = [name for name, isa in ISAS.items() if isa.supported]
 
 settings.register_profile(

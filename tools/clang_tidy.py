@@ -14,6 +14,7 @@ from pathlib import Path
 
 def main() -> None:
     entries = json.loads((Path(sys.argv[1]) / "compile_commands.json").read_bytes())
+    entries = [e for e in entries if "/third_party/" not in e["file"]]
     # A kernel body is built for each ISA. Once is enough, since the microkernels bring in every
     # vector header.
     chosen = {(e["file"], e["output"] if "/gemm/" in e["file"] else ""): e for e in entries}

@@ -6,7 +6,7 @@ For the host's own architecture, qemu runs this Python. For the other, the exten
 with both GCC and Clang, against Debian's Python for that architecture. Needs a Debian or Ubuntu
 host with qemu-user, clang-19 and the cross g++.
 
-qemu has no AVX-512. An x86 host without it tests those kernels over a model of the intrinsics.
+qemu has no AVX-512, AVX-VNNI or AMX. An x86 host tests those that it lacks by tests/emulation.
 """
 
 from __future__ import annotations
@@ -39,6 +39,7 @@ from requirements import TO_RUN
 
 from tilework.backends.cpu.machine import ISAS
 
+EMULATION = ROOT / "tests/emulation/x86.cmake"
 TABLE = "tests/kernels/test_table.py"
 DISPATCH = (TABLE, "tests/runtime/test_small_network.py")
 KERNELS = ("tests/kernels", "tests/runtime/test_small_network.py")
@@ -143,6 +144,7 @@ def cross_build(arch: str, compiler: str) -> Path:
     settings: dict[str, object] = {
         "CMAKE_SYSTEM_NAME": "Linux",
         "CMAKE_SYSTEM_PROCESSOR": arch,
+        "CMAKE_C_COMPILER": f"{triple}-gcc",
         "CMAKE_CXX_COMPILER": f"{triple}-g++" if compiler == "gcc" else "clang++-19",
         "CMAKE_CXX_COMPILER_TARGET": triple,
         "CMAKE_CXX_FLAGS": shlex.join(["-idirafter", f"{home}/root/usr/include"]),
@@ -191,12 +193,14 @@ def jobs_for(arch: str) -> Iterator[Job]:
             if all(ISAS[name].supported for name in cpu.tested.split(",")):
                 cpu = replace(cpu, tests=DISPATCH)
             yield Job(title, cpu, [f"qemu-{arch}", sys.executable])
-    if arch == platform.machine() == "x86_64" and not ISAS["avx512_bf16"].supported:
-        model = ROOT / "tests/emulation/avx512.cmake"
-        path = build_for_this_python("avx512", {"CMAKE_PROJECT_INCLUDE": model})
-        lacking = [name for name, isa in ISAS.items() if "avx512" in name and not isa.supported]
-        cpu = Cpu("", ",".join(ISAS), ",".join(lacking), (*KERNELS, *PASSES))
-        yield Job("x86_64 with modelled AVX-512", cpu, PYTHON, path)
+    lacking = [name for name, isa in ISAS.items() if not isa.supported]
+    if arch == platform.machine() == "x86_64" and lacking:
+        # Beside their tiles, AMX's kernels need only AVX-512.
+        modelled = [name for name in lacking if name != "amx" or "avx512_bf16" in lacking]
+        settings = {"CMAKE_PROJECT_INCLUDE": EMULATION, "MODELLED": ";".join(modelled)}
+        cpu = Cpu("", ",".join(ISAS), ",".join(lacking), (*KERNELS, *PASSES, "-pno:faulthandler"))
+        path = build_for_this_python("emulated", settings)
+        yield Job(f"x86_64 with emulated {', '.join(lacking)}", cpu, PYTHON, path)
 
 
 def main() -> None:

@@ -5,29 +5,10 @@ import torch
 import transformers as hf
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
+from benchmarks.architectures import convnext_t, efficientnet_b0
 from tests.support import networks
 
 TOKENS = 128
-
-
-def efficientnet_b0():
-    sizes = dict(width_coefficient=1.0, depth_coefficient=1.0, image_size=224, hidden_dim=1280)
-    network = hf.EfficientNetForImageClassification(hf.EfficientNetConfig(num_labels=1000, **sizes))
-    network.efficientnet.pooler = torch.nn.AdaptiveAvgPool2d(1)
-    for module in network.modules():
-        if isinstance(module, torch.nn.BatchNorm2d):
-            torch.nn.init.ones_(module.weight)
-    # As in a trained one, a branch adds little to its shortcut. Otherwise errors grow with depth.
-    for block in network.efficientnet.encoder.blocks:
-        if block.projection.apply_dropout:
-            block.projection.project_bn.weight.data *= 0.25
-    return networks.calibrated(network)
-
-
-def convnext_t():
-    # The usual first scale of 1e-6 would hide every block's error.
-    config = hf.ConvNextConfig(num_labels=1000, layer_scale_init_value=0.25)
-    return hf.ConvNextForImageClassification(config)
 
 
 def vit_b16():

@@ -8,6 +8,7 @@
 #include "core/check.h"
 #include "runtime/cpu_features.h"
 #include "runtime/operator.h"
+#include "runtime/topology.h"
 
 namespace tilework {
 namespace {
@@ -19,6 +20,7 @@ double peak_gflops(const GemmKernel& kernel, const Cpu& cpu) {
   require(kernel.saturate != nullptr, "the kernel has a peak");
   constexpr Index kRounds = 1'000'000;
   const WithoutGil unlocked;
+  const ModeScope mode({.hooks = kernel.hooks});
   const double operations = kernel.saturate(1) * kRounds * cpu.threads;
   const auto start = std::chrono::steady_clock::now();
   run_in_parallel(cpu.threads, cpu.threads, [&](Tasks& tasks) {
@@ -99,6 +101,8 @@ void bind_kernel_table(py::module_& module) {
   py::class_<GemmKernel>(module, "GemmKernel")
       .def_readonly("name", &GemmKernel::name)
       .def_readonly("mr", &GemmKernel::mr)
+      .def_readonly("operations_per_cycle", &GemmKernel::operations_per_cycle)
+      .def_readonly("depth_step", &GemmKernel::depth_step)
       .def_readonly("a_type", &GemmKernel::a_type)
       .def_readonly("format", &GemmKernel::b, kBorrowed)
       .def_property_readonly("rounds_a",
@@ -125,6 +129,12 @@ void bind_kernel_table(py::module_& module) {
         return rows;
       },
       kBorrowed);
+
+  py::class_<Processor>(module, "Processor")
+      .def_readonly("id", &Processor::id)
+      .def_readonly("core", &Processor::core)
+      .def_readonly("is_efficient", &Processor::is_efficient);
+  module.def("processors", [] { return topology().processors; });
 
   py::class_<Cpu>(module, "Cpu")
       .def(py::init<const Isa&, int>(), py::arg("isa"), py::arg("threads"))

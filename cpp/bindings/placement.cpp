@@ -1,6 +1,8 @@
 // Gives Python a `Region` for each tensor, as its steps are placed.
 #include "runtime/placement.h"
 
+#include <algorithm>
+
 #include "bindings/bindings.h"
 #include "core/check.h"
 
@@ -31,7 +33,7 @@ struct RegionTable {
 
 using GeometryRow = std::tuple<Numbers, Numbers, Numbers>;
 using TensorRow = std::tuple<py::object, py::dtype, py::object, py::object, int, int, int, int>;
-using StepRow = std::tuple<int, Numbers, Numbers, Numbers>;
+using StepRow = std::tuple<int, Numbers, Numbers, Numbers, Numbers>;
 using ArenaRow = std::tuple<Index, Index, py::function>;
 
 RegionTable region_table(int sizes, const std::vector<GeometryRow>& geometry_rows,
@@ -57,15 +59,15 @@ RegionTable region_table(int sizes, const std::vector<GeometryRow>& geometry_row
     tensors.push_back({geometry, dtype.itemsize(), arena});
   }
   std::vector<bool> is_made(tensors.size());
-  for (const auto& [arena, results, overwritable, dying] : step_rows) {
+  for (const auto& [arena, results, born, dying, overwritable] : step_rows) {
     Numbers owners;
     for (const int operand : overwritable) {
       owners.push_back(table.values.at(operand).owner);
     }
-    for (const int result : results) {
+    for (const int result : born) {
       is_made.at(result) = true;
     }
-    steps.push_back({arena, results, overwritable, owners, dying});
+    steps.push_back({arena, results, born, overwritable, owners, dying});
   }
   for (int tensor = 0; tensor < std::ssize(tensors); ++tensor) {
     if (!is_made[tensor] && !table.values[tensor].slot.is_none()) {
@@ -118,13 +120,13 @@ public:
 
   // Whether any result has an element.
   bool next_step(const py::dict& regions) {
-    bool makes_something = false;
-    for (const int result : placement_.next_step().results) {
-      locate(result, regions);
-      const int geometry = table_->placement->tensors[result].geometry;
-      makes_something |= placement_.extents(geometry).elements != 0;
+    const PlacementTable::Step& step = placement_.next_step();
+    for (const int owner : step.born) {
+      locate(owner, regions);
     }
-    return makes_something;
+    return std::ranges::any_of(step.results, [&](int result) {
+      return placement_.extents(table_->placement->tensors[result].geometry).elements != 0;
+    });
   }
 
   std::pair<py::object, Index> scratch(const py::int_& bytes) {

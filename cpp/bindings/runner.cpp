@@ -220,7 +220,7 @@ private:
     }
 
     const BorrowedArena arena(plan->arena_bytes(), this);
-    const FloatMode::Bits callers_mode = FloatMode::current();
+    const CoreMode callers_mode = ModeScope::current();
     WithoutGil unlocked;
     Clock::time_point last_signal_check = Clock::now();
     std::int64_t tick = 0;
@@ -237,7 +237,7 @@ private:
       }
       is_nearly_due = left < kStopInterval;
       if (now - last_signal_check > kStopInterval) {
-        const FloatMode mode(callers_mode);
+        const ModeScope mode(callers_mode);
         unlocked.check_signals();
         last_signal_check = Clock::now();
       }

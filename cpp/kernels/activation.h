@@ -27,7 +27,7 @@ template <class Body> TW_INLINE void with_activation(const Activation& activatio
   case sqrt:
     return body([](Vec x) { return TW_ISA::sqrt(x); });
   case logistic:
-    return body([](Vec x) { return TW_ISA::logistic(x); });
+    return body([](auto x) TW_INLINE_LAMBDA { return TW_ISA::logistic(x); });
   case tanh:
     return body([=](Vec x) { return a * TW_ISA::tanh(b * x); });
   case soft_relu:
@@ -39,9 +39,10 @@ template <class Body> TW_INLINE void with_activation(const Activation& activatio
       return x * TW_ISA::clamp(fma(x, splat(1 / 6.0F), splat(0.5F)), zero, splat(1.0F));
     });
   case swish:
-    return body([=](Vec x) { return x * TW_ISA::logistic(a * x); });
+    return body([=](auto x)
+                    TW_INLINE_LAMBDA { return gated(x, each([=](Vec x) { return a * x; }, x)); });
   case gelu_tanh:
-    return body([](Vec x) { return TW_ISA::gelu_tanh(x); });
+    return body([](auto x) TW_INLINE_LAMBDA { return TW_ISA::gelu_tanh(x); });
   case exp:
     return body([](Vec x) { return exp_to_limit(x); });
   case log:

@@ -41,7 +41,7 @@ TW_INLINE void add_line(Vec (&sums)[P][V], const Decoder<T>& decode, const T* in
           }
         }
       }
-      pixel += pixel_stride;
+      pixel = stepped(pixel, pixel_stride);
     }
   }
 }

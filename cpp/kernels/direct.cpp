@@ -55,8 +55,9 @@ TW_INLINE void add_taps(Vec (&sums)[P][V], int first, const Reader& read, const 
     w[tap][u] = load(weights + tap * tap_stride + u * kLanes);
   }
   TW_UNROLL
-  for (int i = 0; i < (P - 1) * Stride + Taps; ++i, input += input_step) {
-    const Vec x = in_register(read(input));
+  for (int i = 0; i < (P - 1) * Stride + Taps; ++i) {
+    input = i % 3 == 0 ? stepped(input, i > 0 ? 3 * input_step : 0) : input;
+    const Vec x = in_register(read(input + i % 3 * input_step));
     TW_FOR_TILE(tap, Taps, u, U) {
       if (const int p = (i - tap) / Stride; i >= tap && (i - tap) % Stride == 0 && p < P) {
         sums[p][first + u] = fma(x, w[tap][u], sums[p][first + u]);
@@ -74,6 +75,9 @@ template <LaneInput Mode, int Taps, int Stride, int V> void convolve_row(const D
   const Index depth = Mode == LaneInput::own ? 1 : row.group_depth;
   const Index tap_stride = depth * V * kLanes;
   const Index input_step = (Taps == 1 ? x.stride : 1) * row.pixel_stride;
+  const LaneReader<Mode> readers[] = {LaneReader<Mode>(row.channels),
+                                      LaneReader<Mode>(row.channels + (V - 1) * kLanes)};
+  const Index firsts[] = {row.channels[0], row.channels[(V - 1) * kLanes]};
 
   Finisher<V, true> finish(*row.epilogue, row.row, row.col, row.cols);
   for (Index pixel = 0; pixel < row.count; pixel += P) {
@@ -83,12 +87,11 @@ template <LaneInput Mode, int Taps, int Stride, int V> void convolve_row(const D
         const float* input = row.input + slice + ky * y.dilation * row.line_stride +
                              (pixel * x.stride + kx * x.dilation) * row.pixel_stride;
         const float* weights = row.weights + (line * x.kernel + kx) * tap_stride;
-        TW_UNROLL
-        for (int v = 0; v < V; v += U) {
-          const LaneReader<Mode> read(row.channels + v * kLanes);
-          const float* group = input + row.channels[v * kLanes];
-          for (Index k = 0; k < depth; ++k) {
-            add_taps<Taps, Stride, U>(sums, v, read, group + k, input_step,
+        // The vectors take turns, since one alone has too few sums to fill the multipliers.
+        for (Index k = 0; k < depth; ++k) {
+          TW_UNROLL
+          for (int v = 0; v < V; v += U) {
+            add_taps<Taps, Stride, U>(sums, v, readers[v], input + firsts[v] + k, input_step,
                                       weights + (k * V + v) * kLanes, tap_stride);
           }
         }

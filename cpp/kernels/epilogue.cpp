@@ -6,24 +6,33 @@
 namespace tilework::TW_ISA {
 namespace {
 
-constexpr int kInStep = 6; // The height of most tiles.
+template <int N, class Read, class Activate, class Write>
+TW_INLINE void activate_in_step(Index first, Read read, Activate activate, Write write) {
+  Lockstep<N> x;
+  TW_UNROLL
+  for (int i = 0; i < N; ++i) {
+    x.vectors[i] = read(first + i);
+  }
+  x = activate(x);
+  TW_UNROLL
+  for (int i = 0; i < N; ++i) {
+    write(first + i, x.vectors[i]);
+  }
+}
 
-// Calls write(i, activate(read(i))) for each i below `count`.
+// Calls write(i, activate(read(i))) for each i below `count`. Most tiles are 4 to 8 high.
 template <class Read, class Activate, class Write>
 TW_INLINE void activate_all(Index count, Read read, Activate activate, Write write) {
   Index i = 0;
-  if constexpr (requires(Lockstep<kInStep> x) { activate(x); }) {
-    for (; i + kInStep <= count; i += kInStep) {
-      Lockstep<kInStep> x;
-      TW_UNROLL
-      for (int j = 0; j < kInStep; ++j) {
-        x.vectors[j] = read(i + j);
-      }
-      x = activate(x);
-      TW_UNROLL
-      for (int j = 0; j < kInStep; ++j) {
-        write(i + j, x.vectors[j]);
-      }
+  if constexpr (requires(Lockstep<4> x) { activate(x); }) {
+    for (; i + 6 <= count && i + 8 != count; i += 6) {
+      activate_in_step<6>(i, read, activate, write);
+    }
+    if (i + 5 == count) {
+      return activate_in_step<5>(i, read, activate, write);
+    }
+    for (; i + 4 <= count; i += 4) {
+      activate_in_step<4>(i, read, activate, write);
     }
   }
   for (; i < count; ++i) {

@@ -35,7 +35,7 @@ TW_INLINE ColumnTerms column_terms(const Epilogue& epilogue, Index col, Index co
 template <int R, int V, class T>
 TW_INLINE void add_scaled(Vec (&sums)[R][V], Index rows, Vec beta, const T* from, Index stride) {
   TW_UNROLL
-  for (int r = 0; r < R; ++r, from += stride) {
+  for (int r = 0; r < R; ++r, from = stepped(from, stride)) {
     if (r < rows) {
       TW_UNROLL
       for (int v = 0; v < V; ++v) {
@@ -48,7 +48,7 @@ TW_INLINE void add_scaled(Vec (&sums)[R][V], Index rows, Vec beta, const T* from
 template <int R, int V, class T>
 TW_INLINE void store_rows(const Vec (&sums)[R][V], Index rows, T* to, Index stride) {
   TW_UNROLL
-  for (int r = 0; r < R; ++r, to += stride) {
+  for (int r = 0; r < R; ++r, to = stepped(to, stride)) {
     if (r < rows) {
       TW_UNROLL
       for (int v = 0; v + 1 < V; v += 2) {
@@ -125,8 +125,12 @@ private:
     const Index element = size_of(type);
     const Index line_bytes = kLineLanes * element;
     const std::byte* last = static_cast<const std::byte*>(corner) + line_bytes - 1;
-    TW_FOR_TILE(r, R, line, kLines) {
-      prefetch_to_l1(last + r * (stride * element) + line * line_bytes);
+    TW_UNROLL
+    for (int r = 0; r < R; ++r, last = stepped(last, stride * element)) {
+      TW_UNROLL
+      for (int line = 0; line < kLines; ++line) {
+        prefetch_to_l1(last + line * line_bytes);
+      }
     }
   }
 

@@ -45,7 +45,7 @@ bool is_low(float peak) { return peak <= kHidingMask / 2; }
 // Blocks do not depend on the threads, since they decide which hidden keys are skipped.
 Index choose_block_rows(const GemmKernel& kernel, Index rows) {
   constexpr Index kMostTiles = 8;
-  const Index blocks = ceil_div(rows, kMostTiles * kernel.mr);
+  const Index blocks = ceil_div(rows, kMostTiles * kernel.usual_rows());
   return lesser(round_up(ceil_div(rows, blocks), kernel.mr), rows);
 }
 
@@ -366,8 +366,8 @@ private:
 
 Attention::Attention(const Cpu& cpu, const GemmKernel& kernel, const AttentionRules& rules,
                      const AttentionTensors& tensors, const std::optional<KvCache>& cache)
-    : ProductOperator(cpu), kernel_(&kernel), rules_(rules), t_(tensors), cache_(cache),
-      head_axes_(t_.to.rank() - 3), kv_head_strides_(head_axes_),
+    : ProductOperator(cpu, kernel.hooks), kernel_(&kernel), rules_(rules), t_(tensors),
+      cache_(cache), head_axes_(t_.to.rank() - 3), kv_head_strides_(head_axes_),
       pages_(cache ? KvPages::of_cache(kernel, cache->bytes.shape, t_.k.extent(-1), t_.v.extent(-1))
                    : KvPages::tight(kernel, count_of(t_.k, head_axes_), t_.k.extent(-2),
                                     t_.k.extent(-1), t_.v.extent(-1))),

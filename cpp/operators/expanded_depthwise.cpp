@@ -14,7 +14,8 @@ class ExpandedDepthwise final : public ProductOperator {
 public:
   ExpandedDepthwise(const Cpu& cpu, const Expansion& expansion, const Window& window,
                     WeightsPtr filters, const Output& output)
-      : ProductOperator(cpu), expansion_(expansion), filters_(std::move(filters)), output_(output),
+      : ProductOperator(cpu, expansion.kernel->hooks), expansion_(expansion),
+        filters_(std::move(filters)), output_(output),
         windows_(windows_between(window, expansion.x, output.view)),
         strides_(output.matrix_strides()),
         threads_(threads_for(cpu, static_cast<double>(output.view.elements) *

@@ -18,7 +18,7 @@ class GatedProduct final : public ProductOperator {
 public:
   GatedProduct(const Cpu& cpu, const GemmKernel& kernel, const View& a, const WeightsPtr& weights,
                const std::array<Output, 2>& halves)
-      : ProductOperator(cpu), a_(a), to_(halves[0].view), halves_(halves),
+      : ProductOperator(cpu, kernel.hooks), a_(a), to_(halves[0].view), halves_(halves),
         half_bytes_(weights->panel_offset(0, weights->panels() / 2)),
         outer_(to_.shape, to_.rank() - 1, {&to_.strides, &a.strides}),
         rows_(outer_.take_innermost()),

@@ -27,8 +27,8 @@ public:
   GatheredProduct(const Cpu& cpu, const GemmKernel& kernel, const View& a,
                   const WeightsPtr& weights, const Dims& batches, const View& indices,
                   std::string label, const View& to)
-      : ProductOperator(cpu), a_(a), indices_(indices), to_(to), label_(std::move(label)),
-        matrices_(matrix_loops(a, *weights, batches, indices, to)),
+      : ProductOperator(cpu, kernel.hooks), a_(a), indices_(indices), to_(to),
+        label_(std::move(label)), matrices_(matrix_loops(a, *weights, batches, indices, to)),
         block_rows_(
             choose_block_rows(cpu, kernel, to.extent(-2), weights->cols(), matrices_.turns())),
         product_(cpu, kernel, weights, block_rows_, footprint_),

@@ -22,7 +22,7 @@ class GemmConvolution final : public ProductOperator {
 public:
   GemmConvolution(const Cpu& cpu, const GemmKernel& kernel, const Window& window, const View& x,
                   const WeightsPtr& weights, const Output& output)
-      : ProductOperator(cpu), x_(x), output_(output),
+      : ProductOperator(cpu, kernel.hooks), x_(x), output_(output),
         windows_(group_windows(window, x, *weights, output.view)),
         strides_(output.matrix_strides()), group_outputs_(weights->cols()),
         driver_(cpu, kernel, windows_, output.view.elements / output.view.extent(-1),

@@ -81,14 +81,14 @@ Index GemmDriver::choose_row_blocks() const {
   constexpr Index kShortTiles = 12;
   constexpr Index kTallestTiles = 48;
   const Widening& widening = kernel_->widening;
-  const Index depth = gathers_ ? padded_depth_ : windows_.channels;
+  const Index depth = gathers_ || kernel_->pack_a != nullptr ? padded_depth_ : windows_.channels;
   const Index row_bytes =
       widening.rounds_a ? depth / widening.kr * widening.a_bytes : depth * size_of(kernel_->a_type);
-  const Index fitting = cpu_.l2_bytes / 2 / greater(row_bytes, 1) / kernel_->mr;
+  const Index fitting = cpu_.l2_bytes / 2 / greater(row_bytes, 1) / kernel_->usual_rows();
   const Index tiles = weights_stay() && widening.widen == nullptr
                           ? kShortTiles
                           : std::clamp(fitting, kShortTiles, kTallestTiles);
-  Index blocks = ceil_div(rows_, tiles * kernel_->mr);
+  Index blocks = ceil_div(rows_, round_up(tiles * kernel_->usual_rows(), kernel_->mr));
 
   // Threads finish together only if each has several tasks.
   constexpr Index kTasksPerThread = 4;

@@ -31,7 +31,7 @@ class MatMul final : public ProductOperator {
 public:
   MatMul(const Cpu& cpu, const GemmKernel& kernel, const View& a, const WeightsPtr& weights,
          const Dims& batches, const Output& output)
-      : ProductOperator(cpu), a_(a), output_(output),
+      : ProductOperator(cpu, kernel.hooks), a_(a), output_(output),
         outer_(leading_loops(a, *weights, batches, output)),
         rows_(outer_.take([](const Loop& loop) { return loop.strides[kWeights] == 0; })),
         driver_(cpu, kernel, plain_rows(a, rows_.extent, rows_.strides[kA]), rows_.extent,

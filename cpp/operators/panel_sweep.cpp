@@ -18,10 +18,10 @@ PanelSweep::PanelSweep(const Cpu& cpu, const GemmKernel& kernel, Index segments,
   constexpr Index kFewTiles = 3;
   constexpr Index kL1Block = 8 << 10;
   const Index row_bytes = kernel.b.bytes(kernel.b.kr, kernel.b.nr) / kernel.b.kr;
-  const bool few_rows = rows > kernel.mr && rows <= kFewTiles * kernel.mr;
+  const bool few_rows = rows > kernel.mr && rows <= kFewTiles * kernel.usual_rows();
   const bool long_panel = checked_product(segments, depth, row_bytes) > 4 * kL1Block;
   const Index block_bytes = few_rows && long_panel ? kL1Block : cpu.l2_bytes / 4;
-  block_depth_ = round_up(block_bytes / row_bytes, kernel.b.kr);
+  block_depth_ = round_up(block_bytes / row_bytes, greater(kernel.b.kr, kernel.depth_step));
 }
 
 Index PanelSweep::strip_panels() const {
@@ -46,8 +46,9 @@ Index PanelSweep::sums_bytes() const {
 
 Index PanelSweep::packed_tile_bytes() const {
   const Widening& widening = kernel_->widening;
-  return widens() ? checked_product(kernel_->mr, depth_ / widening.kr, widening.a_bytes)
-                  : checked_product(kernel_->mr, segments_, depth_, size_of(kernel_->a_type));
+  const Index depth = round_up(checked_product(segments_, depth_), kernel_->depth_step);
+  return widens() ? checked_product(kernel_->mr, depth / widening.kr, widening.a_bytes)
+                  : checked_product(kernel_->mr, depth, size_of(kernel_->a_type));
 }
 
 Index PanelSweep::packed_rows_bytes() const {
@@ -124,7 +125,7 @@ void PanelSweep::multiply_panel(const RowTable& a, Range rows, const Panels& pan
 
   // A block is several whole segments, or one of the equal parts of a segment.
   const Index parts = greater(ceil_div(a.depth, block_depth_), 1);
-  const Index part_depth = round_up(ceil_div(a.depth, parts), kr);
+  const Index part_depth = round_up(ceil_div(a.depth, parts), greater(kr, kernel.depth_step));
   const Index block_segments = greater(block_depth_ / greater(a.depth, 1), 1);
 
   const std::byte* block = panel.data;

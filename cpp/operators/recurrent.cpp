@@ -141,9 +141,9 @@ class Recurrent final : public ProductOperator {
 public:
   Recurrent(const Cpu& cpu, const GemmKernel& kernel, const RecurrentLayer& layer,
             const RecurrentTensors& tensors)
-      : ProductOperator(cpu), layer_(layer), tensors_(tensors), cell_(cell_of(layer.cell)),
-        cut_(cpu, kernel, layer, tensors.x), units_(layer.hidden_weights->cols()),
-        unit_stride_(round_up(units_, kWidestVector)),
+      : ProductOperator(cpu, kernel.hooks), layer_(layer), tensors_(tensors),
+        cell_(cell_of(layer.cell)), cut_(cpu, kernel, layer, tensors.x),
+        units_(layer.hidden_weights->cols()), unit_stride_(round_up(units_, kWidestVector)),
         gates_stride_(staggered(cell_.slots() * unit_stride_, DType::float32)),
         of_input_(cpu, kernel, layer.input_weights, cut_.chunk_steps * cut_.block_rows, footprint_),
         of_state_(cpu, kernel, layer.hidden_weights, cut_.block_rows, footprint_) {

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "core/check.h"
-#include "runtime/float_mode.h"
+#include "runtime/core_mode.h"
 
 namespace tilework {
 namespace {
@@ -53,7 +53,7 @@ Weights::Weights(const Cpu& cpu, const WeightFormat& format, View source, int de
 WeightsPtr Weights::packed_from(const std::byte* slot, Index slot_bytes) const {
   require(source_.end_bytes <= slot_bytes, "a view lies within its slot");
   auto buffer = std::make_shared<Buffer>(bytes());
-  const FloatMode mode(FloatMode::kFlushesDenormals);
+  const ModeScope mode({CoreMode::kFlushesDenormals});
   pack(slot + source_.offset_bytes, buffer->data());
   return packed_in(std::move(buffer));
 }
@@ -81,7 +81,7 @@ void Weights::write_columns(Range columns, const std::byte* rows, DType type) co
           "columns of floats are written in whole panels");
   const Weights part(cpu_, *format_, {0, 0, type, {depth_, columns.size()}, {1, depth_}}, 1,
                      nullptr);
-  const FloatMode mode(FloatMode::kFlushesDenormals);
+  const ModeScope mode({CoreMode::kFlushesDenormals});
   part.pack(rows, data() + panel_offset(0, columns.begin / nr));
 }
 

@@ -56,7 +56,7 @@ public:
                       const Window& window, const View& x, WeightsPtr weights,
                       const GemmKernel& plain_kernel, const WeightsPtr& filters,
                       const Output& output)
-      : ProductOperator(cpu), kernel_(&kernel), tile_(&tile), x_(x), output_(output),
+      : ProductOperator(cpu, kernel.hooks), kernel_(&kernel), tile_(&tile), x_(x), output_(output),
         weights_(std::move(weights)), strides_(output.matrix_strides()),
         windows_(windows_between(window, x, output.view)), tiles_(tiles_of(windows_, tile)),
         stacks_(x.extent(0) * tiles_.y.output * tiles_.x.output),

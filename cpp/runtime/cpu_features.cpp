@@ -1,11 +1,9 @@
 #include "runtime/cpu_features.h"
 
-#include <algorithm>
-
-#include <unistd.h>
-
 #if defined(__x86_64__)
 #include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #elif defined(__aarch64__) && defined(__linux__)
 #include <asm/hwcap.h>
 #include <sys/auxv.h>
@@ -18,19 +16,42 @@ namespace {
 
 #if defined(__x86_64__)
 
+struct Leaf {
+  unsigned eax, ebx, ecx, edx;
+};
+
+// Zeros if the CPU has no such leaf.
+Leaf cpuid(unsigned number, unsigned part) {
+  Leaf leaf{};
+  __get_cpuid_count(number, part, &leaf.eax, &leaf.ebx, &leaf.ecx, &leaf.edx);
+  return leaf;
+}
+
+// Linux saves the tiles only of a process that has asked.
+bool may_use_tiles() {
+#ifdef __linux__
+  constexpr int kRequestPermission = 0x1023;
+  constexpr int kTileData = 18;
+  return syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+#else
+  return false;
+#endif
+}
+
 // The builtin also checks that the operating system saves the wide registers.
 void detect_instructions(CpuFeatures& cpu) {
-  unsigned eax = 0;
-  unsigned ebx = 0;
-  unsigned ecx = 0;
-  unsigned edx = 0;
-  const bool f16c = __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
+  constexpr unsigned kAvxVnni = 1U << 4;
+  constexpr unsigned kAmx = 1U << 22 | 1U << 24 | 1U << 25; // BF16, the tiles and INT8.
+  const bool f16c = (cpuid(1, 0).ecx & bit_F16C) != 0;
+  const Leaf extended = cpuid(7, 0);
   cpu.avx2 = f16c && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  cpu.avx_vnni = cpu.avx2 && extended.eax >= 1 && (cpuid(7, 1).eax & kAvxVnni) != 0;
   cpu.avx512 = cpu.avx2 && __builtin_cpu_supports("avx512f") &&
                __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                __builtin_cpu_supports("avx512vl");
   cpu.avx512_vnni = cpu.avx512 && __builtin_cpu_supports("avx512vnni");
   cpu.avx512_bf16 = cpu.avx512 && __builtin_cpu_supports("avx512bf16");
+  cpu.amx = cpu.avx512_vnni && cpu.avx512_bf16 && (extended.edx & kAmx) == kAmx && may_use_tiles();
   cpu.slow_bfloat16 = __builtin_cpu_is("intel");
 }
 
@@ -70,11 +91,6 @@ void detect_instructions(CpuFeatures& /*cpu*/) {}
 CpuFeatures detect() {
   CpuFeatures cpu;
   detect_instructions(cpu);
-#ifdef _SC_LEVEL2_CACHE_SIZE
-  if (const Index l2 = sysconf(_SC_LEVEL2_CACHE_SIZE); l2 > 0) {
-    cpu.l2_bytes = std::clamp(l2, Index{256} << 10, Index{2} << 20);
-  }
-#endif
   return cpu;
 }
 

@@ -12,9 +12,11 @@ namespace tilework {
 
 TW_DECLARE_ISA(scalar)
 TW_DECLARE_ISA(avx2)
+TW_DECLARE_ISA(avx_vnni)
 TW_DECLARE_ISA(avx512)
 TW_DECLARE_ISA(avx512_vnni)
 TW_DECLARE_ISA(avx512_bf16)
+TW_DECLARE_ISA(amx)
 TW_DECLARE_ISA(neon)
 TW_DECLARE_ISA(neon_dot)
 TW_DECLARE_ISA(neon_fhm)
@@ -27,9 +29,11 @@ std::span<const Isa> kernel_table() {
       {"scalar", true, &scalar::kVectorKernels, &scalar::kGemmKernels},
 #if defined(__x86_64__)
       {"avx2", cpu.avx2, &avx2::kVectorKernels, &avx2::kGemmKernels},
+      {"avx_vnni", cpu.avx_vnni, &avx2::kVectorKernels, &avx_vnni::kGemmKernels},
       {"avx512", cpu.avx512, &avx512::kVectorKernels, &avx512::kGemmKernels},
       {"avx512_vnni", cpu.avx512_vnni, &avx512::kVectorKernels, &avx512_vnni::kGemmKernels},
       {"avx512_bf16", cpu.avx512_bf16, &avx512_bf16::kVectorKernels, &avx512_bf16::kGemmKernels},
+      {"amx", cpu.amx, &avx512_bf16::kVectorKernels, &amx::kGemmKernels},
 #elif defined(__aarch64__)
       {"neon", true, &neon::kVectorKernels, &neon::kGemmKernels},
       {"neon_dot", cpu.neon_dot, &neon::kVectorKernels, &neon_dot::kGemmKernels},

@@ -3,12 +3,12 @@
 #include <chrono>
 
 #include "core/check.h"
-#include "runtime/cpu_features.h"
+#include "runtime/topology.h"
 
 namespace tilework {
 
 Cpu::Cpu(const Isa& isa, int threads)
-    : kernels(isa.vector), threads(threads), l2_bytes(cpu_features().l2_bytes) {
+    : kernels(isa.vector), threads(threads), l2_bytes(topology().l2_bytes) {
   require(isa.supported, "this CPU runs the ISA");
   require(threads >= 1 && threads <= kMaxThreads, "threads are between 1 and MAX_THREADS");
 }

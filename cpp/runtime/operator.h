@@ -104,7 +104,7 @@ public:
   virtual Index size() const { return 1; }
   // What a run must hold throughout, if the operator has state on a device.
   virtual std::mutex* mutex() const { return nullptr; }
-  virtual FloatMode::Bits float_mode() const { return FloatMode::kKeepsDenormals; }
+  virtual CoreMode mode() const { return {}; }
 
 protected:
   Footprint footprint_;
@@ -124,9 +124,13 @@ protected:
 // CPUs a hundredfold.
 class ProductOperator : public CpuOperator {
 public:
-  using CpuOperator::CpuOperator;
+  explicit ProductOperator(const Cpu& cpu, const TaskHooks* hooks = nullptr)
+      : CpuOperator(cpu), hooks_(hooks) {}
 
-  FloatMode::Bits float_mode() const final { return FloatMode::kFlushesDenormals; }
+  CoreMode mode() const final { return {CoreMode::kFlushesDenormals, hooks_}; }
+
+private:
+  const TaskHooks* hooks_;
 };
 
 // The threads worth waking for work of about this many cycles.

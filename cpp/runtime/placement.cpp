@@ -37,7 +37,8 @@ PlacementTable::PlacementTable(int sizes, std::vector<Geometry> geometries,
     require(!step.results.empty() && step.owners.size() == step.overwritable.size(),
             "a step has results, and an owner for each operand that it may overwrite");
     require_below({step.arena}, std::ssize(this->arenas));
-    for (const Numbers* numbers : {&step.results, &step.overwritable, &step.owners, &step.dying}) {
+    for (const Numbers* numbers :
+         {&step.results, &step.born, &step.overwritable, &step.owners, &step.dying}) {
       require_below(*numbers, std::ssize(this->tensors));
     }
   }
@@ -100,7 +101,7 @@ const PlacementTable::Step& Placement::next_step() {
       step.overwritable, [&](int operand) { return extents_of(operand) == extents_of(first); });
   const int reused =
       alike == step.overwritable.end() ? -1 : step.owners[alike - step.overwritable.begin()];
-  for (const int result : step.results) {
+  for (const int result : step.born) {
     const PlacementTable::Tensor& tensor = table_->tensors[result];
     const Index elements = extents_of(result).elements;
     if (result == first && reused >= 0) {

@@ -28,6 +28,7 @@ struct PlacementTable {
   struct Step {
     int arena;
     Numbers results;
+    Numbers born;         // The owners that get their memory now.
     Numbers overwritable; // Operands whose place the first result may take, and their owners.
     Numbers owners;
     Numbers dying;

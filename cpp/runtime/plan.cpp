@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/check.h"
-#include "runtime/float_mode.h"
+#include "runtime/core_mode.h"
 
 namespace tilework {
 namespace {
@@ -110,7 +110,7 @@ void Plan::run(std::byte* arena, std::span<std::byte* const> ports, std::vector<
     const Operator& step = *operators_[i];
     may_stop = step.mutex() == nullptr;
     prefetch(*operators_[(i + 1) % operators_.size()]);
-    if (const FloatMode mode(step.float_mode()); timings != nullptr) {
+    if (const ModeScope mode(step.mode()); timings != nullptr) {
       take_most_tasks();
       const double seconds = step.time(memory);
       timings->emplace_back(seconds, take_most_tasks());

@@ -76,7 +76,7 @@ public:
       std::uintptr_t mail = mailbox_.load();
       if (mail != kIdle && mailbox_.compare_exchange_strong(mail, mail | kOpened)) {
         const Post& post = *reinterpret_cast<const Post*>(mail); // NOLINT(*-no-int-to-ptr)
-        const FloatMode mode(post.job->float_mode);
+        const ModeScope mode(post.job->mode);
         Tasks tasks(*post.job, post.thread);
         post.job->work(tasks);
         mailbox_.store(kIdle, std::memory_order_release);
@@ -145,10 +145,14 @@ public:
 private:
   bool start_worker() {
     auto worker = std::make_unique<Worker>();
-    // The thread inherits this mask, which leaves signals to the application's own threads.
+    // The thread inherits this mask, which leaves signals to the application's own threads. Those
+    // of faults cannot wait, and if blocked would pass over any handler.
     sigset_t all;
     sigset_t callers;
     sigfillset(&all);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) {
+      sigdelset(&all, fault);
+    }
     pthread_sigmask(SIG_SETMASK, &all, &callers);
     pthread_t thread{};
     const auto serve = [](void* self) -> void* { static_cast<Worker*>(self)->serve(); };
@@ -247,7 +251,7 @@ void run_in_parallel(int threads, Index count, FunctionRef<void(Tasks&)> work) {
     places.shares[thread].end = range.end;
   }
 
-  Job job{work, std::span(places.shares).first(threads), FloatMode::current(), current_run};
+  Job job{work, std::span(places.shares).first(threads), ModeScope::current(), current_run};
   const int posted = threads > 1 ? offer_to_workers(job, places.posts) : 0;
   Tasks tasks(job, 0);
   work(tasks);

@@ -9,7 +9,7 @@
 
 #include "core/function_ref.h"
 #include "core/types.h"
-#include "runtime/float_mode.h"
+#include "runtime/core_mode.h"
 
 namespace tilework {
 
@@ -47,7 +47,7 @@ class Tasks;
 struct Job {
   FunctionRef<void(Tasks&)> work;
   std::span<TaskShare> shares; // One for each thread.
-  FloatMode::Bits float_mode;  // The caller's.
+  CoreMode mode;               // The caller's.
   RunScope* run;               // Or null.
   std::atomic<bool> cancelled = false;
   std::exception_ptr reason = nullptr;

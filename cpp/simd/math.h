@@ -75,7 +75,35 @@ TW_INLINE Vec log(Vec x) {
   return x > Vec{} ? (x == splat(kInfinity) ? x : result) : outside;
 }
 
-TW_INLINE Vec logistic(Vec x) { return 1.0F / (1.0F + exp(-x)); }
+// 2^f for |f| <= 1/2, by a minimax fit that is within 1e-7.
+template <class V> TW_INLINE V exp2_fraction(V f) {
+  return polynomial(f, 1.0F, 0.693146978F, 0.24022242F, 0.0555073376F, 0.009671518F,
+                    0.00132647425F);
+}
+
+// 1 + exp(-x), which is infinite below x = -88.4.
+template <class V> TW_INLINE V logistic_divisor(V x) {
+  static constexpr float kHigh = -1.44269504F;
+  static constexpr float kLow = static_cast<float>(-1.4426950408889634 - double{kHigh});
+  x = each([](Vec x) { return clamp(x, splat(-88.5F), splat(88.0F)); }, x);
+  const V biased = each([](Vec x) { return fma(x, splat(kHigh), splat(kBiasedRounder)); }, x);
+  const auto fraction = [](Vec x, Vec biased) {
+    return fma(x, splat(kLow), fma(x, splat(kHigh), kBiasedRounder - biased));
+  };
+  const auto power_and_one = [](Vec mantissa, Vec biased) {
+    return fma(mantissa, from_bits(to_bits(biased) << 23), splat(1.0F));
+  };
+  return each(power_and_one, exp2_fraction(each(fraction, x, biased)), biased);
+}
+
+template <class V> TW_INLINE V logistic(V x) {
+  return each([](Vec divisor) { return 1.0F / divisor; }, logistic_divisor(x));
+}
+
+// x * logistic(gate).
+template <class V> TW_INLINE V gated(V x, V gate) {
+  return each([](Vec x, Vec divisor) { return x / divisor; }, x, logistic_divisor(gate));
+}
 
 TW_INLINE Vec tanh(Vec x) {
   const Vec t = expm1_negative(-2.0F * abs(x));
@@ -84,16 +112,14 @@ TW_INLINE Vec tanh(Vec x) {
 
 TW_INLINE Vec softplus(Vec x) { return at_least(x, Vec{}) + log1p_unit(exp(-abs(x))); }
 
-// 2^y for y <= 0, by a minimax fit that is within 1e-7. It is 0 below -126.5.
+// 2^y for y <= 0. It is 0 below -126.5.
 template <class V> TW_INLINE V exp2_negative(V y) {
   y = each([](Vec y) { return at_least(y, splat(-127.0F)); }, y);
   const V biased = each([](Vec y) { return y + kBiasedRounder; }, y);
   const V fraction =
       each([](Vec y, Vec biased) { return y - (biased - kBiasedRounder); }, y, biased);
   return each([](Vec mantissa, Vec biased) { return mantissa * from_bits(to_bits(biased) << 23); },
-              polynomial(fraction, 1.0F, 0.693146978F, 0.24022242F, 0.0555073376F, 0.009671518F,
-                         0.00132647425F),
-              biased);
+              exp2_fraction(fraction), biased);
 }
 
 // Phi(-t) for t in [0, 16]. The polynomial is a minimax fit of its logarithm on [0, 6], weighted
@@ -112,8 +138,8 @@ template <class V> TW_INLINE V gelu(V x) {
 }
 
 // (1 + tanh(u)) / 2 is logistic(2u).
-TW_INLINE Vec gelu_tanh(Vec x) {
-  return x * logistic(x * polynomial(x * x, 1.59576912F, 0.0713548163F));
+template <class V> TW_INLINE V gelu_tanh(V x) {
+  return gated(x, each([](Vec x) { return x * polynomial(x * x, 1.59576912F, 0.0713548163F); }, x));
 }
 
 // Near 0, where 1 - tails would cancel, by its Taylor series.

@@ -24,6 +24,13 @@ TW_INLINE Vec in_register(Vec x) {
   return x;
 }
 
+// The next of a run of addresses. The compiler would work them all out beforehand, and spill them.
+template <class T> TW_INLINE T* stepped(T* address, Index step) {
+  address += step;
+  asm("" : "+r"(address));
+  return address;
+}
+
 // NaN if either side is.
 TW_INLINE Vec maximum(Vec a, Vec b) { return b != b ? b : at_least(a, b); }
 TW_INLINE Vec minimum(Vec a, Vec b) { return b != b ? b : at_most(a, b); }

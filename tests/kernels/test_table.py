@@ -31,7 +31,7 @@ def test_the_best_kernels_run_by_default():
 
     assert f"fp32 {best('fp32')[0]} " in kernel_of()
     assert f"fp16 paired {best('fp16 paired')[0]} " in kernel_of(precision="float16")
-    for isa in [] if _native.SLOW_BFLOAT16 else best("bf16"):
+    for isa in best("bf16") if Machine(1).multiplies_bfloat16 else []:
         assert f"bf16 {isa} " in kernel_of(fast_math=True)
 
 

@@ -23,6 +23,7 @@ OPTIONAL |= {
     "select_early",
     "merge_products",
     "fuse_gates",
+    "concat_in_place",
     "view_slices",
 }
 # An outlier may swamp some elements and must leave the others alone. To tell which, the reference

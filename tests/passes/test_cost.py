@@ -9,13 +9,22 @@ from tilework.backends.cpu.cost import gemm_cycles
 from tilework.backends.cpu.machine import Microkernel
 
 
-def kernel(a_type, weight_type, kr=1):
-    format = SimpleNamespace(type=_native.DType[weight_type], kr=kr, lanes=16)
-    return Microkernel("", SimpleNamespace(a_type=_native.DType[a_type], format=format))
+def kernel(isa, dtype, operations, kr=1, step=1):
+    format = SimpleNamespace(type=_native.DType[dtype], kr=kr, lanes=16)
+    speed = {"operations_per_cycle": operations, "depth_step": step}
+    return Microkernel(isa, SimpleNamespace(a_type=_native.DType[dtype], format=format, **speed))
 
 
 @pytest.mark.parametrize("slow", [False, True])
 def test_bf16_arithmetic_is_chosen_only_where_it_is_fast(monkeypatch, slow):
     monkeypatch.setattr(_native, "SLOW_BFLOAT16", slow)
-    fp32, bf16 = kernel("float32", "float32"), kernel("bfloat16", "bfloat16", 2)
-    assert (gemm_cycles(fp32, 512, 512, 512) < gemm_cycles(bf16, 512, 512, 512)) == slow
+    fp32, vectors, tiles = (
+        gemm_cycles(kernel(*row), 512, 512, 512)
+        for row in [
+            ("avx512", "float32", 64),
+            ("avx512_bf16", "bfloat16", 128, 2),
+            ("amx", "bfloat16", 1024, 2, 32),
+        ]
+    )
+    assert (fp32 < vectors) == slow
+    assert tiles < min(fp32, vectors) / 4

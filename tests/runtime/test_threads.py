@@ -1,12 +1,16 @@
 """How many threads run by default, and that there is work for many."""
 
 import os
+import shutil
+import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import tilework as tw
 from tests.support.harness import model_of, normal
+from tilework import _native
 from tilework.backends import threads
 
 UNIFIED = "/ /sys/fs/cgroup rw - cgroup2 cgroup2 rw"
@@ -50,12 +54,51 @@ def test_container_quotas(tmp_path, group, mount, files, cores):
     assert threads.cpu_quota(tmp_path) == cores
 
 
-@pytest.mark.parametrize(("mask", "quota", "expected"), [(8, 3, 3), (2, 3, 2)])
-def test_the_default_follows_the_smaller_limit(monkeypatch, mask, quota, expected):
+# Each processor's core, and those that the library and Linux call efficient.
+LAPTOP = [0, 0, 1, 1, 2, 3, 4, 5], (), "4-6,7"
+BOARD = range(8), range(4), ""
+
+
+@pytest.mark.parametrize(
+    ("cpu", "mask", "quota", "expected"),
+    [
+        (((), (), ""), range(8), 3, 3),
+        (((), (), ""), range(2), 3, 2),
+        (([0, 1, 0, 1], (), ""), range(4), 9, 2),
+        (([0, 1, 0, 1], (), ""), [0, 2], 9, 1),
+        (LAPTOP, range(8), 9, 2),
+        (LAPTOP, [5, 6, 7], 9, 3),
+        (BOARD, range(8), 9, 4),
+        (BOARD, range(3), 9, 3),
+    ],
+)
+def test_the_default_counts_the_fast_cores_that_it_may_use(
+    monkeypatch, tmp_path, cpu, mask, quota, expected
+):
+    cores, efficient, atoms = cpu
+    found = [
+        SimpleNamespace(id=i, core=c, is_efficient=i in efficient) for i, c in enumerate(cores)
+    ]
+    (tmp_path / "atoms").write_text(atoms + "\n")
     monkeypatch.delenv("TILEWORK_THREADS")
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(mask), raising=False)
+    monkeypatch.setattr(_native, "processors", lambda: found)
+    monkeypatch.setattr(threads, "_ATOMS", tmp_path / "atoms")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: mask, raising=False)
     monkeypatch.setattr(threads, "cpu_quota", lambda _: quota)
     assert threads.default_threads() == expected
+
+
+@pytest.mark.skipif(not shutil.which("lscpu"), reason="nothing else knows the cores")
+def test_the_cores_are_those_of_lscpu():
+    listing = subprocess.check_output(["lscpu", "--parse=CPU,CORE", "--online"], text=True)
+    theirs = dict(map(int, row.split(",")) for row in listing.splitlines() if row[0] != "#")
+    ours = {p.id: p.core for p in _native.processors()}
+    assert ours.keys() == theirs.keys()
+    assert (
+        len({(ours[i], theirs[i]) for i in ours})
+        == len({*ours.values()})
+        == len({*theirs.values()})
+    )
 
 
 def test_the_environment_sets_the_default(monkeypatch):

@@ -9,6 +9,8 @@
 //   Row                               the Dot for a lone row, whose quads are not arranged
 //   kSigned                           whether 8-bit codes are centred first, instead of by a start
 //   multiply<Group>(dots, a, read)    sets R x V dot products, where read(v, quad) gives codes
+//
+// One that holds its products elsewhere than in vectors brings its own `accumulate` instead.
 #pragma once
 
 #include "kernels/blocks/floats.h"
@@ -19,6 +21,8 @@ namespace tilework::TW_ISA {
 inline constexpr int kDotVectors = 2;
 
 struct PlainDot {
+  template <int Group> static constexpr const TaskHooks* kHooks = nullptr;
+
   TW_INLINE static constexpr Index height(Index rows) { return rows; }
   // Of code k of row r, in its group.
   template <int Group> TW_INLINE static Index place(Index /*rows*/, Index r, int k) {
@@ -115,22 +119,32 @@ void accumulate_groups(const GemmTile& tile, bool offsets, const Vec* from, Vec*
 }
 
 template <class Dot, int Group, int... R>
-[[gnu::noinline]] void multiply_groups(GemmTile tile, bool offsets,
-                                       std::integer_sequence<int, R...> /*heights*/) {
+TW_INLINE auto accumulator(Index rows, std::integer_sequence<int, R...> /*heights*/) {
+  if constexpr (requires { Dot::template accumulate<Group>; }) {
+    return Dot::template accumulate<Group>;
+  } else {
+    static constexpr decltype(&accumulate_groups<Dot, Group, 1>) kHeights[] = {
+        accumulate_groups<Dot, Group, R + 1>...};
+    return kHeights[rows - 1];
+  }
+}
+
+template <class Dot, int Group>
+[[gnu::noinline]] void multiply_groups(GemmTile tile, bool offsets) {
   constexpr int V = kDotVectors;
-  static constexpr decltype(&accumulate_groups<Dot, Group, 1>) kHeights[] = {
-      accumulate_groups<Dot, Group, R + 1>...};
+  const auto accumulate =
+      accumulator<Dot, Group>(tile.rows, std::make_integer_sequence<int, Dot::kRows>{});
   static constexpr Vec kZeros[Dot::kRows * V] = {};
   Finisher<V> finish(*tile.epilogue, tile.row, tile.col, tile.cols);
   for (Index t = 0; t < tile.count; ++t, tile.a.rows += tile.rows) {
     const Index at = t * Dot::kRows * V;
     const Vec* from = tile.resume != nullptr ? static_cast<const Vec*>(tile.resume) + at : kZeros;
     if (tile.suspend != nullptr) {
-      kHeights[tile.rows - 1](tile, offsets, from, static_cast<Vec*>(tile.suspend) + at);
+      accumulate(tile, offsets, from, static_cast<Vec*>(tile.suspend) + at);
     } else {
       Vec sums[Dot::kRows][V] = {};
       finish.template prefetch<Dot::kRows>();
-      kHeights[tile.rows - 1](tile, offsets, from, sums[0]);
+      accumulate(tile, offsets, from, sums[0]);
       finish(sums, tile.rows);
     }
     tile.prefetch += tile.a.depth / Group * tile.prefetch_step;
@@ -149,7 +163,7 @@ template <class Dot, int B, int Group> struct GroupKernel {
   }
 
   template <bool Offsets> static void multiply(const GemmTile& tile) {
-    multiply_groups<Dot, Group>(tile, Offsets, std::make_integer_sequence<int, Dot::kRows>{});
+    multiply_groups<Dot, Group>(tile, Offsets);
   }
 
   // What the weight of the middle code is.
@@ -261,6 +275,7 @@ template <class Narrow, class Wide = Narrow> struct IntegerBlocks {
         .pack_a = Kernel::pack_a,
         .multiply = Kernel::template multiply<kOffsets>,
         .saturate = nullptr,
+        .hooks = Dot::template kHooks<kGroup>,
         .widening = {.rounds_a = true,
                      .kr = kGroup,
                      .step_bytes = sizeof(WidenedGroup<kGroup>),

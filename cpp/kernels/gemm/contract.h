@@ -69,6 +69,12 @@ struct Widening {
   void (*multiply_row)(const WeightFormat& format, const GemmTile& tile);
 };
 
+// What a thread calls before the first of a kernel's tasks, and after the last.
+struct TaskHooks {
+  void (*enter)();
+  void (*leave)();
+};
+
 struct GemmKernel {
   const char* name;
   int mr;
@@ -86,7 +92,13 @@ struct GemmKernel {
   // the peak that benchmarks measure against. Null if the kernel rounds A.
   double (*saturate)(Index rounds);
 
+  int operations_per_cycle = 0; // For the cost model, on a core with two vector pipes.
+  int depth_step = 1; // Packed rows are padded to a multiple of this, and cut only at one.
+  const TaskHooks* hooks = nullptr;
   Widening widening = {}; // If B has a scheme.
+
+  // The unit of a block's height. Caches are no larger where tiles are very tall.
+  TW_SHARED Index usual_rows() const { return lesser(mr, 12); }
 };
 
 struct GemmKernels {

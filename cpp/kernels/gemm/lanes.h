@@ -10,13 +10,6 @@
 
 namespace tilework::TW_ISA {
 
-// A lane's number has to be a constant, so these loops are unrolled by the type system.
-template <int N, class Body> TW_INLINE void for_each_constant(Body body) {
-  [&]<int... I>(std::integer_sequence<int, I...>) TW_INLINE_LAMBDA {
-    (body(std::integral_constant<int, I>{}), ...);
-  }(std::make_integer_sequence<int, N>{});
-}
-
 // `count` words of any content, at any alignment.
 TW_INLINE Vec load_raw(const void* from, Index count = kLanes) {
   Vec words{};

@@ -15,6 +15,13 @@
 
 namespace tilework::TW_ISA {
 
+// The number of a lane or of a tile has to be a constant, so these loops are unrolled by types.
+template <int N, class Body> TW_INLINE void for_each_constant(Body body) {
+  [&]<int... I>(std::integer_sequence<int, I...>) TW_INLINE_LAMBDA {
+    (body(std::integral_constant<int, I>{}), ...);
+  }(std::make_integer_sequence<int, N>{});
+}
+
 // Walks down P panels of B together. A single one also requests the weights that come next;
 // with several streams, the hardware does better alone.
 template <class B, int P> class PanelCursor {
@@ -171,6 +178,8 @@ inline constexpr GemmKernel kGemmKernel = {
     .pack_a = Loop::kPackA,
     .multiply = multiply<Loop>,
     .saturate = saturate<Loop>,
+    .operations_per_cycle =
+        4 * kLanes * (std::same_as<typename Loop::A, Half> ? 1 : 4 / sizeof(typename Loop::A)),
 };
 
 template <class... Loops> inline constexpr GemmKernel kRowsOf[] = {kGemmKernel<Loops>...};

@@ -24,10 +24,11 @@ def layout(step: Step) -> Layout:
 
 
 def pairs(step: Step, locate: Locate, sizes: Sizes) -> list[tuple[Region, Region]]:
-    """Sources and destinations, in the order that they must be copied."""
+    """Sources and destinations, in the order that they must be copied. A part of a
+    concatenation may be in its place already."""
     inputs = [locate(x) for x in step.inputs]
     found = OPS[type(step.op)](step.op, inputs, locate(step.output), sizes)
-    return [(source, to) for source, to in found if all(to.shape)]
+    return [(source, to) for source, to in found if all(to.shape) and source != to]
 
 
 def _cast(op: nodes.Cast, inputs: list[Region], out: Region, sizes: Sizes) -> _Pairs:

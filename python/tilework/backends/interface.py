@@ -10,7 +10,7 @@ from tilework import _native
 from tilework.backends.packers import PackedOperand
 from tilework.backends.region import Region, Slot
 from tilework.graph.dataflow import Choice, Layout, Step, Value
-from tilework.graph.dims import Sizes
+from tilework.graph.dims import Shape, Sizes
 from tilework.graph.dtypes import Array, DType
 
 
@@ -42,6 +42,14 @@ class Primitive(ABC):
         """The operands that it reads from a run's memory: all but those that are packed."""
         packed = {p.port for p in self.packers if p.step is self.step and p.packed is not None}
         return [x for port, x in enumerate(self.step.operands()) if port not in packed]
+
+    def touches(self) -> Sequence[Value]:
+        return [*self.reads(), *self.step.outputs]
+
+    def cache_for_images(self) -> int:
+        """The bytes that a tensor may have and stay near the cores, if it can be launched on a part
+        of a batch by its regions alone. Otherwise 0."""
+        return 0
 
     def may_overwrite(self) -> Sequence[Value]:
         """Operands of which it reads each element just before it writes that of its result."""
@@ -110,8 +118,8 @@ class Backend(ABC):
     def takes_quantized(self, step: Step) -> Collection[Value]:
         return ()
 
-    def strided_ports(self, step: Step) -> Collection[int]:
-        return ()
+    def takes_strides(self, step: Step, x: Value, strides: Shape) -> bool:
+        return False
 
     @abstractmethod
     def refusal(self, step: Step) -> str | None: ...

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import functools
 import math
+from itertools import pairwise
 
 from tilework.backends.region import Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout, Order, Step, Value
+from tilework.graph.dims import Shape
 
 
 @functools.cache
@@ -81,6 +83,14 @@ class ReducedAxes:
             x.with_axes((outer, terms, inner), (terms * inner, inner, 1)),
             out.with_axes((outer, inner), (inner, 1)),
         )
+
+
+def has_even_rows(x: Value, strides: Shape, order: Order) -> bool:
+    """Whether the last axis of `order` is dense, and the others step through its rows as one."""
+    long = [axis for axis in order[:-1] if x.shape[axis] != 1]
+    return strides[order[-1]] == 1 and all(
+        strides[outer] == strides[inner] * x.shape[inner] for outer, inner in pairwise(long)
+    )
 
 
 def _aligned(order: Order, operand: Value) -> Order:

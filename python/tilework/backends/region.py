@@ -75,7 +75,7 @@ class Region(NamedTuple):
     def sliced(self, axis: int, start: int, length: int, step: int = 1) -> Region:
         shape, strides = list(self.shape), list(self.strides)
         offset = self.offset_bytes + start * strides[axis] * self.dtype.itemsize
-        shape[axis], strides[axis] = length, strides[axis] * step
+        shape[axis], strides[axis] = length, strides[axis] * step if length != 1 else 0
         return Region(
             self.slot, offset, self.dtype, tuple(shape), tuple(strides), self.quantization
         )

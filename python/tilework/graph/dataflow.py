@@ -54,7 +54,8 @@ class Value:
     order: Order = field(init=False)
     memory: Hashable = None  # The device's that holds it, or None for the host's.
     quantization: Quantization | None = None  # If floats are held as bytes. It is not per channel.
-    # Of a view that takes only a part of its owner's memory, in elements. Any other value is dense.
+    within: Value | None = None  # The concatenation that a result is written into.
+    # Of one that takes only a part of its owner's memory, in elements. Any other value is dense.
     strides: Shape | None = None
     offset: Dim = 0
 
@@ -193,6 +194,10 @@ class Step:
             if term is not None:
                 yield term
 
+    def only_reads(self, x: Value, ports: int) -> bool:
+        """Whether it is among so many of the first inputs, and has no other role."""
+        return x not in (*list(self.operands())[ports:], *self.outputs)
+
     def replace_operands(self, replacement: Callable[[Value], Value]) -> None:
         self.inputs = [replacement(value) for value in self.inputs]
         terms = self.epilogue
@@ -288,9 +293,11 @@ def needed_for(outputs: Iterable[Value], steps: Sequence[Step]) -> list[Step]:
 
 
 def memory_owners(steps: Sequence[Step]) -> dict[Value, Value]:
-    """For each view, the value whose memory it reads."""
+    """For each view or part of a concatenation, the value whose memory it lies in."""
     owners: dict[Value, Value] = {}
     for step in steps:
         if step.is_view:
             owners[step.output] = owners.get(step.inputs[0], step.inputs[0])
+        elif whole := step.outputs[0].within:
+            owners[step.output] = whole
     return owners

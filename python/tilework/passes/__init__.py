@@ -8,6 +8,7 @@ from tilework.graph.dataflow import Dataflow
 from tilework.notices import now_at
 from tilework.passes.channel_moments import channel_moments
 from tilework.passes.choose import choose_kernels
+from tilework.passes.concat_in_place import concat_in_place
 from tilework.passes.fold import fold
 from tilework.passes.fuse_elementwise import fuse_elementwise
 from tilework.passes.fuse_epilogues import fuse_epilogues
@@ -82,6 +83,7 @@ FOR_THIS_MACHINE: list[Pass] = [
     choose_layouts,
     transfer,
     fuse_elementwise,
+    concat_in_place,
     view_slices,
     fuse_producers,
 ]

@@ -23,7 +23,7 @@ from tilework.passes.derive import accessor_of, joined, rows_of
 from tilework.passes.emitter import Emitter
 from tilework.passes.fuse_gates import can_gate
 from tilework.passes.services import Services
-from tilework.passes.view_slices import dense_strides, strided_views
+from tilework.passes.strided_views import strided_views, strides_of
 
 _Readers = Mapping[Value, Sequence[Step]]
 
@@ -88,7 +88,7 @@ def _gate_of(step: Step, readers: _Readers, services: Services) -> Step | None:
 
 
 def _is_read_in_place(step: Step, readers: _Readers, services: Services) -> bool:
-    *rows, column = dense_strides(step.output)
+    *rows, column = strides_of(step.output)
     with_gaps = (*(2 * stride for stride in rows), column)
     return not step.epilogue.activation and bool(
         strided_views(step.output, with_gaps, readers, services)

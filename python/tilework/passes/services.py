@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from tilework.graph.dataflow import Choice, Layout, Step, Value
-from tilework.graph.dims import Sizes
+from tilework.graph.dims import Shape, Sizes
 from tilework.graph.dtypes import Array, DType
 
 
@@ -37,8 +37,8 @@ class Capabilities(Protocol):
     def takes_quantized(self, step: Step) -> Collection[Value]:
         """The step's float operands, and output, that it could hold as bytes."""
 
-    def strided_ports(self, step: Step) -> Collection[int]:
-        """The inputs that the step can read with any strides between their rows."""
+    def takes_strides(self, step: Step, x: Value, strides: Shape) -> bool:
+        """Whether the step can read or write that tensor with gaps between its rows."""
 
     def refusal(self, step: Step) -> str | None:
         """Why it cannot run the step, if it cannot."""

@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import count
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from tilework import _native
 from tilework.backends.interface import DeviceMemory, Primitive
@@ -14,6 +14,7 @@ from tilework.backends.region import Region, Slot
 from tilework.graph.dataflow import Value
 from tilework.graph.dims import Dim, Sizes
 from tilework.graph.dtypes import DType
+from tilework.runtime.chains import Chain
 from tilework.runtime.lifetimes import lifetimes
 
 HOST_ARENA = 0
@@ -35,6 +36,7 @@ class MemoryTable:
         primitives: Sequence[Primitive],
         owners: Mapping[Value, Value],
         slots: Mapping[Value, Slot],
+        chains: Sequence[Chain],
     ) -> None:
         """`owners` are those of the views, and `slots` has the values with memory of their own."""
 
@@ -43,8 +45,12 @@ class MemoryTable:
 
         results = dict.fromkeys(y for primitive in primitives for y in primitive.step.outputs)
         whole = {**results, **slots}
-        tensors = {x: i for i, x in enumerate([*whole, *(x for x in owners if owner(x) in whole)])}
-        dims: dict[Dim, int] = _numbering()
+        located = whole | dict.fromkeys(x for x in owners if owner(x) in whole)
+        tensors = {x: i for i, x in enumerate(located)}
+        # A chain stands for the number of images in its groups.
+        dims: dict[Dim | Chain, int] = _numbering(chains)
+        shapes = {x: (chain, *x.shape[1:]) for chain in chains for x in chain.inner}
+        self.chains = {primitive: chain for chain in chains for primitive in chain.primitives}
         geometries: dict[tuple[tuple[int, ...], ...], int] = _numbering()
         arenas: dict[Hashable, int] = _numbering([None])
 
@@ -55,7 +61,9 @@ class MemoryTable:
             (
                 *(x, x.storage, x.quantization, slots.get(x), tensors[owner(x)]),
                 dims[x.offset if x.strides else 0],
-                geometries[numbers(x.shape, dims), x.order, numbers(x.strides or (), dims)],
+                geometries[
+                    numbers(shapes.get(x, x.shape), dims), x.order, numbers(x.strides or (), dims)
+                ],
                 arenas[x.memory] if x in results and x not in slots else -1,
             )
             for x in tensors
@@ -63,16 +71,20 @@ class MemoryTable:
         steps = [
             (
                 arenas[primitive.step.outputs[0].memory],
-                *(numbers(x, tensors) for x in (primitive.step.outputs, overwritable, dying)),
+                *(numbers(x, tensors) for x in (primitive.step.outputs, *lives)),
             )
-            for primitive, (dying, overwritable) in zip(
-                primitives, lifetimes(primitives, owner, slots), strict=True
+            for primitive, lives in zip(
+                primitives, lifetimes(primitives, owner, slots, self.chains), strict=True
             )
         ]
-        self.dims, self.memories = list(dims), list(arenas)
+        self._chains, self._dims = chains, cast("list[Dim]", list(dims)[len(chains) :])
+        self.memories = list(arenas)
         self.native = _native.RegionTable(
             len(dims), list(geometries), rows, steps, list(map(_arena_in, arenas)), Region
         )
+
+    def values_under(self, sizes: Sizes) -> tuple[int, ...]:
+        return *(chain.images_at_once(sizes) for chain in self._chains), *sizes.shape(self._dims)
 
 
 def _arena_in(memory: Hashable) -> tuple[int, int, Callable[[int], Slot]]:
@@ -89,7 +101,7 @@ class Placement(dict[Value, Region]):
 
     def __init__(self, table: MemoryTable, sizes: Sizes) -> None:
         self._memories = table.memories
-        self._placer = _native.RegionPlacer(table.native, sizes.shape(table.dims))
+        self._placer = _native.RegionPlacer(table.native, table.values_under(sizes))
         self._placer.locate_given(self)
         self.subplans: Sequence[_native.Plan] = ()
 

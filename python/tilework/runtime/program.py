@@ -7,11 +7,12 @@ import math
 import time
 from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import groupby
 from typing import NamedTuple, NoReturn, TypeAlias, cast
 
 from tilework import _native
 from tilework.backends import Backends
-from tilework.backends.interface import DeviceMemory
+from tilework.backends.interface import DeviceMemory, Locate, Primitive
 from tilework.backends.region import NATIVE_TYPES, Slot
 from tilework.errors import InputError, TileworkError, concerning
 from tilework.graph.dataflow import Dataflow, Step, Value, memory_owners
@@ -21,6 +22,7 @@ from tilework.graph.nodes import Control
 from tilework.graph.tensor import TensorInfo
 from tilework.notices import LOG
 from tilework.runtime.budget import check_need
+from tilework.runtime.chains import find_chains
 from tilework.runtime.inputs import as_plain_array, checked_sizes, sizes_in
 from tilework.runtime.memory import HOST_ARENA, MemoryTable, Placement
 from tilework.runtime.unpackers import Unpackers
@@ -28,6 +30,7 @@ from tilework.runtime.weights import Weights
 
 # Steps in their order, with those of bodies, and the bytes of each one's weights.
 Listing: TypeAlias = Iterator[tuple[Step, Mapping[Hashable, int]]]
+_Launched: TypeAlias = tuple[Step, Sequence[_native.Operator]]
 
 
 class Host(NamedTuple):
@@ -77,8 +80,15 @@ class Program:
         ports = [*flow.inputs.values(), *map(owner, flow.outputs.values())]
         self.weights = Weights(self.primitives, owner, HOST_ARENA + 1 + len(ports), unpackers)
         slots: dict[Value, Slot] = {v: i for i, v in enumerate(ports, HOST_ARENA + 1)}
-        self._table = MemoryTable(self.primitives, owners, slots | self.weights.slots)
+        slots |= self.weights.slots
+        chains = find_chains(
+            self.primitives, owners, slots, flow.nominal_sizes(), self._weight_bytes
+        )
+        self._table = MemoryTable(self.primitives, owners, slots, list(chains))
         flow.drop_constants()
+
+    def _weight_bytes(self, primitive: Primitive) -> int:
+        return sum(sum(self.weights.sizes.get(part, {}).values()) for part in primitive.step.parts)
 
     def listing(self) -> Listing:
         for step in (part for whole in self.steps for part in whole.parts):
@@ -119,27 +129,9 @@ class Program:
     def schedule(self, shapes: Sequence[tuple[int, ...]], given: Sequence[int] = ()) -> Schedule:
         sizes = self.bind(shapes, given)
         locate = Placement(self._table, sizes)
-        operators: list[_native.Operator] = []
-        operator_steps: list[Step] = []
-        for primitive in self.primitives:
-            step = primitive.step
-            try:
-                makes_something = locate.next_step()
-            except OverflowError:
-                shape = max((sizes.shape(y.shape) for y in step.outputs), key=math.prod)
-                raise InputError(f"{step.label}: a result of shape {shape} is too large") from None
-            if not makes_something:
-                continue
-            if step.bodies:
-                bound = {name: sizes[size] for name, size in cast(Control, step.op).bindings}
-                locate.subplans = [body._subplan(bound) for body in self._bodies[step]]
-            try:
-                launched = primitive.launch(locate, sizes)
-            except (TileworkError, MemoryError):
-                with concerning(step.label):  # Entering it for every step would be slow.
-                    raise
-            operators += launched
-            operator_steps += [step] * len(launched)
+        launched = self._launch(locate, sizes)
+        operators = [operator for _, each in launched for operator in each]
+        operator_steps = [step for step, each in launched for _ in each]
 
         def ports(infos: list[TensorInfo], written: Container[str] = ()) -> list[_native.Port]:
             return [
@@ -163,6 +155,30 @@ class Program:
         plan = _native.Plan(operators, host_bytes, inputs, outputs, self.weights.buffers)
         return Schedule(plan, sizes, operator_steps, {x: sum(n) for x, n in buffers.items()})
 
+    def _launch(self, locate: Placement, sizes: Sizes) -> list[_Launched]:
+        launched: list[_Launched] = []
+        for chain, primitives in groupby(self.primitives, self._table.chains.get):
+            groups = chain.groups(locate, sizes) if chain else [locate]
+            rounds: list[tuple[Locate, list[_Launched]]] = [(group, []) for group in groups]
+            for primitive in primitives:
+                step = primitive.step
+                try:
+                    if not locate.next_step():
+                        continue
+                except OverflowError:
+                    raise _too_large(primitive, sizes) from None
+                if step.bodies:
+                    bound = {name: sizes[size] for name, size in cast(Control, step.op).bindings}
+                    locate.subplans = [body._subplan(bound) for body in self._bodies[step]]
+                try:
+                    for group, own in rounds:
+                        own.append((step, primitive.launch(group, sizes)))
+                except (TileworkError, MemoryError):
+                    with concerning(step.label):  # Entering it for every step would be slow.
+                        raise
+            launched += (each for _, own in rounds for each in own)
+        return launched
+
     def _subplan(self, bound: Mapping[str, int]) -> _native.Plan:
         """A body need not suit the sizes unless it is reached."""
         shapes = [Sizes(bound).shape(info.shape) for info in self.inputs]
@@ -171,6 +187,11 @@ class Program:
         except InputError as error:
             refusal = _native.Callback(partial(_raise, copy.copy(error)), _native.RunLock())
             return _native.Plan([refusal], 0, [], [], [])
+
+
+def _too_large(primitive: Primitive, sizes: Sizes) -> InputError:
+    shape = max((sizes.shape(y.shape) for y in primitive.step.outputs), key=math.prod)
+    return InputError(f"{primitive.step.label}: a result of shape {shape} is too large")
 
 
 def _raise(error: InputError, *_: object) -> NoReturn:

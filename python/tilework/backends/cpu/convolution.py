@@ -30,6 +30,9 @@ class _Images(TypedDict):
 
 
 class Convolution(MatrixPrimitive[nodes.Conv]):
+    def keeps_images_apart(self) -> bool:
+        return all(packer.packed is not None for packer in self.packers)
+
     def layout(self) -> Layout:
         return layouts.convolution(self.step)
 

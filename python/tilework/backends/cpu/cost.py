@@ -17,6 +17,7 @@ _PIPES = 2
 _MEMORY_BYTES_PER_CYCLE = 4.0
 # Widening weights in the inner loop takes issue slots from the multiplies.
 _WIDENING = {FLOAT16: 1.02, BFLOAT16: 1.1, INT8: 1.08}
+_ONE_VECTOR = 1.5  # A tile so narrow has a load for each multiply, and too few sums.
 _LOOP_OVERHEAD = 0.02  # For each trip, in steps along K.
 _SHORTEST_TAP = 16  # The GEMM driver gathers the windows over fewer channels than this.
 _EPILOGUE_STEPS = 10  # What starting and finishing a tile costs, in steps along K.
@@ -30,11 +31,15 @@ def round_up(size: int, multiple: int) -> int:
 def gemm_cycles(kernel: Microkernel, rows: int, depth: int, cols: int) -> float:
     """Arithmetic, and the trip of the weights from memory, which it hides for the most part."""
     format = kernel.native.format
-    depth, cols = round_up(depth, format.kr), round_up(cols, format.lanes)
-    steps = depth * kernel.a_type.itemsize / 4 if kernel.a_type != FLOAT16 else depth
+    depth = round_up(depth, max(format.kr, kernel.native.depth_step))
+    cols = round_up(cols, format.lanes)
+    # A step is a cycle of one pipe, for one vector of sums.
+    steps = 2 * depth * format.lanes * _PIPES / kernel.operations_per_cycle
     if kernel.a_type.itemsize != kernel.weight_type.itemsize:
         steps *= _WIDENING[kernel.weight_type]
-    steps = steps * kernel.slowdown + _LOOP_OVERHEAD * depth / format.kr
+    if cols == format.lanes > 1:
+        steps *= _ONE_VECTOR
+    steps += _LOOP_OVERHEAD * depth / max(format.kr, kernel.native.depth_step)
     arithmetic = rows * cols / format.lanes * (steps + _EPILOGUE_STEPS) / _PIPES
     memory = depth * cols * kernel.weight_type.itemsize / _MEMORY_BYTES_PER_CYCLE
     return max(arithmetic, memory) + 0.2 * min(arithmetic, memory)

@@ -17,6 +17,9 @@ class Activation(CpuPrimitive[nodes.Activation]):
     name = "activation"
     takes_bytes = True
 
+    def keeps_images_apart(self) -> bool:
+        return True
+
     def layout(self) -> Layout:
         return Layout(self.step.inputs[0].order)
 
@@ -33,6 +36,9 @@ class Activation(CpuPrimitive[nodes.Activation]):
 class Binary(CpuPrimitive[nodes.Binary]):
     name = "elementwise"
     takes_bytes = True
+
+    def keeps_images_apart(self) -> bool:
+        return True
 
     def layout(self) -> Layout:
         return layouts.binary(self.step)

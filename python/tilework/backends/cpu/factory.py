@@ -28,9 +28,10 @@ from tilework.backends.cpu.gathered_product import GatheredProduct, absorbs_prod
 from tilework.backends.cpu.machine import Machine
 from tilework.backends.cpu.primitive import Table
 from tilework.backends.interface import Backend, Primitive
+from tilework.backends.layouts import channels_last, has_even_rows
 from tilework.graph import nodes
 from tilework.graph.dataflow import Choice, Step, Value
-from tilework.graph.dims import Sizes
+from tilework.graph.dims import Shape, Sizes
 from tilework.graph.dtypes import BFLOAT16, FLOAT32
 
 _FAMILIES = (
@@ -75,12 +76,20 @@ class CpuBackend(Backend):
         on_floats = all(x.dtype == FLOAT32 for x in values)
         return values if on_floats and getattr(maker, "takes_bytes", False) else ()
 
-    def strided_ports(self, step: Step) -> Collection[int]:
-        if isinstance(step.op, (nodes.Attention, nodes.CachedAttention)):
-            return range(3)
-        if isinstance(step.op, (nodes.Normalize, nodes.Rotary)):
-            return (0,)
-        return range(len(step.inputs)) if type(step.op) in copies.OPS else ()
+    def takes_strides(self, step: Step, x: Value, strides: Shape) -> bool:
+        op, rank = step.op, len(x.shape)
+        if isinstance(op, (nodes.Attention, nodes.CachedAttention)):
+            return step.only_reads(x, 3)
+        if isinstance(op, (nodes.Normalize, nodes.Rotary)):
+            return step.only_reads(x, 1)
+        if isinstance(op, (nodes.Conv, nodes.Pool)):
+            is_image = x not in step.inputs[1:] and x.shape[2:] and rank == len(step.output.shape)
+            return bool(is_image) and has_even_rows(x, strides, channels_last(rank))
+        if isinstance(op, nodes.Resample):
+            return (
+                x is step.output and op.axis == x.order[-2] and has_even_rows(x, strides, x.order)
+            )
+        return type(op) in copies.OPS or isinstance(op, (nodes.Activation, nodes.Binary))
 
     def choose(self, step: Step, nominal: Sizes) -> Choice:
         return _PRIMITIVES[type(step.op)].choose(step, self._machine, nominal)

@@ -20,6 +20,9 @@ class Formula(CpuPrimitive[nodes.Formula]):
         super().__init__(step, machine)
         self._terms = in_registers(self.op.terms, len(step.inputs))
 
+    def keeps_images_apart(self) -> bool:
+        return True
+
     def layout(self) -> Layout:
         return Layout(self.step.output.order)
 

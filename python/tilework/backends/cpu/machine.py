@@ -46,9 +46,9 @@ class Microkernel:
         return self.native.name, x.bits, x.block, x.scale_type, x.offset, x.super_block
 
     @property
-    def slowdown(self) -> int:
-        """The time of one of its instructions on this CPU, in FP32 multiply-adds."""
-        return 4 if self.a_type == BFLOAT16 and _native.SLOW_BFLOAT16 else 1
+    def operations_per_cycle(self) -> int:
+        is_slow = self.isa == "avx512_bf16" and _native.SLOW_BFLOAT16
+        return self.native.operations_per_cycle // (4 if is_slow else 1)
 
     def __str__(self) -> str:
         return f"{self.native.name} {self.isa} {self.native.mr}x{self.native.format.nr}"
@@ -73,7 +73,8 @@ class Machine:
         }
         self.fp32_kernel = self.microkernels["fp32"]
         self.multiplies_bfloat16 = any(
-            k.a_type == BFLOAT16 and k.slowdown == 1 for k in self.microkernels.values()
+            k.a_type == BFLOAT16 and k.operations_per_cycle > self.fp32_kernel.operations_per_cycle
+            for k in self.microkernels.values()
         )
         # By seed. They outlast plans, and a model's variants share them.
         self.random_streams: dict[int | None, _native.RandomStream] = {}

@@ -17,6 +17,11 @@ class Copies(CpuPrimitive[nodes.Op]):
     name = "copy"
     takes_bytes = True
 
+    def keeps_images_apart(self) -> bool:
+        return isinstance(self.op, nodes.Cast) or (
+            isinstance(self.op, nodes.Concat) and self.op.axis > 0
+        )
+
     def layout(self) -> Layout:
         return copies.layout(self.step)
 

@@ -29,7 +29,14 @@ class CpuPrimitive(Primitive, Generic[_Op]):
     def __init__(self, step: Step, machine: Machine) -> None:
         super().__init__(step)
         self.op = cast(_Op, step.op)
-        self.cpu = machine.cpu
+        self.cpu, self._threads = machine.cpu, machine.threads
+
+    def cache_for_images(self) -> int:
+        """A core's share of L3 is about twice its L2."""
+        return 2 * self.cpu.l2_bytes * self._threads if self.keeps_images_apart() else 0
+
+    def keeps_images_apart(self) -> bool:
+        return False
 
     def output(
         self, locate: Locate, perm: Order | None = None, out: Region | None = None

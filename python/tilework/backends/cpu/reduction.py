@@ -17,6 +17,9 @@ class Pool(CpuPrimitive[nodes.Pool]):
     name = "pool"
     takes_bytes = True
 
+    def keeps_images_apart(self) -> bool:
+        return True
+
     def layout(self) -> Layout:
         return layouts.convolution(self.step)
 
@@ -53,6 +56,9 @@ class Normalize(CpuPrimitive[nodes.Normalize]):
 class Reduce(CpuPrimitive[nodes.Reduce]):
     name = "reduce"
     takes_bytes = True
+
+    def keeps_images_apart(self) -> bool:
+        return self.op.keepdims and 0 not in self.op.axes
 
     def layout(self) -> Layout:
         return layouts.ReducedAxes(self.step.inputs[0], self.op).layout

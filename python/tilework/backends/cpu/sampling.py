@@ -44,6 +44,9 @@ class ResizeTaps(CpuPrimitive[nodes.ResizeTaps]):
 class Resample(CpuPrimitive[nodes.Resample]):
     name = "blend"
 
+    def keeps_images_apart(self) -> bool:
+        return self.op.axis > 0
+
     def layout(self) -> Layout:
         """The vectors run across the axis, so an image's width must not be innermost."""
         order = self.step.inputs[0].order
@@ -56,9 +59,10 @@ class Resample(CpuPrimitive[nodes.Resample]):
         place = order.index(self.op.axis)
 
         def around_axis(region: Region) -> Region:
-            shape = region.transposed(order).shape
+            *_, shape, strides, _ = region.transposed(order)
             outer, inner = math.prod(shape[:place]), math.prod(shape[place + 1 :])
-            return region.with_axes((outer, shape[place], inner), (shape[place] * inner, inner, 1))
+            apart = min(filter(None, strides[: place + 1]), default=0)  # A result may have gaps.
+            return region.with_axes((outer, shape[place], inner), (shape[place] * apart, apart, 1))
 
         x, out = around_axis(locate(self.step.inputs[0])), around_axis(locate(self.step.output))
         taps = locate(self.step.inputs[1])

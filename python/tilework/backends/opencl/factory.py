@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-
 from tilework.backends import copies
 from tilework.backends.conv_methods import window_refusal
 from tilework.backends.interface import Backend, Maker, Primitive
@@ -22,8 +20,8 @@ from tilework.backends.threads import default_threads
 from tilework.backends.typed import computing_type
 from tilework.cache.folder import Folder
 from tilework.graph import nodes
-from tilework.graph.dataflow import Choice, Step
-from tilework.graph.dims import Sizes
+from tilework.graph.dataflow import Choice, Step, Value
+from tilework.graph.dims import Shape, Sizes
 from tilework.graph.dtypes import BFLOAT16, FLOAT64
 
 # What a dynamic batch counts as there. At a batch of one, every method waits for its launches.
@@ -76,10 +74,10 @@ class OpenClBackend(Backend):
             return window_refusal(step.op.window)
         return None
 
-    def strided_ports(self, step: Step) -> Collection[int]:
+    def takes_strides(self, step: Step, x: Value, strides: Shape) -> bool:
         if isinstance(step.op, nodes.Attention):
-            return range(3)
-        return range(len(step.inputs)) if type(step.op) in copies.OPS else ()
+            return step.only_reads(x, 3)
+        return type(step.op) in copies.OPS and x in step.inputs
 
     def choose(self, step: Step, nominal: Sizes) -> Choice:
         if self._target.stream.device.kind == "desktop_gpu":

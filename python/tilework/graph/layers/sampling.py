@@ -189,11 +189,13 @@ def non_max_suppression(
 
 def resampled(core: Core, x: Tensor, ops: Sequence[nodes.Resample]) -> Tensor:
     """An axis at a time. Narrow integers are blended as floats, which hold them exactly."""
+    # The last pass wants long rows. If a pixel is one, it can go straight into a concatenation.
+    is_deep = x.ndim > 2 and isinstance(x.shape[1], int) and x.shape[1] >= 32
 
     def growth(op: nodes.Resample) -> tuple[float, int]:
         old, new = x.shape[op.axis], op.length
         known = new / max(old, 1) if isinstance(old, int) and isinstance(new, int) else 1
-        return float(op.scale or known), -op.axis
+        return float(op.scale or known), op.axis if is_deep else -op.axis
 
     blends = any(op.how.mode != "nearest" for op in ops)
     as_floats = blends and x.dtype.kind != "f" and x.dtype.itemsize <= 2

@@ -1,6 +1,6 @@
-// The AVX-512 intrinsics that the kernels use, lane by lane as Intel's manual defines them. qemu
-// has no AVX-512, so this is how a host without it checks those kernels: all but their machine
-// code.
+// The intrinsics of AVX-512 and AVX-VNNI that the kernels use, lane by lane as Intel's manual
+// defines them. qemu has neither, so this is how a host without them checks those kernels: all but
+// their machine code.
 #pragma once
 
 #include <immintrin.h>
@@ -94,18 +94,18 @@ static inline __m512 sqrt(__m512 x) {
 }
 
 // Adds the products of the parts of each lane, which have the types A and B.
-template <class A, class B>
-[[gnu::noinline]] static __m512i dot_integers(__m512i sum, __m512i a, __m512i b) {
-  constexpr int kParts = 4 / sizeof(A);
-  A left[16 * kParts];
-  B right[16 * kParts];
+template <class A, class B, class Vector>
+[[gnu::noinline]] static Vector dot_integers(Vector sum, Vector a, Vector b) {
+  A left[sizeof a / sizeof(A)];
+  B right[sizeof b / sizeof(B)];
+  std::uint32_t sums[sizeof sum / 4];
   std::memcpy(left, &a, sizeof a);
   std::memcpy(right, &b, sizeof b);
-  auto result = Words(sum);
-  for (int i = 0; i < 16 * kParts; ++i) {
-    result[i / kParts] += left[i] * right[i];
+  std::memcpy(sums, &sum, sizeof sum);
+  for (std::size_t i = 0; i < sizeof a / sizeof(A); ++i) {
+    sums[i * sizeof(A) / 4] += left[i] * right[i];
   }
-  return __m512i(result);
+  return __builtin_bit_cast(Vector, sums);
 }
 
 static inline __m512i widen_bytes(__m256i x) {
@@ -147,6 +147,8 @@ static inline __m512i widen_bytes(__m256i x) {
 #define _mm512_cvtepi8_epi16 modelled::widen_bytes
 #define _mm512_dpbusd_epi32 modelled::dot_integers<std::uint8_t, std::int8_t>
 #define _mm512_dpwssd_epi32 modelled::dot_integers<std::int16_t, std::int16_t>
+#define _mm256_dpbusd_avx_epi32 _mm512_dpbusd_epi32
+#define _mm256_dpwssd_avx_epi32 _mm512_dpwssd_epi32
 #define _mm512_madd_epi16(a, b) _mm512_dpwssd_epi32(__m512i{}, a, b)
 #define _mm512_cvtph_ps modelled::from_half
 #undef _mm512_cvtps_ph // GCC has it as a macro when it does not optimise.
