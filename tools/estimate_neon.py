@@ -1,4 +1,4 @@
-"""Checks the inner loops of the Arm microkernels: no spills, and llvm-mca's share of the peak.
+"""Checks the inner loops of the Arm kernels: no spills, and llvm-mca's share of the peak.
 
     python tools/estimate_neon.py build/aarch64/gcc
 
@@ -8,7 +8,9 @@ load is taken to hit L1.
 
 from __future__ import annotations
 
+import json
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -32,6 +34,16 @@ IN_BLOCKS = "accumulate_groups"
 # These widen or scale on the multiply pipes too, so their share is only reported. The first serves
 # where the FMLAL kernel cannot: on a core without that instruction, or on FP32 inputs.
 WIDENING = f"PairedHalfStep|{IN_BLOCKS}"
+# The file and the function of the vector kernels, whose share is of all their arithmetic.
+VECTOR_KERNELS = {
+    "depthwise": [
+        r"convolve_rows<3, 1, 2, float>",
+        r"convolve_rows<3, 2, 2, float>",
+        r"convolve_rows<5, 1, 2, float>",
+    ],
+    "winograd": [r"transform_input_as<4, 3, float, float>", r"transform_output<4, 3>"],
+}
+ARITHMETIC = "fmla", "fmls", "fmul", "fadd", "fsub"
 FEATURES = "+bf16,+fp16fml,+dotprod,+i8mm"
 BRANCH = r"^(?:b|b\.\w+|[ct]bn?z)\s.*0x(\w+)$"
 
@@ -40,10 +52,10 @@ def output_of(*command: str | Path, given: str = "") -> str:
     return subprocess.run(command, input=given, check=True, capture_output=True, text=True).stdout
 
 
-def inner_loop(code: Path, function: str, multiply: str) -> list[str]:
+def inner_loop(code: Path, function: str, multiply: str | tuple[str, ...]) -> list[str]:
     """The shortest backward branch around the multiplies."""
     listing = output_of("llvm-objdump-19", "-dC", "--no-show-raw-insn", f"--mattr={FEATURES}", code)
-    [body] = [b for b in listing.split("\n\n") if re.match(rf"\w+ <void \S+{function}", b)]
+    [body] = [b for b in listing.split("\n\n") if re.match(rf"\w+ <void .*?::{function}", b)]
     lines = {
         int(at, 16): text for at, text in re.findall(r"^ *(\w+):\s+(.+?)(?: <.*)?$", body, re.M)
     }
@@ -65,23 +77,44 @@ def cycles(loop: list[str], core: str) -> float:
     return int(re.findall(r"Total Cycles: +(\d+)", report)[0]) / 1000
 
 
+def optimised(build: Path, name: str) -> Path:
+    """The emulated build leaves the vector kernels unoptimised."""
+    entries = json.loads((build / "compile_commands.json").read_bytes())
+    wanted = f"neon.dir/cpp/kernels/{name}.cpp.o"
+    [command] = [shlex.split(e["command"]) for e in entries if e["output"].endswith(wanted)]
+    command[command.index("-o") + 1] = str(code := build / f"{name}.o")
+    output_of(*command, "-O3", "-DNDEBUG")
+    return code
+
+
+def report(title: str, loop: list[str], multiply: str | tuple[str, ...], cores: list[str]) -> float:
+    """Gives the best share."""
+    counted = [text for text in loop if text.startswith(multiply)]
+    shares = {core: cycles(counted, core) / cycles(loop, core) for core in cores}
+    print(
+        f"{title.replace('.*', '')}: {len(counted)} of {len(loop)} instructions;",
+        ", ".join(f"{core} {share:.0%}" for core, share in shares.items()),
+    )
+    return max(shares.values())
+
+
 def main() -> None:
-    build, passed = Path(sys.argv[1]), True
+    build, faults = Path(sys.argv[1]), []
     for isa, function, multiply, cores in KERNELS:
         code = build / f"CMakeFiles/{isa}.dir/cpp/kernels/gemm/{isa}.cpp.o"
         loop = inner_loop(code, function, multiply)
-        multiplies = [text for text in loop if text.startswith(multiply)]
-        spill = r"\bsp\b" if re.search(IN_BLOCKS, function) else r"\bsp\b|^st"
-        spills = sum(bool(re.search(spill, text)) for text in loop)
-        shares = {core: cycles(multiplies, core) / cycles(loop, core) for core in cores}
-        print(
-            f"{isa} {function.replace('.*', '')}: {len(multiplies)} multiplies in "
-            f"{len(loop)} instructions, {spills} spills;",
-            ", ".join(f"{core} {share:.0%}" for core, share in shares.items()),
-        )
-        fast = bool(re.search(WIDENING, function)) or max(shares.values()) >= LEAST_SHARE
-        passed &= spills == 0 and fast
-    sys.exit(not passed)
+        share = report(f"{isa} {function}", loop, multiply, cores)
+        stray = r"\bsp\b" if re.search(IN_BLOCKS, function) else r"\bsp\b|^st|^mov\s+v"
+        if any(re.search(stray, text) for text in loop):
+            faults.append(f"{isa} {function} spills or moves its sums")
+        if share < LEAST_SHARE and not re.search(WIDENING, function):
+            faults.append(f"{isa} {function} is slow")
+    for name, functions in VECTOR_KERNELS.items():
+        code = optimised(build, name)
+        for function in functions:
+            loop = inner_loop(code, function, ARITHMETIC)
+            report(f"neon {function}", loop, ARITHMETIC, ["neoverse-n1", *NEWER])
+    sys.exit("\n".join(faults) or 0)
 
 
 if __name__ == "__main__":

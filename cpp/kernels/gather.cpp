@@ -29,6 +29,8 @@ public:
       move_by<64>(from, to, count);
     } else if (count >= 16) {
       move_by<16>(from, to, count);
+    } else if (count >= 8) {
+      move_by<8>(from, to, count);
     } else {
       move_by<1>(from, to, count);
     }

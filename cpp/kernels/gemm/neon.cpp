@@ -10,7 +10,10 @@ TW_INLINE void add_outer_product(Vec (&sums)[R][V], const float* column, const V
   for_each_constant<R * V>([&](auto i) TW_INLINE_LAMBDA {
     constexpr int r = i / V;
     const Vec rows = load(column + r / kLanes * kLanes);
-    sums[r][i % V] = vfmaq_laneq_f32(sums[r][i % V], weights[i % V], rows, r % kLanes);
+    // From the intrinsic, GCC moves sums between registers wherever a loop adds to them twice.
+    asm("fmla %0.4s, %1.4s, %2.s[%3]"
+        : "+w"(sums[r][i % V])
+        : "w"(weights[i % V]), "w"(rows), "n"(r % kLanes));
   });
 }
 
