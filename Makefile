@@ -18,7 +18,7 @@ CPP := $(shell find cpp -type f)
 KERNELS := $(shell find kernels -type f)
 CPP_TESTS := $(shell find tests -name '*.h' -o -name '*.cpp')
 
-.PHONY: build demo chat test test-conformance test-networks test-oclgrind test-arm test-x86 test-sanitizers test-install bench lint format docs clean
+.PHONY: build demo chat test test-conformance test-networks test-oclgrind test-arm test-x86 test-sanitizers test-install wheel bench lint format docs clean
 
 build: $(VENV)/.dependencies $(VENV)/.built
 
@@ -57,6 +57,9 @@ test-sanitizers: $(VENV)/.test build
 
 test-install: $(VENV)/.test build
 	$(BIN)/python tools/check_install.py $(ARGS)
+
+wheel: $(VENV)/.dependencies $(VENV)/.wheel
+	$(BIN)/python tools/build_wheels.py $(ARGS)
 
 bench: $(VENV)/.bench build
 	$(BIN)/python -m pytest benchmarks $(ARGS)
@@ -97,6 +100,6 @@ $(VENV)/.dependencies: $(VENV)/.tools pyproject.toml
 	$(PIP) --no-build-isolation --only-deps .
 	touch $@
 
-$(addprefix $(VENV)/.,examples test bench lint): $(VENV)/.%: $(VENV)/.tools pyproject.toml
+$(addprefix $(VENV)/.,examples test bench wheel lint): $(VENV)/.%: $(VENV)/.tools pyproject.toml
 	$(PIP) --no-build-isolation --only-deps '.[$*]'
 	touch $@

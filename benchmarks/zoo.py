@@ -24,7 +24,7 @@ def _built(name):
     return getattr(architectures, name)()
 
 
-def _bert():
+def bert():
     from transformers import BertModel
 
     return BertModel.from_pretrained("google-bert/bert-base-uncased")
@@ -60,7 +60,7 @@ ZOO = CONVOLUTIONAL | {
     "Swin-T": (lambda: _built("swin_t"), photo, "logits"),
     "ViT-B/16": (networks.vit, photo, "logits"),
     "MiniLM, 128 tokens": (None, lambda: networks.tokens(1, 128), None),
-    "BERT-base, 512 tokens": (_bert, lambda: networks.tokens(1, 512), "last_hidden_state"),
+    "BERT-base, 512 tokens": (bert, lambda: networks.tokens(1, 512), "last_hidden_state"),
     "Whisper-tiny's encoder": (_whisper_encoder, _spectrogram, "last_hidden_state"),
 }
 

@@ -237,7 +237,7 @@ FAULTS = {
     "run m.onnx objects.npy": "file of numbers",
     "run m.onnx m.onnx": "no .npy or .npz",
     "run m.onnx named.npz -o named.npz": "would overwrite",
-    "run m.onnx named.npz -o absent/out.npz": "No such file",
+    "run m.onnx named.npz -o absent/out.npz": "there is no folder 'absent'",
     "bench m.onnx --size batch=2": "unknown dynamic dimension 'batch'",
     "bench m.onnx --target tpu": "unknown target",
     "run m.onnx named.npz -o out.npy": r"name of a \.npz archive",

@@ -1,8 +1,8 @@
 """Installs the package in a fresh environment, and uses it there, outside the checkout.
 
-    python tools/check_install.py [wheel|sdist|git] [--python PYTHON]
+    python tools/check_install.py [wheel|sdist|git] [--python PYTHON] [--newest]
 
-Python and every requirement are the lowest versions that the package allows. The wheel is built
+Every requirement is the lowest version that the package allows, or the newest. The wheel is built
 from the sdist, so checking it also finds a file that the sdist lacks.
 """
 
@@ -41,8 +41,9 @@ REPORTS = {
 }  # Each command, and a word that it must print.
 
 
-def install(kind: str, python: str, folder: Path) -> None:
-    pins = [f"{r.name}=={lowest(r)}" for r in (*requirements.TO_BUILD, *requirements.TO_RUN)]
+def install(kind: str, python: str, folder: Path, is_newest: bool) -> None:
+    needed = *requirements.TO_BUILD, *requirements.TO_RUN
+    pins = [str(r) if is_newest else f"{r.name}=={lowest(r)}" for r in needed]
     run(python, "-m", "venv", folder / "venv")
     pip = [str(folder / "venv/bin/python"), "-m", "pip"]
     run(*pip, "install", "--only-binary=:all:", *pins)
@@ -86,6 +87,12 @@ def write_model(folder: Path) -> dict[str, object]:
     return {"logits": logits, "bf16": NARROW, "fp8": NARROW}
 
 
+def assert_right(archive: Path, expected: dict[str, object]) -> None:
+    with np.load(archive) as outputs:
+        for name, values in expected.items():
+            np.testing.assert_allclose(outputs[name], np.asarray(values), atol=1e-4)
+
+
 def use(folder: Path) -> None:
     def tilework(command: str) -> str:
         print(f"tilework {command}", flush=True)
@@ -95,9 +102,7 @@ def use(folder: Path) -> None:
     expected = write_model(folder)
     for target in ("cpu", "opencl", "gles"):
         tilework(f"run net.onnx image.npy --target {target} -o {target}.npz")
-        with np.load(folder / f"{target}.npz") as outputs:
-            for name, values in expected.items():
-                np.testing.assert_allclose(outputs[name], np.asarray(values), atol=1e-4)
+        assert_right(folder / f"{target}.npz", expected)
     for command, word in REPORTS.items():
         if word not in (printed := tilework(command)):
             sys.exit(f"{word!r} is missing from:\n{printed}")
@@ -107,9 +112,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kind", nargs="?", default="wheel", choices=["wheel", "sdist", "git"])
     parser.add_argument("--python", default=f"python{lowest(requirements.PYTHON)}")
+    parser.add_argument("--newest", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        install(options.kind, options.python, Path(folder))
+        install(options.kind, options.python, Path(folder), options.newest)
         use(Path(folder))
     print(f"The {options.kind} install gives the right results.")
 

@@ -53,7 +53,7 @@ def output_of(*command: str | Path, given: str = "") -> str:
 
 
 def inner_loop(code: Path, function: str, multiply: str | tuple[str, ...]) -> list[str]:
-    """The shortest backward branch around the multiplies."""
+    """The straightest and shortest backward branch around the multiplies."""
     listing = output_of("llvm-objdump-19", "-dC", "--no-show-raw-insn", f"--mattr={FEATURES}", code)
     [body] = [b for b in listing.split("\n\n") if re.match(rf"\w+ <void .*?::{function}", b)]
     lines = {
@@ -68,7 +68,8 @@ def inner_loop(code: Path, function: str, multiply: str | tuple[str, ...]) -> li
         for end, last in lines.items()
         if (to := re.match(BRANCH, last))
     ]
-    return min((loop for loop in loops if sum(t.startswith(multiply) for t in loop) >= 24), key=len)
+    around = (loop for loop in loops if sum(t.startswith(multiply) for t in loop) >= 24)
+    return min(around, key=lambda loop: (loop.count("b.ne ."), len(loop)))
 
 
 def cycles(loop: list[str], core: str) -> float:

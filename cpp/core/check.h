@@ -25,9 +25,10 @@ public:
   using std::runtime_error::runtime_error;
 };
 
-inline InputError index_error(const std::string& label, Index index, Index extent) {
-  return InputError(label + ": index " + std::to_string(index) +
-                    " is out of range for an axis of " + std::to_string(extent) + " elements");
+// Without the index, since messages reach logs and a request's values must not.
+inline InputError index_error(const std::string& label, Index extent) {
+  return InputError(label + ": an index is out of range for an axis of " + std::to_string(extent) +
+                    " elements");
 }
 
 // A size beyond kMaxSize can never be allocated, and is reported as that.

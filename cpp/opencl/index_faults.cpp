@@ -27,7 +27,7 @@ void IndexFaults::check(const Owned& fetched) {
     const auto finder =
         std::ranges::find(watched_, fault.finder, &std::pair<int, std::string>::first);
     require(finder != watched_.end(), "a kernel that finds faults is watched");
-    throw index_error(finder->second, fault.index, fault.extent_plus_one - 1);
+    throw index_error(finder->second, fault.extent_plus_one - 1);
   }
   watched_.clear();
 }

@@ -29,10 +29,9 @@ private:
   struct Fault {
     std::int32_t extent_plus_one = 0; // 0 if there is none.
     std::int32_t finder = 0;
-    std::int64_t index = 0;
   };
 
-  static constexpr Fault kNone{0, 0, 0};
+  static constexpr Fault kNone{0, 0};
 
   Fault* found() const { return static_cast<Fault*>(pinned_.get()); }
 

@@ -28,7 +28,7 @@ public:
       while (const auto row = tasks.claim()) {
         const Index index = index_at(memory, *row);
         if (index < -extent || index >= extent) {
-          fault.record(index, extent);
+          fault.record(extent);
         } else {
           const Index col = index < 0 ? index + extent : index;
           weights_->read_columns({col, col + 1}, memory.destination(to_, *row * to_.stride(0), 0),

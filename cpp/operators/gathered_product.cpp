@@ -87,7 +87,7 @@ private:
       for (Index j = 0; j < count; ++j) {
         const Index index = indices[j * step];
         if (index < -extent || index >= extent) {
-          fault.record(index, extent);
+          fault.record(extent);
           return std::nullopt;
         }
         const Index column = index < 0 ? index + extent : index;

@@ -6,27 +6,20 @@
 
 namespace tilework {
 
-// The first index out of range that any of an operator's threads meets.
+// The axis of an index out of range, which any of an operator's threads may meet.
 class IndexFault {
 public:
-  void record(Index index, Index extent) {
-    if (!found_.exchange(true)) {
-      index_ = index;
-      extent_ = extent;
-    }
-  }
+  void record(Index extent) { extent_ = extent; }
 
   // For when the threads have finished.
   void rethrow(const std::string& label) const {
-    if (found_) {
-      throw index_error(label, index_, extent_);
+    if (extent_ >= 0) {
+      throw index_error(label, extent_);
     }
   }
 
 private:
-  std::atomic<bool> found_ = false;
-  Index index_ = 0;
-  Index extent_ = 0;
+  std::atomic<Index> extent_ = -1;
 };
 
 } // namespace tilework

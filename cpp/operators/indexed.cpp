@@ -200,7 +200,7 @@ private:
         for (Index i = 1; i < std::ssize(offsets) && -extent <= index && index < extent; ++i) {
           index = indices[i * step];
         }
-        fault.record(index, extent);
+        fault.record(extent);
         return false;
       }
       indices += how_.indices.strides.back();

@@ -263,7 +263,7 @@ private:
       if (const Index steps = stated_length(memory, sequence);
           steps < 0 || steps > tensors_.x.extent(0)) {
         throw InputError(layer_.label + ": expected lengths from 0 to " +
-                         std::to_string(tensors_.x.extent(0)) + ", got " + std::to_string(steps));
+                         std::to_string(tensors_.x.extent(0)));
       }
     }
   }

@@ -78,7 +78,7 @@ public:
     const auto* images = reinterpret_cast<const std::int64_t*>(memory[images_]);
     for (Index region = 0; region < images_.elements; ++region) {
       if (const Index image = images[region]; image < 0 || image >= x_.extent(0)) {
-        throw index_error(how_.label, image, x_.extent(0));
+        throw index_error(how_.label, x_.extent(0));
       }
     }
     run_in_parallel(cpu_.threads, to_.extent(0), [&](Tasks& tasks) {

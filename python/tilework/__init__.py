@@ -25,6 +25,8 @@ _MODULES = {
     "check": "runtime.accuracy",
     "compile": "runtime.compile",
     "from_onnx": "onnx",
+    "from_torch": "torch",
+    "to_onnx": "onnx",
 }
 
 if TYPE_CHECKING:
@@ -34,11 +36,12 @@ if TYPE_CHECKING:
     from tilework.graph.quantization import Quantization
     from tilework.graph.tensor import Tensor
     from tilework.graph.weights import Lazy
-    from tilework.onnx import from_onnx
+    from tilework.onnx import from_onnx, to_onnx
     from tilework.runtime.accuracy import check
     from tilework.runtime.compile import compile
     from tilework.runtime.context import Context
     from tilework.runtime.model import Model
+    from tilework.torch import from_torch
 else:
 
     def __getattr__(name: str) -> object:
@@ -70,6 +73,8 @@ __all__ = [
     "check",
     "compile",
     "from_onnx",
+    "from_torch",
     "ops",
     "text",
+    "to_onnx",
 ]

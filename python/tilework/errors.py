@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import numbers
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 _LONGEST_NAME = 200
 _LONGEST_MESSAGE = 2000
+_MOST_SHOWN = 8
 # A string as `repr` quotes it, or else a word.
 _NAME = re.compile(r"""'[^'\\]*(?:\\.[^'\\]*)*'?|"[^"\\]*(?:\\.[^"\\]*)*"?|\w[\w']*""")
 
@@ -59,6 +61,13 @@ def printable(text: str) -> str:
     return _cut("".join(escaped), _LONGEST_MESSAGE)
 
 
+def shown(value: object) -> str:
+    """An argument as a message has it. Whatever could be a request's data gives only its type."""
+    parts = value if isinstance(value, (list, tuple)) and len(value) <= _MOST_SHOWN else [value]
+    is_plain = all(isinstance(x, (numbers.Number, str, type(None))) for x in parts)
+    return repr(value) if is_plain else type(value).__name__
+
+
 def _cut(text: str, longest: int) -> str:
     kept = (longest - 3) // 2
     return text if len(text) <= longest else f"{text[:kept]}...{text[-kept:]}"
@@ -71,10 +80,10 @@ def expected_one_of(what: str, got: object, choices: Iterable[str]) -> str:
         import difflib
 
         nearest = (
-            difflib.get_close_matches(printable(str(got)), names, n=5, cutoff=0.3) or names[:5]
+            difflib.get_close_matches(printable(shown(got)), names, n=5, cutoff=0.3) or names[:5]
         )
-        return f"unknown {what} {got!r}; the nearest are {', '.join(map(repr, nearest))}"
-    return f"unknown {what} {got!r}; expected one of {', '.join(map(repr, names)) or 'none'}"
+        return f"unknown {what} {shown(got)}; the nearest are {', '.join(map(repr, nearest))}"
+    return f"unknown {what} {shown(got)}; expected one of {', '.join(map(repr, names)) or 'none'}"
 
 
 @contextmanager

@@ -23,14 +23,14 @@ class Progress:
     """Of work that may come in several spells. Its line shows once those add up to a long wait."""
 
     def __init__(self, doing: str) -> None:
-        self._doing, self._is_shown = doing, False
+        self._doing, self._about, self._is_shown = doing, "", False
         self._patience, self._due = _PATIENCE, 0.0
 
     @contextmanager
-    def working(self) -> Iterator[None]:
+    def working(self, about: str = "") -> Iterator[None]:
         """Inside, `now_at` tells this one. The line lasts no longer."""
         start, outer = time.monotonic(), _current.set(self)
-        self._due = start + self._patience
+        self._due, self._about = start + self._patience, about and f" {about}"
         try:
             yield
         finally:
@@ -42,7 +42,7 @@ class Progress:
     def _now_at(self, part: str) -> None:
         if (now := time.monotonic()) >= self._due and sys.stderr and sys.stderr.isatty():
             self._due = now + _INTERVAL
-            self._write(printable(f"Tilework is {self._doing}: {part}")[:_WIDTH])
+            self._write(printable(f"Tilework is {self._doing}{self._about}: {part}")[:_WIDTH])
 
     def _write(self, line: str) -> None:
         print(_ERASE + line, end="", file=sys.stderr, flush=True)

@@ -15,12 +15,12 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from tilework.backends import Backends
-from tilework.errors import InputError, ModelError, concerning
+from tilework.errors import InputError, ModelError, concerning, shown
 from tilework.graph import arguments
-from tilework.graph.builder import Graph, core_of
+from tilework.graph.builder import Graph
 from tilework.graph.dataflow import Dataflow
 from tilework.graph.dtypes import FLOAT16, FLOAT32, Array, DType, real_array
 from tilework.graph.hints import Hints
@@ -79,6 +79,7 @@ def gemm(
     trans_b: bool = False,
     activation: FusedActivation = None,
     fast_math: bool | None = None,
+    precision: DTypeLike | None = None,
     threads: int | None = None,
     target: str | None = None,
     kernel: str | None = None,
@@ -96,7 +97,9 @@ def gemm(
     operands, settings = {"a": a, "b": b, "c": c}, (kind_of_beta, trans_a, trans_b, function)
     if kernel is None and config is None and not any(map(_is_on_device, (a, b, c, out))):
         target = "cpu" if target is None else target
-        return _call(_gemm, operands, numbers, settings, fast_math, threads, target, out)
+        return _call(_gemm, operands, numbers, settings, fast_math, precision, threads, target, out)
+    if precision is not None:
+        raise InputError("`precision` is for host arrays; on a device, the arrays' dtype decides")
     try:
         return _gemm_on_device(operands, numbers, settings, fast_math, target, kernel, config, out)
     except ModelError as error:
@@ -112,6 +115,7 @@ def fully_connected(
     transposed: bool = False,
     weights_layout: str | None = None,
     fast_math: bool | None = None,
+    precision: DTypeLike | None = None,
     threads: int | None = None,
     target: str = "cpu",
     out: Array | None = None,
@@ -120,7 +124,9 @@ def fully_connected(
     operands = {"x": x, "weights": weights, "bias": bias}
     function, numbers = _read_epilogue(1.0, 1.0, activation)
     settings = (function, transposed, weights_layout)
-    return _call(_fully_connected, operands, numbers, settings, fast_math, threads, target, out)
+    return _call(
+        _fully_connected, operands, numbers, settings, fast_math, precision, threads, target, out
+    )
 
 
 def conv2d(
@@ -135,6 +141,7 @@ def conv2d(
     activation: FusedActivation = None,
     conv_method: str = "auto",
     fast_math: bool | None = None,
+    precision: DTypeLike | None = None,
     threads: int | None = None,
     target: str = "cpu",
     out: Array | None = None,
@@ -143,7 +150,7 @@ def conv2d(
     operands = {"x": x, "weights": weights, "bias": bias}
     function, numbers = _read_epilogue(1.0, 1.0, activation)
     settings = (stride, padding, dilation, groups, function, conv_method)
-    return _call(_conv2d, operands, numbers, settings, fast_math, threads, target, out)
+    return _call(_conv2d, operands, numbers, settings, fast_math, precision, threads, target, out)
 
 
 def _read_epilogue(alpha: object, beta: object, activation: object) -> tuple[str | None, Array]:
@@ -188,9 +195,7 @@ def _fully_connected(graph: Graph, operands: list[Any], settings: Any) -> Tensor
 
 def _conv2d(graph: Graph, operands: list[Any], settings: Any) -> Tensor:
     *geometry, activation, method = settings
-    y = graph.conv2d(*operands, *geometry, conv_method=method)
-    fused = Activation.read_fused(activation)
-    return core_of(graph).add_op(fused, [y]) if fused else y
+    return graph.conv2d(*operands, *geometry, activation=activation, conv_method=method)
 
 
 _Signature = tuple[str, tuple[int, ...], DType]
@@ -205,6 +210,7 @@ def _model_cache(weights: Lazy | None) -> Callable[..., Model]:
         signatures: tuple[_Signature | None, ...],
         settings: Any,
         fast_math: bool,
+        precision: DTypeLike | None,
         threads: int | None,
         target: str,
         environment: Hashable,
@@ -214,7 +220,7 @@ def _model_cache(weights: Lazy | None) -> Callable[..., Model]:
         operands[1] = weights or operands[1]
         graph.output("out", build(graph, operands[:-1], settings))
         backends, hints = _backends(threads, environment), Hints(target, None, fast_math)
-        options = Options.read(hints)._replace(last_passes=(_feed_numbers,))
+        options = Options.read(hints, precision)._replace(last_passes=(_feed_numbers,))
         return compile_on(Host(backends), graph, options)
 
     return model
@@ -250,6 +256,7 @@ def _call(
     numbers: Array,
     settings: tuple[object, ...],
     fast_math: bool | None,
+    precision: DTypeLike | None,
     threads: int | None,
     target: str,
     out: Any,
@@ -274,7 +281,7 @@ def _call(
     if fast_math is None:
         fast_math = default_fast_math
     try:
-        options = _hashable((settings, fast_math, threads, target))
+        options = _hashable((settings, fast_math, precision, threads, target))
         model = models(build, tuple(signatures), *options, _environment())
     except ModelError as error:
         raise InputError(str(error)) from None
@@ -347,5 +354,5 @@ def _hashable(value: object) -> Any:
         items = value if type(value) is tuple else arguments.items(value, "a setting")
         return tuple([_hashable(item) for item in items])
     if not isinstance(value, Hashable):
-        raise InputError(f"expected a number, a name or a tuple as a setting, got {value!r}")
+        raise InputError(f"expected a number, a name or a tuple as a setting, got {shown(value)}")
     return value

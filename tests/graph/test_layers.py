@@ -109,7 +109,10 @@ def test_stages_serve_any_count_and_can_be_included_and_profiled():
 def test_inputs_convert_only_if_they_keep_their_meaning():
     model = model_of(lambda g, x: x + 1, np.zeros(2, np.int8))
     assert model(np.array([1, -5], np.int64)).tolist() == [2, -4]
-    for faulty, message in (([1, 300], "cannot hold the value 300"), ([1.0, 2.0], "got float64")):
+    for faulty, message in (
+        ([1, 300], "int8 cannot hold the element at"),
+        ([1.0, 2.0], "got float64"),
+    ):
         with pytest.raises(tw.InputError, match=message):
             model(faulty)
 

@@ -116,7 +116,7 @@ def test_a_tensor_has_no_values_yet(g, ask):
         ask(g.input("x", (3,)))
 
 
-@pytest.mark.parametrize("ask", [np.exp, float, len, list, round, lambda x: x // 2])
+@pytest.mark.parametrize("ask", [np.exp, float, len, list, round])
 def test_what_tensors_lack_is_refused(g, ask):
     with pytest.raises(TypeError):
         ask(g.input("x", (3,)))

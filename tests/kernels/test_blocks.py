@@ -251,7 +251,7 @@ def test_a_gathered_index_is_checked(index):
     isa = ISAS["scalar"]
     format = isa.block_kernels[0].format
     weights = packed(isa, format, random_parts(np.random.default_rng(0), format.scheme, 8, 5))
-    with pytest.raises(InputError, match=f"lookup: index {index} is out of range"):
+    with pytest.raises(InputError, match="lookup: an index is out of range"):
         gather(isa, weights, np.array([0, index]), 8)
 
 

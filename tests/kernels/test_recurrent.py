@@ -139,7 +139,7 @@ def test_a_faulty_call_names_its_cause(change, message):
 @pytest.mark.parametrize("length", [-1, 5])
 def test_a_length_out_of_range_is_refused(length):
     x, arrays = operands(np.random.default_rng(0), "lstm", (4, 2, 5), 6, 1)
-    with pytest.raises(tw.InputError, match=f"lstm.*from 0 to 4, got {length}"):
+    with pytest.raises(tw.InputError, match=r"lstm.*from 0 to 4"):
         run(layer("lstm", arrays, ["lengths"]), x, np.array([1, length]))
 
 

@@ -127,7 +127,7 @@ def test_gather(backend, shape, dtype, seed):
 def test_an_index_out_of_range_fails_only_that_run(backend, index):
     table, indices = np.eye(3, dtype=np.float32), np.array([0, 2])
     model = model_of(lambda g, i: g.gather(table, i, name="embedding"), indices)
-    with pytest.raises(tw.InputError, match=f"'embedding'.*{index}"):
+    with pytest.raises(tw.InputError, match=r"'embedding'.*out of range"):
         model([1, index])
     assert_same(model(indices), table[indices])
 

@@ -74,7 +74,7 @@ def test_max_unpool(rank, shape):
 def test_max_unpool_refuses_an_index_outside_its_result():
     body = "y = MaxUnpool<kernel_shape = [2], strides = [2]>(x, i)"
     model = model_from(f"g (float[1, 1, 2] x, int64[1, 1, 2] i) => (float[] y) {{ {body} }}")
-    with pytest.raises(tw.InputError, match="index 4 is out of range"):
+    with pytest.raises(tw.InputError, match="an index is out of range"):
         tw.compile(model)(np.ones((1, 1, 2), np.float32), np.int64([[[0, 4]]]))
 
 

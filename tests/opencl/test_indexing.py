@@ -63,6 +63,6 @@ def test_slices_are_scattered_by_tuples(batches):
     indices, expected = rng.integers(-2, 2, (*batches, 2)), x.copy()
     np.add.at(expected, tuple(np.moveaxis(indices, -1, 0)), updates)
     model = compiled('ScatterND<reduction = "add">', x, indices, updates)
-    with pytest.raises(tw.InputError, match="index 7 "):
+    with pytest.raises(tw.InputError, match="index is out of range"):
         model(x, np.full_like(indices, 7), updates)
     np.testing.assert_array_equal(model(x, indices, updates), expected)

@@ -90,7 +90,7 @@ def test_a_product_runs_within_its_gather(rows, columns, depth, shared, constant
     expected = np.take_along_axis(x @ w, indices[None], 3)
     np.testing.assert_allclose(model(x, indices, w), expected, atol=2e-5)
     indices[-1, -1, -1] = columns
-    with pytest.raises(tw.InputError, match=f"index {columns} "):
+    with pytest.raises(tw.InputError, match="index is out of range"):
         model(x, indices, w)
 
 

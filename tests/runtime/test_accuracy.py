@@ -35,7 +35,8 @@ def test_a_planted_layer_ranks_first_and_its_hint_mends_it(mode, sound):
     assert [row.node for row in report[:1]] == ["planted"]
     assert report[0].error > 20 * report[1].error > 0
     assert report.outputs["y"] > 10 * sound
-    assert "planted" in str(report).splitlines()[2]
+    assert str(report).index("planted") < str(report).index("first")
+    assert tw.check(g, inputs, tolerance=sound, **mode).pinned == ("planted",)
 
     g.nodes["planted"].fast_math = False
     assert tw.check(g, inputs, **mode).outputs["y"] < sound

@@ -5,15 +5,16 @@
 namespace tilework::TW_ISA {
 namespace {
 
+// From the intrinsic, GCC moves sums between registers wherever a loop adds to them twice.
+template <int Lane> TW_INLINE void add_by_lane(Vec& sum, Vec weights, Vec rows) {
+  asm("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(sum) : "w"(weights), "w"(rows), "n"(Lane));
+}
+
 template <int R, int V>
 TW_INLINE void add_outer_product(Vec (&sums)[R][V], const float* column, const Vec (&weights)[V]) {
   for_each_constant<R * V>([&](auto i) TW_INLINE_LAMBDA {
     constexpr int r = i / V;
-    const Vec rows = load(column + r / kLanes * kLanes);
-    // From the intrinsic, GCC moves sums between registers wherever a loop adds to them twice.
-    asm("fmla %0.4s, %1.4s, %2.s[%3]"
-        : "+w"(sums[r][i % V])
-        : "w"(weights[i % V]), "w"(rows), "n"(r % kLanes));
+    add_by_lane<r % kLanes>(sums[r][i % V], weights[i % V], load(column + r / kLanes * kLanes));
   });
 }
 

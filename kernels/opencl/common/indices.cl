@@ -3,10 +3,9 @@
 
 #include "common/types.cl"
 
-// The first index that any kernel has found out of range. The host reads it, and raises.
+// The first axis on which a kernel has found an index out of range. The host reads it, and raises.
 typedef struct {
   int extent_plus_one, finder;
-  long index;
 } Fault;
 
 typedef struct {
@@ -28,7 +27,6 @@ INLINE int indexed_offset(const global long* indices, Indexed indexed, global Fa
     if (index < -extent || index >= extent) {
       if (atomic_cmpxchg(&fault->extent_plus_one, 0, extent + 1) == 0) {
         fault->finder = indexed.finder;
-        fault->index = index;
       }
       return NOWHERE;
     }

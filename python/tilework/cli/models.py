@@ -64,6 +64,7 @@ def add_commands(commands: Commands) -> None:
     bench.add_argument(
         "--trace", type=Path, metavar="FILE", help="write the steps as a Chrome trace"
     )
+    _add_full(bench)
     add_json(bench)
 
     explain = add_command(
@@ -72,12 +73,21 @@ def add_commands(commands: Commands) -> None:
     _add_model(explain, inputs=None)
     form = explain.add_mutually_exclusive_group()
     form.add_argument("--dot", action="store_true", help="print the graph for Graphviz instead")
+    _add_full(form)
     add_json(form)
 
-    about = "rank the layers by their error under fast math, --precision or --weights"
+    about = "rank the layers by their effect under fast math, --precision or --weights"
     accuracy = add_command(commands, "check", about, _check)
     _add_model(accuracy, inputs="+")
+    accuracy.add_argument(
+        "--tolerance", type=float, metavar="E", help="find layers to pin, so that outputs meet it"
+    )
+    _add_full(accuracy)
     add_json(accuracy)
+
+
+def _add_full(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--full", action="store_true", help="print every row of the report")
 
 
 def _add_model(parser: argparse.ArgumentParser, inputs: str | None) -> None:
@@ -93,6 +103,7 @@ def _add_model(parser: argparse.ArgumentParser, inputs: str | None) -> None:
 def _run(options: argparse.Namespace) -> None:
     if options.output.suffix.lower() == ".npy":
         raise InputError(f"expected the name of a .npz archive for -o, got {str(options.output)!r}")
+    results.check_folder(options.output)
     model = compile(options.model, **mode(options), cache=options.cache)
     members = member_names(model.outputs)
     inputs = read_inputs(options.inputs, model.inputs, optional_inputs_of(model))
@@ -103,6 +114,8 @@ def _run(options: argparse.Namespace) -> None:
 
 
 def _bench(options: argparse.Namespace) -> None:
+    if options.trace:
+        results.check_folder(options.trace)
     start = time.perf_counter()
     model = compile(options.model, **mode(options), cache=options.cache)
     compile_seconds = time.perf_counter() - start
@@ -142,7 +155,7 @@ def _bench(options: argparse.Namespace) -> None:
         )
         return
     if options.profile:
-        print(profile)
+        print(profile.full() if options.full and profile is not None else profile)
     print(f"Inputs: {_described(inputs)}")
     print(f"Compiled in {compile_seconds:.2f} s; the first call took {first * 1e3:.3f} ms")
     print(f"{len(seconds)} runs: median {median:.3f} ms, least {least:.3f}, 90% within {p90:.3f}")
@@ -153,34 +166,33 @@ def _explain(options: argparse.Namespace) -> None:
         print(from_onnx(options.model).to_dot())
         return
     steps = compile(options.model, **mode(options)).explain()
-    print(json.dumps([*map(asdict, steps)]) if options.json else steps)
+    shown = steps.full() if options.full else steps
+    print(json.dumps([*map(asdict, steps)]) if options.json else shown)
 
 
 def _check(options: argparse.Namespace) -> None:
     graph = from_onnx(options.model)
     tried: dict[str, Any] = mode(options) | {"fast_math": options.fast_math or None}
-    report = check(
-        graph, read_inputs(options.inputs, graph.inputs, core_of(graph).optional_inputs), **tried
-    )
+    inputs = read_inputs(options.inputs, graph.inputs, core_of(graph).optional_inputs)
+    report = check(graph, inputs, tolerance=options.tolerance, **tried)
     if not options.json:
-        print(report)
+        print(report.full() if options.full else report)
         return
 
     def finite(error: float) -> float | None:  # JSON has no infinity.
         return error if math.isfinite(error) else None
 
-    layers = [asdict(row) | {"error": finite(row.error)} for row in report]
-    print(
-        json.dumps({"layers": layers, "outputs": {n: finite(e) for n, e in report.outputs.items()}})
-    )
+    layers = [asdict(x) | {"error": finite(x.error), "effect": finite(x.effect)} for x in report]
+    outputs = {name: finite(error) for name, error in report.outputs.items()}
+    pins = {"pinned": report.pinned, "speedup": report.speedup}
+    print(json.dumps({"layers": layers, "outputs": outputs} | pins))
 
 
 def _random_inputs(model: Model, options: argparse.Namespace) -> dict[str, Array]:
     """Integers are zeros, which any table has a row for."""
-    sizes, rng = (
-        Sizes(dynamic_sizes(model.inputs.values(), options, default=1)),
-        np.random.default_rng(0),
-    )
+    batches = {str(size): 1 for x in model.inputs.values() for size in x.shape[:1]}
+    sizes = Sizes(dynamic_sizes(model.inputs.values(), options, batches))
+    rng = np.random.default_rng(0)
     inputs = {}
     for name, x in model.inputs.items():
         shape = sizes.shape(x.shape)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 from tilework.errors import InputError, expected_one_of
@@ -58,16 +58,17 @@ def add_sizes(parser: argparse.ArgumentParser) -> None:
 
 
 def dynamic_sizes(
-    inputs: Iterable[TensorInfo], options: argparse.Namespace, default: int | None
+    inputs: Iterable[TensorInfo], options: argparse.Namespace, defaults: Mapping[str, int]
 ) -> dict[str, int]:
-    """Without a default, `--size` must give them all."""
+    """`--size` must give those that have no default."""
     given: dict[str, int] = dict(options.size)
     dynamic = dict.fromkeys(str(n) for x in inputs for n in x.shape if not isinstance(n, int))
     for name in given.keys() - dynamic.keys():
         raise InputError(expected_one_of("dynamic dimension", name, dynamic))
-    if default is None and (missing := [f"--size {n}=N" for n in dynamic if n not in given]):
+    sizes = {**defaults, **given}
+    if missing := [f"--size {name}=N" for name in dynamic if name not in sizes]:
         raise InputError(f"the model has dynamic dimensions; expected {' '.join(missing)}")
-    return {name: given.get(name, default or 0) for name in dynamic}
+    return {name: sizes[name] for name in dynamic}
 
 
 def positive(text: str) -> int:

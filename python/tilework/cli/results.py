@@ -46,6 +46,12 @@ def is_our_trace(path: Path) -> bool:
         return file.read(len(start)) == start
 
 
+def check_folder(path: Path) -> None:
+    """Before the work whose result would be lost."""
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {str(path)!r}: there is no folder {str(path.parent)!r}")
+
+
 def write(path: Path, data: bytes, is_ours: Callable[[Path], bool], inputs: Iterable[Path]) -> None:
     """Replaces a file whole or not at all, and only an empty one or a result that is no input."""
     if path.exists() and not path.is_file():
@@ -61,5 +67,7 @@ def write(path: Path, data: bytes, is_ours: Callable[[Path], bool], inputs: Iter
     try:
         partial.write_bytes(data)
         partial.replace(path.resolve())
+    except OSError as error:
+        raise InputError(f"cannot write {str(path)!r}: {error.strerror}") from error
     finally:
         partial.unlink(missing_ok=True)

@@ -90,11 +90,11 @@ def _model_problems(options: argparse.Namespace) -> Iterator[Problem]:
     from tilework.backends.opencl.matrix import ProductPrimitive
 
     if not options.model:
-        dynamic_sizes([], options, default=None)  # Refuses any --size.
+        dynamic_sizes([], options, {})  # Refuses any --size.
         return
     hints = {"target": options.target, "fast_math": options.fast_math}
     model = compile(options.model, precision=options.precision, **hints)
-    sizes = Sizes(dynamic_sizes(model.inputs.values(), options, default=None))
+    sizes = Sizes(dynamic_sizes(model.inputs.values(), options, {}))
     program = first_program_of(model)  # Only its sizes are known without running it.
     bound = program.bind([sizes.shape(x.shape) for x in model.inputs.values()])
     for primitive in program.primitives:

@@ -28,6 +28,7 @@ from tilework.graph.layers import (
     reduction,
     rotary,
     sampling,
+    subscripts,
 )
 from tilework.graph.layers.calls import Layer
 from tilework.graph.node import Node
@@ -61,7 +62,7 @@ class Graph:
     """A network, built a layer at a time. A faulty call raises at once and adds nothing.
 
     An operand is a tensor, an array (which is copied), a number or a `Lazy`. Every method also
-    takes `name`, and the hints `target`, `conv_method` and `fast_math`.
+    takes `name`, and the hints `target`, `conv_method`, `fast_math` and `precision`.
     """
 
     def __init__(self) -> None:
@@ -142,10 +143,14 @@ class Graph:
         target: str | None = None,
         conv_method: str | None = None,
         fast_math: bool | None = None,
+        precision: DTypeLike | None = None,
     ) -> Iterator[None]:
         """Nodes added inside the `with` block inherit these hints. Blocks nest."""
         outer = self._core.scope
-        self._core.scope = Hints(target, conv_method, fast_math).over(outer)
+        given = dict(
+            target=target, conv_method=conv_method, fast_math=fast_math, precision=precision
+        )
+        self._core.scope = Hints.read(given).over(outer)
         try:
             yield
         finally:
@@ -182,6 +187,7 @@ class Graph:
     sub = _method(elementwise.sub)
     mul = _method(elementwise.mul)
     div = _method(elementwise.div)
+    floor_div = _method(elementwise.floor_div)
     maximum = _method(elementwise.maximum)
     minimum = _method(elementwise.minimum)
     apply = _method(elementwise.apply)
@@ -203,6 +209,7 @@ class Graph:
     global_avg_pool = _method(reduction.global_avg_pool)
     global_max_pool = _method(reduction.global_max_pool)
     softmax = _method(reduction.softmax)
+    log_softmax = _method(reduction.log_softmax)
     mean = _method(reduction.mean)
     reduce = _method(reduction.reduce)
     cumsum = _method(reduction.cumsum)
@@ -217,9 +224,11 @@ class Graph:
     stack = _method(movement.stack)
     split = _method(movement.split)
     slice = _method(movement.slice)
+    index = _method(subscripts.index)
     pad = _method(movement.pad)
     expand = _method(movement.expand)
     reshape = _method(movement.reshape)
+    squeeze = _method(movement.squeeze)
     flatten = _method(movement.flatten)
     transpose = _method(movement.transpose)
     channel_shuffle = _method(movement.channel_shuffle)

@@ -296,9 +296,7 @@ class Core:
             arguments.choice(keyword, "keyword", NodeOptions.__annotations__)
         name = options.get("name")
         name = self.free_name(stem, self.nodes) if name is None else new_name(name, self.nodes)
-        return name, Hints(
-            options.get("target"), options.get("conv_method"), options.get("fast_math")
-        )
+        return name, Hints.read(options)
 
     def _shared_dtype(self, op: Op, inputs: Sequence[Tensor]) -> DType:
         """Constant floats adapt to the type of what flows through the graph."""

@@ -14,10 +14,12 @@ import math
 import operator
 import weakref
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TypeAlias, cast
+from typing import TypeAlias, TypeVar, cast
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -278,7 +280,7 @@ def substitute(dim: Dim, values: Mapping[str, Dim]) -> Dim:
     return results[dim]
 
 
-def parts_first(dims: Iterable[Dim], done: Container[Expression] = ()) -> list[Expression]:
+def parts_first(dims: Iterable[Dim], done: Container[Dim] = ()) -> list[Expression]:
     """The expressions and all that they are made of, each after its parts, less those done."""
     ordered: dict[Expression, None] = {}
     waiting = [dim for dim in dims if isinstance(dim, Expression)]
@@ -318,6 +320,31 @@ def _substituted(
         for monomial, coefficient in dim._terms.items()
     )
     return max(-_HUGE, min(total, _HUGE)) if isinstance(total, int) else total
+
+
+def computed(dim: Expression, part: Callable[[Dim | str], _T], apply: Callable[..., _T]) -> _T:
+    """In another algebra. `part` gives a name or a size that it is made of, and `apply` takes
+    "add", "multiply", "floor_divide", "broadcast" or "choose", and the operands."""
+
+    def folded(function: str, operands: Iterable[_T]) -> _T:
+        return functools.reduce(functools.partial(apply, function), operands)
+
+    def of_atom(atom: _Atom) -> _T:
+        if isinstance(atom, (str, _Signed)):
+            return part(str(atom))
+        if isinstance(atom, _Opaque):
+            return part(atom.whole)
+        if isinstance(atom, _Choice):
+            return apply("choose", *map(part, (atom.test, atom.if_negative, atom.otherwise)))
+        if isinstance(atom, _Quotient):
+            return apply("floor_divide", part(atom.numerator), part(atom.divisor))
+        return folded("broadcast", map(part, sorted(atom.sizes, key=str)))
+
+    def of_term(monomial: _Monomial, coefficient: int) -> _T:
+        factors = [of_atom(atom) for atom, power in sorted(monomial, key=str) for _ in range(power)]
+        return folded("multiply", factors + [part(coefficient)] * (coefficient != 1 or not factors))
+
+    return folded("add", (of_term(*term) for term in dim._terms.items()))
 
 
 def names_in(dim: Dim) -> frozenset[str]:

@@ -10,7 +10,7 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from tilework.errors import ModelError, TileworkError, UnsupportedError
+from tilework.errors import InputError, ModelError, TileworkError, UnsupportedError
 from tilework.graph.dims import Undecided
 
 Array: TypeAlias = NDArray[Any]
@@ -102,5 +102,9 @@ def converted(array: Array, dtype: DType, error_type: type[TileworkError]) -> Ar
     except FloatingPointError as error:
         raise error_type(f"a value of the {array.dtype} array is too large for {dtype}") from error
     if not is_float(dtype) and not np.array_equal(copy, array):
-        raise error_type(f"{dtype} cannot hold the value {array[copy != array].flat[0]}")
+        place = tuple(np.argwhere(copy != array)[0].tolist())
+        what = (
+            f"the element at {place}" if error_type is InputError else f"the value {array[place]}"
+        )
+        raise error_type(f"{dtype} cannot hold {what}")
     return copy

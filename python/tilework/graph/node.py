@@ -95,5 +95,13 @@ class Node:
     def fast_math(self, value: bool | None) -> None:
         self._def.explicit = replace(self._def.explicit, fast_math=value)
 
+    @property
+    def precision(self) -> str | None:
+        return self._def.hints.precision
+
+    @precision.setter
+    def precision(self, value: str | None) -> None:
+        self._def.explicit = replace(self._def.explicit, precision=value)
+
     def __repr__(self) -> str:
         return f"Node({self.name!r}, {self.op!r})"

@@ -22,6 +22,8 @@ class Operators(Protocol):
     def sub(self, a: Operand, b: Operand, /) -> Tensor: ...
     def mul(self, a: Operand, b: Operand, /) -> Tensor: ...
     def div(self, a: Operand, b: Operand, /) -> Tensor: ...
+    def floor_div(self, a: Operand, b: Operand, /) -> Tensor: ...
+    def index(self, x: Tensor, key: object, /) -> Tensor: ...
     def matmul(self, a: Operand, b: Operand, /) -> Tensor: ...
     def apply(self, function: str, /, *operands: Operand) -> Tensor: ...
 
@@ -51,10 +53,11 @@ class TensorInfo:
 class Tensor:
     """An input, a constant or the result of a node. It has no values until a model runs.
 
-    It supports `+ - * / @ & | ^ ~` and the comparisons, and hashes by identity.
+    It supports `+ - * / // % ** @ & | ^ ~`, comparisons and basic indexing, and hashes by identity.
     """
 
     __array_ufunc__ = None  # Makes `array * tensor` come here.
+    __iter__ = None  # Python would index it without end.
 
     def __init__(self, owner: Owner, shape: Shape, dtype: DType, data: Lazy | None = None) -> None:
         self._owner, self._graph = owner, owner.graph
@@ -115,6 +118,27 @@ class Tensor:
 
     def __rtruediv__(self, other: Operand) -> Tensor:
         return self._graph.div(other, self._with_fractions())
+
+    def __floordiv__(self, other: Operand) -> Tensor:
+        return self._graph.floor_div(self, other)
+
+    def __rfloordiv__(self, other: Operand) -> Tensor:
+        return self._graph.floor_div(other, self)
+
+    def __mod__(self, other: Operand) -> Tensor:
+        return self._graph.apply("remainder", self, other)
+
+    def __rmod__(self, other: Operand) -> Tensor:
+        return self._graph.apply("remainder", other, self)
+
+    def __pow__(self, other: Operand) -> Tensor:
+        return self._graph.apply("power", self, other)
+
+    def __rpow__(self, other: Operand) -> Tensor:
+        return self._graph.apply("power", other, self)
+
+    def __getitem__(self, key: object) -> Tensor:
+        return self._graph.index(self, key)
 
     def __matmul__(self, other: Operand) -> Tensor:
         return self._graph.matmul(self, other)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import onnx
 
@@ -18,10 +18,11 @@ from tilework.graph.core import Core, Origin
 from tilework.graph.dims import Dim, symbol
 from tilework.graph.dtypes import FLOAT32, INT64
 from tilework.graph.facts import Facts
+from tilework.graph.hints import NodeOptions
 from tilework.graph.layers.operands import read_sizes
 from tilework.graph.tensor import Tensor
 from tilework.notices import now_at
-from tilework.onnx import definitions, support
+from tilework.onnx import definitions, hints, support
 from tilework.onnx.assumptions import Assumptions, Undecided, declared_shape, has_rank
 from tilework.onnx.bodies import BodyBuilder
 from tilework.onnx.call import Call, Converter
@@ -174,7 +175,9 @@ class Importer:
             attributes = definitions.with_defaults(node, ())
             call = self._call(node, name, scope.opsets[""], inputs, attributes, scope)
             results = self._names.returned_by(lambda: _results(convert, call) or ()) or None
-        with self.core.group(name, {"name": name}):
+        own, inherited = hints.read(node)
+        scoped = self.graph.hints(**inherited) if inherited else nullcontext()
+        with scoped, self.core.group(name, cast(NodeOptions, {"name": name, **own})):
             if results is None:
                 before = len(self.core.nodes)
                 results = self._convert(node, name, inputs, scope)

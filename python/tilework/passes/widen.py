@@ -15,6 +15,7 @@ def widen(flow: Dataflow, services: Services) -> Dataflow:
     values = [*flow.inputs.values(), *flow.outputs.values()]
     for step in flow.steps:
         step.hints, step.explicit = Hints("cpu", "auto", False), Hints()
+        step.precision = None
         if isinstance(step.op, nodes.Cast) and step.op.to == FLOAT16:
             step.op = replace(step.op, to=FLOAT32)
         values += step.inputs + step.outputs

@@ -57,11 +57,18 @@ def cached_model(
         frozen, left_out = freeze(compiled, Constant, DeviceMemory, np.ndarray)
         model = assemble(compiled, host, unpackers := Unpackers())
         # What has changed meanwhile may have been compiled in either form, or in parts of both.
-        if not key or key != key_now():
+        if not key or key != key_now() or _has_unnamed_device(model, source, options, host):
             return model
         folder.write(key, label, _parts(frozen, [_stored(x, host, unpackers) for x in left_out]))
     # The entry's pages are shared, and this model's own are not.
     return model if devices_of(model) else _load(folder, key, host) or model
+
+
+def _has_unnamed_device(model: Model, source: Source, options: Options, host: Host) -> bool:
+    """A file's key is taken before its hints are read, and so lacks the devices that they name."""
+    is_read = file_of(source) or isinstance(source, (bytes, bytearray, memoryview))
+    named = host.backends(options.defaults.target or "cpu").memory
+    return bool(is_read) and any(device is not named for device in devices_of(model))
 
 
 def _stored(value: object, host: Host, unpackers: Unpackers) -> object:

@@ -15,7 +15,7 @@ from tilework.graph import arguments
 from tilework.graph.builder import Graph, core_of
 from tilework.graph.core import Core
 from tilework.graph.dataflow import Constant, Dataflow
-from tilework.graph.extract import extract
+from tilework.graph.extract import Mode, extract
 from tilework.graph.facts import Facts
 from tilework.graph.inclusion import copy_with_sizes, shapes_with_sizes
 from tilework.graph.phases import phases_of
@@ -147,9 +147,8 @@ def _lowered(
     prunes = is_whole and (options.outputs is not None or len(bodies) > 1)
     constants: dict[Lazy, Constant] = {}
     stages = (stages_for(body, options.defaults, prunes) for body in bodies)
-    flows = [
-        extract(x, options.defaults, options.narrow, options.weights, constants) for x in stages
-    ]
+    mode = Mode(options.defaults, options.narrow, options.weights, options.pinned)
+    flows = [extract(x, mode, constants) for x in stages]
     forms = forms_in([flow for each in flows for flow in each], constants) if graph.origin else []
     taken = {name for each in flows for name in each[0].inputs}
     flows = _rewritten(flows, [*options.first_passes, *CANONICAL], backend)

@@ -104,6 +104,8 @@ class Model:
 
     def __call__(self, /, *by_position: ArrayLike, **by_name: ArrayLike) -> Any:
         """Gives the output, or a tuple of them in their declared order."""
+        if by_position and type(first := by_position[0]) is not np.ndarray:
+            _refuse_mapping(first)
         if not by_name and len(by_position) == len(self._inputs) and self._variants is None:
             outputs = self._run(by_position)
         else:
@@ -226,10 +228,23 @@ class Model:
         )
 
 
+def _refuse_mapping(argument: object) -> None:
+    if isinstance(argument, Mapping):
+        raise InputError(
+            "expected arrays, got a mapping; call `model.run(feed)` or `model(**feed)`"
+        )
+
+
 def limit_of(timeout: object) -> float:
     seconds: Any = math.inf if timeout is None else timeout
     if not (isinstance(seconds, _SECONDS) and seconds >= 0):
-        raise InputError(f"expected a number of seconds for timeout, got {timeout!r}")
+        if isinstance(timeout, Mapping):
+            raise InputError(
+                "expected the inputs first, as in `run(feed)`; `run(names, feed)` is ONNX "
+                "Runtime's form, which `tilework.ort` has"
+            )
+        got = timeout if isinstance(timeout, _SECONDS) else type(timeout).__name__
+        raise InputError(f"expected a number of seconds for timeout, got {got}")
     return float(min(seconds, 10**9))
 
 

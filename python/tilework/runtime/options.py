@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from numpy.typing import DTypeLike
 
-from tilework.errors import ModelError, UnsupportedError
+from tilework.errors import ModelError
 from tilework.graph import arguments
 from tilework.graph.block_weights import QUANTIZED_BITS
-from tilework.graph.dtypes import FLOAT16, FLOATS, DType, tensor_dtype
-from tilework.graph.hints import Hints
+from tilework.graph.dtypes import FLOAT16, DType
+from tilework.graph.hints import Hints, read_precision
 
 if TYPE_CHECKING:
     from tilework.passes import Pass
@@ -28,6 +28,7 @@ class Options(NamedTuple):
     sizes: Mapping[str, int] | None = None
     first_passes: tuple[Pass, ...] = ()
     last_passes: tuple[Pass, ...] = ()
+    pinned: frozenset[str] = frozenset()  # Nodes that count as having `fast_math` off.
     cached: tuple[str, ...] | None = None  # The states that a variant must hold as its model does.
 
     @classmethod
@@ -39,15 +40,12 @@ class Options(NamedTuple):
         state: str | Mapping[str, str] | None = None,
         sizes: Mapping[str, int] | None = None,
     ) -> Options:
-        if precision is not None and tensor_dtype(precision) not in FLOATS:
-            raise UnsupportedError(
-                f"expected float32 or float16 for precision, got {tensor_dtype(precision)}"
-            )
+        narrows = precision is not None and read_precision(precision) == FLOAT16
         if not (sizes is None or isinstance(sizes, Mapping)):
             raise ModelError(f"expected a mapping from names to numbers for sizes, got {sizes!r}")
         return cls(
             hints.over(DEFAULT_HINTS),
-            FLOAT16 if precision is not None and tensor_dtype(precision) == FLOAT16 else None,
+            FLOAT16 if narrows else None,
             None if weights is None else arguments.choice(weights, "weights", QUANTIZED_BITS),
             state=dict(state) if isinstance(state, Mapping) else state,
             sizes={

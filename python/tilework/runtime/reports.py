@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
-import io
 import itertools
 import json
 import math
 import timeit
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
 from tilework import _native
-from tilework.errors import printable
 from tilework.graph import nodes
 from tilework.graph.dataflow import Choice, Step
+from tilework.graph.dtypes import FLOAT32, FLOATS, DType
 from tilework.runtime.pipeline import StageCall
 from tilework.runtime.program import Listing, Program
+from tilework.runtime.tables import FEW_ROWS, Parts, Report, Table
+
+_Row = TypeVar("_Row")
+_Key = TypeVar("_Key")
 
 
 @dataclass(frozen=True)
@@ -45,24 +49,45 @@ class TimeRow:
     tasks: int  # The pieces that the CPU's threads could share.
 
 
-class Explanation(tuple[StepRow, ...]):
+class Explanation(Report[StepRow]):
     __slots__ = ()
 
     @property
     def weight_bytes(self) -> int:
         """Shared weights count once, at the first step that has them."""
-        return sum(row.weight_bytes for row in self)
+        return _weight(self)
 
-    def __repr__(self) -> str:
-        rows = [
-            [", ".join(r.nodes), r.op, r.target, r.kernel, r.precision, r.storage, r.note]
-            for r in self
+    def _parts(self, is_full: bool) -> Parts:
+        groups = _grouped(self, lambda row: (_first_op(row.op), row.target, row.precision))
+        totals = [
+            [*key, str(len(rows)), _mebibytes(rows)]
+            for key, rows in sorted(groups.items(), key=lambda x: (-_weight(x[1]), -len(x[1])))
         ]
-        columns = ["nodes", "op", "target", "kernel", "precision", "stored as", "note"]
-        return table(columns, [], rows, f"{self.weight_bytes / 2**20:.1f} MiB of weights")
+        is_cut = self._is_cut(is_full)
+        listed = sorted(self, key=lambda row: -row.weight_bytes)[:FEW_ROWS] if is_cut else self
+        noted = _grouped((row for row in self if row.note), lambda row: row.note)
+        notes = [
+            [note, _names([name for row in rows for name in row.nodes], is_full), str(len(rows))]
+            for note, rows in sorted(noted.items(), key=lambda x: -len(x[1]))
+        ]
+        steps = [
+            [_names(r.nodes, not is_cut), r.op, self._place(r), _types(r), _mebibytes([r])]
+            for r in listed
+        ]
+        return [
+            f"{len(self)} steps, {_mebibytes(self)} MiB of weights",
+            Table(["op", "target", "precision"], ["steps", "MiB"], totals),
+            *[self._cut_note("heaviest")] * is_cut,
+            Table(["nodes", "op", "kernel", "precision"], ["MiB"], steps),
+            Table(["note", "nodes"], ["steps"], notes[: FEW_ROWS if is_cut else None]),
+        ]
+
+    @staticmethod
+    def _place(row: StepRow) -> str:
+        return row.kernel if row.target == "cpu" else f"{row.target}: {row.kernel}"
 
 
-class Profile(tuple[TimeRow, ...]):
+class Profile(Report[TimeRow]):
     __slots__ = ()
 
     @property
@@ -80,20 +105,25 @@ class Profile(tuple[TimeRow, ...]):
         ]
         return json.dumps({"traceEvents": events})
 
-    def __repr__(self) -> str:
-        rows = [
-            [
-                ", ".join(r.nodes),
-                r.op,
-                r.kernel,
-                f"{r.seconds * 1e3:.3f}",
-                f"{r.gflops:.1f}",
-                f"{r.share:.1%}",
-            ]
-            for r in self
+    def _parts(self, is_full: bool) -> Parts:
+        def figures(rows: Sequence[TimeRow]) -> list[str]:
+            seconds = sum(row.seconds for row in rows)
+            speed = sum(row.gflops * row.seconds for row in rows) / (seconds or 1)
+            return [f"{seconds * 1e3:.3f}", f"{speed:.1f}", f"{sum(row.share for row in rows):.1%}"]
+
+        groups = _grouped((row for row in self if row.seconds), lambda row: _first_op(row.op))
+        slowest = sorted(groups.items(), key=lambda x: -sum(row.seconds for row in x[1]))
+        is_cut, numbers = self._is_cut(is_full), ["ms", "GFLOP/s", "share"]
+        listed = sorted(self, key=lambda row: -row.seconds)[:FEW_ROWS] if is_cut else self
+        steps = [[_names(r.nodes, not is_cut), r.op, r.kernel, *figures([r])] for r in listed]
+        return [
+            f"{self.seconds * 1e3:.3f} ms in all",
+            Table(
+                ["op"], ["steps", *numbers], [[op, str(len(x)), *figures(x)] for op, x in slowest]
+            ),
+            *[self._cut_note("slowest")] * is_cut,
+            Table(["nodes", "op", "kernel"], numbers, steps),
         ]
-        footer = f"{self.seconds * 1e3:.3f} ms in all"
-        return table(["nodes", "op", "kernel"], ["ms", "GFLOP/s", "share"], rows, footer)
 
 
 def explain(listing: Listing) -> Explanation:
@@ -108,7 +138,7 @@ def explain(listing: Listing) -> Explanation:
                 op=_fused_ops(step),
                 target=step.target,
                 kernel=choice.kernel,
-                precision=choice.precision.name,
+                precision=_arithmetic(step, choice).name,
                 storage=storage.name,
                 weight_bytes=sum(size for held, size in weights.items() if held not in counted),
                 note="; ".join(step.notes),
@@ -161,19 +191,36 @@ def _fused_ops(step: Step) -> str:
     return " + ".join([*names, epilogue.activation.kind] if epilogue.activation else names)
 
 
-def table(words: list[str], numbers: list[str], rows: list[list[str]], footer: str) -> str:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
+def _arithmetic(step: Step, choice: Choice) -> DType:
+    """A choice speaks of floats alone, unless it is a product's."""
+    shared = [x for port, x in enumerate(step.inputs) if port not in step.op.own_ports]
+    types = [x.dtype for x in (*shared, *step.outputs)]
+    is_plain = choice.precision == FLOAT32 and not set(types) & set(FLOATS)
+    return types[0] if is_plain else choice.precision
 
-    columns = [*map(Column, words), *(Column(name, justify="right") for name in numbers)]
-    plain = box.Box(str(box.SIMPLE_HEAD).replace("─", "-"))  # Any terminal can encode it.
-    grid = Table(*columns, box=plain, show_edge=False, pad_edge=False)
+
+def _grouped(rows: Iterable[_Row], key: Callable[[_Row], _Key]) -> dict[_Key, list[_Row]]:
+    groups: dict[_Key, list[_Row]] = {}
     for row in rows:
-        # Names come from model files: neither markup nor control characters may take effect.
-        grid.add_row(*(Text(printable(cell)) for cell in row))
-    text = io.StringIO()
-    Console(file=text, width=10_000, color_system=None, force_jupyter=False).print(grid)
-    lines = *map(str.rstrip, text.getvalue().splitlines()), *map(printable, footer.split("\n"))
-    return "\n".join(lines)
+        groups.setdefault(key(row), []).append(row)
+    return groups
+
+
+def _first_op(fused: str) -> str:
+    return fused.partition(" + ")[0]
+
+
+def _names(names: Sequence[str], is_full: bool) -> str:
+    return ", ".join(names) if is_full or len(names) < 2 else f"{names[0]} +{len(names) - 1}"
+
+
+def _types(row: StepRow) -> str:
+    return row.precision if row.storage == row.precision else f"{row.precision} to {row.storage}"
+
+
+def _weight(rows: Iterable[StepRow]) -> int:
+    return sum(row.weight_bytes for row in rows)
+
+
+def _mebibytes(rows: Iterable[StepRow]) -> str:
+    return f"{_weight(rows) / 2**20:.1f}"

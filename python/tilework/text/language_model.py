@@ -187,7 +187,7 @@ class LanguageModel:
         with _as_input_errors():
             tokens = [arguments.integer(x, "a token id", 0) for x in arguments.items(ids, "ids")]
         if tokens and max(tokens) >= self.vocabulary_size:
-            raise InputError(f"expected token ids below {self.vocabulary_size}, got {max(tokens)}")
+            raise InputError(f"expected token ids below {self.vocabulary_size}")
         return tokens
 
     def _fitting(self, ids: list[int]) -> list[int]:
@@ -214,12 +214,14 @@ def _is_messages(prompt: object) -> bool:
 def _message(message: object) -> Mapping[str, Any]:
     """A template would print None or a list as Python spells it."""
     if not isinstance(message, Mapping) or not isinstance(message.get("role"), str):
-        raise InputError(f"expected a message with a 'role' and a 'content', got {message!r}")
+        raise InputError("expected each message to be a mapping with a 'role' and a 'content'")
     content = message.get("content")
     if content is None and message.get("tool_calls"):
         return {**message, "content": ""}
     if not isinstance(content, str):
-        raise InputError(f"expected a string for a message's 'content', got {content!r}")
+        raise InputError(
+            f"expected a string for a message's 'content', got {type(content).__name__}"
+        )
     return message
 
 

@@ -13,7 +13,7 @@ from tilework.backends.cpu.packer import CpuPacker, Matrices, RowPacker, transpo
 from tilework.backends.cpu.primitive import CpuPrimitive
 from tilework.graph import nodes
 from tilework.graph.dataflow import Choice, Step, Value
-from tilework.graph.dtypes import BFLOAT16, FLOAT16, INT8, DType
+from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8, DType
 from tilework.graph.weights import stored_type
 
 _Op = TypeVar("_Op", bound=nodes.Op)
@@ -99,4 +99,7 @@ def cheapest(step: Step, machine: Machine, options: Sequence[Choice]) -> Choice:
             "" if machine.multiplies_bfloat16 else f"{machine.isa} has no fast BF16 arithmetic, so "
         )
         step.notes.append(f"fast math unused: {lacking}it would not be faster")
+    weights = step.inputs[1].constant and step.inputs[1].constant.data
+    if weights and weights.dtype == FLOAT16 and best.precision == FLOAT32:
+        step.notes.append('float16 weights widened: precision="float16" would keep them')
     return best

@@ -50,7 +50,7 @@ class _Indexed(OpenClPrimitive[_Op]):
         how, indices = self.op.how, locate(self.step.inputs[1])
         axes = (n for axis in how.indexed for n in (data.shape[axis], data.strides[axis]))
         indexed = ints(self._finder, indices.strides[-1] if how.tuples else 0, *axes)
-        return [indices, indexed, Region.standard(self.stream.faults.slot, 0, INT64, (2,))]
+        return [indices, indexed, Region.standard(self.stream.faults.slot, 0, INT64, (1,))]
 
     def walked(self, data: Region, items: tuple[int, ...]) -> Region:
         """Where each item is in the data, but for its indices."""

@@ -33,6 +33,7 @@ Layer: TypeAlias = Callable[Concatenate[Core, _P], _R]
 def layer(
     *,
     composite: bool = False,
+    activates: bool = False,
     keeps_range: bool = False,
     int32_bias: bool = False,
     takes_quantized: bool = False,
@@ -40,6 +41,7 @@ def layer(
     """Makes a function's errors name the node, and lets it take quantised tensors.
 
     `composite`: it may add several nodes, which become one group with the call's `options`.
+    `activates`: it is composite where it is given an `activation`.
     `keeps_range`: its results lie within the range of its operands, and so are quantised alike.
     `int32_bias`: it takes `(x, weights, bias)`, and an int32 bias counts in the unit of its sums.
     `takes_quantized`: it gets quantised tensors as they are.
@@ -85,7 +87,7 @@ def layer(
             operands = [] if takes_quantized else quantized_among([*args, *kwargs.values()])
             converts = bool(operands or kwargs.get("quantization"))
             with concerning(kind if name is None else f"{kind} {name!r}"):
-                if composite or converts:
+                if composite or converts or (activates and kwargs.get("activation") is not None):
                     return as_group(core, args, kwargs, converts)
                 return function(core, *args, **kwargs)
 

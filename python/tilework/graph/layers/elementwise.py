@@ -10,7 +10,16 @@ from numpy.typing import DTypeLike
 from tilework.errors import ModelError
 from tilework.graph import arguments, nodes
 from tilework.graph.core import Core
-from tilework.graph.dtypes import BOOL, FLOAT16, FLOATS, INT8, is_float, real_array, tensor_dtype
+from tilework.graph.dtypes import (
+    BOOL,
+    FLOAT16,
+    FLOATS,
+    INT8,
+    DType,
+    is_float,
+    real_array,
+    tensor_dtype,
+)
 from tilework.graph.hints import NodeOptions
 from tilework.graph.layers.calls import layer
 from tilework.graph.layers.operands import along
@@ -93,6 +102,20 @@ def div(core: Core, a: Operand, b: Operand, **options: Unpack[NodeOptions]) -> T
     return core.add_op(nodes.Binary("divide"), [a, b], options)
 
 
+@layer(composite=True)
+def floor_div(core: Core, a: Operand, b: Operand, **options: Unpack[NodeOptions]) -> Tensor:
+    """`a // b`, which rounds down."""
+    quotient = div(core, a, b)
+    if quotient.dtype.kind == "u":
+        return quotient
+    left_over = apply(core, "fmod", a, b)
+    went_up = (left_over != 0) & ((left_over < 0) ^ (core.operand(b, quotient.dtype) < 0))
+    if is_float(quotient.dtype):  # The rounded quotient may reach a whole number that it lacks.
+        whole = apply(core, "round", div(core, sub(core, a, left_over), b))
+        quotient = where(core, apply(core, "equal", left_over, left_over), whole, quotient)
+    return quotient - cast(core, went_up, quotient.dtype)
+
+
 @layer()
 def maximum(core: Core, a: Operand, b: Operand, **options: Unpack[NodeOptions]) -> Tensor:
     return core.add_op(nodes.Binary("maximum"), [a, b], options)
@@ -117,6 +140,8 @@ def apply(core: Core, function: str, *operands: Operand, **options: Unpack[NodeO
         operands = _rounded_like(*operands), _rounded_like(*operands[::-1])
     if name in ("add", "subtract", "multiply", "power"):
         operands = _wrapping(*operands)
+    if name == "power" and not isinstance(operands[0], (Tensor, Lazy)):
+        operands = core.operand(operands[0], _type_beside(*operands)), operands[1]
     op: nodes.Op = nodes.Binary(name) if name in ARITHMETIC else nodes.Map(name)
     if name in ACTIVATIONS and core.operand(operands[0]).dtype in FLOATS:
         op = nodes.Activation.read(name)
@@ -134,6 +159,14 @@ def where(
 @layer()
 def cast(core: Core, x: Operand, dtype: DTypeLike, **options: Unpack[NodeOptions]) -> Tensor:
     return core.add_op(nodes.Cast(tensor_dtype(dtype)), [x], options)
+
+
+def _type_beside(base: Operand, exponent: Operand) -> DType | None:
+    """A base decides the type of a power, so a plain one takes that of the exponent if it can."""
+    if not isinstance(exponent, (Tensor, Lazy)):
+        return None
+    fits = is_float(exponent.dtype) or not is_float(real_array(base, ModelError).dtype)
+    return exponent.dtype if fits else None
 
 
 def _condition(core: Core, x: Operand) -> Tensor:

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-@layer(int32_bias=True)
+@layer(activates=True, int32_bias=True)
 def conv2d(
     core: Core,
     x: Operand,
@@ -42,6 +42,8 @@ def conv2d(
     padding: Padding2d = 0,
     dilation: Size2d = 1,
     groups: int = 1,
+    *,
+    activation: FusedActivation = None,
     **options: Unpack[NodeOptions],
 ) -> Tensor:
     """Convolves NCHW images with OIHW filters. `groups` equal to the channels is depthwise.
@@ -51,10 +53,10 @@ def conv2d(
     """
     filters = as_filters(core, weights, 2)
     op = conv_op(filters, stride, padding, dilation, groups)
-    return core.add_op(op, given(x, filters, bias), options)
+    return _activated(core, core.add_op(op, given(x, filters, bias), options), activation)
 
 
-@layer(int32_bias=True)
+@layer(activates=True, int32_bias=True)
 def conv3d(
     core: Core,
     x: Operand,
@@ -64,15 +66,17 @@ def conv3d(
     padding: Padding3d = 0,
     dilation: Size3d = 1,
     groups: int = 1,
+    *,
+    activation: FusedActivation = None,
     **options: Unpack[NodeOptions],
 ) -> Tensor:
     """As `conv2d`, for NCDHW volumes and OIDHW filters."""
     filters = as_filters(core, weights, 3)
     op = conv_op(filters, stride, padding, dilation, groups)
-    return core.add_op(op, given(x, filters, bias), options)
+    return _activated(core, core.add_op(op, given(x, filters, bias), options), activation)
 
 
-@layer(int32_bias=True)
+@layer(activates=True, int32_bias=True)
 def conv_transpose2d(
     core: Core,
     x: Operand,
@@ -83,15 +87,17 @@ def conv_transpose2d(
     output_padding: Size2d = 0,
     groups: int = 1,
     dilation: Size2d = 1,
+    *,
+    activation: FusedActivation = None,
     **options: Unpack[NodeOptions],
 ) -> Tensor:
     """Transposed convolution, with filters (in, out / groups, rows, columns)."""
     filters = as_filters(core, weights, 2)
     op = _transposed_op(filters, stride, padding, dilation, groups, output_padding)
-    return core.add_op(op, given(x, filters, bias), options)
+    return _activated(core, core.add_op(op, given(x, filters, bias), options), activation)
 
 
-@layer(int32_bias=True)
+@layer(activates=True, int32_bias=True)
 def conv_transpose3d(
     core: Core,
     x: Operand,
@@ -102,12 +108,14 @@ def conv_transpose3d(
     output_padding: Size3d = 0,
     groups: int = 1,
     dilation: Size3d = 1,
+    *,
+    activation: FusedActivation = None,
     **options: Unpack[NodeOptions],
 ) -> Tensor:
     """As `conv_transpose2d`, with filters (in, out / groups, slices, rows, columns)."""
     filters = as_filters(core, weights, 3)
     op = _transposed_op(filters, stride, padding, dilation, groups, output_padding)
-    return core.add_op(op, given(x, filters, bias), options)
+    return _activated(core, core.add_op(op, given(x, filters, bias), options), activation)
 
 
 @layer(int32_bias=True)
@@ -248,6 +256,11 @@ def masked_attention(
         masks.append(mask)
     op = nodes.Attention(arguments.number(scale, "scale"), causal_offset, "masked")
     return core.add_op(op, [q, k, v, *masks])
+
+
+def _activated(core: Core, x: Tensor, activation: FusedActivation) -> Tensor:
+    op = nodes.Activation.read_fused(activation)
+    return core.add_op(op, [x]) if op else x
 
 
 def as_filters(core: Core, weights: Operand, rank: int) -> Tensor:

@@ -85,11 +85,8 @@ def slice(
         raise ModelError("expected as many starts, ends, axes and steps")
     spans = [nodes.Span(0, size) for size in x.shape]
     for axis, start, end, step in zip(chosen, starts, ends, strides, strict=True):
-        bounds = (None if bound is None else as_bound(core, bound) for bound in (start, end))
-        stride = as_bound(core, step)
-        if not isinstance(stride, int):
-            raise ModelError(f"expected an integer for a step, got {step!r}")
-        spans[axis] = _span(x.shape[axis], next(bounds), next(bounds), stride)
+        first, last = (None if bound is None else as_bound(core, bound) for bound in (start, end))
+        spans[axis] = span_of(core, x.shape[axis], first, last, step)
     return core.add_op(nodes.Slice(tuple(spans)), [x], options)
 
 
@@ -125,6 +122,21 @@ def reshape(
 ) -> Tensor:
     """Sizes are integers, one -1, names of dynamic sizes, or entries of a tensor's `shape`."""
     return core.add_op(nodes.Reshape(core.shape(shape)), [x], options)
+
+
+@layer(keeps_range=True)
+def squeeze(
+    core: Core, x: Operand, axis: int | Sequence[int] | None = None, **options: Unpack[NodeOptions]
+) -> Tensor:
+    """Drops axes of one element: those given, or else all whose size is fixed at 1."""
+    x = core.operand(x)
+    ones = [place for place, size in enumerate(x.shape) if size == 1]
+    dropped = arguments.axes(ones if axis is None else axis, x.ndim)
+    for place in dropped:
+        if isinstance(size := x.shape[place], int) and size != 1:
+            raise ModelError(f"expected 1 element along axis {place}, got {size}")
+    shape = tuple(size for place, size in enumerate(x.shape) if place not in dropped)
+    return core.add_op(nodes.Reshape(shape), [x], options)
 
 
 @layer(keeps_range=True)
@@ -170,8 +182,12 @@ def depth_to_space(
     return reshape(core, y, (n, c // b**2, h * b, w * b))
 
 
-def _span(size: Dim, start: Dim | None, end: Dim | None, step: int) -> nodes.Span:
+def span_of(
+    core: Core, size: Dim, start: Dim | None, end: Dim | None, stride: object
+) -> nodes.Span:
     """Clamps as ONNX does, but only where it matters, which keeps dynamic lengths simple."""
+    if not isinstance(step := as_bound(core, stride), int):
+        raise ModelError(f"expected an integer for a step, got {stride!r}")
     if step == 0:
         raise ModelError("expected a step that is not 0")
     known = [size]

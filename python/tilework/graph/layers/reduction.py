@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 
 from tilework.graph import arguments, nodes
 from tilework.graph.core import Core
+from tilework.graph.dtypes import FLOAT16, FLOAT32
 from tilework.graph.hints import NodeOptions
 from tilework.graph.layers.calls import Padding2d, Padding3d, Size2d, Size3d, layer
-from tilework.graph.layers.operands import channels_first
+from tilework.graph.layers.elementwise import apply
+from tilework.graph.layers.operands import as_type, channels_first
 from tilework.graph.tensor import Operand, Tensor
 
 if TYPE_CHECKING:
@@ -100,6 +102,15 @@ def global_max_pool(core: Core, x: Operand, **options: Unpack[NodeOptions]) -> T
 def softmax(core: Core, x: Operand, axis: int = -1, **options: Unpack[NodeOptions]) -> Tensor:
     x = core.operand(x)
     return core.add_op(nodes.Softmax(arguments.axis(axis, x.ndim)), [x], options)
+
+
+@layer(composite=True)
+def log_softmax(core: Core, x: Operand, axis: int = -1, **options: Unpack[NodeOptions]) -> Tensor:
+    x = core.operand(x)
+    wide = as_type(core, x, FLOAT32) if x.dtype == FLOAT16 else x
+    shifted = wide - reduce(core, wide, "maximum", axis, keepdims=True)
+    total = reduce(core, apply(core, "exp", shifted), "sum", axis, keepdims=True)
+    return as_type(core, shifted - apply(core, "log", total), x.dtype)
 
 
 @layer(keeps_range=True)

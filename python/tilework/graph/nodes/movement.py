@@ -151,13 +151,20 @@ class Span(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class Slice(Movement):
-    """One span for each axis. Whoever makes it keeps them within the input."""
+    """One span for each axis. Whoever makes it keeps them within the input, but for the single
+    positions along the `picked` axes."""
 
     spans: tuple[Span, ...]
+    picked: tuple[int, ...] = ()
     kind = "slice"
     carries_narrow = True
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        for axis in self.picked:
+            size, position = inputs[0][axis], self.spans[axis].start
+            what = f"elements along axis {axis} for the index"
+            check.at_least(size, position + 1, what)
+            check.at_least(size, size - position, what)
         return [tuple(span.length for span in self.spans)]
 
 

@@ -91,13 +91,6 @@ def _over_rows(along: Callable[[Graph, Tensor, int], Tensor]) -> Converter:
     return convert
 
 
-def _log_softmax(graph: Graph, x: Tensor, axis: int) -> Tensor:
-    wide = _widened(graph, x)
-    shifted = wide - graph.reduce(wide, "maximum", axis, keepdims=True)
-    total = _sum(graph, graph.apply("exp", shifted), [axis])
-    return as_type(core_of(graph), shifted - graph.apply("log", total), x.dtype)
-
-
 def _hardmax(graph: Graph, x: Tensor, axis: int) -> Tensor:
     positions = along(core_of(graph), arange(core_of(graph), x.shape[axis]), axis, x.ndim)
     return graph.cast(graph.apply("equal", graph.argmax(x, axis, True), positions), x.dtype)
@@ -137,7 +130,7 @@ CONVERTERS: Table = {
     "CumSum": _accumulate("add"),
     "GlobalLpPool": _global_lp_pool,
     "Hardmax": _over_rows(_hardmax),
-    "LogSoftmax": _over_rows(_log_softmax),
+    "LogSoftmax": _over_rows(Graph.log_softmax),
     "LpNormalization": _lp_normalization,
     "ReduceL1": _composed(lambda graph, x, axes: _norm(graph, x, axes, 1), whole=True),
     "ReduceL2": _composed(lambda graph, x, axes: _norm(graph, x, axes, 2)),
