@@ -14,10 +14,16 @@ from benchmarks.engines import photo
 from benchmarks.zoo import bert
 from tests.support import networks
 
+
+def pixels():
+    [image] = photo().values()
+    return {"pixel_values": image}
+
+
 NETWORKS = {
-    "ResNet-50": (networks.resnet50, photo),
+    "ResNet-50": (networks.resnet50, pixels),
     "BERT-base, 128 tokens": (bert, partial(networks.tokens, 1, 128)),
-    "ViT-B/16": (networks.vit, photo),
+    "ViT-B/16": (networks.vit, pixels),
 }
 
 
@@ -60,7 +66,7 @@ def test_compiled(contest, name):
                 row | peer
             )
         settings = {"Inductor": theirs}
-        if NETWORKS[name][1] is photo:
+        if NETWORKS[name][1] is pixels:
             settings["Inductor, channels last"] = partial(theirs, channels_last=True)
         peers = {"eager PyTorch": {"eager": eager}, "Inductor with freezing": settings}
         contest(

@@ -43,14 +43,15 @@ class Target:
         )
 
     def build(self, folder: Path) -> Path:
+        suffix = sysconfig.get_config_var("EXT_SUFFIX").replace(platform.machine(), self.arch)
         definitions = {
             "CMAKE_SYSTEM_NAME": "Linux",
             "CMAKE_SYSTEM_PROCESSOR": self.arch,
             "CMAKE_MODULE_LINKER_FLAGS": "-static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL",
             "CMAKE_STRIP": self.tools / f"bin/{self.triple}-strip",
+            "PYTHON_MODULE_EXTENSION": suffix,
             "Python_INCLUDE_DIR": self.python / f"include/python{VERSION}",
         }
-        suffix = sysconfig.get_config_var("EXT_SUFFIX").replace(platform.machine(), self.arch)
         os.environ.update(
             CC=str(self.tools / f"bin/{self.triple}-gcc"),
             CXX=str(self.tools / f"bin/{self.triple}-g++"),
@@ -80,7 +81,7 @@ class Target:
         [loader] = sysroot.glob("lib64/ld-linux-*")
         emulator = [] if self.arch == platform.machine() else [f"qemu-{self.arch}"]
         libraries = f"{sysroot}/lib64:{self.python}/lib"
-        python = [*emulator, loader, "--library-path", libraries, self.python / "bin/python3"]
+        python = [*emulator, str(loader), "--library-path", libraries, f"{self.python}/bin/python3"]
         expected = write_model(folder)
         command = ["-m", "tilework", "run", "net.onnx", "image.npy", "-o", "outputs.npz"]
         environment = {"PATH": os.environ["PATH"], "PYTHONPATH": "site"}
