@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+import torch
 
 import tilework as tw
 from tests.support.harness import normal
@@ -88,6 +89,7 @@ def given(tmp_path, monkeypatch):
     g = tw.Graph()
     return names | {
         "tw": tw,
+        "module": torch.nn.Conv2d(3, 4, 3, 8),
         "g": g,
         "y": g.input("scores", (1, 10)),
         "reader": Calibration(names["images"]),
