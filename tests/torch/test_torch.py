@@ -51,6 +51,18 @@ def test_from_torch_with_dynamic_sizes():
     np.testing.assert_allclose(tw.compile(g)(x), module(x).detach().numpy(), 1e-4, 1e-4)
 
 
+def test_outputs_are_named_by_their_keys():
+    class Tagger(nn.LSTM):
+        def forward(self, x):
+            states, last = super().forward(x)
+            return {"states": states, "last": last}
+
+    module, x = Tagger(4, 6, 2, dropout=0.5).eval(), torch.randn(3, 2, 4)
+    got = tw.compile(tw.from_torch(module, x)).run({"x": x})
+    assert list(got) == ["states", "last.0", "last.1"]
+    np.testing.assert_allclose(got["states"], module(x)["states"].detach().numpy(), 1e-4, 1e-4)
+
+
 @pytest.mark.parametrize("layer", [nn.Dropout(), nn.BatchNorm1d(4)])
 def test_from_torch_refuses_what_training_mode_does(layer):
     with pytest.raises(tw.UnsupportedError, match=r"\.eval\(\)"):
@@ -90,6 +102,16 @@ def test_changed_weights_are_noticed(runs):
     assert len(runs) == len(changes) + 1
 
 
+def test_one_changed_element_of_large_weights_is_noticed(runs):
+    compiled = torch.compile(module := nn.Linear(600, 600), backend="tilework")
+    for row in (77, 333, 333):
+        for _ in range(2):
+            assert_agree(compiled, module, torch.ones(1, 600))
+            assert module.weight.detach().numpy().any()  # This is no change.
+        module.weight.data[row, 123] += 5
+    assert len({id(model) for model, *_ in runs}) == 3
+
+
 def test_gradients_stay_with_pytorch_and_it_is_said_once(runs, caplog):
     compiled = torch.compile(module := network(), backend="tilework")
     for batch in (2, 2, 3):
@@ -120,6 +142,23 @@ def test_pieces_around_a_break_and_numbers_that_change(runs):
     for rows, factor in ((2, 1), (3, 4.0), (4, 0.5), (4, 2.5)):
         assert_agree(compiled, function, torch.randn(rows, 4), factor)
     assert len(runs) == 8
+
+
+@pytest.mark.parametrize("options", [{}, {"norm_first": True, "activation": "gelu"}])
+def test_pytorchs_fused_encoder_layer(options, runs):
+    layer = nn.TransformerEncoderLayer(16, 2, 32, batch_first=True, **options).eval()
+    causal = torch.ones(5, 5, dtype=bool).triu(1) if options else None
+    inputs = torch.randn(2, 5, 16), causal, torch.arange(5) > torch.tensor([[4], [2]])
+    assert_agree(torch.compile(layer, backend="tilework"), layer, *inputs)
+    assert len(runs) == 1
+
+
+def test_results_have_pytorchs_strides(runs):
+    module, x = nn.Conv2d(3, 8, 3), torch.randn(2, 3, 6, 7).to(memory_format=torch.channels_last)
+    with torch.no_grad():
+        got = torch.compile(module, backend="tilework", dynamic=True)(x)
+        torch.testing.assert_close(got, module(x), check_stride=True)
+    assert len(runs) == 1
 
 
 def test_options_reach_the_compiler(runs):

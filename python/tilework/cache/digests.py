@@ -18,7 +18,7 @@ _PIECE = 256 << 10  # It stays in L2 between being read and being hashed.
 _MOST_THREADS = 4
 
 
-def digest_of(*parts: bytes) -> bytes:
+def digest_of(*parts: bytes | memoryview) -> bytes:
     return xxh3_128(b"".join(xxh3_128(part).digest() for part in parts)).digest()
 
 

@@ -19,10 +19,12 @@ import torch
 from torch.multiprocessing.reductions import StorageWeakRef
 
 from tilework.errors import ModelError, UnsupportedError, expected_one_of
+from tilework.graph.dtypes import Array
 from tilework.notices import LOG
 from tilework.runtime.compile import compile
 from tilework.runtime.model import Model
 from tilework.torch.export import exported
+from tilework.torch.unfused import Unfused
 from tilework.torch.weights import Watch
 
 _OPTIONS = [
@@ -93,6 +95,20 @@ def _is_number(node: torch.fx.Node) -> bool:
     return bool(node.users) and all(user.target == "item" for user in node.users)
 
 
+def _order_in_memory(example: torch.Tensor) -> list[int]:
+    """By the strides of this call, so as to add no guard on dynamic ones."""
+    strides: Any = example.stride()
+    known = [x if isinstance(x, int) else x.node.hint or 0 for x in strides]
+    return sorted(range(example.ndim), key=lambda axis: -known[axis])
+
+
+def _as_tensor(array: Array, order: list[int]) -> torch.Tensor:
+    """With PyTorch's own strides, on which a later `view` may rely."""
+    y = torch.from_numpy(array)
+    is_in_order = y.permute(order).is_contiguous()
+    return y if is_in_order else torch.empty_permuted(y.shape, order, dtype=y.dtype).copy_(y)
+
+
 class _OnTensors(torch.nn.Module):
     """The piece, with each of its numbers either fixed or read off a tensor's shape."""
 
@@ -108,14 +124,16 @@ class _OnTensors(torch.nn.Module):
             **{p: tensors[i].size(axis) for p, (i, axis) in self.axes.items()},
         }
         rest, count = iter(tensors), len(tensors) + len(others)
-        return self.piece(*(others[p] if p in others else next(rest) for p in range(count)))
+        arguments = (others[p] if p in others else next(rest) for p in range(count))
+        return Unfused(self.piece).run(*arguments)
 
 
 class _Piece:
     def __init__(
         self, piece: torch.fx.GraphModule, inputs: Sequence[Any], options: dict[str, Any]
     ) -> None:
-        self._piece, self._options, (examples, _) = piece, options, _examples(piece)
+        self._piece, self._options, (examples, results) = piece, options, _examples(piece)
+        self._orders = list(map(_order_in_memory, results))
         nodes = piece.graph.find_nodes(op="placeholder")
         self._boxed = {p for p, node in enumerate(nodes) if _is_number(node)}
         tensors = {p for p, x in enumerate(examples) if isinstance(x, torch.Tensor)}
@@ -144,7 +162,7 @@ class _Piece:
                 _tell(str(error))
             else:
                 feed = {name: arguments[p].numpy(force=True) for name, p in ports.items()}
-                return [torch.from_numpy(y) for y in model.run(feed).values()]
+                return list(map(_as_tensor, model.run(feed).values(), self._orders))
         return self._piece(*arguments)
 
     def _model_for(self, arguments: Sequence[Any]) -> tuple[Model, dict[str, int]]:
