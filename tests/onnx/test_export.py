@@ -95,6 +95,12 @@ LAYERS = IMAGE_LAYERS | {
     "global_avg_pool": simply("global_avg_pool"),
     "global_max_pool": simply("global_max_pool"),
     "conv2d strided": lambda g, x, w: g.conv2d(x, w(3, C, 3, 3), stride=2, padding="same_lower"),
+    "dilated, strided and same": lambda g, x, w: [
+        g.conv2d(x, w(3, C, 3, 2), stride=2, padding="same", dilation=2),
+        g.max_pool2d(x, 3, 2, "same_lower", 2),
+        g.avg_pool2d(x, 3, 2, "same", count_include_pad=False, dilation=2),
+    ],
+    "quantised pooling": lambda g, x, w: g.avg_pool2d(g.quantize(x, 0.03, 128), 3),
     "conv3d": lambda g, x, w: g.conv3d(x[:, None], w(3, 1, 2, 3, 3), w(3), (2, 1, 1), 1),
     "conv_transpose3d": lambda g, x, w: g.conv_transpose3d(x[:, None], w(1, 2, 2, 2, 2), stride=2),
     "deform_conv": lambda g, x, w: g.deform_conv(x, x[:, :2], w(3, C, 1, 1), w(3), mask=x[:, :1]),

@@ -9,7 +9,7 @@ import numpy as np
 
 from tilework.errors import UnsupportedError
 from tilework.graph import nodes
-from tilework.graph.dims import product
+from tilework.graph.dims import greatest, product
 from tilework.graph.dtypes import INT32, INT64
 from tilework.graph.nodes.recurrent import CELLS, DIRECTIONS
 from tilework.onnx.export.elementwise import activated
@@ -34,8 +34,9 @@ _OPTIONAL_PORTS = ("bias", "lengths", "initial_h", "initial_c", "peepholes")
 
 def sliding(window: nodes.Window, x: Operand) -> dict[str, Any]:
     """Its attributes. Runtimes disagree on "same" padding, so margins are given where known."""
-    image, attributes = x.shape[2:], {"strides": window.stride, "dilations": window.dilation}
-    attributes["kernel_shape"] = window.kernel
+    image, attributes = x.shape[2:], {"strides": window.stride, "kernel_shape": window.kernel}
+    if max(window.dilation) > 1:  # ONNX Runtime's quantised pooling refuses even ones.
+        attributes["dilations"] = window.dilation
     varies = [not isinstance(n, int) and s > 1 for n, s in zip(image, window.stride, strict=True)]
     if window.same and any(varies):
         return attributes | {"auto_pad": f"SAME_{window.same.upper()}"}
@@ -46,8 +47,23 @@ def sliding(window: nodes.Window, x: Operand) -> dict[str, Any]:
     return attributes | {"pads": before + after}
 
 
+def padded(w: Writer, window: nodes.Window, x: Operand, fill: float) -> tuple[str, dict[str, Any]]:
+    """And the window's attributes. ONNX Runtime misplaces a dilated one under `auto_pad`."""
+    attributes = sliding(window, x)
+    if "dilations" not in attributes or not attributes.pop("auto_pad", None):
+        return x.name, attributes
+    totals = [
+        greatest((size - 1) // stride * stride + window.span(axis) - size, 0)
+        for axis, (size, stride) in enumerate(zip(x.shape[2:], window.stride, strict=True))
+    ]
+    halves, rests = [n // 2 for n in totals], [n - n // 2 for n in totals]
+    before, after = (halves, rests) if window.same == "upper" else (rests, halves)
+    return w("Pad", x, w.sizes([0, 0, *before, 0, 0, *after]), np.array(fill, x.dtype)), attributes
+
+
 def _conv(w: Writer, op: nodes.Conv, x: Operand, *weights: Operand) -> str:
-    return w("Conv", x, *weights, group=op.groups, **sliding(op.window, x))
+    image, attributes = padded(w, op.window, x, 0)
+    return w("Conv", image, *weights, group=op.groups, **attributes)
 
 
 def _conv_transpose(w: Writer, op: nodes.ConvTranspose, x: Operand, *weights: Operand) -> str:

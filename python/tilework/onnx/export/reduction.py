@@ -8,17 +8,23 @@ from tilework.errors import UnsupportedError
 from tilework.graph import nodes
 from tilework.graph.dtypes import FLOAT16, FLOAT32, INT64
 from tilework.onnx.export.elementwise import widely_supported
-from tilework.onnx.export.matrix import sliding
+from tilework.onnx.export.matrix import padded
 from tilework.onnx.export.writer import Operand, Table, Writer
 
 _REDUCTIONS = {"count": "Sum", "product": "Prod", "maximum": "Max", "minimum": "Min"}
 
 
 def _pool(w: Writer, op: nodes.Pool, x: Operand) -> str:
-    attributes = sliding(op.window, x) | {"ceil_mode": op.window.ceil_mode and not op.window.same}
+    lowest = -np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).min
+    image, attributes = padded(w, op.window, x, lowest if op.function == "maximum" else 0)
+    attributes["ceil_mode"] = op.window.ceil_mode and not op.window.same
     if op.function == "maximum":
-        return w("MaxPool", x, **attributes)
-    return w("AveragePool", x, count_include_pad=op.function != "average", **attributes)
+        return w("MaxPool", image, **attributes)
+    y = w("AveragePool", image, count_include_pad=op.function != "average", **attributes)
+    if image == x.name or op.function != "average":
+        return y
+    ones = x._replace(name=w("Expand", np.ones((), x.dtype), w("Shape", x)))
+    return w("Div", y, w("AveragePool", padded(w, op.window, ones, 0)[0], **attributes))
 
 
 def _reduce(w: Writer, op: nodes.Reduce, x: Operand) -> str:
