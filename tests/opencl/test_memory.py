@@ -25,11 +25,11 @@ def buffers(monkeypatch):
     return sizes
 
 
-def test_an_arena_may_be_larger_than_a_buffer(buffers):
+def test_an_arena_may_be_larger_than_a_buffer(buffers, device, monkeypatch):
     x, y = normal(RNG, 2, 40, 100)
+    monkeypatch.setattr(type(device.handle), "max_mem_alloc_size", x.nbytes * 5 // 2)
     model = model_of(lambda g, x, y: g.softmax(x) + g.softmax(y) * x, x, y)
     [memory] = model._devices
-    memory.largest_buffer = x.nbytes * 5 // 2
     expected = model_of(lambda g, x, y: g.softmax(x) + g.softmax(y) * x, x, y, target="cpu")(x, y)
     np.testing.assert_allclose(model(x, y), expected, 1e-5, 1e-6)
     assert max(buffers) <= memory.largest_buffer < sum(buffers) == memory.arena.nbytes
