@@ -11,7 +11,7 @@ constexpr int P = kDirectPixels;
 template <int Taps, int Stride> constexpr int kSpan = (P - 1) * Stride + Taps;
 
 // Adds one row of the filter. Of the inputs under the tile, only those `inside` exist, and `input`
-// is the first of them.
+// is the first of them. The scale of bytes is the epilogue's.
 template <int Taps, int Stride, int V, class T>
 TW_INLINE void add_line(Vec (&sums)[P][V], const Decoder<T>& decode, const T* input,
                         Index pixel_stride, Range inside, Index channels, const float* weights,
@@ -33,7 +33,7 @@ TW_INLINE void add_line(Vec (&sums)[P][V], const Decoder<T>& decode, const T* in
       TW_UNROLL
       for (int u = 0; u < U; ++u) {
         const Vec x =
-            in_register(decode(V == 1 ? load(pixel, channels) : load(pixel + u * kLanes)));
+            in_register(V == 1 ? decode.steps(pixel, channels) : decode.steps(pixel + u * kLanes));
         TW_UNROLL
         for (int tap = 0; tap < Taps; ++tap) {
           if (const int p = (i - tap) / Stride; i >= tap && (i - tap) % Stride == 0 && p < P) {

@@ -156,10 +156,13 @@ private:
     if (Quantizes && is_byte(out_.type)) {
       Encoder<std::uint8_t> encode(epilogue_.out);
       encode.confine(epilogue_.activation.b, epilogue_.activation.a);
-      TW_FOR_TILE(r, R, v, V) {
-        sums[r][v] = encode(sums[r][v]);
+      auto* to = static_cast<std::uint8_t*>(out_.data);
+      TW_UNROLL
+      for (int r = 0; r < R; ++r, to = stepped(to, out_.row_stride)) {
+        if (r < rows) {
+          encode.write<V>(to, [&](int v) TW_INLINE_LAMBDA { return sums[r][v]; });
+        }
       }
-      store_rows(sums, rows, static_cast<std::uint8_t*>(out_.data), out_.row_stride);
       return;
     }
     if (has_low_) {

@@ -21,7 +21,7 @@ TW_INLINE void read_vectors(const Source matrix, Index rows, Index cols, Visit v
         continue;
       }
       for (Index v = 0; v < whole; ++v) {
-        visit(r, v, decode(load(from + v * kLanes)));
+        visit(r, v, decode.read(from + v * kLanes));
       }
       if (cols % kLanes != 0) {
         visit(r, whole, decode(load(from + whole * kLanes, cols % kLanes)));
@@ -38,7 +38,13 @@ TW_INLINE void write_vectors(const Destination matrix, Index rows, Index cols, V
     const Index whole = cols / kLanes;
     for (Index r = 0; r < rows; ++r) {
       T* to = static_cast<T*>(matrix.data) + r * matrix.row_stride;
-      for (Index v = 0; v < whole; ++v) {
+      Index v = 0;
+      if constexpr (sizeof(T) == 1) {
+        for (; v + 4 <= whole; v += 4) {
+          encode.template write<4>(to + v * kLanes, [&](int i) { return value(r, v + i); });
+        }
+      }
+      for (; v < whole; ++v) {
         store(to + v * kLanes, encode(value(r, v)));
       }
       if (cols % kLanes != 0) {

@@ -9,18 +9,32 @@
 
 namespace tilework::TW_ISA {
 
+// `steps` gives the values in units of the scale.
 template <class T> struct Decoder {
   TW_INLINE explicit Decoder(const Source& /*matrix*/) {}
   TW_INLINE Vec operator()(Vec stored) const { return stored; }
+  TW_INLINE Vec read(const T* from) const { return load(from); }
+  TW_INLINE Vec steps(const T* from) const { return load(from); }
+  TW_INLINE Vec steps(const T* from, Index count) const { return load(from, count); }
 };
 
 template <std::integral T> struct Decoder<T> {
   TW_INLINE explicit Decoder(const Source& matrix)
       : zero(splat(static_cast<float>(matrix.quantization.zero_point))),
-        scale(splat(matrix.quantization.scale)) {}
+        biased_zero(zero + kByteBias), scale(splat(matrix.quantization.scale)) {}
   TW_INLINE Vec operator()(Vec stored) const { return (stored - zero) * scale; }
+  TW_INLINE Vec read(const T* from) const { return steps(from) * scale; }
+  TW_INLINE Vec steps(const T* from) const {
+    if constexpr (std::same_as<T, std::uint8_t>) {
+      return load_biased(from) - biased_zero;
+    } else {
+      return load(from) - zero;
+    }
+  }
+  TW_INLINE Vec steps(const T* from, Index count) const { return load(from, count) - zero; }
 
   Vec zero;
+  Vec biased_zero;
   Vec scale;
 };
 
@@ -47,6 +61,16 @@ template <std::integral T> struct Encoder<T> {
 
   TW_INLINE Vec rounded(Vec x) const { return clamp(fma(x, inverse, splat(kRounder)), low, high); }
   TW_INLINE Vec operator()(Vec x) const { return from_bits(to_bits(rounded(x)) + zero); }
+
+  // Stores value(i) as the i-th of N neighbouring vectors of bytes.
+  template <int N, class Value> TW_INLINE void write(void* to, Value value) const {
+    Bits words[N];
+    TW_UNROLL
+    for (int i = 0; i < N; ++i) {
+      words[i] = to_bits(rounded(value(i)));
+    }
+    store_bytes(to, words, zero);
+  }
 
   Vec inverse;
   Bits zero;

@@ -51,6 +51,32 @@ TW_INLINE void store_bytes(void* to, Bits x) {
   _mm_storeu_epi8(to, _mm512_cvtepi32_epi8(__m512i(x)));
 }
 
+// Byte shuffles stay within groups of four lanes, and take one turn where conversions take two.
+#define TW_NATIVE_BYTE_SHUFFLES
+inline constexpr Bits kLaneIndices = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+inline constexpr float kByteBias = 0x1p23F;
+
+TW_INLINE Vec load_biased(const std::uint8_t* from) {
+  return Vec(_mm512_mask_shuffle_epi8(__m512i(splat(kByteBias)), 0x1111111111111111,
+                                      _mm512_broadcast_i32x4(_mm_loadu_epi8(from)),
+                                      __m512i(kLaneIndices)));
+}
+
+template <int N> TW_INLINE void store_bytes(void* to, const Bits (&x)[N], Bits addend) {
+  static_assert(N <= 4);
+  using Bytes = std::uint8_t __attribute__((vector_size(64)));
+  const auto low_bytes = __m512i(Bits{} + 0x0C080400U);
+  __m512i packed = _mm512_shuffle_epi8(__m512i(x[0]), low_bytes);
+  TW_UNROLL
+  for (int i = 1; i < N; ++i) {
+    packed = _mm512_mask_shuffle_epi8(packed, 0x000F000F000F000FULL << (4 * i), __m512i(x[i]),
+                                      low_bytes);
+  }
+  const Bytes sums = Bytes(packed) + Bytes(_mm512_shuffle_epi8(__m512i(addend), __m512i{}));
+  const Vec ordered = permute(Vec(sums), (kLaneIndices & 3U) << 2 | kLaneIndices >> 2);
+  __builtin_memcpy(to, &ordered, std::size_t{N} * kLanes);
+}
+
 TW_INLINE Bits load_pairs(const std::int8_t* from) {
   return Bits(_mm512_cvtepi8_epi16(_mm256_loadu_epi16(from)));
 }

@@ -52,6 +52,20 @@ TW_INLINE Vec load(const std::int16_t* from) {
   return from_integers(load_words(reinterpret_cast<const BFloat16*>(from)) << 16) * 0x1p-16F;
 }
 
+#ifndef TW_NATIVE_BYTE_SHUFFLES
+// The bytes' values plus a constant, with which an ISA may save the conversion.
+inline constexpr float kByteBias = 0;
+TW_INLINE Vec load_biased(const std::uint8_t* from) { return load(from); }
+
+// The low bytes of up to four vectors, after adding one that is the same in every lane.
+template <int N> TW_INLINE void store_bytes(void* to, const Bits (&x)[N], Bits addend) {
+  TW_UNROLL
+  for (int i = 0; i < N; ++i) {
+    store_bytes(static_cast<std::uint8_t*>(to) + i * kLanes, x[i] + addend);
+  }
+}
+#endif
+
 // Floats near this are spaced 1 apart. Adding it rounds a small number to nearest even, and leaves
 // that integer in the low bits, which are what a store to integers takes.
 inline constexpr float kRounder = 0x1.8p23F;

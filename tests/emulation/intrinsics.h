@@ -108,6 +108,23 @@ template <class A, class B, class Vector>
   return __builtin_bit_cast(Vector, sums);
 }
 
+// Within each 16 bytes. Where the mask is off, `kept` stays.
+[[gnu::noinline, gnu::unused]] static __m512i shuffle_bytes(__m512i kept, std::uint64_t mask,
+                                                            __m512i x, __m512i index) {
+  using Wide = std::uint8_t __attribute__((vector_size(64)));
+  auto result = Wide(kept);
+  for (int i = 0; i < 64; ++i) {
+    if (const int from = Wide(index)[i]; ((mask >> i) & 1U) != 0) {
+      result[i] = from >= 128 ? 0 : Wide(x)[i / 16 * 16 + from % 16];
+    }
+  }
+  return __m512i(result);
+}
+
+static inline __m512i broadcast_quarter(__m128i x) {
+  return __builtin_shufflevector(x, x, 0, 1, 0, 1, 0, 1, 0, 1);
+}
+
 static inline __m512i widen_bytes(__m256i x) {
   using Narrow = std::int8_t __attribute__((vector_size(32)));
   using Wide = std::int16_t __attribute__((vector_size(64)));
@@ -143,6 +160,9 @@ static inline __m512i widen_bytes(__m256i x) {
   __builtin_convertvector(modelled::SignedBytes(x), modelled::Integers)
 #define _mm512_cvtepi32_epi8(x)                                                                    \
   __m128i(__builtin_convertvector(modelled::Words(x), modelled::Bytes))
+#define _mm512_mask_shuffle_epi8 modelled::shuffle_bytes
+#define _mm512_shuffle_epi8(x, index) modelled::shuffle_bytes(__m512i{}, ~0ULL, x, index)
+#define _mm512_broadcast_i32x4 modelled::broadcast_quarter
 #define _mm512_cvtepi32_ps(x) __builtin_convertvector(modelled::Integers(x), __m512)
 #define _mm512_cvtepi8_epi16 modelled::widen_bytes
 #define _mm512_dpbusd_epi32 modelled::dot_integers<std::uint8_t, std::int8_t>
