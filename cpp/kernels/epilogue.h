@@ -86,6 +86,10 @@ public:
       for (int v = 0; v < V; ++v) {
         terms_[v] = column_terms(epilogue, col + v * kLanes, kLanes);
       }
+      if (Quantizes && is_byte(out_.type)) {
+        encode_ = Encoder<std::uint8_t>(epilogue.out);
+        encode_.confine(epilogue.activation.b, epilogue.activation.a);
+      }
     }
   }
 
@@ -154,8 +158,7 @@ private:
 
   template <int R> TW_INLINE void clamp_and_store(Vec (&sums)[R][V], Index rows) const {
     if (Quantizes && is_byte(out_.type)) {
-      Encoder<std::uint8_t> encode(epilogue_.out);
-      encode.confine(epilogue_.activation.b, epilogue_.activation.a);
+      const Encoder<std::uint8_t> encode = encode_; // Stores of bytes could alias a member.
       auto* to = static_cast<std::uint8_t*>(out_.data);
       TW_UNROLL
       for (int r = 0; r < R; ++r, to = stepped(to, out_.row_stride)) {
@@ -193,6 +196,7 @@ private:
   bool has_low_;
   bool has_high_;
   ColumnTerms terms_[V] = {};
+  Encoder<std::uint8_t> encode_ = {};
 };
 
 } // namespace tilework::TW_ISA

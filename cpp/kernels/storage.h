@@ -45,6 +45,7 @@ template <class T> struct Encoder {
 
 // It serves either signedness. The zero point is added after rounding, lest it move the ties.
 template <std::integral T> struct Encoder<T> {
+  Encoder() = default;
   TW_INLINE explicit Encoder(const Destination& matrix)
       : inverse(splat(matrix.quantization.inverse)),
         zero(Bits{} + static_cast<std::uint32_t>(matrix.quantization.zero_point)),

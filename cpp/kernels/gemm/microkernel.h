@@ -82,6 +82,8 @@ template <class Loop, int R, int V> void multiply_tiles(const GemmTile& first) {
   GemmTile tile = first;
   Finisher<V, kOnIntegers<Loop>> finish(*tile.epilogue, tile.row, tile.col, tile.cols);
   const Index prefetched = tile.a.segments * (tile.a.depth / Loop::kFormat.kr) * tile.prefetch_step;
+  Vec start[1][1][V] = {};
+  start_sums<Loop>(start, tile);
   for (Index t = 0; t < tile.count; ++t, tile.a.rows += R, tile.prefetch += prefetched) {
     Vec sums[1][R][V] = {};
     if (tile.resume != nullptr) {
@@ -90,7 +92,9 @@ template <class Loop, int R, int V> void multiply_tiles(const GemmTile& first) {
         sums[0][r][v] = load(from + (r * V + v) * kLanes);
       }
     } else {
-      start_sums<Loop>(sums, tile);
+      TW_FOR_TILE(r, R, v, V) {
+        sums[0][r][v] = start[0][0][v];
+      }
     }
     if (tile.suspend == nullptr) {
       finish.template prefetch<R>();
