@@ -30,6 +30,16 @@ DType type_of(const py::dtype& dtype) {
   throw std::invalid_argument("a region has one of the kernels' types");
 }
 
+// Planning converts many of these, and pybind11's general way takes an iterator for each.
+Dims dims_of(py::handle tuple) {
+  require(PyTuple_Check(tuple.ptr()), "a region's shape and strides are tuples");
+  Dims dims(PyTuple_GET_SIZE(tuple.ptr()));
+  for (Index axis = 0; axis < std::ssize(dims); ++axis) {
+    dims[axis] = py::handle(PyTuple_GET_ITEM(tuple.ptr(), axis)).cast<Index>();
+  }
+  return dims;
+}
+
 } // namespace
 
 std::optional<View> view_of(py::handle region) {
@@ -39,8 +49,8 @@ std::optional<View> view_of(py::handle region) {
   const auto field = [&](int number) { return py::handle(PyTuple_GET_ITEM(region.ptr(), number)); };
   require(py::isinstance<py::dtype>(field(2)), "a region has a dtype");
   View view(field(0).cast<int>(), field(1).cast<Index>(),
-            type_of(py::reinterpret_borrow<py::dtype>(field(2))), field(3).cast<Dims>(),
-            field(4).cast<Dims>());
+            type_of(py::reinterpret_borrow<py::dtype>(field(2))), dims_of(field(3)),
+            dims_of(field(4)));
   if (const py::handle quantization = field(5); !quantization.is_none()) {
     return view.quantized(quantization.attr("scale").cast<float>(),
                           quantization.attr("zero_point").cast<int>());

@@ -79,9 +79,8 @@ def expected_one_of(what: str, got: object, choices: Iterable[str]) -> str:
     if len(names) > 24:
         import difflib
 
-        nearest = (
-            difflib.get_close_matches(printable(shown(got)), names, n=5, cutoff=0.3) or names[:5]
-        )
+        wanted = printable(got if isinstance(got, str) else shown(got))
+        nearest = difflib.get_close_matches(wanted, names, n=5, cutoff=0.3) or names[:5]
         return f"unknown {what} {shown(got)}; the nearest are {', '.join(map(repr, nearest))}"
     return f"unknown {what} {shown(got)}; expected one of {', '.join(map(repr, names)) or 'none'}"
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import tilework as tw
 from tilework.graph.builder import core_of
-from tilework.graph.dims import Expression, Sizes, either, substitute, symbol
+from tilework.graph.dims import Expression, Replacing, Sizes, either, symbol
 
 N, H = symbol("n"), symbol("h")
 OPERATORS = [operator.add, operator.sub, operator.mul, operator.floordiv]
@@ -56,7 +56,7 @@ def test_a_bare_name_equals_its_string():
 
 
 def test_broadcast_sizes_follow_their_values():
-    assert substitute(either(N, H), {"n": 1, "h": N}) == N
+    assert Replacing({"n": 1, "h": N})[either(N, H)] == N
     assert [Sizes({"n": n, "h": 1})[either(N, H)] for n in (0, 1, 5)] == [0, 1, 5]
 
 
@@ -66,7 +66,7 @@ def test_skip_connections_do_not_blow_expressions_up():
         size = either(size, 2 * (size // 2))
     assert len(str(size)) < 200
     assert Sizes({"h": 64})[size] == 64
-    assert substitute(size, {"h": N}).names == {"n"}
+    assert Replacing({"h": N})[size].names == {"n"}
 
 
 def test_sizes_take_only_integers():

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
@@ -25,6 +26,12 @@ def dense_strides(shape: tuple[int, ...], order: Sequence[int]) -> tuple[int, ..
         strides[axis] = elements if shape[axis] != 1 else 0
         elements *= shape[axis] or 1
     return tuple(strides)
+
+
+@lru_cache(maxsize=256)
+def _picker(perm: tuple[int, ...]) -> Callable[[tuple[int, ...]], tuple[int, ...]] | None:
+    """None if the axes stay where they are."""
+    return None if perm == tuple(range(len(perm))) else itemgetter(*perm)
 
 
 class Region(NamedTuple):
@@ -57,10 +64,10 @@ class Region(NamedTuple):
         return _new(Region, (slot, offset, dtype, tuple(shape), tuple(strides), quantization))
 
     def transposed(self, perm: Sequence[int]) -> Region:
-        if len(perm) < 2:
+        if not (pick := _picker(tuple(perm))):
             return self
-        pick = itemgetter(*perm)
-        return self.with_axes(pick(self.shape), pick(self.strides))
+        slot, offset, dtype, shape, strides, quantization = self
+        return _new(Region, (slot, offset, dtype, pick(shape), pick(strides), quantization))
 
     def with_last_axes_swapped(self) -> Region:
         rank = len(self.shape)

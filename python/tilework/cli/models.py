@@ -154,8 +154,8 @@ def _bench(options: argparse.Namespace) -> None:
             )
         )
         return
-    if options.profile:
-        print(profile.full() if options.full and profile is not None else profile)
+    if profile is not None and options.profile:
+        print(profile.full() if options.full else profile)
     print(f"Inputs: {_described(inputs)}")
     print(f"Compiled in {compile_seconds:.2f} s; the first call took {first * 1e3:.3f} ms")
     print(f"{len(seconds)} runs: median {median:.3f} ms, least {least:.3f}, 90% within {p90:.3f}")

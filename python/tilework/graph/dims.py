@@ -17,9 +17,10 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 _T = TypeVar("_T")
+_Result = TypeVar("_Result", bound="Dim")
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,9 @@ class _Quotient:
 
     numerator: Dim
     divisor: Dim
+
+    def of(self, replaced: _Replaced) -> Dim:
+        return _divide(replaced(self.numerator), replaced(self.divisor))
 
     def __str__(self) -> str:
         return f"({_bracketed(self.numerator)} // {_bracketed(self.divisor)})"
@@ -38,6 +42,15 @@ class _Broadcast:
     """Whichever of the sizes is not 1."""
 
     sizes: frozenset[Expression]
+
+    def of(self, replaced: _Replaced) -> Dim:
+        result: Dim = 1
+        for size in map(replaced, self.sizes):
+            if isinstance(result, Expression) and isinstance(size, Expression):
+                result = either(result, size)
+            elif size != 1 and (result == 1 or isinstance(size, int)):
+                result = size
+        return result
 
     def __str__(self) -> str:
         return f"broadcast({', '.join(sorted(map(str, self.sizes)))})"
@@ -59,6 +72,9 @@ class _Choice:
     if_negative: Dim
     otherwise: Dim
 
+    def of(self, replaced: _Replaced) -> Dim:
+        return choose(replaced(self.test), replaced(self.if_negative), replaced(self.otherwise))
+
     @property
     def is_least(self) -> bool:
         return self.test == self.if_negative - self.otherwise
@@ -75,11 +91,15 @@ class _Opaque:
 
     whole: Expression
 
+    def of(self, replaced: _Replaced) -> Dim:
+        return replaced(self.whole)
+
     def __str__(self) -> str:
         return f"({self.whole})"
 
 
 _Atom: TypeAlias = str | _Signed | _Quotient | _Broadcast | _Choice | _Opaque
+_Replaced: TypeAlias = Callable[["Dim"], "Dim"]  # What has become of an atom's parts.
 _Monomial: TypeAlias = frozenset[tuple[_Atom, int]]  # Atoms and their powers.
 _Terms: TypeAlias = frozenset[tuple[_Monomial, int]]  # Monomials and their coefficients.
 _ONE: _Monomial = frozenset()
@@ -261,23 +281,52 @@ def either(a: Expression, b: Expression) -> Expression:
     return a if a == b else _from_atom(_Broadcast(frozenset(sizes)))
 
 
-class Substitution(dict[str, Dim]):
-    """Values for names, which remember what they make of each expression. They may gain names."""
+class Substitution(dict[Dim, _Result]):
+    """What each dimension becomes, given a value for each name. `named` may gain names."""
 
-    def __init__(self, values: Mapping[str, Dim]) -> None:
-        super().__init__(values)
-        self.results: dict[Expression, Dim] = {}
+    def __init__(self, named: Mapping[str, _Result]) -> None:
+        self.named = dict(named)
+
+    def __missing__(self, dim: Dim) -> _Result:
+        if isinstance(dim, int):
+            self[dim] = cast(_Result, dim)
+        elif all(map(self.__contains__, dim._parts)):
+            self[dim] = self._from_parts(dim)
+        else:
+            for expression in parts_first([dim], self):
+                self[expression] = self._from_parts(expression)
+        return self[dim]
+
+    def _value_of(self, name: str) -> _Result:
+        return self.named[name]
+
+    def _from_parts(self, dim: Expression) -> _Result:
+        total: Any = 0
+        for monomial, coefficient in dim._terms.items():
+            term: Dim = coefficient
+            for atom, power in monomial:
+                if isinstance(atom, (str, _Signed)):
+                    factor: Dim = self._value_of(str(atom))
+                else:
+                    factor = atom.of(self.__getitem__)
+                for _ in range(power):
+                    term *= factor
+            total += term
+        return max(-_HUGE, min(total, _HUGE)) if isinstance(total, int) else total
+
+    def shape(self, shape: Iterable[Dim]) -> tuple[_Result, ...]:
+        return tuple(map(self.__getitem__, shape))
 
 
-def substitute(dim: Dim, values: Mapping[str, Dim]) -> Dim:
-    """Replaces each name by its value."""
-    if isinstance(dim, int):
-        return dim
-    results = values.results if isinstance(values, Substitution) else {}
-    if dim not in results:
-        for expression in parts_first([dim], results):
-            results[expression] = _substituted(expression, values, results)
-    return results[dim]
+class Replacing(Substitution[Dim]):
+    """Other names stay as they are."""
+
+    def _value_of(self, name: str) -> Dim:
+        return self.named[name] if name in self.named else symbol(name)
+
+
+class Sizes(Substitution[int]):
+    """A number for each named size, and so for every dimension."""
 
 
 def parts_first(dims: Iterable[Dim], done: Container[Dim] = ()) -> list[Expression]:
@@ -290,36 +339,6 @@ def parts_first(dims: Iterable[Dim], done: Container[Dim] = ()) -> list[Expressi
         else:
             ordered[waiting.pop()] = None
     return list(ordered)
-
-
-def _substituted(
-    dim: Expression, values: Mapping[str, Dim], results: Mapping[Expression, Dim]
-) -> Dim:
-    def replaced(part: Dim) -> Dim:
-        return part if isinstance(part, int) else results[part]
-
-    def value(atom: _Atom) -> Dim:
-        if isinstance(atom, (str, _Signed)):
-            return values[str(atom)]
-        if isinstance(atom, _Opaque):
-            return results[atom.whole]
-        if isinstance(atom, _Choice):
-            return choose(replaced(atom.test), replaced(atom.if_negative), replaced(atom.otherwise))
-        if isinstance(atom, _Quotient):
-            return _divide(replaced(atom.numerator), replaced(atom.divisor))
-        result: Dim = 1
-        for size in map(replaced, atom.sizes):
-            if isinstance(result, Expression) and isinstance(size, Expression):
-                result = either(result, size)
-            elif size != 1 and (result == 1 or isinstance(size, int)):
-                result = size
-        return result
-
-    total = sum(
-        coefficient * product(value(atom) for atom, power in monomial for _ in range(power))
-        for monomial, coefficient in dim._terms.items()
-    )
-    return max(-_HUGE, min(total, _HUGE)) if isinstance(total, int) else total
 
 
 def computed(dim: Expression, part: Callable[[Dim | str], _T], apply: Callable[..., _T]) -> _T:
@@ -349,21 +368,6 @@ def computed(dim: Expression, part: Callable[[Dim | str], _T], apply: Callable[.
 
 def names_in(dim: Dim) -> frozenset[str]:
     return frozenset() if isinstance(dim, int) else dim.names
-
-
-class Sizes(dict[Dim, int]):
-    """A value for each named size, and so for every dimension."""
-
-    def __init__(self, named: Mapping[str, int]) -> None:
-        self.named = named
-        self._substitution = Substitution(named)
-
-    def __missing__(self, dim: Dim) -> int:
-        size = self[dim] = cast(int, substitute(dim, self._substitution))
-        return size
-
-    def shape(self, shape: Iterable[Dim]) -> tuple[int, ...]:
-        return tuple(map(self.__getitem__, shape))
 
 
 def _as_dim(value: Dim) -> Dim:

@@ -9,7 +9,7 @@ from typing import cast
 from tilework.errors import ModelError, UnsupportedError, concerning, expected_one_of
 from tilework.graph.checks import Checks
 from tilework.graph.core import Core
-from tilework.graph.dims import Shape, Substitution, names_in, never_negative, substitute
+from tilework.graph.dims import Dim, Shape, Substitution, names_in, never_negative
 from tilework.graph.facts import Facts
 from tilework.graph.nodes import CheckShape
 from tilework.graph.recipe import Recipe
@@ -78,13 +78,13 @@ def _copy_in(core: Core, other: Core, inputs: Mapping[str, Tensor]) -> dict[Tens
     for node in nodes:
         with concerning(f"{node.op.kind} {node.name!r}"):
             for size in node.op.new_sizes:
-                sizes[str(size)] = core.new_size(str(size), not never_negative(size))
+                sizes.named[str(size)] = core.new_size(str(size), not never_negative(size))
             operands = [copies[tensor] for tensor in node.inputs]
             copies |= core.append_copy(node, node.op.with_sizes(sizes), operands)
     for tensor, copy in copies.items():
         set_quantization(copy, tensor.quantization)
     for condition in other.assumptions:
-        if not isinstance(size := substitute(condition.left, sizes), int):
+        if not isinstance(size := sizes[condition.left], int):
             core.assumptions[replace(condition, left=size)] = None
         elif not condition.holds(size, cast(int, condition.right)):
             raise ModelError(condition.message.format(size, condition.right))
@@ -93,13 +93,13 @@ def _copy_in(core: Core, other: Core, inputs: Mapping[str, Tensor]) -> dict[Tens
 
 def _connect(
     core: Core, other: Core, inputs: Mapping[str, Tensor]
-) -> tuple[dict[Tensor, Tensor], Substitution]:
+) -> tuple[dict[Tensor, Tensor], Substitution[Dim]]:
     """What stands for the other graph's inputs, and for its named sizes."""
     for name in inputs:
         if name not in other.inputs:
             raise ModelError(expected_one_of("input", name, other.inputs))
     copies: dict[Tensor, Tensor] = {}
-    sizes = Substitution({})
+    sizes = Substitution[Dim]({})
     for name, declared in other.inputs.items():
         with concerning(f"input {name!r}"):
             if name not in inputs:
@@ -111,7 +111,7 @@ def _connect(
                 raise ModelError(f"expected {declared.quantization}, got {given.quantization}")
             Checks().rank(given.shape, declared.ndim, "a tensor")
             shape = tuple(
-                wanted if isinstance(wanted, int) else sizes.setdefault(str(wanted), size)
+                wanted if isinstance(wanted, int) else sizes.named.setdefault(str(wanted), size)
                 for size, wanted in zip(given.shape, declared.shape, strict=True)
             )
             if shape != given.shape:

@@ -57,6 +57,7 @@ class LazyRows(Lazy):
     is loaded by `open_rows`, and lives as long as the function that it gives.
 
     The rows come as `stored`, which may be a narrower type than the one that is computed in.
+    `load` gives them all, where that is quicker than joining the ranges.
     """
 
     def __init__(
@@ -65,8 +66,10 @@ class LazyRows(Lazy):
         dtype: DTypeLike,
         open_rows: Callable[[], ReadRows],
         stored: DType | None = None,
+        load: Callable[[], Array] | None = None,
     ) -> None:
-        super().__init__(shape, dtype, partial(_all_rows, shape, tensor_dtype(dtype), open_rows))
+        joined = partial(_all_rows, shape, tensor_dtype(dtype), open_rows)
+        super().__init__(shape, dtype, load or joined)
         self._open_rows, self.stored = open_rows, self.dtype if stored is None else stored
 
 

@@ -11,7 +11,7 @@ import onnx
 
 from tilework.errors import UnsupportedError
 from tilework.graph.checks import Condition, never
-from tilework.graph.dims import Dim, Expression, Sizes, names_in, never_negative, substitute, symbol
+from tilework.graph.dims import Dim, Expression, Replacing, Sizes, names_in, never_negative, symbol
 from tilework.graph.dtypes import Array
 from tilework.graph.facts import Facts
 from tilework.graph.tensor import Tensor
@@ -104,7 +104,7 @@ class Assumptions:
         symbols = {name: symbol(name) for name in sorted(size.names)}
         if self.is_closed or not symbols.keys() <= self._named:
             return False
-        if not never_negative(substitute(size, {name: n + 1 for name, n in symbols.items()})):
+        if not never_negative(Replacing({name: n + 1 for name, n in symbols.items()})[size]):
             return False
         conditions = self.none_empty(symbols.values())
         self.conditions.update(dict.fromkeys(conditions or ()))

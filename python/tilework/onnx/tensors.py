@@ -78,7 +78,7 @@ def weights_of(tensor: onnx.TensorProto, raw: Lazy | None) -> Weights:
         data = row_reader(raw)(start * row, stop * row)
         return data.view(dtype).reshape(stop - start, *shape[1:])
 
-    return Weights(LazyRows(shape, dtype, lambda: read_rows), dtype)
+    return Weights(LazyRows(shape, dtype, lambda: read_rows, load=load), dtype)
 
 
 def read_tensor(tensor: onnx.TensorProto) -> Array:

@@ -42,9 +42,11 @@ def lift_weights(file: io.BufferedIOBase, length: int) -> tuple[onnx.ModelProto,
 
 def file_bytes(read_at: Callable[[int, int], Array], offset: int, size: int) -> Lazy:
     """`read_at` takes an offset and a size."""
-    return LazyRows(
-        (size,), np.uint8, lambda: lambda start, stop: read_at(offset + start, stop - start)
-    )
+
+    def read_rows(start: int, stop: int) -> Array:
+        return read_at(offset + start, stop - start)
+
+    return LazyRows((size,), np.uint8, lambda: read_rows, load=lambda: read_rows(0, size))
 
 
 def read_bytes(file: io.BufferedIOBase, start: int, size: int) -> Array:

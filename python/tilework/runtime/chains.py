@@ -28,7 +28,8 @@ class Chain:
 
     def images_at_once(self, sizes: Sizes) -> int:
         """In groups of equal size."""
-        batch = sizes[self.batch]
+        if (batch := sizes[self.batch]) == 1:
+            return 1
         fitting = max(self.cache_bytes // max(_image_bytes(self.largest, sizes), 1), 1)
         return math.ceil(batch / max(math.ceil(batch / fitting), 1))
 

@@ -84,13 +84,15 @@ def _tensors(
 ) -> _native.AttentionTensors:
     """The last axis of heads becomes two: the keys' heads, and the group that shares each."""
     rows = out.shape[:-1] if len(out.shape) > 2 else (1, *out.shape[:-1])
-    k, v = (x.broadcast((1, *x.shape)[-len(rows) - 1 :]) for x in (k, v))
+    if not len(k.shape) == len(v.shape) == len(rows) + 1:
+        k, v = (x.broadcast((1, *x.shape)[-len(rows) - 1 :]) for x in (k, v))
     group = rows[-2] // k.shape[-3]
+    heads = (*rows[:-2], k.shape[-3], group, rows[-1])
 
     def grouped(x: Region) -> Region:
-        x = x.broadcast((*rows, *x.shape[-1:])) if x.shape else x.broadcast((*rows, 1))
-        shape = (*rows[:-2], k.shape[-3], group, *x.shape[-2:])
-        return x.with_axes(shape, (*x.strides[:-3], x.strides[-3] * group, *x.strides[-3:]))
+        columns = x.shape[-1:] or (1,)
+        strides = (0,) * (len(heads) - len(x.shape)) + x.strides
+        return x.with_axes(heads + columns, (*strides[:-3], strides[-3] * group, *strides[-3:]))
 
     masks = [grouped(x) for x in terms]
     fill = _native.AttentionFill(masks.pop(-2), masks.pop()) if fills else None

@@ -39,11 +39,8 @@ class Convolution(MatrixPrimitive[nodes.Conv]):
     def images(self, locate: Locate) -> _Images:
         x = locate(self.step.inputs[0])
         order = layouts.channels_last(len(x.shape))
-        return _Images(
-            window=native_window(self.op.window, x),
-            x=x.transposed(order),
-            output=self.output(locate, order),
-        )
+        window, output = native_window(self.op.window, x), self.output(locate, order)
+        return {"window": window, "x": x.transposed(order), "output": output}
 
 
 class GemmConvolution(Convolution):

@@ -31,15 +31,15 @@ def round_up(size: int, multiple: int) -> int:
 def gemm_cycles(kernel: Microkernel, rows: int, depth: int, cols: int) -> float:
     """Arithmetic, and the trip of the weights from memory, which it hides for the most part."""
     format = kernel.native.format
-    depth = round_up(depth, max(format.kr, kernel.native.depth_step))
-    cols = round_up(cols, format.lanes)
+    trip = max(format.kr, kernel.native.depth_step)
+    depth, cols = round_up(depth, trip), round_up(cols, format.lanes)
     # A step is a cycle of one pipe, for one vector of sums.
     steps = 2 * depth * format.lanes * _PIPES / kernel.operations_per_cycle
     if kernel.a_type.itemsize != kernel.weight_type.itemsize:
         steps *= _WIDENING[kernel.weight_type]
     if cols == format.lanes > 1:
         steps *= _ONE_VECTOR
-    steps += _LOOP_OVERHEAD * depth / max(format.kr, kernel.native.depth_step)
+    steps += _LOOP_OVERHEAD * depth / trip
     arithmetic = rows * cols / format.lanes * (steps + _EPILOGUE_STEPS) / _PIPES
     memory = depth * cols * kernel.weight_type.itemsize / _MEMORY_BYTES_PER_CYCLE
     return max(arithmetic, memory) + 0.2 * min(arithmetic, memory)

@@ -50,6 +50,8 @@ class MatMul(MatrixPrimitive[nodes.MatMul]):
         self._kernel = machine.chosen_for(step)
         self._b = matrix_packer(step, 1, machine, by_rows=self.op.transpose_b)
         self.packers = [self._b]
+        self._rows, batches = step.output.shape[:-1], step.inputs[1].shape[:-2]
+        self._batches = (1,) * (len(self._rows) - 1 - len(batches)) + batches
 
     def layout(self) -> Layout:
         return layouts.matmul(self.step)
@@ -58,14 +60,9 @@ class MatMul(MatrixPrimitive[nodes.MatMul]):
         self, locate: Locate, sizes: Sizes
     ) -> tuple[_native.GemmKernel, Region, _native.Weights, tuple[int, ...]]:
         """The kernel, its operands, and the batches of the second."""
-        a, rows = locate(self.step.inputs[0]), sizes.shape(self.step.output.shape[:-1])
-        batches = sizes.shape(self.step.inputs[1].shape[:-2])
-        return (
-            self._kernel,
-            a.broadcast((*rows, a.shape[-1])),
-            self._b.weights(locate),
-            (1,) * (len(rows) - 1 - len(batches)) + batches,
-        )
+        a, rows = locate(self.step.inputs[0]), sizes.shape(self._rows)
+        a = a if a.shape[:-1] == rows else a.broadcast((*rows, a.shape[-1]))
+        return self._kernel, a, self._b.weights(locate), sizes.shape(self._batches)
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         return [_native.matmul(self.cpu, *self.factors(locate, sizes), self.output(locate))]

@@ -42,20 +42,20 @@ class CpuPrimitive(Primitive, Generic[_Op]):
         self, locate: Locate, perm: Order | None = None, out: Region | None = None
     ) -> _native.Output:
         """The step's output and epilogue, with the axes that the kernel has."""
-        terms, out = self.step.epilogue, out or locate(self.step.output)
-        residual = locate(terms.residual).broadcast(out.shape) if terms.residual else None
+        terms, out = self.step.epilogue, out or locate(self.step.outputs[0])
+        residual = terms.residual and locate(terms.residual).broadcast(out.shape)
         if perm:
             out, residual = out.transposed(perm), residual and residual.transposed(perm)
         return _native.Output(
             out,
             terms.alpha,
-            locate(terms.scale) if terms.scale else None,
-            locate(terms.bias) if terms.bias else None,
+            terms.scale and locate(terms.scale),
+            terms.bias and locate(terms.bias),
             terms.beta,
             residual,
             self._native_activation,
-            locate(terms.zero_point) if terms.zero_point else None,
-            locate(terms.numbers) if terms.numbers else None,
+            terms.zero_point and locate(terms.zero_point),
+            terms.numbers and locate(terms.numbers),
         )
 
     @cached_property

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from enum import Enum, auto
 from typing import Any, ClassVar
 
 from tilework.graph.checks import Checks
-from tilework.graph.dims import Dim, Expression, Shape, substitute
+from tilework.graph.dims import Dim, Expression, Shape, Substitution
 from tilework.graph.dtypes import FLOATS, DType
 
 __all__ = ["Op", "Role"]
@@ -77,9 +77,9 @@ class Op(ABC):
         """The arithmetic that the definition asks for, given the number of output elements."""
         return 0
 
-    def with_sizes(self, values: Mapping[str, Dim]) -> Op:
+    def with_sizes(self, sizes: Substitution[Dim]) -> Op:
         """This operation, with the named sizes in its attributes replaced."""
-        return dataclasses.replace(self, **self._mapped(lambda dim: substitute(dim, values)))
+        return dataclasses.replace(self, **self._mapped(sizes.__getitem__))
 
     def size_names(self) -> set[str]:
         """The named sizes in its attributes."""

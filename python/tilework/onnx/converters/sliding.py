@@ -15,7 +15,7 @@ import numpy as np
 from tilework.graph import arguments, nodes
 from tilework.graph.checks import Condition
 from tilework.graph.core import Core
-from tilework.graph.dims import Dim, choose, least, names_in, substitute, symbol
+from tilework.graph.dims import Dim, Replacing, choose, least, names_in, symbol
 from tilework.graph.dtypes import INT64, Array
 from tilework.graph.layers.operands import arange, as_type
 from tilework.graph.tensor import Tensor, data_of
@@ -87,8 +87,7 @@ def _extremes(start: Dim, trips: Trips | None, forms: _Polynomials) -> tuple[Dim
     number = None if trips is None else forms.of(trips.number)
     if trips is None or trips.most is None or number is None:
         return None
-    others = {name: symbol(name) for name in names_in(start)}
-    first, second = (substitute(start, others | {str(number.item()): i}) for i in (0, 1))
+    first, second = (Replacing({str(number.item()): i})[start] for i in (0, 1))
     if forms.moves(first) or forms.moves(second):
         return None
     is_linear = start == first + (second - first) * number.item()

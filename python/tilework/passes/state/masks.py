@@ -12,10 +12,9 @@ import numpy as np
 
 from tilework.graph import nodes
 from tilework.graph.dataflow import Step, Value
-from tilework.graph.dims import Dim, Expression, never_negative, substitute, symbol
+from tilework.graph.dims import Dim, Expression, Replacing, never_negative, symbol
 from tilework.graph.dtypes import INT64, Array
 from tilework.passes.services import Services
-from tilework.passes.state.sizes import Replacing
 from tilework.passes.state.terms import Apply, Element, Term, Terms, parts_of
 
 _HIDING = -65504.0  # The lowest float16. No score makes up for it.
@@ -56,7 +55,7 @@ class RuleFinder:
         def added(keys: Sequence[Dim], flag: int = 1) -> set[float]:
             """To the scores of the keys that each of these forms describes in full."""
             values = [Replacing({str(key): at} if key != 0 else {}) for at in keys]
-            cases = _cases({x: [substitute(m, v) for v in values] for x, m in margins.items()})
+            cases = _cases({x: [v[m] for v in values] for x, m in margins.items()})
             return {self._addend(step, terms, truths, flag) for truths in cases}
 
         # A window shows as a test that a key is at most so far behind, or as its opposite.

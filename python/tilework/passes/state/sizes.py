@@ -11,22 +11,14 @@ from tilework.graph.dataflow import Dataflow
 from tilework.graph.dims import (
     Dim,
     Expression,
+    Replacing,
     Shape,
     Sizes,
-    Substitution,
     names_in,
     never_negative,
-    substitute,
     symbol,
 )
 from tilework.graph.state import CROSS, PAST, InputAxis, Pair, State
-
-
-class Replacing(Substitution):
-    """Other names stay as they are."""
-
-    def __missing__(self, name: str) -> Dim:
-        return symbol(name)
 
 
 def varies(*dims: Dim) -> bool:
@@ -57,7 +49,7 @@ class KnownSizes:
         self._limits = dict(self._limits_of_tables())
 
     def __call__(self, dim: Dim) -> Dim:
-        return substitute(substitute(dim, self._names), self._equal)
+        return self._equal[self._names[dim]]
 
     def shape(self, shape: Shape) -> Shape:
         return tuple(map(self, shape))
@@ -88,13 +80,13 @@ class KnownSizes:
     def _name(self, shape: Shape, sizes: Iterable[Dim | None], spared: Collection[Dim]) -> None:
         for dim, size in zip(shape, sizes, strict=True):
             if isinstance(dim, Expression) and size is not None and dim not in spared:
-                self._names.setdefault(str(dim), size)
+                self._names.named.setdefault(str(dim), size)
 
     def _limits_of_tables(self) -> Iterable[tuple[Condition, str]]:
         """A table that is cut to fit the positions has their number until it runs out. Its size
         would spread through all that follows, so that is required instead."""
         for condition, label in self._flow.conditions.items():
-            sides = (substitute(x, self._names) for x in (condition.left, condition.right))
+            sides = self._names.shape((condition.left, condition.right))
             plain, cut = sorted(sides, key=lambda side: len(str(side)))
             if (
                 isinstance(cut, Expression)

@@ -16,18 +16,18 @@ from tilework.graph.dataflow import Dataflow, Step, Value
 from tilework.graph.dims import (
     Dim,
     Expression,
+    Replacing,
     Shape,
     choose,
     matching_runs,
     names_in,
     never_negative,
-    substitute,
     symbol,
 )
 from tilework.graph.dtypes import BOOL, INT64, DType, is_float
 from tilework.passes.recognize.search import Search
 from tilework.passes.state.obstacle import ObstacleError
-from tilework.passes.state.sizes import Replacing, varies
+from tilework.passes.state.sizes import varies
 
 _DEEPEST = 128
 
@@ -91,8 +91,8 @@ class Terms:
     def linear(self, dim: Dim) -> tuple[Dim, dict[str, Dim]]:
         """Its value where all indices are 0, and the factor of each."""
         zeros = dict.fromkeys(sorted(names_in(dim) & self._extents.keys()), 0)
-        start = substitute(dim, Replacing(zeros))
-        return start, {n: substitute(dim, Replacing(zeros | {n: 1})) - start for n in zeros}
+        start = Replacing(zeros)[dim]
+        return start, {n: Replacing(zeros | {n: 1})[dim] - start for n in zeros}
 
     def of(self, value: Value, index: Index) -> Term:
         if (value, index) not in self._terms:
@@ -185,7 +185,7 @@ class Terms:
         if not isinstance(term, (int, Expression)) or not never_negative(term):
             return False
         last = {name: self._extents[name] - 1 for name in self.linear(term)[1]}
-        return never_negative(size - 1 - substitute(term, Replacing(last)))
+        return never_negative(size - 1 - Replacing(last)[term])
 
     def _reshaped(self, old: Shape, new: Shape, index: Index) -> Index:
         result: list[Term] = [0] * len(old)
