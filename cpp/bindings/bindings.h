@@ -13,6 +13,9 @@ namespace py = pybind11;
 
 void bind_attention(py::module_& module);
 void bind_callback(py::module_& module);
+void bind_cuda(py::module_& module);
+void bind_device_arrays(py::module_& module);
+void bind_dlpack(py::module_& module);
 void bind_formula(py::module_& module);
 void bind_kernel_table(py::module_& module);
 void bind_opencl(py::module_& module);

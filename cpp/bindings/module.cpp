@@ -12,6 +12,9 @@ PYBIND11_MODULE(_native, module) {
   tilework::bind_spatial(module);
   tilework::bind_callback(module);
   tilework::bind_opencl(module);
+  tilework::bind_cuda(module);
+  tilework::bind_device_arrays(module);
+  tilework::bind_dlpack(module);
   tilework::bind_placement(module);
   tilework::bind_runner(module);
 }

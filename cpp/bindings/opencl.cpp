@@ -1,5 +1,4 @@
 // The launcher. Handles are the `int_ptr` of pyopencl's objects.
-#include <algorithm>
 #include <bit>
 
 #include "bindings/bindings.h"
@@ -7,7 +6,7 @@
 #include "core/check.h"
 #include "opencl/command_queue.h"
 #include "opencl/commands.h"
-#include "opencl/cuda_stream.h"
+#include "opencl/cuda_context.h"
 
 namespace tilework {
 namespace {
@@ -16,7 +15,6 @@ using namespace pybind11::literals;
 using namespace opencl;
 
 using LaunchPtr = std::shared_ptr<Launch>;
-using SlotBinding = std::pair<SlotPtr, std::intptr_t>;
 
 template <class Handle> Handle handle(std::intptr_t address) {
   return std::bit_cast<Handle>(address);
@@ -41,12 +39,6 @@ void allocate(Stream& stream, Slot& slot, Size bytes) {
   slot.bind(stream.allocate(bytes, nullptr));
 }
 
-// Within a run. One that was stopped may have left launches that name the buffer.
-void release(Stream& stream, Slot& slot) {
-  stream.submit();
-  slot.bind(nullptr);
-}
-
 void read_into(Stream& stream, const Slot& slot, const py::buffer& to) {
   const py::buffer_info array = to.request(true);
   const std::span bytes = bytes_of(array);
@@ -60,83 +52,15 @@ void finish(Stream& stream) {
   stream.finish();
 }
 
-// `host` is the one slot of the launch's memory.
-Kernel& kernel_of(const LaunchPtr& launch, Stream& stream, std::span<char> host) {
-  require(launch != nullptr && launch->mutex() == &stream.mutex, "launches are the stream's");
-  for (const Footprint::Access& access : launch->footprint().accesses) {
-    require(access.slot == 0 && access.end_bytes <= std::ssize(host),
-            "a view lies within its slot");
-  }
-  auto* const slot = reinterpret_cast<std::byte*>(host.data());
-  return launch->kernel_for({&slot, nullptr, nullptr, 0});
-}
-
 void replay(Stream& stream, const std::vector<LaunchPtr>& launches) {
   const std::scoped_lock lock(stream.mutex);
   for (const LaunchPtr& launch : launches) {
-    kernel_of(launch, stream, {}).enqueue();
+    require(launch != nullptr && launch->mutex() == &stream.mutex &&
+                launch->footprint().accesses.empty(),
+            "launches are the stream's, and read nothing on the host");
+    launch->kernel_for({}).enqueue();
   }
   stream.submit();
-}
-
-// The size of each buffer, and whether the last may share memory with another. Any may be null.
-std::pair<std::vector<Size>, bool> survey(const CommandQueue& queue,
-                                          const std::vector<std::intptr_t>& buffers) {
-  constexpr Size kAlignment = 128; // Of the widest vector, and of all that a driver allocates.
-  std::vector<Size> sizes;
-  std::vector<cl_mem> roots;
-  for (const std::intptr_t buffer : buffers) {
-    const auto facts =
-        buffer != 0 ? queue.facts_of(handle<cl_mem>(buffer)) : CommandQueue::BufferFacts{};
-    if (facts.is_foreign) {
-      throw InputError("expected all pyopencl arrays in one context");
-    }
-    if (facts.host_address % kAlignment != 0) {
-      throw InputError("expected host memory under a buffer to be 128-byte aligned");
-    }
-    sizes.push_back(facts.bytes);
-    roots.push_back(facts.root);
-  }
-  return {sizes,
-          !roots.empty() && roots.back() != nullptr && std::ranges::count(roots, roots.back()) > 1};
-}
-
-std::vector<py::object> pending_elsewhere(const CommandQueue& queue,
-                                          std::vector<py::object> events) {
-  const py::str address("int_ptr");
-  std::erase_if(events, [&](const py::object& event) {
-    return !queue.is_pending_elsewhere(handle<cl_event>(event.attr(address).cast<std::intptr_t>()));
-  });
-  return events;
-}
-
-// Gives the last launch's event, which the caller then owns. Other queues may wait for it.
-std::intptr_t replay_on(CommandQueue& queue, const std::vector<LaunchPtr>& launches,
-                        const Operator& reservation, const std::vector<SlotBinding>& bindings,
-                        std::string host) {
-  require(reservation.mutex() == &queue.mutex && reservation.footprint().accesses.empty(),
-          "a reservation is the stream's");
-  const std::scoped_lock lock(queue.mutex);
-  reservation.run({});
-  for (const auto& [slot, buffer] : bindings) {
-    require(slot != nullptr, "buffers are bound to slots");
-    slot->bind(queue.retained(handle<cl_mem>(buffer)));
-  }
-  Owned event;
-  for (const LaunchPtr& launch : launches) {
-    Kernel& kernel = kernel_of(launch, queue, host);
-    if (&launch == &launches.back()) {
-      event = kernel.start();
-    } else {
-      kernel.enqueue();
-    }
-  }
-  // The driver keeps a buffer until its commands are done.
-  for (const auto& [slot, buffer] : bindings) {
-    slot->bind(nullptr);
-  }
-  queue.submit();
-  return std::bit_cast<std::intptr_t>(event.release());
 }
 
 } // namespace
@@ -153,34 +77,36 @@ void bind_opencl(py::module_& module) {
   // A run holds a stream's mutex while it takes the GIL to look for signals, so nothing may wait
   // for the mutex with the GIL.
   const py::call_guard<WithoutGil> unlocked;
-  py::class_<Slot, SlotPtr>(module, "Slot").def(py::init<>());
+  py::class_<Slot, SlotPtr>(module, "Slot")
+      .def(py::init<>())
+      .def_property_readonly(
+          "address", [](const Slot& slot) { return std::bit_cast<std::intptr_t>(slot.buffer()); });
   py::class_<Launch, Operator, LaunchPtr> launch(module, "Launch");
   py::class_<Stream, StreamPtr>(module, "Stream")
       .def_property_readonly("lock",
                              [](const StreamPtr& stream) {
                                return std::shared_ptr<std::mutex>(stream, &stream->mutex);
                              })
+      .def_property_readonly("replays", &Stream::replays)
+      .def_property_readonly("launches", &Stream::launches)
       .def("hold", &hold, "contents"_a)
       .def("allocate", &allocate, "slot"_a, "bytes"_a, unlocked)
-      .def("release", &release, "slot"_a, unlocked)
+      .def("release", &Stream::release, "slot"_a, unlocked)
       .def("read", &read_into, "slot"_a, "to"_a)
       .def("replay", &replay, "launches"_a, unlocked)
       .def("finish", &finish, unlocked);
   py::class_<CommandQueue, Stream, std::shared_ptr<CommandQueue>>(module, "CommandQueue")
-      .def(py::init([](const std::string& library, std::intptr_t queue) {
-             return std::make_shared<CommandQueue>(Api(library), handle<cl_command_queue>(queue));
+      .def(py::init([](const std::string& library, std::intptr_t queue, bool is_shared) {
+             return std::make_shared<CommandQueue>(Api(library), handle<cl_command_queue>(queue),
+                                                   is_shared);
            }),
-           "library"_a, "queue"_a)
+           "library"_a, "queue"_a, "is_shared"_a)
       .def(
           "bind",
           [](const CommandQueue& queue, Slot& slot, std::intptr_t buffer) {
             slot.bind(queue.retained(handle<cl_mem>(buffer)));
           },
-          "slot"_a, "buffer"_a)
-      .def("survey", &survey, "buffers"_a)
-      .def("pending_elsewhere", &pending_elsewhere, "events"_a)
-      .def("replay_on", &replay_on, "launches"_a, "reservation"_a, "bindings"_a, "host"_a,
-           unlocked);
+          "slot"_a, "buffer"_a);
 
   module.def(
       "device_uuid",
@@ -188,14 +114,6 @@ void bind_opencl(py::module_& module) {
         return py::bytes(Api(library).uuid_of(handle<cl_device_id>(device)));
       },
       "library"_a, "device"_a);
-  const py::class_<CudaFunction, std::shared_ptr<CudaFunction>> function(module, "CudaFunction");
-  py::class_<CudaContext, std::shared_ptr<CudaContext>>(module, "CudaContext")
-      .def(py::init<std::string, std::string>(), "library"_a, "uuid"_a)
-      .def("load", &CudaContext::load, "ptx"_a, "name"_a, "shared_bytes"_a, "awaits_previous"_a,
-           unlocked);
-  py::class_<CudaStream, Stream, std::shared_ptr<CudaStream>>(module, "CudaStream")
-      .def(py::init<std::shared_ptr<CudaContext>>(), "context"_a.none(false))
-      .def_property_readonly("launches", &CudaStream::launches);
 
   launch.def(py::init([](StreamPtr stream, decltype(KernelCall::program) program, std::string name,
                          const std::vector<Launch::Argument>& arguments, std::vector<Size> items,
@@ -228,6 +146,10 @@ void bind_opencl(py::module_& module) {
            }),
            "staging"_a.none(false), "faults"_a.none(false), "host"_a, "slot"_a.none(false),
            "offset_bytes"_a, "to_device"_a, "narrows"_a);
+  py::class_<AddressedTransfer, Operator, std::shared_ptr<AddressedTransfer>>(module,
+                                                                              "AddressedTransfer")
+      .def(py::init<StreamPtr, View, SlotPtr, Size, bool>(), "stream"_a.none(false), "tensor"_a,
+           "slot"_a.none(false), "offset_bytes"_a, "to_device"_a);
 }
 
 } // namespace tilework

@@ -1,5 +1,7 @@
 #include "opencl/api.h"
 
+#include <array>
+
 namespace tilework::opencl {
 
 void check(cl_int status, const std::string& action) {
@@ -24,6 +26,31 @@ std::string Api::uuid_of(cl_device_id device) const {
   std::string uuid(kUuidBytes, '\0');
   check(clGetDeviceInfo(device, kUuid, uuid.size(), uuid.data(), nullptr), "identifying a device");
   return uuid;
+}
+
+std::optional<CommandBufferApi> CommandBufferApi::of(const Api& api, cl_device_id device) {
+  const std::string action = "asking for a device's extensions";
+  Size length = 0;
+  check(api.clGetDeviceInfo(device, CL_DEVICE_EXTENSIONS, 0, nullptr, &length), action);
+  std::string extensions(length, '\0');
+  check(api.clGetDeviceInfo(device, CL_DEVICE_EXTENSIONS, length, extensions.data(), nullptr),
+        action);
+  std::array<cl_platform_id, 1> platform{};
+  check(api.clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof platform, &platform, nullptr),
+        action);
+  const auto find = [&]<class Function>(Function& function, const char* name) {
+    void* const address = api.clGetExtensionFunctionAddressForPlatform(platform[0], name);
+    function = reinterpret_cast<Function>(address);
+    return function != nullptr;
+  };
+  CommandBufferApi found{};
+  const bool is_whole = extensions.find("cl_khr_command_buffer") != std::string::npos &&
+                        find(found.create, "clCreateCommandBufferKHR") &&
+                        find(found.add_kernel, "clCommandNDRangeKernelKHR") &&
+                        find(found.finalize, "clFinalizeCommandBufferKHR") &&
+                        find(found.enqueue, "clEnqueueCommandBufferKHR") &&
+                        find(found.release, "clReleaseCommandBufferKHR");
+  return is_whole ? std::optional(found) : std::nullopt;
 }
 
 } // namespace tilework::opencl

@@ -6,6 +6,8 @@
 
 #include <dlfcn.h>
 
+#include <optional>
+
 #include "opencl/stream.h"
 
 #define CL_TARGET_OPENCL_VERSION 120
@@ -33,7 +35,7 @@ void check(cl_int status, const std::string& action);
   X(clEnqueueWriteBuffer) X(clEnqueueReadBuffer) X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject)  \
   X(clFlush) X(clWaitForEvents) X(clGetEventProfilingInfo) X(clReleaseEvent) X(clFinish)          \
   X(clCreateBuffer) X(clGetCommandQueueInfo) X(clGetDeviceInfo) X(clGetMemObjectInfo)            \
-  X(clGetEventInfo)
+  X(clGetEventInfo) X(clGetExtensionFunctionAddressForPlatform)
 // clang-format on
 
 struct Api {
@@ -46,6 +48,21 @@ struct Api {
 #define TW_DECLARE(name) decltype(&::name) name; // NOLINT(bugprone-macro-parentheses)
   TW_OPENCL_ENTRY_POINTS(TW_DECLARE)
 #undef TW_DECLARE
+};
+
+// Of `cl_khr_command_buffer`, whose versions agree on these. A sync point is a `cl_uint`.
+struct CommandBufferApi {
+  // Nothing unless the device has the extension.
+  static std::optional<CommandBufferApi> of(const Api& api, cl_device_id device);
+
+  void* (*create)(cl_uint queues, const cl_command_queue*, const void* properties, cl_int*);
+  cl_int (*add_kernel)(void* buffer, cl_command_queue, const void* properties, cl_kernel,
+                       cl_uint axes, const Size* offset, const Size* items, const Size* group,
+                       cl_uint waits, const cl_uint* awaited, cl_uint* point, void* mutable_handle);
+  cl_int (*finalize)(void* buffer);
+  cl_int (*enqueue)(cl_uint queues, cl_command_queue*, void* buffer, cl_uint waits, const cl_event*,
+                    cl_event*);
+  cl_int (*release)(void* buffer);
 };
 
 } // namespace tilework::opencl

@@ -1,4 +1,4 @@
-// The stream that OpenCL's own driver runs: every kernel is a launch of its own.
+// The stream that OpenCL's own driver runs. It replays command buffers, if the device has them.
 #pragma once
 
 #include "opencl/api.h"
@@ -7,8 +7,9 @@ namespace tilework::opencl {
 
 class CommandQueue final : public Stream {
 public:
-  // The queue is in order. To time kernels, it must also profile.
-  CommandQueue(const Api& api, cl_command_queue queue);
+  // The queue is in order. To time kernels, it must also profile. One that others use does not
+  // replay, as their commands would overtake the kernels that it holds back.
+  CommandQueue(const Api& api, cl_command_queue queue, bool is_shared);
 
   // What must be known of a caller's buffer.
   struct BufferFacts {
@@ -21,6 +22,8 @@ public:
   BufferFacts facts_of(cl_mem buffer) const;
   bool is_pending_elsewhere(cl_event event) const;
   Owned retained(cl_mem buffer) const;
+  // Launches one of its kernels, and gives the event of its end.
+  Owned start(Kernel& kernel);
 
   Owned allocate(Size bytes, const void* contents) override;
   Owned allocate_pinned(Size bytes) override;
@@ -34,11 +37,16 @@ public:
 private:
   class QueuedKernel;
 
+  CommandQueue(const Api& api, cl_command_queue queue, std::optional<CommandBufferApi> buffers);
+
+  Owned recorded(const Sequence& sequence) override;
+  bool replay(const Owned& recording) override;
   Owned buffer(cl_mem_flags flags, Size bytes, const void* contents) const;
   template <class Enqueue, class Byte>
   Owned start_copy(Enqueue enqueue, const Slot& slot, Size offset, std::span<Byte> host);
 
   const Api api_;
+  const std::optional<CommandBufferApi> command_buffers_;
   cl_command_queue queue_;
   Owned reference_; // To the queue.
   cl_context context_ = nullptr;

@@ -23,6 +23,7 @@ Launch::Launch(StreamPtr stream, KernelCall call, const std::vector<Argument>& a
                   std::cmp_less_equal(host.end_bytes - host.offset_bytes, value.size() - at),
               "a patch lies within its argument");
       footprint_.reads(host);
+      call.arguments[index] = value;
       patched_.emplace_back(index, *patched);
     } else {
       const SlotPtr& slot = call.slots.emplace_back(std::get<SlotPtr>(arguments[index]));
@@ -43,8 +44,11 @@ Kernel& Launch::kernel_for(const Memory& memory) const {
   }
   for (auto& [index, patched] : patched_) {
     auto& [value, at, host] = patched;
-    std::memcpy(&value[at], memory[host], host.end_bytes - host.offset_bytes);
-    kernel_->set(index, std::as_bytes(std::span(value)));
+    const Size bytes = host.end_bytes - host.offset_bytes;
+    if (std::memcmp(&value[at], memory[host], bytes) != 0) {
+      std::memcpy(&value[at], memory[host], bytes);
+      kernel_->set(index, std::as_bytes(std::span(value)));
+    }
   }
   return *kernel_;
 }
@@ -76,6 +80,24 @@ double Transfer::time(const Memory& memory) const {
   run(memory);
   staging_->await_all();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+AddressedTransfer::AddressedTransfer(StreamPtr stream, const View& tensor, SlotPtr slot,
+                                     Size offset_bytes, bool to_device)
+    : stream_(std::move(stream)), address_(tensor.slot, 0, DType::uint64, {}, {}),
+      skipped_bytes_(tensor.offset_bytes), bytes_(tensor.end_bytes - tensor.offset_bytes),
+      slot_(std::move(slot)), offset_bytes_(offset_bytes), to_device_(to_device) {
+  require(std::cmp_equal(bytes_, tensor.elements * size_of(tensor.type)),
+          "a transferred tensor is dense");
+  footprint_.reads(address_, true);
+}
+
+void AddressedTransfer::run(const Memory& memory) const {
+  std::byte* first = nullptr;
+  std::memcpy(static_cast<void*>(&first), memory[address_], sizeof first);
+  const std::span tensor(first + skipped_bytes_, bytes_);
+  to_device_ ? stream_->write(tensor, *slot_, offset_bytes_)
+             : stream_->read(*slot_, offset_bytes_, tensor);
 }
 
 } // namespace tilework::opencl

@@ -62,6 +62,26 @@ private:
   Way way_;
 };
 
+// The same for a tensor of another library's on the GPU, whose slot on the host holds only its
+// address. It merely starts the copy.
+class AddressedTransfer final : public Operator {
+public:
+  AddressedTransfer(StreamPtr stream, const View& tensor, SlotPtr slot, Size offset_bytes,
+                    bool to_device);
+
+  void run(const Memory& memory) const override;
+  std::mutex* mutex() const override { return &stream_->mutex; }
+
+private:
+  StreamPtr stream_;
+  View address_;
+  Size skipped_bytes_;
+  Size bytes_;
+  SlotPtr slot_;
+  Size offset_bytes_;
+  bool to_device_;
+};
+
 // A launch that may find an index out of range. It is one operator, so that no run can stop between
 // the launch and its being watched.
 class WatchedLaunch final : public Operator {

@@ -8,6 +8,7 @@ namespace tilework::opencl {
 namespace {
 
 constexpr int kMostDynamicSharedBytes = 8; // A function's attribute.
+constexpr int kPtx = 1;                    // A kind of the linker's input.
 
 int device_with(const CudaApi& api, std::string_view uuid) {
   constexpr std::string_view kAction = "listing CUDA's devices";
@@ -56,30 +57,60 @@ CudaContext::Current::~Current() {
   }
 }
 
-CudaContext::CudaContext(const std::string& library, std::string_view uuid)
-    : api(library), process_(getpid()) {
-  api.check(api.cuCtxCreate_v2(&handle_, 0, device_with(api, uuid)), "making a context");
-  api.cuCtxPopCurrent_v2(&handle_);
+CudaContext::CudaContext(const std::string& library, std::string_view uuid, bool is_primary)
+    : api(library), device(device_with(api, uuid)), is_primary_(is_primary), process_(getpid()) {
+  constexpr std::string_view kAction = "making a context";
+  if (is_primary) {
+    api.check(api.cuDevicePrimaryCtxRetain(&handle_, device), kAction);
+  } else {
+    api.check(api.cuCtxCreate_v2(&handle_, 0, device), kAction);
+    api.cuCtxPopCurrent_v2(&handle_);
+  }
 }
 
 CudaContext::~CudaContext() {
   if (process_ == getpid()) {
-    api.cuCtxDestroy_v2(handle_);
+    is_primary_ ? api.cuDevicePrimaryCtxRelease_v2(device) : api.cuCtxDestroy_v2(handle_);
   }
 }
 
-std::shared_ptr<CudaFunction> CudaContext::load(const std::string& ptx, const std::string& name,
-                                                unsigned shared_bytes, bool awaits_previous) const {
+Owned CudaContext::allocate(Size bytes) const {
+  const std::string action = "allocating " + std::to_string(bytes) + " bytes";
+  return make(action, api.cuMemFree_v2, Release::kWhenIdle, api.cuMemAlloc_v2, bytes);
+}
+
+void CudaContext::copy(void* to, const void* from, Size bytes) const {
+  call("starting a copy", api.cuMemcpyAsync, to, from, bytes, nullptr);
+  finish();
+}
+
+void CudaContext::finish() const {
+  call("running on the device", api.cuStreamSynchronize, nullptr);
+}
+
+std::string CudaContext::assembled(const std::string& ptx, const std::string& name) const {
+  const std::string action = "assembling " + name;
+  const auto create = [&](void** made) { return api.cuLinkCreate_v2(0, nullptr, nullptr, made); };
+  const Owned linker = make(action, api.cuLinkDestroy, Release::kAtOnce, create);
+  call(action, api.cuLinkAddData_v2, linker.get(), kPtx, ptx.c_str(), ptx.size() + 1, name.c_str(),
+       0, nullptr, nullptr);
+  void* cubin = nullptr;
+  Size bytes = 0;
+  call(action, api.cuLinkComplete, linker.get(), &cubin, &bytes);
+  return {static_cast<const char*>(cubin), bytes};
+}
+
+CudaFunction::Loaded CudaContext::load(const std::string& cubin, const std::string& name,
+                                       unsigned shared_bytes, bool awaits_previous) const {
   const std::string action = "loading " + name;
   Owned module =
-      make(action, api.cuModuleUnload, Release::kWhenIdle, api.cuModuleLoadData, ptx.c_str());
+      make(action, api.cuModuleUnload, Release::kWhenIdle, api.cuModuleLoadData, cubin.c_str());
   void* function = nullptr;
   call(action, api.cuModuleGetFunction, &function, module.get(), name.c_str());
   if (shared_bytes != 0) {
     call(action, api.cuFuncSetAttribute, function, kMostDynamicSharedBytes, shared_bytes);
   }
-  return std::make_shared<CudaFunction>(
-      CudaFunction{std::move(module), function, shared_bytes, awaits_previous});
+  return {std::move(module), function, shared_bytes, awaits_previous};
 }
 
 Owned CudaContext::owned(void* handle, int (*destroy)(void*), Release release) const {

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <array>
+#include <future>
 #include <string_view>
 
 #include "opencl/stream.h"
@@ -37,10 +38,16 @@ struct CudaApi {
   X(cuDeviceGetUuid_v2, char*, int)                                                                \
   X(cuCtxCreate_v2, void**, unsigned, int)                                                         \
   X(cuCtxDestroy_v2, void*)                                                                        \
+  X(cuDevicePrimaryCtxRetain, void**, int)                                                         \
+  X(cuDevicePrimaryCtxRelease_v2, int)                                                             \
   X(cuCtxPushCurrent_v2, void*)                                                                    \
   X(cuCtxPopCurrent_v2, void**)                                                                    \
   X(cuCtxSynchronize, void)                                                                        \
   X(cuThreadExchangeStreamCaptureMode, int*)                                                       \
+  X(cuLinkCreate_v2, unsigned, int*, void**, void**)                                               \
+  X(cuLinkAddData_v2, void*, int, const void*, Size, const char*, unsigned, int*, void**)          \
+  X(cuLinkComplete, void*, void**, Size*)                                                          \
+  X(cuLinkDestroy, void*)                                                                          \
   X(cuModuleLoadData, void**, const void*)                                                         \
   X(cuModuleUnload, void*)                                                                         \
   X(cuModuleGetFunction, void**, void*, const char*)                                               \
@@ -49,8 +56,7 @@ struct CudaApi {
   X(cuMemFree_v2, void*)                                                                           \
   X(cuMemAllocHost_v2, void**, Size)                                                               \
   X(cuMemFreeHost, void*)                                                                          \
-  X(cuMemcpyHtoDAsync_v2, void*, const void*, Size, void*)                                         \
-  X(cuMemcpyDtoHAsync_v2, void*, const void*, Size, void*)                                         \
+  X(cuMemcpyAsync, void*, const void*, Size, void*)                                                \
   X(cuStreamCreate, void**, unsigned)                                                              \
   X(cuStreamDestroy_v2, void*)                                                                     \
   X(cuStreamSynchronize, void*)                                                                    \
@@ -80,14 +86,27 @@ struct CudaApi {
 #undef TW_DECLARE
 };
 
-struct CudaFunction {
-  Owned module;
-  void* handle;
-  unsigned shared_bytes; // What each launch adds to those that it declares.
-  bool awaits_previous;  // By itself, so that it may be started before that kernel has ended.
+// Plans may name it while another thread still builds it.
+class CudaFunction {
+public:
+  struct Loaded {
+    Owned module;
+    void* handle;
+    unsigned shared_bytes; // What each launch adds to those that it declares.
+    bool awaits_previous;  // By itself, so that it may be started before that kernel has ended.
+  };
+
+  // Its builder calls one of these, once.
+  void finish(Loaded loaded) { promise_.set_value(std::move(loaded)); }
+  void fail(const std::string& why) { promise_.set_exception(std::make_exception_ptr(Error(why))); }
+
+  const Loaded& loaded() const { return future_.get(); }
+
+private:
+  std::promise<Loaded> promise_;
+  std::shared_future<Loaded> future_ = promise_.get_future();
 };
 
-// It is not the primary context, so other libraries' faults, resets and waits do not reach it.
 class CudaContext : public std::enable_shared_from_this<CudaContext> {
 public:
   // While one lives, the thread's calls go to the context.
@@ -107,7 +126,8 @@ public:
   // Whether an object's release must wait for the work that may still use it.
   enum class Release : std::uint8_t { kAtOnce, kWhenIdle };
 
-  CudaContext(const std::string& library, std::string_view uuid);
+  // Other libraries work in the primary one. Their faults, resets and waits reach no other.
+  CudaContext(const std::string& library, std::string_view uuid, bool is_primary);
   CudaContext(const CudaContext&) = delete;
   CudaContext& operator=(const CudaContext&) = delete;
   ~CudaContext();
@@ -127,15 +147,24 @@ public:
     return owned(handle, destroy, release);
   }
 
-  std::shared_ptr<CudaFunction> load(const std::string& ptx, const std::string& name,
-                                     unsigned shared_bytes, bool awaits_previous) const;
+  Owned allocate(Size bytes) const;
+  // These use the default stream, which waits for no run, and return when it is idle.
+  void copy(void* to, const void* from, Size bytes) const;
+  void finish() const;
+
+  // The cubin. Unlike the loading of PTX, this runs side by side in several threads.
+  std::string assembled(const std::string& ptx, const std::string& name) const;
+  CudaFunction::Loaded load(const std::string& cubin, const std::string& name,
+                            unsigned shared_bytes, bool awaits_previous) const;
 
   const CudaApi api;
+  const int device; // Its ordinal.
 
 private:
   Owned owned(void* handle, int (*destroy)(void*), Release release) const;
 
   void* handle_ = nullptr;
+  bool is_primary_;
   pid_t process_; // A forked child has the objects, but not the driver's threads and locks.
 };
 

@@ -27,35 +27,19 @@ void* at(const Slot& slot, Size offset) { return static_cast<std::byte*>(slot.bu
 
 } // namespace
 
-class CudaStream::HeldKernel final : public Kernel,
-                                     public std::enable_shared_from_this<HeldKernel> {
+class CudaStream::CudaKernel final : public Kernel {
 public:
-  HeldKernel(CudaStream& stream, KernelCall call)
-      : stamp(++stream.stamps_), stream_(stream), action_("launching " + call.name),
-        call_(std::move(call)), function_(*std::get<std::shared_ptr<CudaFunction>>(call_.program)) {
+  CudaKernel(CudaStream& stream, KernelCall call)
+      : Kernel(stream), stream_(stream), action_("launching " + call.name), call_(std::move(call)),
+        function_(*std::get<std::shared_ptr<CudaFunction>>(call_.program)) {
     for (Size axis = 0; axis < call_.items.size(); ++axis) {
       group_.at(axis) = call_.group[axis];
       groups_.at(axis) = call_.items[axis] / call_.group[axis];
     }
   }
 
-  void set(Size index, std::span<const std::byte> argument) override {
-    const std::string_view bytes(reinterpret_cast<const char*>(argument.data()), argument.size());
-    if (call_.arguments[index] != bytes) {
-      stream_.submit(); // It may be among those that are held.
-      call_.arguments[index] = bytes;
-      stamp = ++stream_.stamps_;
-    }
-  }
-
-  void enqueue() override { stream_.held_.push_back(shared_from_this()); }
-
-  Owned start() override {
-    enqueue();
-    return stream_.mark(kUntimed);
-  }
-
   double time() override {
+    function_.loaded(); // The wait for it does not count.
     const Owned begin = stream_.mark(kTimed);
     launch();
     const Owned end = stream_.mark(kTimed);
@@ -66,18 +50,9 @@ public:
     return milliseconds * 1e-3;
   }
 
-  void launch() {
-    for_each_part([&](const CudaApi::KernelNode& part) {
-      const auto [x, y, z] = part.groups;
-      stream_.context_->call(action_, stream_.api_.cuLaunchKernel, part.function, x, y, z,
-                             group_[0], group_[1], group_[2], part.shared_bytes,
-                             stream_.stream_.get(), part.arguments, nullptr);
-      ++stream_.launches_;
-    });
-  }
-
   // There are several if it has more work-groups than one launch can.
   template <class Visit> void for_each_part(Visit visit) {
+    const CudaFunction::Loaded& function = function_.loaded();
     Environment environment{};
     std::vector<void*> arguments;
     arguments.reserve(call_.arguments.size() + 1);
@@ -90,21 +65,27 @@ public:
         environment = {{0, y, z}, {0, y * group_[1], z * group_[2]}, groups_};
         const Axes part{groups_[0], std::min(groups_[1] - y, kMostGroups),
                         std::min(groups_[2] - z, kMostGroups)};
-        visit({function_.handle, part, group_, function_.shared_bytes, arguments.data()});
+        visit({function.handle, part, group_, function.shared_bytes, arguments.data()});
       }
     }
   }
 
-  bool awaits_previous() const { return function_.awaits_previous; }
-
-  // No other kernel of the stream has it, nor this one with other arguments.
-  std::uint64_t stamp;
-  // The stamps of the last sequence that began with it, and any graph of that. So a graph goes
-  // with its plan.
-  std::vector<std::uint64_t> sequence;
-  Owned graph;
+  bool awaits_previous() const { return function_.loaded().awaits_previous; }
 
 private:
+  void assign(Size index, std::span<const std::byte> argument) override {
+    call_.arguments[index].assign(reinterpret_cast<const char*>(argument.data()), argument.size());
+  }
+
+  void launch() override {
+    for_each_part([&](const CudaApi::KernelNode& part) {
+      const auto [x, y, z] = part.groups;
+      stream_.context_->call(action_, stream_.api_.cuLaunchKernel, part.function, x, y, z,
+                             group_[0], group_[1], group_[2], part.shared_bytes,
+                             stream_.stream_.get(), part.arguments, nullptr);
+    });
+  }
+
   CudaStream& stream_;
   std::string action_;
   KernelCall call_;
@@ -114,18 +95,14 @@ private:
 };
 
 CudaStream::CudaStream(std::shared_ptr<const CudaContext> context)
-    : context_(std::move(context)), api_(context_->api),
+    : Stream(true), context_(std::move(context)), api_(context_->api),
       stream_(context_->make("making a stream", api_.cuStreamDestroy_v2, Release::kAtOnce,
                              api_.cuStreamCreate, kNonBlocking)) {}
 
 Owned CudaStream::allocate(Size bytes, const void* contents) {
-  const std::string action = "allocating " + std::to_string(bytes) + " bytes";
-  Owned buffer =
-      context_->make(action, api_.cuMemFree_v2, Release::kWhenIdle, api_.cuMemAlloc_v2, bytes);
+  Owned buffer = context_->allocate(bytes);
   if (contents != nullptr) {
-    // On the context's default stream, which waits for no run.
-    context_->call(action, api_.cuMemcpyHtoDAsync_v2, buffer.get(), contents, bytes, nullptr);
-    context_->call(action, api_.cuStreamSynchronize, nullptr);
+    context_->copy(buffer.get(), contents, bytes);
   }
   return buffer;
 }
@@ -136,43 +113,15 @@ Owned CudaStream::allocate_pinned(Size bytes) {
 }
 
 std::shared_ptr<Kernel> CudaStream::kernel(KernelCall call) {
-  return std::make_shared<HeldKernel>(*this, std::move(call));
+  return std::make_shared<CudaKernel>(*this, std::move(call));
 }
 
 Owned CudaStream::write(std::span<const std::byte> from, const Slot& to, Size offset) {
-  submit();
-  context_->call("starting a copy", api_.cuMemcpyHtoDAsync_v2, at(to, offset), from.data(),
-                 from.size(), stream_.get());
-  return mark(kUntimed);
+  return copy(at(to, offset), from.data(), from.size());
 }
 
 Owned CudaStream::read(const Slot& from, Size offset, std::span<std::byte> to) {
-  submit();
-  context_->call("starting a copy", api_.cuMemcpyDtoHAsync_v2, to.data(), at(from, offset),
-                 to.size(), stream_.get());
-  return mark(kUntimed);
-}
-
-void CudaStream::submit() {
-  if (held_.empty()) {
-    return;
-  }
-  const Sequence sequence = std::exchange(held_, {});
-  HeldKernel& first = *sequence.front();
-  if (sequence.size() > 1 && std::ranges::equal(sequence, first.sequence, {}, &HeldKernel::stamp)) {
-    if (!first.graph) {
-      first.graph = recorded(sequence);
-    }
-    context_->call("launching a graph", api_.cuGraphLaunch, first.graph.get(), stream_.get());
-    ++launches_;
-    return;
-  }
-  first.graph.reset();
-  first.sequence.clear();
-  for (const auto& kernel : sequence) {
-    first.sequence.push_back(kernel->stamp);
-    kernel->launch();
-  }
+  return copy(to.data(), at(from, offset), to.size());
 }
 
 void CudaStream::await(const Owned& event) {
@@ -184,14 +133,15 @@ void CudaStream::finish() {
   context_->call("running on the device", api_.cuStreamSynchronize, stream_.get());
 }
 
-Owned CudaStream::recorded(const Sequence& sequence) const {
+Owned CudaStream::recorded(const Sequence& sequence) {
   constexpr std::string_view kAction = "recording a graph";
   const Owned graph =
       context_->make(kAction, api_.cuGraphDestroy, Release::kAtOnce, api_.cuGraphCreate, 0);
   void* previous = nullptr;
-  for (const auto& kernel : sequence) {
-    const CudaApi::Edge& edge = kernel->awaits_previous() ? kProgrammatic : kAfterEnd;
-    kernel->for_each_part([&](const CudaApi::KernelNode& part) {
+  for (const auto& held : sequence) {
+    auto& kernel = static_cast<CudaKernel&>(*held);
+    const CudaApi::Edge& edge = kernel.awaits_previous() ? kProgrammatic : kAfterEnd;
+    kernel.for_each_part([&](const CudaApi::KernelNode& part) {
       void* node = nullptr;
       context_->call(kAction, api_.cuGraphAddKernelNode_v2, &node, graph.get(), nullptr, 0, &part);
       if (previous != nullptr) {
@@ -203,6 +153,17 @@ Owned CudaStream::recorded(const Sequence& sequence) const {
   }
   return context_->make(kAction, api_.cuGraphExecDestroy, Release::kAtOnce,
                         api_.cuGraphInstantiateWithFlags, graph.get(), 0);
+}
+
+bool CudaStream::replay(const Owned& recording) {
+  context_->call("launching a graph", api_.cuGraphLaunch, recording.get(), stream_.get());
+  return true;
+}
+
+Owned CudaStream::copy(void* to, const void* from, Size bytes) {
+  submit();
+  context_->call("starting a copy", api_.cuMemcpyAsync, to, from, bytes, stream_.get());
+  return mark(kUntimed);
 }
 
 // An event behind all that has been enqueued.

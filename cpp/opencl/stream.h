@@ -1,6 +1,11 @@
 // What the launcher asks of a driver: memory, kernels, and copies, all in order.
+//
+// A stream that replays holds kernels back until something must follow them, such as a copy. A
+// sequence that comes twice in a row, with the same arguments, is recorded, and from then on is one
+// launch.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -50,7 +55,8 @@ private:
 
 using SlotPtr = std::shared_ptr<Slot>;
 
-struct CudaFunction;
+class CudaFunction;
+class Stream;
 
 struct KernelCall {
   std::variant<std::intptr_t, std::shared_ptr<CudaFunction>> program; // The first is OpenCL's.
@@ -62,18 +68,31 @@ struct KernelCall {
 };
 
 // A kernel with its sizes and arguments. Callers hold its stream's mutex.
-class Kernel {
+class Kernel : public std::enable_shared_from_this<Kernel> {
 public:
+  explicit Kernel(Stream& stream);
   virtual ~Kernel() = default;
 
   // For the launches that are enqueued from now on.
-  virtual void set(Size index, std::span<const std::byte> argument) = 0;
+  void set(Size index, std::span<const std::byte> argument);
   // The stream may hold it back until its next `submit`, or any other command.
-  virtual void enqueue() = 0;
-  // Gives the event of its end.
-  virtual Owned start() = 0;
+  void enqueue();
   // Runs to the end, and gives the seconds by the device's clock.
   virtual double time() = 0;
+
+private:
+  friend Stream;
+
+  virtual void assign(Size index, std::span<const std::byte> argument) = 0;
+  virtual void launch() = 0;
+
+  Stream& stream_;
+  // No other kernel of the stream has it, nor this one with other arguments.
+  std::uint64_t stamp_;
+  // The stamps of the last sequence that began with it, and any recording of that. So a recording
+  // goes with its plan.
+  std::vector<std::uint64_t> sequence_;
+  Owned recording_;
 };
 
 // Runs that share a stream share its arena and its kernels' arguments, so they take turns: each
@@ -86,16 +105,44 @@ public:
   virtual Owned allocate(Size bytes, const void* contents) = 0;
   virtual Owned allocate_pinned(Size bytes) = 0; // The host's memory. The stream must outlive it.
   virtual std::shared_ptr<Kernel> kernel(KernelCall call) = 0;
+  bool replays() const { return replays_; }
+  std::uint64_t launches() const { return launches_; } // Of enqueued kernels, and of recordings.
 
-  // Each starts a copy, and gives the event of its end.
+  // Each starts a copy, and gives the event of its end. Under CUDA, the span may lie on a GPU.
   virtual Owned write(std::span<const std::byte> from, const Slot& to, Size offset) = 0;
   virtual Owned read(const Slot& from, Size offset, std::span<std::byte> to) = 0;
 
-  virtual void submit() = 0;
+  // Empties the slot. A run that was stopped may have left launches that name its buffer, and
+  // recordings may hold on to it.
+  void release(Slot& slot);
+
+  virtual void submit() { launch_held(); }
   virtual void await(const Owned& event) = 0;
   virtual void finish() = 0;
 
   std::mutex mutex;
+
+protected:
+  using Sequence = std::vector<std::shared_ptr<Kernel>>;
+
+  explicit Stream(bool replays) : replays_(replays) {}
+  void launch_held();
+
+private:
+  friend Kernel;
+
+  // Null if the driver will not. It is then not asked again.
+  virtual Owned recorded(const Sequence& sequence) = 0;
+  // False if the driver cannot just now.
+  virtual bool replay(const Owned& recording) = 0;
+
+  bool replay_if_known(const Sequence& sequence);
+
+  std::atomic<bool> replays_;
+  Sequence held_;
+  std::vector<std::weak_ptr<Kernel>> with_recordings_;
+  std::atomic<std::uint64_t> stamps_ = 0;
+  std::atomic<std::uint64_t> launches_ = 0;
 };
 
 using StreamPtr = std::shared_ptr<Stream>;

@@ -41,6 +41,8 @@ if TYPE_CHECKING:
     from pyopencl.array import Array as DeviceArray
     from typing_extensions import TypeIs
 
+    from tilework.backends.opencl.arrays import DeviceGemm
+
 __all__ = ["Packed", "conv2d", "fully_connected", "gemm", "pack"]
 
 
@@ -56,7 +58,7 @@ class Packed(Lazy):
         twin = Lazy(self.shape, self.dtype, snapshot.view)
         twin._packed = self._packed
         self._models = _model_cache(twin)
-        self._launches = _launches_cache(twin)
+        self._device_gemms = _device_gemm_cache(twin)
 
 
 def pack(weights: ArrayLike | DeviceArray, *, fast_math: bool = False) -> Packed:
@@ -94,14 +96,24 @@ def gemm(
     function, numbers = _read_epilogue(alpha, beta, activation)
     # With beta 0, c is not read, and with beta 1 it may be a bias. All others share a model.
     kind_of_beta = 0.0 if beta == 0 else 1.0 if beta == 1 else -1.0
-    operands, settings = {"a": a, "b": b, "c": c}, (kind_of_beta, trans_a, trans_b, function)
+    settings = kind_of_beta, trans_a, trans_b, function
     if kernel is None and config is None and not any(map(_is_on_device, (a, b, c, out))):
-        target = "cpu" if target is None else target
+        operands, target = {"a": a, "b": b, "c": c}, "cpu" if target is None else target
         return _call(_gemm, operands, numbers, settings, fast_math, precision, threads, target, out)
     if precision is not None:
         raise InputError("`precision` is for host arrays; on a device, the arrays' dtype decides")
+    if config is not None and (kernel is None or not isinstance(config, Mapping)):
+        raise InputError(f"expected a kernel and a mapping of its settings, got config={config!r}")
+    options = (
+        *settings,
+        len(numbers),
+        fast_math,
+        target,
+        kernel,
+        tuple(config.items()) if config else (),
+    )
     try:
-        return _gemm_on_device(operands, numbers, settings, fast_math, target, kernel, config, out)
+        return _gemm_on_device(a, b, c, out, numbers, options)
     except ModelError as error:
         raise InputError(str(error)) from None
 
@@ -155,10 +167,16 @@ def conv2d(
 
 def _read_epilogue(alpha: object, beta: object, activation: object) -> tuple[str | None, Array]:
     """The activation's name, and the numbers in the order of `Epilogue.numbers`."""
+    is_plain = type(alpha) is type(beta) is float and (
+        activation is None or type(activation) is str
+    )
+    return (_remembered_epilogue if is_plain else _epilogue)(alpha, beta, activation)
+
+
+def _epilogue(alpha: object, beta: object, activation: object) -> tuple[str | None, Array]:
     try:
         numbers = [arguments.number(alpha, "alpha"), arguments.number(beta, "beta")]
-        is_name = activation is None or type(activation) is str
-        fused = (_named_activation if is_name else Activation.read_fused)(activation)
+        fused = Activation.read_fused(activation)
     except ModelError as error:
         raise InputError(str(error)) from None
     if fused:
@@ -167,7 +185,7 @@ def _read_epilogue(alpha: object, beta: object, activation: object) -> tuple[str
     return fused.function if fused else None, np.frombuffer(c_array("f", numbers), FLOAT32)
 
 
-_named_activation = functools.cache(Activation.read_fused)
+_remembered_epilogue = functools.lru_cache(maxsize=128)(_epilogue)
 
 
 def _feed_numbers(flow: Dataflow, services: Services) -> Dataflow:
@@ -226,16 +244,21 @@ def _model_cache(weights: Lazy | None) -> Callable[..., Model]:
     return model
 
 
-def _launches_cache(weights: Lazy | None) -> Callable[..., Any]:
+def _device_gemm_cache(weights: Lazy | None) -> Callable[..., DeviceGemm]:
     """The same for `gemm` on a device's arrays."""
 
-    @functools.lru_cache(maxsize=128)
-    def launches(*key: Any, environment: Hashable) -> Any:
-        from tilework.backends.opencl.arrays import GemmLaunches
+    @functools.lru_cache(maxsize=128, typed=True)
+    def device_gemm(default_fast_math: bool, tuning_file: str | None, *options: Any) -> DeviceGemm:
+        from tilework.backends.opencl.arrays import DeviceGemm, Request
 
-        return GemmLaunches(weights, *key)
+        *settings, numbers, fast_math, target, kernel, config = options
+        fast_math = arguments.flag(
+            default_fast_math if fast_math is None else fast_math, "fast_math"
+        )
+        request = Request(Gemm.read(1.0, *settings), numbers, fast_math, kernel, config)
+        return DeviceGemm(weights, request, target)
 
-    return launches
+    return device_gemm
 
 
 @functools.lru_cache(maxsize=8, typed=True)
@@ -247,7 +270,7 @@ def _environment() -> Hashable:
     return tuple(map(os.environ.get, ("TILEWORK_ISA", "TILEWORK_THREADS", "TILEWORK_TUNING_FILE")))
 
 
-_PLAIN_MODELS, _PLAIN_LAUNCHES = _model_cache(None), _launches_cache(None)
+_PLAIN_MODELS, _PLAIN_DEVICE_GEMMS = _model_cache(None), _device_gemm_cache(None)
 
 
 def _call(
@@ -291,47 +314,32 @@ def _call(
 
 
 def _gemm_on_device(
-    operands: dict[str, Any],
-    numbers: Array,
-    settings: tuple[object, ...],
-    fast_math: bool | None,
-    target: str | None,
-    kernel: object,
-    config: object,
-    out: Any,
+    a: Any, b: Any, c: Any, out: Any, numbers: Array, options: tuple[object, ...]
 ) -> Any:
-    from tilework.backends.opencl import arrays
-
-    cache, default_fast_math = _PLAIN_LAUNCHES, False
-    if isinstance(packed := operands["b"], Packed):
-        cache, default_fast_math = packed._launches, packed._fast_math
-    given: dict[str, Any] = {}
-    for name, value in operands.items():
-        if (value is packed and cache is not _PLAIN_LAUNCHES) or (name == "c" and value is None):
-            given[name] = None
-        elif _is_on_device(value):
-            given[name] = value
-        else:
-            array = _host_array(name, value)
-            dtype = FLOAT16 if given.get("a", array).dtype.type is np.float16 else FLOAT32
-            given[name] = as_plain_array(array, TensorInfo(name, array.shape, dtype))
-    if config is not None and (kernel is None or not isinstance(config, Mapping)):
-        raise InputError(f"expected a kernel and a mapping of its settings, got config={config!r}")
-    request = arrays.Request(
-        _gemm_op(1.0, *_hashable(settings)),
-        arguments.flag(default_fast_math if fast_math is None else fast_math, "fast_math"),
-        _hashable(kernel),
-        _hashable(tuple(config.items())) if config else (),
-    )
-    launches_for = functools.partial(cache, environment=_environment())
+    cache, default_fast_math, a = _PLAIN_DEVICE_GEMMS, False, _device_operand("a", a, None)
+    if isinstance(b, Packed):
+        cache, default_fast_math, b = b._device_gemms, b._fast_math, None
+    else:
+        b = _device_operand("b", b, a)
+    c = None if c is None else _device_operand("c", c, a)
+    defaults = default_fast_math, os.environ.get("TILEWORK_TUNING_FILE")
+    try:
+        run = cache(*defaults, *options)
+    except TypeError:  # A list, for one.
+        run = cache(*defaults, *_hashable(options))
     if out is None or _is_on_device(out):
-        return arrays.run(launches_for, request, list(given.values()), numbers, out, target)
-    taken = given_outputs({"out": out}, ["out"])
-    result = arrays.run(launches_for, request, list(given.values()), numbers, None, target)
+        return run((a, b, c, out), numbers)
+    taken, result = given_outputs({"out": out}, ["out"]), run((a, b, c, None), numbers)
     return filled(taken, ["out"], [result.get() if _is_on_device(result) else result])[0]
 
 
-_gemm_op = functools.lru_cache(maxsize=128)(Gemm.read)
+def _device_operand(name: str, value: object, first: Array | DeviceArray | None) -> Any:
+    """The first operand decides the type of those that are uploaded."""
+    if _is_on_device(value):
+        return value
+    array = _host_array(name, value)
+    dtype = FLOAT16 if (array if first is None else first).dtype.type is np.float16 else FLOAT32
+    return as_plain_array(array, TensorInfo(name, array.shape, dtype))
 
 
 def _is_on_device(value: object) -> TypeIs[DeviceArray]:

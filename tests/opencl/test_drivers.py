@@ -85,12 +85,12 @@ def test_only_nvidias_own_driver_gets_ptx():
 @pytest.fixture
 def unbuilt(device, monkeypatch):
     """The device's programs, none of which is built yet or kept afterwards."""
-    monkeypatch.setattr(device.programs, "_built", {})
+    monkeypatch.setattr(device.programs, "_known", {})
     return device.programs
 
 
 def test_kernels_that_allow_smaller_groups_than_their_device(unbuilt, monkeypatch):
-    monkeypatch.setattr(unbuilt, "_largest_group", lambda *_: 6)
+    monkeypatch.setattr(unbuilt, "largest_group", lambda *_: 6)
     x = normal(RNG, 1, 300)
 
     def build(g, x):

@@ -1,4 +1,4 @@
-"""Runs that repeat. On NVIDIA they are replayed as graphs, and elsewhere launched one by one."""
+"""Runs that repeat. They are replayed as graphs or command buffers, where the driver has those."""
 
 import contextlib
 import os
@@ -51,7 +51,9 @@ def on_cuda(device):
         pytest.skip("it needs NVIDIA's driver")
 
 
-def test_a_repeated_run_is_one_launch(on_cuda):
+def test_a_repeated_run_is_one_launch(device):
+    if not (device.cuda or "cl_khr_command_buffer" in device.handle.extensions):
+        pytest.skip("the driver cannot replay")
     model, counts = chain(), []
     [stream] = model._devices
     for _ in range(RUNS):
@@ -161,9 +163,23 @@ def test_no_cuda_without_its_library_or_the_device(device, monkeypatch, library)
 
 def test_no_cuda_if_its_self_check_fails(device, on_cuda, monkeypatch):
     ptx = device.programs.ptx
+    monkeypatch.setattr(device.programs, "cache", None)
     monkeypatch.setattr(device.programs, "ptx", lambda p: ptx(p).replace(b"envreg7", b"envreg6"))
     with pytest.warns(RuntimeWarning, match="do not find their positions"):
         assert cuda.open_cuda(device.handle, device.programs) is None
+
+
+def test_a_kernel_that_cannot_be_built_fails_its_launch(device):
+    stream = Stream(device)
+    recording = Recording(stream)
+
+    def launch():
+        recording.launch("locate", {"TENSOR": "?", "kernel": "?"}, [bytes(8)], [1], [1])
+        recording.replay()
+
+    with pytest.raises(tw.DeviceError, match=r"cannot build locate\.cl"):
+        launch()
+    check(chain(), 9)
 
 
 def test_ptx_gets_its_environment_as_an_argument():

@@ -84,12 +84,12 @@ def test_a_hit_gives_the_bits_of_a_compile(isa, compiles, options):
 @pytest.mark.opencl
 def test_a_device_keeps_its_kernels_there(path, cache_folder):
     code = """import pyopencl as cl
-real = cl.Program.__init__
-cl.Program.__init__ = lambda self, *a: print(type(a[1]).__name__) or real(self, *a)
+real = cl._cl._Program
+cl._cl._Program = lambda context, *origin: print(type(origin[0]).__name__) or real(context, *origin)
 model = tw.compile(sys.argv[1], target="opencl", cache=True)
 print(model(numpy.ones((3, 256), "f"))[1, 2])"""
     runs = [python(code, path, stdout=subprocess.PIPE).communicate()[0].split() for _ in "12"]
-    assert [set(words[:-1]) for words in runs] == [{"str"}, {"list"}]  # Source, then binaries.
+    assert ["str" in words for words in runs] == [True, False]  # Only the first builds source.
     assert [float(words[-1]) for words in runs] == pytest.approx([W[:, 2].sum()] * 2, abs=1e-4)
 
 

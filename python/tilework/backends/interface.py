@@ -55,6 +55,11 @@ class Primitive(ABC):
         """Operands of which it reads each element just before it writes that of its result."""
         return ()
 
+    def by_address(self) -> Primitive | None:
+        """Of a transfer: its twin for a tensor of the `Exchange`, whose address the host's slot
+        holds in place of its elements."""
+        return None
+
     @abstractmethod
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         """The operators for one set of sizes, under which some result is not empty."""
@@ -71,6 +76,33 @@ class Maker(Protocol[_Hardware]):
     def __call__(self, step: Step, hardware: _Hardware, /) -> Primitive: ...
 
 
+class DeviceTensor(Protocol):
+    """One that NumPy can download."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> DType: ...
+    @property
+    def address(self) -> int: ...
+    @property
+    def strides(self) -> tuple[int, ...]: ...
+
+
+class Exchange(ABC):
+    """Takes other libraries' tensors on a device, and makes tensors for them."""
+
+    @abstractmethod
+    def borrow(self, value: Any) -> DeviceTensor:
+        """It returns when the values have been computed."""
+
+    @abstractmethod
+    def empty(self, dtype: DType, shape: tuple[int, ...]) -> DeviceTensor: ...
+
+    @abstractmethod
+    def uploaded(self, array: Array) -> DeviceTensor: ...
+
+
 class DeviceMemory(ABC):
     """The memory of a back end that does not work in the host's."""
 
@@ -79,6 +111,7 @@ class DeviceMemory(ABC):
     alignment: int
     largest_buffer: int
     capacity: float  # In bytes.
+    exchange: Exchange | None = None
 
     @abstractmethod
     def arena_slot(self, index: int) -> Slot:
@@ -95,6 +128,10 @@ class DeviceMemory(ABC):
     @abstractmethod
     def check_usable(self) -> None:
         """Raises if this process cannot reach the device."""
+
+    def finish(self) -> None:
+        """Waits for the work that a run may have left to the device."""
+        return
 
     def opening(self) -> Sequence[_native.Operator]:
         """What a plan that uses the device runs before its steps."""

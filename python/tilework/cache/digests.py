@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import os
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from contextlib import suppress
 from pathlib import Path
 
 from xxhash import xxh3_128
@@ -30,11 +31,23 @@ def file_digest(path: Path) -> bytes:
 def digest_from(handle: int, start: int) -> bytes:
     """Of the rest of a file. It is read and not mapped, so that no fault in it is a signal."""
     stretches = range(start, os.fstat(handle).st_size, _STRETCH)
-    digest = functools.partial(_stretch_digest, handle)
-    if len(stretches) <= 1:
-        return digest_of(*map(digest, stretches))
-    with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as pool:
-        return digest_of(*pool.map(digest, stretches))
+    found: dict[int, bytes] = {}
+    pending = iter(stretches)
+
+    def work() -> None:
+        with suppress(OSError):  # The caller's thread meets it again below.
+            for first in pending:
+                found[first] = _stretch_digest(handle, first)
+
+    # An executor would refuse once the main thread has ended, as a server's may.
+    count = min(len(stretches), _MOST_THREADS, os.cpu_count() or 1) - 1
+    helpers = [threading.Thread(target=work) for _ in range(count)]
+    for helper in helpers:
+        helper.start()
+    work()
+    for helper in helpers:
+        helper.join()
+    return digest_of(*(found.get(first) or _stretch_digest(handle, first) for first in stretches))
 
 
 def _stretch_digest(handle: int, start: int) -> bytes:

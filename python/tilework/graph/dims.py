@@ -17,7 +17,7 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import TypeAlias, TypeVar, cast
 
 _T = TypeVar("_T")
 _Result = TypeVar("_Result", bound="Dim")
@@ -301,7 +301,7 @@ class Substitution(dict[Dim, _Result]):
         return self.named[name]
 
     def _from_parts(self, dim: Expression) -> _Result:
-        total: Any = 0
+        total: Dim = 0
         for monomial, coefficient in dim._terms.items():
             term: Dim = coefficient
             for atom, power in monomial:
@@ -312,7 +312,7 @@ class Substitution(dict[Dim, _Result]):
                 for _ in range(power):
                     term *= factor
             total += term
-        return max(-_HUGE, min(total, _HUGE)) if isinstance(total, int) else total
+        return cast(_Result, max(-_HUGE, min(total, _HUGE)) if isinstance(total, int) else total)
 
     def shape(self, shape: Iterable[Dim]) -> tuple[_Result, ...]:
         return tuple(map(self.__getitem__, shape))

@@ -26,6 +26,7 @@ from tilework.runtime.inputs import AssumptionError
 from tilework.runtime.outputs import Outputs, filled, given_outputs, offered
 from tilework.runtime.pipeline import Pipeline
 from tilework.runtime.program import Program
+from tilework.runtime.resident import Resident, lies_on_a_device
 from tilework.runtime.variants import Variants
 
 if TYPE_CHECKING:
@@ -63,6 +64,8 @@ class Model:
         )
         self._metadata, self._is_whole = signature.metadata, signature.is_whole
         self._devices = pipeline.devices
+        exchange = next(filter(None, (device.exchange for device in self._devices)), None)
+        self._resident = Resident(pipeline, exchange) if exchange else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         self._check_devices()
@@ -216,6 +219,8 @@ class Model:
         if self._devices:
             self._check_devices()
         try:
+            if self._resident and any(map(lies_on_a_device, inputs)):
+                return self._resident.run(inputs, timeout)
             return self._pipeline.run(inputs, outputs, (), timeout)
         except MemoryError as error:
             raise DeviceError("not enough memory to run the model on these inputs") from error
@@ -267,7 +272,8 @@ def shapes_of(feed: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
     shapes = {}
     for name, value in feed.items():
         with concerning(f"input {name!r}"):
-            shapes[name] = real_array(value, InputError).shape
+            array = value if lies_on_a_device(value) else real_array(value, InputError)
+            shapes[name] = tuple(array.shape)
     return shapes
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 import time
-from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Set
 from functools import partial
 from itertools import groupby
 from typing import NamedTuple, NoReturn, TypeAlias, cast
@@ -31,6 +31,7 @@ from tilework.runtime.weights import Weights
 # Steps in their order, with those of bodies, and the bytes of each one's weights.
 Listing: TypeAlias = Iterator[tuple[Step, Mapping[Hashable, int]]]
 _Launched: TypeAlias = tuple[Step, Sequence[_native.Operator]]
+_NONE: Set[int] = frozenset()
 
 
 class Host(NamedTuple):
@@ -74,7 +75,7 @@ class Program:
         owners = memory_owners(flow.steps)
         owner = partial(_owner, owners)
         written = {step.inputs[port] for step in flow.steps for port in step.op.written_ports}
-        self._written = {name for name, x in flow.inputs.items() if x in written}
+        self._written = {port for port, x in enumerate(flow.inputs.values()) if x in written}
 
         # The host's slots are in the native plan's order: arena, inputs, outputs, constants.
         ports = [*flow.inputs.values(), *map(owner, flow.outputs.values())]
@@ -85,7 +86,13 @@ class Program:
             self.primitives, owners, slots, flow.nominal_sizes(), self._weight_bytes
         )
         self._table = MemoryTable(self.primitives, owners, slots, list(chains))
+        self._addressable = _addressable(self.primitives, ports, owner) if self.devices else {}
         flow.drop_constants()
+
+    @property
+    def addressable(self) -> Set[int]:
+        """The inputs and outputs, numbered together, that may lie on the device."""
+        return self._addressable.keys()
 
     def _weight_bytes(self, primitive: Primitive) -> int:
         return sum(sum(self.weights.sizes.get(part, {}).values()) for part in primitive.step.parts)
@@ -107,16 +114,19 @@ class Program:
         return _native.Runner(
             [NATIVE_TYPES[info.dtype] for info in self.inputs],
             lambda position, value: as_plain_array(value, self.inputs[position]),
-            self._plan,
+            lambda shapes, given: self.checked_schedule(shapes, given).plan,
         )
 
-    def _plan(self, shapes: Sequence[tuple[int, ...]], given: Sequence[int]) -> _native.Plan:
+    def checked_schedule(
+        self, shapes: Sequence[tuple[int, ...]], given: Sequence[int], addressed: Set[int] = _NONE
+    ) -> Schedule:
+        """One that is about to run."""
         start = time.perf_counter()
-        schedule = self.schedule(shapes, given)
+        schedule = self.schedule(shapes, given, addressed)
         check_need(need := schedule.need(), self.memory_limit)
         milliseconds, size = (time.perf_counter() - start) * 1e3, sum(need.values())
         LOG.debug("built a plan for %s in %.1f ms; it needs %d bytes", shapes, milliseconds, size)
-        return schedule.plan
+        return schedule
 
     def named_sizes(
         self, shapes: Sequence[tuple[int, ...]], given: Sequence[int]
@@ -126,18 +136,20 @@ class Program:
     def bind(self, shapes: Sequence[tuple[int, ...]], given: Sequence[int] = ()) -> Sizes:
         return checked_sizes(self.named_sizes(shapes, given), self._conditions)
 
-    def schedule(self, shapes: Sequence[tuple[int, ...]], given: Sequence[int] = ()) -> Schedule:
+    def schedule(
+        self,
+        shapes: Sequence[tuple[int, ...]],
+        given: Sequence[int] = (),
+        addressed: Set[int] = _NONE,
+    ) -> Schedule:
+        """The `addressed` ports take the address of a tensor on the device."""
         sizes = self.bind(shapes, given)
         locate = Placement(self._table, sizes)
-        launched = self._launch(locate, sizes)
+        twins = {p: twin for port in addressed for p, twin in self._addressable[port].items()}
+        primitives = [twins.get(p, p) for p in self.primitives] if twins else self.primitives
+        launched = self._launch(primitives, locate, sizes)
         operators = [operator for _, each in launched for operator in each]
         operator_steps = [step for step, each in launched for _ in each]
-
-        def ports(infos: list[TensorInfo], written: Container[str] = ()) -> list[_native.Port]:
-            return [
-                _native.Port(NATIVE_TYPES[i.dtype], sizes.shape(i.shape), i.name in written)
-                for i in infos
-            ]
 
         buffers = locate.buffer_sizes()
         host_bytes = sum(buffers.pop(None))
@@ -151,13 +163,21 @@ class Program:
             # The first and last steps are charged with these.
             operator_steps[:0] = operator_steps[:1] * len(opening)
             operator_steps += operator_steps[-1:] * len(closing)
-        inputs, outputs = ports(self.inputs, self._written), ports(self.outputs)
+        ports = [
+            _native.Port(_native.DType.uint64, ())
+            if port in addressed
+            else _native.Port(NATIVE_TYPES[x.dtype], sizes.shape(x.shape), port in self._written)
+            for port, x in enumerate([*self.inputs, *self.outputs])
+        ]
+        inputs, outputs = ports[: len(self.inputs)], ports[len(self.inputs) :]
         plan = _native.Plan(operators, host_bytes, inputs, outputs, self.weights.buffers)
         return Schedule(plan, sizes, operator_steps, {x: sum(n) for x, n in buffers.items()})
 
-    def _launch(self, locate: Placement, sizes: Sizes) -> list[_Launched]:
+    def _launch(
+        self, all_primitives: Sequence[Primitive], locate: Placement, sizes: Sizes
+    ) -> list[_Launched]:
         launched: list[_Launched] = []
-        for chain, primitives in groupby(self.primitives, self._table.chains.get):
+        for chain, primitives in groupby(all_primitives, self._table.chains.get):
             groups = chain.groups(locate, sizes) if chain else [locate]
             rounds: list[tuple[Locate, list[_Launched]]] = [(group, []) for group in groups]
             for primitive in primitives:
@@ -187,6 +207,20 @@ class Program:
         except InputError as error:
             refusal = _native.Callback(partial(_raise, copy.copy(error)), _native.RunLock())
             return _native.Plan([refusal], 0, [], [], [])
+
+
+def _addressable(
+    primitives: Sequence[Primitive], ports: Sequence[Value], owner: Callable[[Value], Value]
+) -> dict[int, dict[Primitive, Primitive]]:
+    """The ports that only transfers touch, each with the twins of those."""
+    found: dict[Value, dict[Primitive, Primitive]] = {x: {} for x in ports}
+    for primitive in primitives:
+        for x in found.keys() & map(owner, primitive.touches()):
+            if twin := primitive.by_address():
+                found[x][primitive] = twin
+            else:
+                del found[x]
+    return {port: found[x] for port, x in enumerate(ports) if x in found}
 
 
 def _too_large(primitive: Primitive, sizes: Sizes) -> InputError:

@@ -43,19 +43,19 @@ class CpuPrimitive(Primitive, Generic[_Op]):
     ) -> _native.Output:
         """The step's output and epilogue, with the axes that the kernel has."""
         terms, out = self.step.epilogue, out or locate(self.step.outputs[0])
-        residual = terms.residual and locate(terms.residual).broadcast(out.shape)
+        residual = locate(terms.residual).broadcast(out.shape) if terms.residual else None
         if perm:
             out, residual = out.transposed(perm), residual and residual.transposed(perm)
         return _native.Output(
             out,
             terms.alpha,
-            terms.scale and locate(terms.scale),
-            terms.bias and locate(terms.bias),
+            locate(terms.scale) if terms.scale else None,
+            locate(terms.bias) if terms.bias else None,
             terms.beta,
             residual,
             self._native_activation,
-            terms.zero_point and locate(terms.zero_point),
-            terms.numbers and locate(terms.numbers),
+            locate(terms.zero_point) if terms.zero_point else None,
+            locate(terms.numbers) if terms.numbers else None,
         )
 
     @cached_property

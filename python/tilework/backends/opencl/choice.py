@@ -37,6 +37,9 @@ class Chooser:
             for entry in self.costs.entries
             if entry.config.name in self.costs.automatic and not entry.config.refusal(device)
         ]
+        # Each self-check is a program to build, so the smallest tile stands for all of its form.
+        largest_first = sorted((e.config for e in self._entries), key=lambda c: -math.prod(c.tile))
+        self._witnesses = {_form(config): config for config in largest_first}
         self.tuned = tuning_file.load().get(device.identity, {})
 
     @property
@@ -46,7 +49,7 @@ class Chooser:
     @property
     def has_mma(self) -> bool:
         """Whether the instructions of `common/mma.cl` have passed a self-check."""
-        config = next((e.config for e in self._entries if isinstance(e.config, Mma)), None)
+        config = self._witnesses.get(_form(Mma()))
         return config is not None and _works(self.device, config, BFLOAT16)
 
     def best(self, problem: Problem, fast_math: bool = False) -> Estimate:
@@ -93,7 +96,8 @@ class Chooser:
 
     def _first(self, problem: Problem, wanted: Callable[[Method], bool], *last: Method) -> Estimate:
         for choice in (*self._preferred(problem), *(Estimate(math.inf, method) for method in last)):
-            if wanted(choice.method) and _works(self.device, choice.method.config, problem.b_type):
+            witness = self._witnesses.get(_form(choice.method.config), choice.method.config)
+            if wanted(choice.method) and _works(self.device, witness, problem.b_type):
                 return choice
         raise DeviceError(f"no GEMM kernel runs on {self.device.name}")
 
@@ -103,6 +107,11 @@ class Chooser:
         if ranked and tuned and not tuned.config.refusal(self.device):
             yield Estimate(ranked[0].seconds, tuned)
         yield from ranked
+
+
+def _form(config: Config) -> tuple[str, bool]:
+    """Configurations of one form use the same instructions."""
+    return config.name, config.maps_lhs
 
 
 @functools.cache

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import re
 import struct
+import threading
 import warnings
+from functools import partial
 
 import numpy as np
 import pyopencl as cl
 
 from tilework import _native
+from tilework.backends.opencl.exchange import CudaExchange
 from tilework.backends.opencl.programs import Program, Programs
 from tilework.errors import DeviceError
 from tilework.graph.dtypes import Array
@@ -17,6 +20,9 @@ from tilework.graph.dtypes import Array
 LIBRARY = "libcuda.so.1"
 
 _MOST_STATIC_BYTES = 48 << 10
+# OpenCL's compiler takes one program at a time. The assembling of others goes on beside it.
+_BUILDERS = 4
+_TRAITS = struct.Struct("I?")  # Of a cubin: the last two arguments of `CudaFunction.load`.
 _ENTRY = re.compile(rb"^([^/\n]*\.entry .*?)\n\)(.*?^\{\n)", re.MULTILINE | re.DOTALL)
 _ENVIRONMENT = re.compile(rb"mov\.(\w32)\s+(%\w+), %envreg([0-8]);")
 _SHARED_ARRAY = re.compile(rb"\.shared (\.align \d+ \.b8 \S+)\[(\d+)\];")
@@ -27,26 +33,44 @@ _AWAIT_PREVIOUS = b"griddepcontrol.wait; griddepcontrol.launch_dependents;"
 
 
 class Cuda:
-    def __init__(self, context: _native.CudaContext, programs: Programs) -> None:
-        self.context, self._programs = context, programs
+    def __init__(self, uuid: bytes, programs: Programs) -> None:
+        self.context, self._programs = _native.CudaContext(LIBRARY, uuid, False), programs
+        self.exchange = CudaExchange(
+            partial(_native.CudaContext, LIBRARY, uuid, True), self.context.device
+        )
         self._functions: dict[Program, _native.CudaFunction] = {}
+        self._builders = threading.Semaphore(_BUILDERS)
 
     def function(self, program: Program) -> _native.CudaFunction:
+        """It is built while planning goes on. Its first launch waits, and raises any error."""
         if program not in self._functions:
-            ptx, shared_bytes = translated(self._programs.ptx(program))
-            function = self.context.load(ptx, program.name, shared_bytes, _AWAIT_PREVIOUS in ptx)
+            function = _native.CudaFunction()
+            threading.Thread(target=self._build, args=(program, function)).start()
             self._functions.setdefault(program, function)
         return self._functions[program]
+
+    def _build(self, program: Program, function: _native.CudaFunction) -> None:
+        def assembled() -> list[bytes]:
+            ptx, shared_bytes = translated(self._programs.ptx(program))
+            traits = _TRAITS.pack(shared_bytes, _AWAIT_PREVIOUS in ptx)
+            return [self.context.assembled(ptx, program.name), traits]
+
+        try:
+            with self._builders:
+                cubin, traits = self._programs.cached(program, "cubin", assembled)
+                function.load(self.context, cubin, program.name, *_TRAITS.unpack(traits))
+        except Exception as error:
+            function.fail(str(error))
 
 
 def open_cuda(device: cl.Device, programs: Programs) -> Cuda | None:
     """None if the library is absent or old, or does not list the device."""
     try:
-        context = _native.CudaContext(LIBRARY, _native.device_uuid(cl._cl.__file__, device.int_ptr))
+        cuda = Cuda(_native.device_uuid(cl._cl.__file__, device.int_ptr), programs)
     except DeviceError:
         return None
     try:
-        _check_positions(cuda := Cuda(context, programs), programs.get("locate", {}))
+        _check_positions(cuda, programs.get("locate", {}))
     except DeviceError as error:
         message = f"CUDA graphs are not used, as their self-check failed: {error}"
         warnings.warn(message, RuntimeWarning, stacklevel=1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -17,8 +18,9 @@ from tilework.errors import DeviceError
 class Device:
     """A device within one context, with the programs that were built for it."""
 
-    def __init__(self, context: cl.Context, device: cl.Device) -> None:
-        self.context = context
+    def __init__(self, context: cl.Context | None, device: cl.Device) -> None:
+        """Without a user's context it makes its own, but only to compile or to launch."""
+        self._context, self._is_own, self._opening = context, context is None, threading.Lock()
         self.handle = device
         self.name = device.name.strip()
         self.identity = drivers.identity(device)
@@ -27,17 +29,27 @@ class Device:
         self.units = device.max_compute_units
         self.kind = drivers.kind_of(device)
         self.capability = drivers.compute_capability(device)
-        self.programs = Programs(context, device, self.identity, self.capability)
+        self.programs = Programs(lambda: self.context, device, self.identity, self.capability)
         # Of the kernels that give each work-item a piece of the output, unless one allows less.
         most = min(128, device.max_work_group_size, device.max_work_item_sizes[0])
         self.group = 1 << most.bit_length() - 1
         self.vector_bytes = 64 if self.kind == "cpu" else 16
-        self.is_own = False  # Whether the context is Tilework's, and not a user's.
+
+    @property
+    def context(self) -> cl.Context:
+        with self._opening:
+            if self._context is None:
+                with driver_errors(f"opening {self.name}"):
+                    self._context = cl.Context([self.handle])
+            return self._context
+
+    def lies_in(self, context: cl.Context) -> bool:
+        return self._context is not None and self._context == context
 
     @functools.cached_property
     def cuda(self) -> Cuda | None:
         """What runs the streams that are given no queue, on NVIDIA's desktop GPUs."""
-        if self.is_own and self.kind == "desktop_gpu" and any(self.capability):
+        if self._is_own and self.kind == "desktop_gpu" and any(self.capability):
             return open_cuda(self.handle, self.programs)
         return None
 
@@ -51,13 +63,13 @@ def open_device(index: int) -> Device:
     if index >= len(found):
         listed = ", ".join(f"'opencl:{i}' ({device.name})" for i, device in enumerate(found))
         raise DeviceError(f"there is no target 'opencl:{index}'; expected one of {listed}")
-    with driver_errors(f"opening {found[index].name}"):
-        return _in_own_context(found[index])
+    return _in_own_context(found[index])
 
 
 @functools.lru_cache(maxsize=16)
 def device_in(context: cl.Context, device: cl.Device) -> Device:
-    return Device(context, device)
+    own = _in_own_context(device)
+    return own if own.lies_in(context) else Device(context, device)
 
 
 @contextmanager
@@ -70,6 +82,4 @@ def driver_errors(action: str) -> Iterator[None]:
 
 @functools.cache
 def _in_own_context(device: cl.Device) -> Device:
-    opened = device_in(cl.Context([device]), device)
-    opened.is_own = True
-    return opened
+    return Device(None, device)

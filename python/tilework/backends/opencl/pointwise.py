@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,8 +10,11 @@ from tilework import _native
 from tilework.backends import copies, layouts
 from tilework.backends.interface import Locate, Primitive
 from tilework.backends.opencl.elementwise import combine, copy
+from tilework.backends.opencl.packing import copied_to_rows
 from tilework.backends.opencl.primitive import OpenClPrimitive, Target
 from tilework.backends.opencl.stream import Recording
+from tilework.backends.opencl.structs import Matrices
+from tilework.backends.region import Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Choice, Layout, Step
 from tilework.graph.dims import Sizes
@@ -57,17 +61,39 @@ class Transfer(Primitive):
 
     def __init__(self, step: Step, target: Target) -> None:
         super().__init__(step)
-        self._staging, self._faults = target.staging, target.stream.faults
+        self._target, self._to_device = target, step.output.memory is not None
 
     def layout(self) -> Layout:
         return Layout(self.step.inputs[0].order)
 
+    def by_address(self) -> Primitive | None:
+        return AddressedTransfer(self.step, self._target) if self._target.stream.exchange else None
+
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         x, out = locate(self.step.inputs[0]), locate(self.step.output)
-        to_device = self.step.output.memory is not None
-        host, (slot, offset, *_) = (x, out) if to_device else (out, x)
+        staging, faults = self._target.staging, self._target.stream.faults
+        narrows = out.dtype != x.dtype
+        return [_native.Transfer(staging, faults, *self._ends(x, out), self._to_device, narrows)]
+
+    def _ends(self, x: Region, out: Region) -> tuple[Region, _native.Slot, int]:
+        host, (slot, offset, *_) = (x, out) if self._to_device else (out, x)
         assert isinstance(slot, _native.Slot)
-        ends = host, slot, offset
-        return [
-            _native.Transfer(self._staging, self._faults, *ends, to_device, out.dtype != x.dtype)
-        ]
+        return host, slot, offset
+
+
+class AddressedTransfer(Transfer):
+    """The host has no part in it, so a kernel does any narrowing."""
+
+    def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
+        x, out, stream = locate(self.step.inputs[0]), locate(self.step.output), self._target.stream
+        narrowing, landing = (
+            Recording(stream, lambda dtype, shape: Region.standard(*out[:2], dtype, shape)),
+            out,
+        )
+        if out.dtype != x.dtype:
+            landing = locate.scratch(x.dtype, (1, x.span))
+            copied_to_rows(narrowing, Matrices(landing), out.dtype, math.gcd(x.span, 8))
+        transfer = _native.AddressedTransfer(
+            stream.native, *self._ends(x, landing), self._to_device
+        )
+        return [transfer, *narrowing.launches]

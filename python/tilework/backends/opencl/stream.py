@@ -49,11 +49,11 @@ class Stream(DeviceMemory):
         self.device, self._cuda = device, None if queue else device.cuda
         self.native: _native.Stream
         if self._cuda:
-            self.native = _native.CudaStream(self._cuda.context)
+            self.native, self.exchange = _native.CudaStream(self._cuda.context), self._cuda.exchange
         else:
-            queue = queue or new_queue(device)
-            self.native = _native.CommandQueue(cl._cl.__file__, queue.int_ptr)
-        self.replays = self._cuda is not None
+            own = queue or new_queue(device)
+            self.native = _native.CommandQueue(cl._cl.__file__, own.int_ptr, own is queue)
+        self.replays = self.native.replays
         self.address_space = self._cuda or device  # Streams of one can share their buffers.
         self.largest_buffer = device.handle.max_mem_alloc_size
         self.capacity = device.handle.global_mem_size
@@ -165,7 +165,7 @@ class Recording:
             group = [self.group_for(name, defines)] + [1] * (len(items) - 1)
             defines = {**defines, "GROUP": group[0]}
         program = self.device.programs.get(name, defines)
-        if math.prod(group) > (most := program.largest_group):
+        if math.prod(group) > (most := self.device.programs.largest_group(program)):
             raise DeviceError(
                 f"{self.device.name} runs {name}.cl in work-groups of at most {most}, "
                 f"not {math.prod(group)}"
@@ -182,7 +182,9 @@ class Recording:
     def fitted(self, name: str, defines: Defines, **sides: int) -> dict[str, int]:
         """Halves the macros that give the sides of a work-group, until the kernel can run it."""
         programs = self.device.programs
-        while math.prod(sides.values()) > programs.get(name, {**defines, **sides}).largest_group:
+        while math.prod(sides.values()) > programs.largest_group(
+            programs.get(name, {**defines, **sides})
+        ):
             sides[max(sides, key=sides.__getitem__)] //= 2
         return sides
 

@@ -96,7 +96,7 @@ class KnownSizes:
                 and not condition.holds(3, 2)
                 and _agree_while_small(plain, cut)
             ):
-                self._equal.results[cut] = plain
+                self._equal[cut] = plain
                 message = "the model's table of positions has {0} of the {1} rows that it needs"
                 yield Condition(operator.eq, cut, plain, message), label
 
