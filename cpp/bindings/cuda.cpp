@@ -3,6 +3,7 @@
 
 #include "bindings/bindings.h"
 #include "bindings/gil.h"
+#include "opencl/cuda_pool.h"
 #include "opencl/cuda_stream.h"
 
 namespace tilework {
@@ -36,20 +37,22 @@ void bind_cuda(py::module_& module) {
           },
           "ptx"_a, "name"_a)
       .def(
-          "allocate",
-          [](const CudaContext& context, Size bytes) {
-            auto slot = std::make_shared<Slot>();
-            slot->bind(context.allocate(bytes));
-            return slot;
-          },
-          "bytes"_a, unlocked)
-      .def(
           "copy",
           [](const CudaContext& context, std::intptr_t to, std::intptr_t from, Size bytes) {
             context.copy(std::bit_cast<void*>(to), std::bit_cast<void*>(from), bytes);
           },
           "to"_a, "source"_a, "bytes"_a, unlocked)
       .def("finish", &CudaContext::finish, unlocked);
+  py::class_<CudaPool, std::shared_ptr<CudaPool>>(module, "CudaPool")
+      .def(py::init<std::shared_ptr<CudaContext>>(), "context"_a.none(false))
+      .def(
+          "allocate",
+          [](CudaPool& pool, Size bytes) {
+            auto slot = std::make_shared<Slot>();
+            slot->bind(pool.allocate(bytes));
+            return slot;
+          },
+          "bytes"_a, unlocked);
   py::class_<CudaStream, Stream, std::shared_ptr<CudaStream>>(module, "CudaStream")
       .def(py::init<std::shared_ptr<CudaContext>>(), "context"_a.none(false));
 }

@@ -56,6 +56,7 @@ def on_gpu(device, monkeypatch, request):
     if device.cuda:
         torch = request.getfixturevalue("torch")
         return lambda x, view=lambda x: x: view(torch.from_numpy(x).cuda())
+    monkeypatch.setattr(_native, "CudaPool", lambda context: context)
     monkeypatch.setattr(Stream, "exchange", CudaExchange(StandInContext, 0))
     return lambda x, view=lambda x: x: StandInTensor(view(x))
 
@@ -162,6 +163,7 @@ def test_pytorch_shares_results_and_its_streams_are_awaited(torch):
     shared = torch.from_dlpack(result)
     assert shared.data_ptr() == result.address
     del result
+    model(-given)  # It must not be given the same memory.
     np.testing.assert_array_equal(shared.cpu(), expected)
     with pytest.raises(tw.InputError, match="gradient"):
         model(given.requires_grad_())

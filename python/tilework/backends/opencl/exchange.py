@@ -73,6 +73,10 @@ class CudaExchange(Exchange):
         """It takes half a gigabyte, unless a library has opened it already."""
         return self._open_primary()
 
+    @cached_property
+    def _pool(self) -> _native.CudaPool:
+        return _native.CudaPool(self._primary)
+
     def borrow(self, value: Any) -> CudaTensor:
         kind, ordinal = map(int, value.__dlpack_device__())
         if (kind, ordinal) != (_CUDA, self._ordinal):
@@ -96,7 +100,7 @@ class CudaExchange(Exchange):
         )
 
     def empty(self, dtype: DType, shape: tuple[int, ...]) -> CudaTensor:
-        slot = self._primary.allocate(max(math.prod(shape) * dtype.itemsize, 1))
+        slot = self._pool.allocate(max(math.prod(shape) * dtype.itemsize, 1))
         return CudaTensor(shape, dtype, slot.address, _dense(shape), slot, self._primary)
 
     def uploaded(self, array: Array) -> CudaTensor:
