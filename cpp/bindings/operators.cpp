@@ -95,9 +95,9 @@ void bind_operands(py::module_& module) {
       .def(py::init<ActivationKind, float, float>(), "kind"_a, "a"_a, "b"_a);
   py::class_<Output>(module, "Output")
       .def(py::init<View, float, MaybeView, MaybeView, float, MaybeView, Activation, MaybeView,
-                    MaybeView>(),
+                    MaybeView, MaybeView>(),
            "view"_a, "alpha"_a, "scale"_a, "bias"_a, "beta"_a, "residual"_a, "activation"_a,
-           "zero_point"_a = py::none(), "numbers"_a = py::none());
+           "zero_point"_a = py::none(), "numbers"_a = py::none(), "rounding"_a = py::none());
   py::class_<Resizing>(module, "Resizing")
       .def(py::init<Index, double, double, std::array<double, 2>, ResizeMode, Coordinates, Rounding,
                     double, bool, bool, float>(),

@@ -82,6 +82,8 @@ struct Epilogue {
   // A microkernel on 8-bit operands starts each sum at -zero_point * column_sums[col].
   const std::int32_t* column_sums = nullptr;
   int zero_point = 0;
+  // If its type is a byte, the value is rounded as if stored there before the residual is added.
+  Destination rounding = {};
 };
 
 // How a window slides along one axis of an image.

@@ -67,9 +67,9 @@ void convolve_rows(const DepthwiseRows& rows, Index first) {
     const bool at_bottom = y.origin(row) + (ys.end - 1) * y.dilation == y.input - 1;
     const Index open_lines =
         x.input * pixels.row_stride < kLanes ? 0 : ys.size() - (at_bottom ? 1 : 0);
-    Finisher<V, true> finish(*rows.epilogue,
-                             (rows.image * y.output + row) * x.output + columns.begin,
-                             rows.col + first, channels);
+    Finisher<V, Bytes::writes> finish(*rows.epilogue,
+                                      (rows.image * y.output + row) * x.output + columns.begin,
+                                      rows.col + first, channels);
     for (Index column = columns.begin; column < columns.end; column += P) {
       const Index left = x.origin(column);
       Vec sums[P][V] = {};

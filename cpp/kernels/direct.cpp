@@ -79,7 +79,7 @@ template <LaneInput Mode, int Taps, int Stride, int V> void convolve_row(const D
                                       LaneReader<Mode>(row.channels + (V - 1) * kLanes)};
   const Index firsts[] = {row.channels[0], row.channels[(V - 1) * kLanes]};
 
-  Finisher<V, true> finish(*row.epilogue, row.row, row.col, row.cols);
+  Finisher<V, Bytes::writes> finish(*row.epilogue, row.row, row.col, row.cols);
   for (Index pixel = 0; pixel < row.count; pixel += P) {
     Vec sums[P][V] = {};
     for (Index line = 0, ky = 0, slice = 0; line < row.slices * y.kernel; ++line) {
@@ -136,11 +136,11 @@ template <LaneInput Mode> void convolve_window(const DirectRow& row) {
 
 void direct(const DirectRow& row) {
   switch (row.lane_input) {
-  case LaneInput::own: // The narrower of the common windows have a kernel of their own.
+  case LaneInput::own:
     if (const WindowAxis& x = row.windows->x; x.kernel == 7 && x.stride == 1 && x.dilation == 1) {
       return convolve_panel<LaneInput::own, 7, 1>(row);
     }
-    return convolve_panel<LaneInput::own, 1, 1>(row);
+    return convolve_window<LaneInput::own>(row);
   case LaneInput::shared:
     return convolve_window<LaneInput::shared>(row);
   case LaneInput::per_vector:

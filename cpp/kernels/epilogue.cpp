@@ -74,6 +74,12 @@ void finish_spilled(Vec* sums, Index vectors, Index rows, Index cols, const Epil
     }
   }
 
+  if (is_byte(epilogue.rounding.type)) {
+    const Rounder round(epilogue.rounding);
+    for (Index i = 0; i < rows * vectors; ++i) {
+      sums[i] = round(sums[i]);
+    }
+  }
   if (epilogue.residual.data != nullptr) {
     const Vec beta = splat(epilogue.beta);
     read_vectors(offset(epilogue.residual, row, col), rows, cols, [&](Index r, Index v, Vec x) {

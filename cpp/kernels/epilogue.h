@@ -32,14 +32,16 @@ TW_INLINE ColumnTerms column_terms(const Epilogue& epilogue, Index col, Index co
           epilogue.bias != nullptr ? load(epilogue.bias + col, count) : splat(-0.0F)};
 }
 
-template <int R, int V, class T>
-TW_INLINE void add_scaled(Vec (&sums)[R][V], Index rows, Vec beta, const T* from, Index stride) {
+// Replaces each sum by combine(sum, the place of its vector in `from`).
+template <int R, int V, class T, class Combine>
+TW_INLINE void combine_rows(Vec (&sums)[R][V], Index rows, const T* from, Index stride,
+                            Combine combine) {
   TW_UNROLL
   for (int r = 0; r < R; ++r, from = stepped(from, stride)) {
     if (r < rows) {
       TW_UNROLL
       for (int v = 0; v < V; ++v) {
-        sums[r][v] = fma(beta, load(from + v * kLanes), sums[r][v]);
+        sums[r][v] = combine(sums[r][v], from + v * kLanes);
       }
     }
   }
@@ -61,20 +63,24 @@ TW_INLINE void store_rows(const Vec (&sums)[R][V], Index rows, T* to, Index stri
   }
 }
 
+// What a kernel does with quantised values in its registers. It is the smaller for doing less.
+enum class Bytes : std::uint8_t { never, writes, adds_and_writes };
+
 // Finishes tiles of V vectors that follow each other down the output, from (row, col) on. It looks
 // at the epilogue once for them all: under a shallow product, that costs as much as the sums.
 //
 // Whole vectors under a clamp, which is most of a network, never leave the registers. The rest
 // goes through L1, where an activation has registers for its constants. Both give the same bits.
-// Kernels that seldom write quantised values leave `Quantizes` off, and are the smaller for it.
-template <int V, bool Quantizes = false> class Finisher {
+template <int V, Bytes kBytes = Bytes::never> class Finisher {
+  static constexpr bool kQuantizes = kBytes != Bytes::never;
+
 public:
   TW_INLINE Finisher(const Epilogue& epilogue, Index row, Index col, Index cols)
       : epilogue_(epilogue), row_(row), col_(col), cols_(cols),
         out_(offset(epilogue.out, row, col)), residual_(epilogue.residual),
         in_registers_(cols == V * kLanes && epilogue.activation.kind == ActivationKind::clamp &&
-                      residual_.step != 0 && is_vector_float(residual_.type) &&
-                      (Quantizes || !is_byte(out_.type))),
+                      residual_.step != 0 && adds_in_registers(epilogue) &&
+                      (kQuantizes || !is_byte(out_.type))),
         scales_(epilogue.alpha != 1 || epilogue.scale != nullptr),
         has_low_(epilogue.activation.b != -kInfinity),
         has_high_(epilogue.activation.a != kInfinity) {
@@ -86,7 +92,7 @@ public:
       for (int v = 0; v < V; ++v) {
         terms_[v] = column_terms(epilogue, col + v * kLanes, kLanes);
       }
-      if (Quantizes && is_byte(out_.type)) {
+      if (kQuantizes && is_byte(out_.type)) {
         encode_ = Encoder<std::uint8_t>(epilogue.out);
         encode_.confine(epilogue.activation.b, epilogue.activation.a);
       }
@@ -121,6 +127,14 @@ public:
   }
 
 private:
+  // Bytes are added only as a quantised network's shortcuts are.
+  TW_INLINE static bool adds_in_registers(const Epilogue& epilogue) {
+    if (is_byte(epilogue.rounding.type)) {
+      return kBytes == Bytes::adds_and_writes && is_byte(epilogue.residual.type);
+    }
+    return is_vector_float(epilogue.residual.type);
+  }
+
   // By the last lane of each line's worth: if rows are not aligned, the tile beside had the first.
   template <int R>
   TW_INLINE static void prefetch_rows(const void* corner, DType type, Index stride) {
@@ -148,16 +162,28 @@ private:
         sums[r][v] += terms_[v].bias;
       }
     }
-    if (residual_.data != nullptr) {
-      with_type(residual_.type, [&]<class T>(T) TW_INLINE_LAMBDA {
-        add_scaled(sums, rows, splat(epilogue_.beta), static_cast<const T*>(residual_.data),
-                   residual_.row_stride);
+    if (residual_.data == nullptr) {
+      return;
+    }
+    const Vec beta = splat(epilogue_.beta);
+    const auto add = [&]<class T>(T, auto before) TW_INLINE_LAMBDA {
+      const Decoder<T> decode(residual_);
+      combine_rows(sums, rows, static_cast<const T*>(residual_.data), residual_.row_stride,
+                   [&](Vec sum, const T* from)
+                       TW_INLINE_LAMBDA { return fma(beta, decode.read(from), before(sum)); });
+    };
+    if (kBytes == Bytes::adds_and_writes && is_byte(residual_.type)) {
+      const Rounder round(epilogue_.rounding);
+      residual_.type == DType::int8 ? add(std::int8_t{}, round) : add(std::uint8_t{}, round);
+    } else {
+      with_type(residual_.type, [&](auto type) TW_INLINE_LAMBDA {
+        add(type, [](Vec sum) TW_INLINE_LAMBDA { return sum; });
       });
     }
   }
 
   template <int R> TW_INLINE void clamp_and_store(Vec (&sums)[R][V], Index rows) const {
-    if (Quantizes && is_byte(out_.type)) {
+    if (kQuantizes && is_byte(out_.type)) {
       const Encoder<std::uint8_t> encode = encode_; // Stores of bytes could alias a member.
       auto* to = static_cast<std::uint8_t*>(out_.data);
       TW_UNROLL

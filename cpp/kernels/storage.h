@@ -79,4 +79,16 @@ template <std::integral T> struct Encoder<T> {
   Vec high;
 };
 
+// Gives what a value would be after a trip through bytes.
+class Rounder {
+public:
+  TW_INLINE explicit Rounder(const Destination& bytes)
+      : encode_(bytes), scale_(splat(bytes.quantization.scale)) {}
+  TW_INLINE Vec operator()(Vec x) const { return (encode_.rounded(x) - kRounder) * scale_; }
+
+private:
+  Encoder<std::uint8_t> encode_;
+  Vec scale_;
+};
+
 } // namespace tilework::TW_ISA

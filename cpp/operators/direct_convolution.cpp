@@ -1,6 +1,8 @@
 // Direct convolution. A task copies a patch of the input into scratch, as FP32 and with its padding
 // written out, and slides the filters over it. The kernel so meets no border and no other type.
 // The common depthwise windows have a kernel that needs no copy.
+// The input and the output may also be dense planes, as a caller's are. The copy then transposes,
+// as does one of each row of results, and neither tensor makes another trip through memory.
 // Bytes become whole numbers round their zero point, whose sums are exact up to 2^24.
 #include <algorithm>
 #include <cstring>
@@ -13,12 +15,37 @@ namespace {
 
 constexpr Index kFloat = sizeof(float);
 
+// The same elements' worth of channels-last pixels, if the view is planes.
+View as_pixels(const View& view) {
+  if (view.dense_rows()) {
+    return view;
+  }
+  View planes = view;
+  std::ranges::rotate(planes.shape.begin() + 1, planes.shape.end() - 1, planes.shape.end());
+  std::ranges::rotate(planes.strides.begin() + 1, planes.strides.end() - 1, planes.strides.end());
+  require(planes.is_standard(), "images are channels-last, or dense planes");
+  View pixels = view;
+  for (Index axis = view.rank() - 1, stride = 1; axis >= 0; stride *= view.shape[axis--]) {
+    pixels.strides[axis] = view.shape[axis] == 1 ? 0 : stride;
+  }
+  return pixels;
+}
+
+// The planes of that image of the batch, or that slice of a volume, lie so much further on than its
+// pixels would if they had one channel.
+Index planes_before(const View& view, Index image, Index slices) {
+  return image / slices * (view.extent(-1) - 1) * view.stride(-1);
+}
+
 class DirectConvolution final : public ProductOperator {
 public:
   DirectConvolution(const Cpu& cpu, const Window& window, Index groups, const View& x,
                     WeightsPtr weights, const Output& output)
       : ProductOperator(cpu), x_(x), output_(output), weights_(std::move(weights)),
-        windows_(windows_between(window, x, output.view)), strides_(output.matrix_strides()) {
+        windows_(windows_between(window, as_pixels(x), as_pixels(output.view))),
+        reads_planes_(!x.dense_rows()), writes_planes_(!output.view.dense_rows()),
+        strides_(writes_planes_ ? Output::Strides{0, 0, 1} : output.matrix_strides()) {
+    require(!writes_planes_ || !output.residual, "planes are written without a residual");
     const WeightFormat& format = weights_->format();
     require(&format == &cpu.kernels->direct_float32 || &format == &cpu.kernels->direct_float16,
             "the weights are packed for the direct kernel");
@@ -36,11 +63,13 @@ public:
     weights_->declare(footprint_);
 
     lane_input_ = classify_lanes();
-    in_place_ = lane_input_ == LaneInput::own && DepthwiseRows::serves(windows_.x);
+    in_place_ = lane_input_ == LaneInput::own && DepthwiseRows::serves(windows_.x) &&
+                !reads_planes_ && !writes_planes_;
     choose_patch();
     // Any vector read at a channel of the last pixel stays within the slack.
     patch_at_ = footprint_.scratch.add(in_place_ ? 0 : patch_bytes() + kCacheLine);
     lanes_at_ = footprint_.scratch.add(format.nr * Index{sizeof(std::uint32_t)});
+    results_at_ = footprint_.scratch.add(writes_planes_ ? patch_columns_ * format.nr * kFloat : 0);
     filters_at_ = footprint_.scratch.add(
         format.type == DType::float32 ? 0 : weights_->depth() * format.nr * kFloat);
   }
@@ -146,8 +175,9 @@ private:
                                      static_cast<double>(weights_->depth() + 8) / 32);
     const Index wanted = threads_ > 1 ? threads_ * kPatchesPerThread : 1;
 
-    // Panels of one group read the same channels, so they share a patch.
-    patch_panels_ = ceil_div(greater(kPatchChannels, group_outputs_), format.nr);
+    // Panels of one group read the same channels, so they share a patch. Each plane is a stream.
+    const Index channels = reads_planes_ || writes_planes_ ? format.nr : kPatchChannels;
+    patch_panels_ = ceil_div(greater(channels, group_outputs_), format.nr);
     patch_columns_ = lesser(windows_.x.output, greater(kWidestPatch, 2 * windows_.x.span(1)));
     patch_rows_ = y.output;
     measure_patch();
@@ -163,7 +193,12 @@ private:
     measure_patch();
   }
 
-  void copy_patch(const Source& pixels, Index image, const Patch& patch, float* line) const {
+  void copy_patch(Source pixels, Index image, const Patch& patch, float* line) const {
+    if (reads_planes_) {
+      pixels.data = advance(pixels.data, pixels.type, planes_before(x_, image, windows_.z.input));
+      pixels.row_stride = 1;
+      pixels.step = x_.stride(-1);
+    }
     const Range channels = channels_under(patch.panels);
     const Index left = windows_.x.origin(patch.columns.begin);
     const Index width = windows_.x.span(patch.columns.size());
@@ -237,10 +272,28 @@ private:
       row.input = reinterpret_cast<const float*>(scratch + patch_at_);
       for (Index y = patch.rows.begin; y < patch.rows.end; ++y) {
         row.row = (patch.image * windows_.y.output + y) * windows_.x.output + patch.columns.begin;
-        cpu_.kernels->direct(row);
+        if (writes_planes_) {
+          convolve_into_planes(row, patch.image, scratch);
+        } else {
+          cpu_.kernels->direct(row);
+        }
         row.input += windows_.y.stride * line_stride_;
       }
     }
+  }
+
+  void convolve_into_planes(DirectRow row, Index image, std::byte* scratch) const {
+    const Index nr = weights_->format().nr;
+    Destination planes = row.epilogue->out;
+    planes.row_stride = output_.view.stride(-1);
+    planes =
+        offset(planes, row.col, row.row + planes_before(output_.view, image, windows_.z.output));
+    Epilogue into_scratch = from_column(*row.epilogue, row.col);
+    into_scratch.out = {scratch + results_at_, DType::float32, nr};
+    row.epilogue = &into_scratch;
+    row.row = row.col = 0;
+    cpu_.kernels->direct(row);
+    cpu_.kernels->copy({scratch + results_at_, DType::float32, 1, nr}, planes, row.cols, row.count);
   }
 
   // Lanes past the last column repeat it.
@@ -260,6 +313,8 @@ private:
   Output output_;
   WeightsPtr weights_;
   Windows windows_;
+  bool reads_planes_;
+  bool writes_planes_;
   Output::Strides strides_;
   Index group_depth_ = 0;
   Index group_outputs_ = 0;
@@ -273,6 +328,7 @@ private:
   Index line_stride_ = 0;
   Index patch_at_ = 0; // Offsets in a thread's scratch.
   Index lanes_at_ = 0;
+  Index results_at_ = 0;
   Index filters_at_ = 0;
 };
 

@@ -85,8 +85,14 @@ Index GemmDriver::choose_row_blocks() const {
   const Index row_bytes =
       widening.rounds_a ? depth / widening.kr * widening.a_bytes : depth * size_of(kernel_->a_type);
   const Index fitting = cpu_.l2_bytes / 2 / greater(row_bytes, 1) / kernel_->usual_rows();
+  // A tile takes a few cycles for each line of its panel. A task costs as much as several tiles of
+  // a shallow product, so those get more.
+  constexpr Index kTaskLines = 3000;
+  constexpr Index kEpilogueLines = 24;
+  const Index panel_bytes = weights_->panel_offset(1, 0) / weights_->panels();
+  const Index worth_a_task = kTaskLines / (panel_bytes / kCacheLine + kEpilogueLines);
   const Index tiles = weights_stay() && widening.widen == nullptr
-                          ? kShortTiles
+                          ? std::clamp(worth_a_task, kShortTiles, kTallestTiles)
                           : std::clamp(fitting, kShortTiles, kTallestTiles);
   Index blocks = ceil_div(rows_, round_up(tiles * kernel_->usual_rows(), kernel_->mr));
 

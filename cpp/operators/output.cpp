@@ -8,7 +8,8 @@ namespace tilework {
 
 Output::Output(View view, float alpha, std::optional<View> scale, std::optional<View> bias,
                float beta, std::optional<View> residual, Activation activation,
-               std::optional<View> zero_point, std::optional<View> numbers)
+               std::optional<View> zero_point, std::optional<View> numbers,
+               std::optional<View> rounding)
     : view(std::move(view)), alpha(alpha), scale(std::move(scale)), bias(std::move(bias)),
       beta(beta), residual(std::move(residual)), activation(activation),
       zero_point(std::move(zero_point)), numbers(std::move(numbers)) {
@@ -26,6 +27,10 @@ Output::Output(View view, float alpha, std::optional<View> scale, std::optional<
                              this->numbers->is_standard() && this->numbers->elements <= 4),
           "an epilogue's numbers are at most four float32");
   require(activation.kind <= ActivationKind::gelu, "the activation is known");
+  if (rounding) {
+    require(is_byte(rounding->type) && this->residual, "sums are rounded to bytes for a residual");
+    this->rounding = {nullptr, rounding->type, 0, rounding->quantization};
+  }
 }
 
 void Output::declare(Footprint& footprint, bool integer_sums) const {
@@ -57,6 +62,7 @@ Epilogue Output::epilogue(const Memory& memory, const Strides& strides, Index ou
       .residual = {},
       .activation = activation,
       .out = memory.destination(view, out_offset, strides.out_row),
+      .rounding = rounding,
   };
   if (residual) {
     epilogue.residual =

@@ -11,7 +11,7 @@ namespace tilework {
 struct Output {
   Output(View view, float alpha, std::optional<View> scale, std::optional<View> bias, float beta,
          std::optional<View> residual, Activation activation, std::optional<View> zero_point,
-         std::optional<View> numbers = {});
+         std::optional<View> numbers = {}, std::optional<View> rounding = {});
 
   // With `integer_sums`, the view may be int32.
   void declare(Footprint& footprint, bool integer_sums = false) const;
@@ -49,6 +49,7 @@ struct Output {
   std::optional<View> zero_point; // One float32: that of the input of an integer product.
   // A run's own alpha and beta, and then as many of the activation's parameters as it has.
   std::optional<View> numbers;
+  Destination rounding; // From a view of bytes, of which only the quantisation counts.
 };
 
 // Reads a zero point that a run computes. It is held to the range of bytes.

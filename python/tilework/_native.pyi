@@ -263,6 +263,7 @@ class Output(_Bound):
         activation: Activation,
         zero_point: Region | None = None,
         numbers: Region | None = None,
+        rounding: Region | None = None,
     ) -> None: ...
 
 class Weights(_Bound):

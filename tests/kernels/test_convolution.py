@@ -81,8 +81,10 @@ def test_direct_method(convolver, family, data, dtype):
     assert_sum(*result)
 
 
-def test_direct_method_cuts_wide_images_into_patches(isa):
-    assert_sum(*convolve(Case(1, 1, groups=20, extra=(40, 300)), "direct")[1:])
+@pytest.mark.parametrize("planes", [False, True])
+def test_direct_method_cuts_wide_images_into_patches(isa, planes):
+    case = Case(1, 1, groups=40, extra=(40, 300), batch=2, residual=not planes, planes=[planes] * 2)
+    assert_sum(*convolve(case, "direct")[1:])
 
 
 @pytest.mark.parametrize("width", [5, 7])

@@ -12,6 +12,7 @@ from tests.support.harness import assert_within, at_page_end, model_of, normal, 
 from tests.support.reference import wide
 from tests.support.values import QUIET_REFERENCES, floats
 from tilework.backends.cpu import cost
+from tilework.backends.layouts import CHANNELS_LAST
 
 pytestmark = QUIET_REFERENCES
 
@@ -47,7 +48,7 @@ def test_it_gives_the_bits_of_two_steps(isa, monkeypatch, case, threads, fast_ma
     def build(g, x, fed, z):
         y = g.relu(g.conv2d(x, w, bias))
         y = g.conv2d(y, filters if case.constant else fed, None, *geometry, conv_method="direct")
-        return y + z if case.residual else y - 1
+        return g.transpose(y + z if case.residual else y - 1, CHANNELS_LAST)
 
     results = []
     for pays in (False, True):
@@ -58,13 +59,16 @@ def test_it_gives_the_bits_of_two_steps(isa, monkeypatch, case, threads, fast_ma
     np.testing.assert_array_equal(*results)
     expected = sums + (residual if case.residual else -1)
     largest = abs(expected).max(where=np.isfinite(expected), initial=1)
-    assert_within(results[1], expected, (3e-2 if fast_math else 1e-5) * largest)
+    assert_within(
+        results[1], expected.transpose(CHANNELS_LAST), (3e-2 if fast_math else 1e-5) * largest
+    )
 
 
 def block(depth, channels, shape, also=None):
     rng, g = np.random.default_rng(0), tw.Graph()
     between = g.conv2d(g.input("x", shape), normal(rng, channels, depth, 1, 1))
-    g.output("y", g.conv2d(between, normal(rng, channels, 1, 3, 3), padding=1, groups=channels))
+    y = g.conv2d(between, normal(rng, channels, 1, 3, 3), padding=1, groups=channels)
+    g.output("y", g.transpose(y, CHANNELS_LAST))
     if also:
         g.output("other", also(g, between))
     return tw.compile(g)

@@ -109,7 +109,10 @@ def test_convolution(
     rng, g = np.random.default_rng(seed), tw.Graph()
     if groups == "depthwise":
         depth, outputs, groups = 1, 1, outputs
-    x, integers, real = quantized_input(g, "x", rng, dtype, 2, depth * groups, 6, 9)
+    order = (0, 2, 3, 1) if seed % 2 else (0, 1, 2, 3)  # In memory.
+    shape, back = np.take([2, depth * groups, 6, 9], order).tolist(), np.argsort(order).tolist()
+    x, integers, real = quantized_input(g, "x", rng, dtype, *shape)
+    how, x, real = x.quantization, g.transpose(x, back), real.transpose(back)
     w, w_zero = weights_for(integer_kernel, rng, outputs * groups, depth, *kernel)
     scales = (rng.uniform(0.2, 1, len(w)) / 100 / w[0].size ** 0.5).astype(np.float32)
     bias, out = (
@@ -119,7 +122,8 @@ def test_convolution(
     filters = g.constant(w, quantization=tw.Quantization(scales, w_zero))
     with g.hints(conv_method=method):
         y = g.conv2d(x, filters, bias, stride, ((1, 0), (2, 1)), groups=groups)
-    g.output("y", g.quantize(g.activation(y, activation), out.scale, out.zero_point, dtype))
+    y = g.quantize(g.activation(y, activation), out.scale, out.zero_point, dtype)
+    g.output("y", g.transpose(y, order))
 
     model = tw.compile(g)
     [row] = [row for row in model.explain() if row.nodes and row.kernel != "view"]
@@ -127,8 +131,42 @@ def test_convolution(
     sums = reference.conv(
         real, w.astype(float) - w_zero, (stride,) * 2, ((1, 0), (2, 1)), groups=groups
     )
-    expected = (sums + (bias * x.quantization.scale)[:, None, None]) * scales[:, None, None]
-    assert_nearest(model(integers), reference.ACTIVATIONS[activation](expected), out, dtype)
+    expected = (sums + (bias * how.scale)[:, None, None]) * scales[:, None, None]
+    assert_nearest(
+        model(integers).transpose(back), reference.ACTIVATIONS[activation](expected), out, dtype
+    )
+
+
+@given(
+    outputs=sizes(129),
+    depthwise=st.booleans(),
+    activation=st.sampled_from(["identity", "relu", "hard_swish"]),
+    dtypes=st.tuples(byte_types, st.sampled_from(["uint8", "int8", "float32"])),
+    seed=seeds,
+)
+@example(outputs=64, depthwise=False, activation="relu", dtypes=("uint8", "uint8"), seed=0)
+@example(outputs=64, depthwise=False, activation="identity", dtypes=("int8", "int8"), seed=0)
+def test_a_fused_shortcut_changes_no_bit(
+    integer_kernel, outputs, depthwise, activation, dtypes, seed
+):
+    rng, g = np.random.default_rng(seed), tw.Graph()
+    depth, groups, side = (1, outputs, 3) if depthwise else (20, 1, 1)
+    x, integers, _ = quantized_input(g, "x", rng, dtypes[0], 1, depth * groups, 5, 7)
+    if dtypes[1] == "float32":
+        z, shortcut = g.input("z", (1, outputs, 5, 7)), rng.standard_normal((1, outputs, 5, 7), "f")
+    else:
+        z, shortcut, _ = quantized_input(g, "z", rng, dtypes[1], 1, outputs, 5, 7)
+        z = g.dequantize(z)
+    w, w_zero = weights_for(integer_kernel, rng, outputs, depth, side, side)
+    filters = g.constant(w, quantization=tw.Quantization(0.002, w_zero))
+    y = g.conv2d(x, filters, padding=side // 2, groups=groups)
+    rounded = g.quantize(y, 0.03, any_bytes(rng, dtypes[0]), dtypes[0])
+    total = g.activation(g.dequantize(rounded) + z, activation)
+    g.output("y", g.quantize(total, 0.05, any_bytes(rng, dtypes[0]), dtypes[0]))
+
+    fused, apart = tw.compile(g), tw.compile(g, outputs=["y", rounded])
+    assert ["residual" in matrix_rows(m)[0].op for m in (fused, apart)] == [True, False]
+    np.testing.assert_array_equal(fused(integers, shortcut), apart(integers, shortcut)[0])
 
 
 @given(m=sizes(19), k=sizes(65), n=sizes(129), dtype=byte_types, seed=seeds)

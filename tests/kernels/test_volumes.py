@@ -73,6 +73,7 @@ def test_convolution(isa, case, dtype, method):
     )
 )
 @example(replace(CUBE, depth=1, group_outputs=1, groups=37, batch=2))
+@example(replace(CUBE, depth=1, group_outputs=1, groups=37, batch=2, residual=False, planes=(1, 1)))
 def test_depthwise(isa, case):
     assert_sum(*convolve(case, "direct")[1:])
 

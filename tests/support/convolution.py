@@ -26,6 +26,7 @@ class Case:
     residual: bool = True
     seed: int = 0
     values: str = "normal"  # The kind that the image holds.
+    planes: tuple = (False, False)  # Whether the input, and the result, have their channels first.
 
 
 def pairs(values):
@@ -46,6 +47,7 @@ def cases(**fixed):
         "constant": st.booleans(),
         "residual": st.booleans(),
         "seed": seeds,
+        "planes": pairs(st.booleans()),
     }
     return st.builds(Case, **(strategies | fixed))
 
@@ -72,14 +74,19 @@ def convolve(case, method, dtype="float32", x_type=None, weight_type=None, **opt
 
     def build(g, x, fed_w, z):
         layer = g.conv3d if x.ndim == 5 else g.conv2d
+        x = x if case.planes[0] else g.transpose(x, last_first)
         y = layer(x, w if case.constant else fed_w, bias, *geometry, conv_method=method)
-        return g.activation(y + z if case.residual else y, "lu_bounded_relu", 1e4, -2)
+        y = g.activation(y + z if case.residual else y, "lu_bounded_relu", 1e4, -2)
+        return y if case.planes[1] else g.transpose(y, np.argsort(last_first).tolist())
 
-    model = model_of(build, x, w, residual, **options)
+    last_first = 0, x.ndim - 1, *range(1, x.ndim - 1)
+    arrays = x if case.planes[0] else np.moveaxis(x, 1, -1), w, residual
+    model = model_of(build, *arrays, **options)
+    got = model(*map(at_page_end, arrays))
     extras = wide(bias).reshape(-1, *[1] * len(image)), wide(residual) * case.residual
     return (
         matrix_rows(model)[0].kernel,
-        model(*map(at_page_end, (x, w, residual))),
+        got if case.planes[1] else np.moveaxis(got, -1, 1),
         np.clip(sums + sum(extras), -2, 1e4),
         reference.conv(*map(abs, rounded), *geometry) + sum(map(abs, extras)) + FLUSHED,
         w[0].size,

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from torch import nn
 
 import tilework as tw
 from tilework.torch import backend
+from tilework.torch.weights import contents_of
 
 
 @pytest.fixture(autouse=True)
@@ -100,6 +102,68 @@ def test_changed_weights_are_noticed(runs):
     other = network()  # It shares the code, and so the compiled piece.
     assert_agree(torch.compile(other, backend="tilework"), other, x)
     assert len(runs) == len(changes) + 1
+
+
+def _numpy_owns(module, tmp_path):
+    array = module.weight.detach().numpy().copy()
+    module.weight.data = torch.from_numpy(array)
+    return array
+
+
+def _mapped(module, tmp_path):
+    torch.save(module.state_dict(), tmp_path / "weights")
+    module.load_state_dict(torch.load(tmp_path / "weights", mmap=True), assign=True)
+    return module.weight.data
+
+
+def _file_under_a_mapping(module, tmp_path):
+    module.weight.detach().numpy().tofile(path := tmp_path / "weights")
+    module.weight.data = torch.from_numpy(np.memmap(path, "f4", "c", shape=(600, 600)))
+    return FileWriter(path)
+
+
+class FileWriter:
+    def __init__(self, path):
+        self.path = path
+
+    def __setitem__(self, place, value):
+        with self.path.open("r+b") as file:
+            file.seek(4 * np.ravel_multi_index(place, (600, 600)))
+            file.write(np.float32(value).tobytes())
+
+
+WAYS_IN = {
+    "data": lambda module, _: module.weight.data,
+    "an earlier NumPy view": lambda module, _: module.weight.detach().numpy(),
+    "an earlier DLPack view": lambda module, _: np.from_dlpack(module.weight.detach()),
+    "NumPy's own memory": _numpy_owns,
+    "a mapped file": _mapped,
+    "the file itself": _file_under_a_mapping,
+}
+
+
+@pytest.mark.parametrize("way", WAYS_IN.values(), ids=WAYS_IN)
+def test_every_watcher_sees_each_way_to_write(tmp_path, way):
+    module = nn.Linear(600, 600)
+    handle = way(module, tmp_path)
+    seen = [contents_of([module.weight])]
+    for value in (5, 6):
+        assert contents_of([module.weight]) == seen[-1]
+        time.sleep(0.02)  # A file's time moves in ticks.
+        handle[300, 123] = value
+        seen.append(contents_of([module.weight]))
+        assert seen[-1] not in seen[:-1]
+
+
+@pytest.mark.parametrize("way", [lambda *_: None, _mapped], ids=["owned", "mapped"])
+def test_untouched_weights_are_not_read_again(runs, tmp_path, monkeypatch, way):
+    module, x = nn.Linear(600, 600), torch.randn(2, 600)
+    way(module, tmp_path)
+    fast = torch.compile(module, backend="tilework")
+    with torch.no_grad():
+        fast(x), fast(x)
+        monkeypatch.delattr("tilework.torch.weights.digest_of")
+        torch.testing.assert_close(fast(x), module(x), atol=1e-4, rtol=1e-4)
 
 
 def test_one_changed_element_of_large_weights_is_noticed(runs):

@@ -80,7 +80,8 @@ TW_INLINE void spill_and_finish(const Vec (&sums)[P][R][V], const GemmTile& tile
 template <class Loop, int R, int V> void multiply_tiles(const GemmTile& first) {
   constexpr Index kTileSums = Loop::kRows * Loop::kVectors * kLanes;
   GemmTile tile = first;
-  Finisher<V, kOnIntegers<Loop>> finish(*tile.epilogue, tile.row, tile.col, tile.cols);
+  Finisher<V, kOnIntegers<Loop> ? Bytes::adds_and_writes : Bytes::never> finish(
+      *tile.epilogue, tile.row, tile.col, tile.cols);
   const Index prefetched = tile.a.segments * (tile.a.depth / Loop::kFormat.kr) * tile.prefetch_step;
   Vec start[1][1][V] = {};
   start_sums<Loop>(start, tile);

@@ -105,6 +105,8 @@ class Epilogue:
     # An input that replaces alpha, beta and the activation's parameters in each run. It is no
     # operand: every back end reads it on the host.
     numbers: Value | None = None
+    # The bytes that the value passes through, in effect, before the residual is added.
+    rounding: tuple[DType, Quantization] | None = None
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from tilework.passes.fuse_epilogues import fuse_epilogues
 from tilework.passes.fuse_gates import fuse_gates
 from tilework.passes.fuse_padding import fuse_padding
 from tilework.passes.fuse_producers import fuse_producers
+from tilework.passes.fuse_shortcuts import fuse_shortcuts
 from tilework.passes.integer_products import integer_products
 from tilework.passes.layout import choose_layouts
 from tilework.passes.lift_shortcuts import lift_shortcuts
@@ -76,6 +77,7 @@ PORTABLE: list[Pass] = [
     merge_products,
     fuse_gates,
     store_quantized,
+    fuse_shortcuts,
 ]
 FOR_THIS_MACHINE: list[Pass] = [
     choose_storage,

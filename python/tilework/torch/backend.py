@@ -25,7 +25,7 @@ from tilework.runtime.compile import compile
 from tilework.runtime.model import Model
 from tilework.torch.export import exported
 from tilework.torch.unfused import Unfused
-from tilework.torch.weights import Watch
+from tilework.torch.weights import contents_of
 
 _OPTIONS = [
     x
@@ -150,7 +150,7 @@ class _Piece:
         self._axes = {p: places[str(examples[p])] for p in others if str(examples[p]) in places}
         self._numbers = [p for p in others if p not in self._axes]
         self._exports: dict[Hashable, onnx.ModelProto] = {}
-        self._models: dict[Hashable, tuple[Watch, Model, dict[str, int]]] = {}
+        self._models: dict[Hashable, tuple[object, Model, dict[str, int]]] = {}
         self._has_failed, self._lock = False, threading.Lock()
 
     def __call__(self, *arguments: Any) -> Any:
@@ -171,10 +171,11 @@ class _Piece:
         numbers = (arguments[p].item() if p in self._boxed else arguments[p] for p in self._numbers)
         key = tuple(map(id, weights)), repr(list(numbers))
         with self._lock:
-            if not (known := self._models.get(key)) or not known[0].is_fresh(weights):
+            contents = contents_of(weights)
+            if not (known := self._models.get(key)) or known[0] != contents:
                 for weight in weights if not known else ():
                     weakref.finalize(weight, self._models.pop, key, None)
-                known = self._models[key] = Watch(weights), *self._compiled(arguments, key[1])
+                known = self._models[key] = contents, *self._compiled(arguments, key[1])
         return known[1:]
 
     def _compiled(

@@ -1,70 +1,103 @@
-"""Tells whether tensors still hold what was frozen of them."""
+"""Tells what tensors hold, without reading them again unless something may have written there.
+
+PyTorch's version counters miss writes by way of `.data`, NumPy or DLPack. So there are two other
+witnesses, and memory that has neither is read on every call.
+
+- PyTorch notes any access for writing to storage that is marked copy-on-write, and copies nothing
+  if no clone is left. That serves while nothing else holds the storage, and so its address.
+- Linux notes a write to a private mapping of a file, as of safetensors.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import ctypes
+import functools
+import threading
+import weakref
+from collections.abc import Hashable, Sequence
 from typing import Any
 
-import numpy as np
 import torch
 
 from tilework.cache.digests import digest_of
-from tilework.graph.dtypes import Array
+from tilework.notices import LOG
+from tilework.torch.mappings import Pages, PrivateMapping
 
-_ALL_COMPARED = 1 << 20  # Bytes. Of larger weights, a few cache lines of each tensor are.
-_LINES, _LINE_BYTES = 4, 64
 _TORCH: Any = torch._C  # Its stubs lack these functions.
+_WORTH_A_WARNING = 16 << 20  # Bytes that each call has to read.
 
 
-class Watch:
-    """PyTorch counts each tensor's changes, but not those by way of `.data` or NumPy.
+class _Known:
+    """Of one storage. There is one mark to go round, so all that watch the storage share this."""
 
-    It does note any access for writing to storage that is marked copy-on-write, and copies nothing
-    if no clone is left. Samples serve for the memory that it does not own, and so cannot mark.
-    """
+    def __init__(self, place: tuple[int, int], mapping: PrivateMapping | None) -> None:
+        self.place, self.mapping = place, mapping
+        self.digest, self.is_marked = b"", False
 
-    def __init__(self, tensors: Sequence[torch.Tensor]) -> None:
-        self._whole = [_bytes_of(x) for x in tensors]  # They keep addresses from being used again.
-        is_small = sum(x.size for x in self._whole) <= _ALL_COMPARED
-        self._samples = self._whole if is_small else list(map(_sampled, self._whole))
-        self._marks, self._contents = _marks(tensors), self._read()
-        marked = (i for i, x in enumerate(tensors) if not is_small and _mark_copy_on_write(x))
-        self._digests = {i: digest_of(self._whole[i].data) for i in marked}
 
-    def is_fresh(self, tensors: Sequence[torch.Tensor]) -> bool:
-        if _marks(tensors) != self._marks or self._read() != self._contents:
-            return False
-        for i, digest in self._digests.items():
-            if not _TORCH._is_cow_tensor(tensors[i]):
-                if digest_of(self._whole[i].data) != digest:
-                    return False
-                _mark_copy_on_write(tensors[i])
-        return True
+_known: weakref.WeakKeyDictionary[torch.UntypedStorage, _Known] = weakref.WeakKeyDictionary()
+_lock = threading.Lock()
 
-    def _read(self) -> list[bytes]:
-        return [sample.tobytes() for sample in self._samples]
+
+def contents_of(tensors: Sequence[torch.Tensor]) -> list[Hashable]:
+    """Two of these are equal only if the tensors' elements are."""
+    found: dict[torch.UntypedStorage, _Known] = {}
+    contents: list[Hashable] = []
+    unwitnessed = 0
+    with _lock, Pages() as pages:
+        for x in tensors:
+            storage = x.untyped_storage()
+            if storage not in found:
+                found[storage] = known = _known_of(x, storage, pages)
+                if not _is_untouched(x, known, pages):
+                    was_known = bool(known.digest)
+                    _read(x, storage, known)
+                    unwitnessed += known.place[1] * (was_known and not known.is_marked)
+            contents.append((found[storage].digest, x.storage_offset(), x.stride()))
+    if unwitnessed >= _WORTH_A_WARNING:
+        _warn()
+    return contents
+
+
+def _known_of(x: torch.Tensor, storage: torch.UntypedStorage, pages: Pages) -> _Known:
+    place = _TORCH._data_address(x), storage.nbytes()
+    if not (known := _known.get(storage)) or known.place != place:
+        known = _known[storage] = _Known(place, pages.private_mapping(*place))
+    return known
+
+
+def _is_untouched(x: torch.Tensor, known: _Known, pages: Pages) -> bool:
+    if known.mapping:
+        return known.mapping.is_untouched(pages) and bool(known.digest)
+    return known.is_marked and bool(_TORCH._is_cow_tensor(x))
+
+
+def _read(x: torch.Tensor, storage: torch.UntypedStorage, known: _Known) -> None:
+    known.is_marked = not known.mapping and _is_alone(storage) and _mark_copy_on_write(x)
+    address, size = known.place  # Any other way to its bytes would count as a write.
+    known.digest = digest_of(memoryview((ctypes.c_char * size).from_address(address)))
+
+
+def _is_alone(storage: torch.UntypedStorage) -> bool:
+    lone = torch.empty(1)
+    return _holders(storage) <= _holders(lone.untyped_storage())
+
+
+def _holders(storage: torch.UntypedStorage) -> int:
+    return int(_TORCH._storage_Use_Count(storage._cdata))
 
 
 def _mark_copy_on_write(x: torch.Tensor) -> bool:
     try:
         torch._lazy_clone(x.detach())
-    except RuntimeError:
+    except RuntimeError:  # PyTorch does not own the memory.
         return False
     return True
 
 
-def _marks(tensors: Sequence[torch.Tensor]) -> list[tuple[int, int]]:
-    return [(_TORCH._data_address(x), 0 if x.is_inference() else x._version) for x in tensors]
-
-
-def _bytes_of(x: torch.Tensor) -> Array:
-    """All from its first element to its last."""
-    reach = sum((size - 1) * stride for size, stride in zip(x.shape, x.stride(), strict=True))
-    return x.detach().as_strided([reach + 1 if x.numel() else 0], [1]).numpy().view(np.uint8)
-
-
-def _sampled(data: Array) -> Array:
-    if data.size <= _LINES * _LINE_BYTES:
-        return data
-    apart = (data.size - _LINE_BYTES) // (_LINES - 1)
-    return np.lib.stride_tricks.as_strided(data, (_LINES, _LINE_BYTES), (apart, 1))
+@functools.cache
+def _warn() -> None:
+    LOG.warning(
+        "each call has to read weights to find changes, since their memory is shared, as with a "
+        "NumPy array, a state dict or a file; `p.data = p.data.clone()` for each ends that"
+    )

@@ -70,6 +70,7 @@ def absorbs_expansion(step: Step, producer: Step, machine: Machine, nominal: Siz
         and step.chosen.precision == FLOAT32
         and expand.window.taps == expand.groups == max(expand.window.stride) == 1
         and x.shape[2:] == y.shape[2:]
+        and step.output.lies_in(y.order)
         and not (producer.epilogue.residual or y.quantization)
         and expand.constant_filters
         and NATIVE_TYPES[x.storage] == kernel.a_type

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TypedDict
 
@@ -70,6 +71,15 @@ class DirectConvolution(Convolution):
         super().__init__(step, machine)
         self._filters = CpuPacker(step, 1, self.cpu, direct_format(step, machine), _all_groups)
         self.packers = [self._filters]
+
+    def layout(self) -> Layout:
+        """It copies patches anyway, so it takes and gives planes too."""
+        layout, x = super().layout(), self.step.inputs[0]
+        return replace(
+            layout,
+            inputs=[None] if x.order == tuple(range(len(x.shape))) else layout.inputs,
+            can_be_standard=not self.step.epilogue.residual,
+        )
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         groups, weights, images = self.op.groups, self._filters.weights(locate), self.images(locate)

@@ -56,6 +56,7 @@ class CpuPrimitive(Primitive, Generic[_Op]):
             self._native_activation,
             locate(terms.zero_point) if terms.zero_point else None,
             locate(terms.numbers) if terms.numbers else None,
+            terms.rounding and Region(0, 0, terms.rounding[0], (), (), terms.rounding[1]),
         )
 
     @cached_property
