@@ -23,7 +23,7 @@ void bind_cuda(py::module_& module) {
           "context"_a, "cubin"_a, "name"_a, "shared_bytes"_a, "awaits_previous"_a, unlocked)
       .def("fail", &CudaFunction::fail, "why"_a);
   py::class_<CudaContext, std::shared_ptr<CudaContext>>(module, "CudaContext")
-      .def(py::init<std::string, std::string, bool>(), "library"_a, "uuid"_a, "is_primary"_a)
+      .def(py::init<std::string, std::string>(), "library"_a, "uuid"_a)
       .def_readonly("device", &CudaContext::device)
       .def(
           "assembled",

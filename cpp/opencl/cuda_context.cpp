@@ -57,26 +57,30 @@ CudaContext::Current::~Current() {
   }
 }
 
-CudaContext::CudaContext(const std::string& library, std::string_view uuid, bool is_primary)
-    : api(library), device(device_with(api, uuid)), is_primary_(is_primary), process_(getpid()) {
-  constexpr std::string_view kAction = "making a context";
-  if (is_primary) {
-    api.check(api.cuDevicePrimaryCtxRetain(&handle_, device), kAction);
-  } else {
-    api.check(api.cuCtxCreate_v2(&handle_, 0, device), kAction);
-    api.cuCtxPopCurrent_v2(&handle_);
-  }
+CudaContext::CudaContext(const std::string& library, std::string_view uuid)
+    : api(library), device(device_with(api, uuid)), process_(getpid()) {
+  api.check(api.cuDevicePrimaryCtxRetain(&handle_, device), "opening a context");
 }
 
 CudaContext::~CudaContext() {
   if (process_ == getpid()) {
-    is_primary_ ? api.cuDevicePrimaryCtxRelease_v2(device) : api.cuCtxDestroy_v2(handle_);
+    api.cuDevicePrimaryCtxRelease_v2(device);
   }
 }
 
-Owned CudaContext::allocate(Size bytes) const {
+std::shared_ptr<void> CudaContext::new_stream() const {
+  constexpr unsigned kNonBlocking = 1;
+  std::shared_ptr<void> stream = make("making a stream", api.cuStreamDestroy_v2, Release::kAtOnce,
+                                      api.cuStreamCreate, kNonBlocking);
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(streams_, [](const auto& other) { return other.expired(); });
+  streams_.push_back(stream);
+  return stream;
+}
+
+Owned CudaContext::allocate(Size bytes, Release release) const {
   const std::string action = "allocating " + std::to_string(bytes) + " bytes";
-  return make(action, api.cuMemFree_v2, Release::kWhenIdle, api.cuMemAlloc_v2, bytes);
+  return make(action, api.cuMemFree_v2, release, api.cuMemAlloc_v2, bytes);
 }
 
 void CudaContext::copy(void* to, const void* from, Size bytes) const {
@@ -118,12 +122,29 @@ Owned CudaContext::owned(void* handle, int (*destroy)(void*), Release release) c
     if (context->process_ == getpid()) {
       const Current current(*context);
       if (release == Release::kWhenIdle) {
+        context->await_streams();
+      } else if (release == Release::kWhenAllAreIdle) {
         context->api.cuCtxSynchronize();
       }
       destroy(held);
     }
   };
   return {handle, destroy_here};
+}
+
+void CudaContext::await_streams() const {
+  if (process_ != getpid()) {
+    return;
+  }
+  const Current current(*this);
+  std::unique_lock lock(mutex_);
+  const auto streams = streams_;
+  lock.unlock();
+  for (const auto& each : streams) {
+    if (const auto stream = each.lock()) {
+      api.cuStreamSynchronize(stream.get());
+    }
+  }
 }
 
 } // namespace tilework::opencl

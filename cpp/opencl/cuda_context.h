@@ -1,4 +1,4 @@
-// NVIDIA's own driver library, found at run time, and a context on one of its GPUs.
+// NVIDIA's own driver library, found at run time, and the context of one of its GPUs.
 #pragma once
 
 #include <sys/types.h>
@@ -36,8 +36,6 @@ struct CudaApi {
   X(cuDeviceGetCount, int*)                                                                        \
   X(cuDeviceGet, int*, int)                                                                        \
   X(cuDeviceGetUuid_v2, char*, int)                                                                \
-  X(cuCtxCreate_v2, void**, unsigned, int)                                                         \
-  X(cuCtxDestroy_v2, void*)                                                                        \
   X(cuDevicePrimaryCtxRetain, void**, int)                                                         \
   X(cuDevicePrimaryCtxRelease_v2, int)                                                             \
   X(cuCtxPushCurrent_v2, void*)                                                                    \
@@ -107,6 +105,8 @@ private:
   std::shared_future<Loaded> future_ = promise_.get_future();
 };
 
+// The primary one, in which other libraries have their tensors. A copy to another context would
+// cost the GPU a third of a millisecond.
 class CudaContext : public std::enable_shared_from_this<CudaContext> {
 public:
   // While one lives, the thread's calls go to the context.
@@ -123,11 +123,11 @@ public:
     bool pushed_;
   };
 
-  // Whether an object's release must wait for the work that may still use it.
-  enum class Release : std::uint8_t { kAtOnce, kWhenIdle };
+  // Whose work an object's release waits for. To wait for other libraries' streams would spoil a
+  // graph that one is capturing, so only what they have been given does.
+  enum class Release : std::uint8_t { kAtOnce, kWhenIdle, kWhenAllAreIdle };
 
-  // Other libraries work in the primary one. Their faults, resets and waits reach no other.
-  CudaContext(const std::string& library, std::string_view uuid, bool is_primary);
+  CudaContext(const std::string& library, std::string_view uuid);
   CudaContext(const CudaContext&) = delete;
   CudaContext& operator=(const CudaContext&) = delete;
   ~CudaContext();
@@ -147,7 +147,9 @@ public:
     return owned(handle, destroy, release);
   }
 
-  Owned allocate(Size bytes) const;
+  std::shared_ptr<void> new_stream() const;
+  void await_streams() const; // Those from `new_stream`. It ignores their errors.
+  Owned allocate(Size bytes, Release release = Release::kWhenIdle) const;
   // These use the default stream, which waits for no run, and return when it is idle.
   void copy(void* to, const void* from, Size bytes) const;
   void finish() const;
@@ -164,7 +166,8 @@ private:
   Owned owned(void* handle, int (*destroy)(void*), Release release) const;
 
   void* handle_ = nullptr;
-  bool is_primary_;
+  mutable std::mutex mutex_;
+  mutable std::vector<std::weak_ptr<void>> streams_;
   pid_t process_; // A forked child has the objects, but not the driver's threads and locks.
 };
 

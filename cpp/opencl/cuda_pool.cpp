@@ -15,11 +15,10 @@ Owned CudaPool::allocate(Size bytes) {
   if (buffer) {
     context_->call("running on the device", context_->api.cuCtxSynchronize);
   } else {
-    buffer = context_->allocate(bytes);
+    buffer = context_->allocate(bytes, CudaContext::Release::kWhenAllAreIdle);
   }
-  return {buffer.get(), [pool = shared_from_this(), buffer, bytes](void*) {
-            pool->keep({buffer, bytes});
-          }};
+  return {buffer.get(),
+          [pool = shared_from_this(), buffer, bytes](void*) { pool->keep({buffer, bytes}); }};
 }
 
 std::shared_ptr<void> CudaPool::take(Size bytes) {

@@ -9,8 +9,7 @@ namespace {
 using Release = CudaContext::Release;
 using Axes = std::array<unsigned, 3>;
 
-constexpr unsigned kNonBlocking = 1; // A stream's flag.
-constexpr unsigned kTimed = 0;       // An event's.
+constexpr unsigned kTimed = 0; // An event's flags.
 constexpr unsigned kUntimed = 2;
 constexpr unsigned kMostGroups = 65535; // Along the second and third axes of one launch.
 constexpr CudaApi::Edge kAfterEnd{0, 0, 0};
@@ -96,8 +95,10 @@ private:
 
 CudaStream::CudaStream(std::shared_ptr<const CudaContext> context)
     : Stream(true), context_(std::move(context)), api_(context_->api),
-      stream_(context_->make("making a stream", api_.cuStreamDestroy_v2, Release::kAtOnce,
-                             api_.cuStreamCreate, kNonBlocking)) {}
+      stream_(context_->new_stream()) {}
+
+// Buffers that are released later cannot wait for it.
+CudaStream::~CudaStream() { context_->await_streams(); }
 
 Owned CudaStream::allocate(Size bytes, const void* contents) {
   Owned buffer = context_->allocate(bytes);

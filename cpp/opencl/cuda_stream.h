@@ -8,6 +8,9 @@ namespace tilework::opencl {
 class CudaStream final : public Stream {
 public:
   explicit CudaStream(std::shared_ptr<const CudaContext> context);
+  CudaStream(const CudaStream&) = delete;
+  CudaStream& operator=(const CudaStream&) = delete;
+  ~CudaStream() override;
 
   Owned allocate(Size bytes, const void* contents) override;
   Owned allocate_pinned(Size bytes) override;
@@ -27,7 +30,7 @@ private:
 
   const std::shared_ptr<const CudaContext> context_;
   const CudaApi& api_;
-  const Owned stream_;
+  const std::shared_ptr<void> stream_;
 };
 
 } // namespace tilework::opencl

@@ -57,7 +57,7 @@ def on_gpu(device, monkeypatch, request):
         torch = request.getfixturevalue("torch")
         return lambda x, view=lambda x: x: view(torch.from_numpy(x).cuda())
     monkeypatch.setattr(_native, "CudaPool", lambda context: context)
-    monkeypatch.setattr(Stream, "exchange", CudaExchange(StandInContext, 0))
+    monkeypatch.setattr(Stream, "exchange", CudaExchange(StandInContext()))
     return lambda x, view=lambda x: x: StandInTensor(view(x))
 
 
@@ -174,3 +174,14 @@ def test_a_result_feeds_the_next_model(torch):
     g.output("z", -g.input("y", ("n", 2048)))
     first, second = layer(), tw.compile(g, target="opencl")
     np.testing.assert_array_equal(second(first(torch.from_numpy(x).cuda())), -first(x))
+
+
+def test_models_come_and_go_while_pytorch_captures_a_graph(torch):
+    x, graph = normal(RNG, 9, 64), torch.cuda.CUDAGraph()
+    expected, counter = layer()(x), torch.zeros(1, device="cuda")
+    with ThreadPoolExecutor(1) as pool, torch.cuda.graph(graph):
+        counter += 1
+        got = pool.submit(lambda: layer()(x)).result()
+    graph.replay()
+    assert counter.item() == 1
+    np.testing.assert_array_equal(got, expected)

@@ -52,17 +52,8 @@ struct BFloat16WeightsStep : FmaStep<BFloat16, 1> {
   static constexpr const char* kName = "bf16 weights";
 };
 
-// Integers as pairs of 16 bits.
-struct PairDot {
-  using A = std::int16_t;
-  using B = std::int16_t;
-  static constexpr const char* kName = "int16";
-
-  TW_INLINE static Vec load_weights(const B* b) { return load_bits(b); }
-  TW_INLINE static Vec multiply_add(Vec sum, Vec a, Vec b) {
-    return from_bits(to_bits(sum) + dot_pairs(to_bits(a), to_bits(b)));
-  }
-};
+TW_INLINE Bits add_dot_pairs(Bits sum, Bits a, Bits b) { return sum + dot_pairs(a, b); }
+using PairDot = PairDotBy<add_dot_pairs>;
 
 struct WideningPairDot : PairDot {
   using B = std::int8_t;

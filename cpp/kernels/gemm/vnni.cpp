@@ -15,21 +15,10 @@ struct ByteDot {
   }
 };
 
-struct PairDot {
-  using A = std::int16_t;
-  using B = std::int16_t;
-  static constexpr const char* kName = "int16";
-
-  TW_INLINE static Vec load_weights(const B* b) { return load_bits(b); }
-  TW_INLINE static Vec multiply_add(Vec sum, Vec a, Vec b) {
-    return from_bits(add_pairs(to_bits(sum), to_bits(a), to_bits(b)));
-  }
-};
-
 } // namespace
 
 extern const GemmKernels kGemmKernels;
 constinit const GemmKernels kGemmKernels = with_blocks<IntegerBlocks<BroadcastDot<BlockStep>>>(
-    kKernelsOf<WordLoop<ByteDot>, WordLoop<PairDot>>);
+    kKernelsOf<WordLoop<ByteDot>, WordLoop<PairDotBy<add_pairs>>>);
 
 } // namespace tilework::TW_ISA

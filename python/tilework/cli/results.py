@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import json
-import os
 import zipfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from tilework.errors import InputError
+from tilework.files import replacing
 from tilework.graph.dtypes import Array
 from tilework.runtime.reports import Profile
 
@@ -63,11 +63,8 @@ def write(path: Path, data: bytes, is_ours: Callable[[Path], bool], inputs: Iter
             f"it would overwrite {str(path)!r}, which is an input or no earlier result; remove it "
             "or choose another name"
         )
-    partial = path.resolve().with_name(f".tilework.{os.getpid()}")
     try:
-        partial.write_bytes(data)
-        partial.replace(path.resolve())
+        with replacing(path) as draft:
+            draft.write_bytes(data)
     except OSError as error:
         raise InputError(f"cannot write {str(path)!r}: {error.strerror}") from error
-    finally:
-        partial.unlink(missing_ok=True)

@@ -6,7 +6,6 @@ import re
 import struct
 import threading
 import warnings
-from functools import partial
 
 import numpy as np
 import pyopencl as cl
@@ -34,10 +33,8 @@ _AWAIT_PREVIOUS = b"griddepcontrol.wait; griddepcontrol.launch_dependents;"
 
 class Cuda:
     def __init__(self, uuid: bytes, programs: Programs) -> None:
-        self.context, self._programs = _native.CudaContext(LIBRARY, uuid, False), programs
-        self.exchange = CudaExchange(
-            partial(_native.CudaContext, LIBRARY, uuid, True), self.context.device
-        )
+        self.context, self._programs = _native.CudaContext(LIBRARY, uuid), programs
+        self.exchange = CudaExchange(self.context)
         self._functions: dict[Program, _native.CudaFunction] = {}
         self._builders = threading.Semaphore(_BUILDERS)
 

@@ -1,14 +1,9 @@
-"""Tensors that pass between a model and other libraries on an NVIDIA GPU, by DLPack.
-
-They lie in the GPU's primary context, as all those libraries' do. Copies cross between contexts.
-"""
+"""Tensors that pass between a model and other libraries on an NVIDIA GPU, by DLPack."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -65,25 +60,14 @@ class CudaTensor:
 
 
 class CudaExchange(Exchange):
-    def __init__(self, open_primary: Callable[[], _native.CudaContext], ordinal: int) -> None:
-        self._open_primary, self._ordinal = open_primary, ordinal
-
-    @cached_property
-    def _primary(self) -> _native.CudaContext:
-        """It takes half a gigabyte, unless a library has opened it already."""
-        return self._open_primary()
-
-    @cached_property
-    def _pool(self) -> _native.CudaPool:
-        return _native.CudaPool(self._primary)
+    def __init__(self, context: _native.CudaContext) -> None:
+        self._context, self._pool = context, _native.CudaPool(context)
 
     def borrow(self, value: Any) -> CudaTensor:
         kind, ordinal = map(int, value.__dlpack_device__())
-        if (kind, ordinal) != (_CUDA, self._ordinal):
+        if (kind, ordinal) != (_CUDA, own := self._context.device):
             where = f"cuda:{ordinal}" if kind == _CUDA else f"DLPack's device type {kind}"
-            raise InputError(
-                f"expected a tensor on the host or on cuda:{self._ordinal}, got one on {where}"
-            )
+            raise InputError(f"expected a tensor on the host or on cuda:{own}, got one on {where}")
         try:
             if hasattr(value, "resolve_neg"):  # PyTorch would leave a lazy negation out.
                 value = value.resolve_neg()
@@ -93,19 +77,19 @@ class CudaExchange(Exchange):
             raise InputError(f"cannot take the tensor by DLPack: {error}") from error
         if described not in _NUMPY_TYPES:
             raise InputError(f"expected a tensor of real numbers, got {value.dtype}")
-        self._primary.finish()  # Its library has made the default stream wait for it.
+        self._context.finish()  # Its library has made the default stream wait for it.
         steps = _dense(tuple(shape)) if strides is None else tuple(strides)
         return CudaTensor(
-            tuple(shape), _NUMPY_TYPES[described], address, steps, capsule, self._primary
+            tuple(shape), _NUMPY_TYPES[described], address, steps, capsule, self._context
         )
 
     def empty(self, dtype: DType, shape: tuple[int, ...]) -> CudaTensor:
         slot = self._pool.allocate(max(math.prod(shape) * dtype.itemsize, 1))
-        return CudaTensor(shape, dtype, slot.address, _dense(shape), slot, self._primary)
+        return CudaTensor(shape, dtype, slot.address, _dense(shape), slot, self._context)
 
     def uploaded(self, array: Array) -> CudaTensor:
         tensor, dense = self.empty(array.dtype, array.shape), np.ascontiguousarray(array)
-        self._primary.copy(tensor.address, dense.ctypes.data, dense.nbytes)
+        self._context.copy(tensor.address, dense.ctypes.data, dense.nbytes)
         return tensor
 
 

@@ -18,6 +18,7 @@ from tilework.backends.opencl.gemm import Method
 from tilework.backends.opencl.problem import Problem
 from tilework.backends.opencl.structs import TYPE_NAMES
 from tilework.errors import DeviceError, ModelError, TileworkError
+from tilework.files import replacing
 from tilework.graph import arguments
 
 VERSION = 1
@@ -127,10 +128,7 @@ def _set_aside(file: Path) -> Path:
 
 def _write_atomically(file: Path, text: str) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=file.parent) as folder:
-        draft = Path(folder, file.name)
-        with draft.open("w", encoding="utf-8") as stream:
-            stream.write(text)
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(file)
+    with replacing(file) as draft, draft.open("w", encoding="utf-8") as stream:
+        stream.write(text)
+        stream.flush()
+        os.fsync(stream.fileno())

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import tempfile
 from pathlib import Path
 
 import onnx
 
 from tilework.errors import ModelError, UnsupportedError, concerning
+from tilework.files import replacing
 from tilework.graph.core import Core
 from tilework.graph.node import NodeDef
 from tilework.graph.tensor import Tensor
@@ -26,12 +26,8 @@ def save(core: Core, path: Path) -> None:
     model, data = _model_of(core), f"{path.name}.data"
     is_large = sum(x.ByteSize() for x in model.graph.initializer) > _LARGEST_MESSAGE
     try:
-        with tempfile.TemporaryDirectory(dir=path.resolve().parent) as folder:
-            draft = Path(folder, path.name)
+        with replacing(path) as draft:
             onnx.save(model, draft, "protobuf", save_as_external_data=is_large, location=data)
-            if is_large:
-                draft.with_name(data).replace(path.with_name(data))
-            draft.replace(path.resolve())
     except OSError as error:
         raise ModelError(f"cannot write {str(path)!r}: {error.strerror}") from error
 
