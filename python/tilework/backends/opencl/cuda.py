@@ -6,6 +6,7 @@ import re
 import struct
 import threading
 import warnings
+import weakref
 
 import numpy as np
 import pyopencl as cl
@@ -36,15 +37,16 @@ class Cuda:
         self.context, self._programs = _native.CudaContext(LIBRARY, uuid), programs
         self.exchange = CudaExchange(self.context)
         self._functions: dict[Program, _native.CudaFunction] = {}
+        self._failed = weakref.WeakSet[_native.CudaFunction]()  # Perhaps for want of memory.
         self._builders = threading.Semaphore(_BUILDERS)
 
     def function(self, program: Program) -> _native.CudaFunction:
         """It is built while planning goes on. Its first launch waits, and raises any error."""
-        if program not in self._functions:
+        if not (function := self._functions.get(program)) or function in self._failed:
             function = _native.CudaFunction()
             threading.Thread(target=self._build, args=(program, function)).start()
-            self._functions.setdefault(program, function)
-        return self._functions[program]
+            self._functions[program] = function
+        return function
 
     def _build(self, program: Program, function: _native.CudaFunction) -> None:
         def assembled() -> list[bytes]:
@@ -57,6 +59,7 @@ class Cuda:
                 cubin, traits = self._programs.cached(program, "cubin", assembled)
                 function.load(self.context, cubin, program.name, *_TRAITS.unpack(traits))
         except Exception as error:
+            self._failed.add(function)
             function.fail(str(error))
 
 
