@@ -34,8 +34,7 @@ kernel WORK_GROUP(LOADERS, 1) void gemm_mma(PRODUCT_PARAMETERS) {
   const uint item = get_local_id(0), warp = item / 32;
   const uint row = warp / (TILE_N / N0) * M0, column = warp % (TILE_N / N0) * N0;
 
-  Cursor rows[A_COPIES];
-  find_rows(rows, product, output, tile, item);
+  const Rows rows = rows_of_a(product, output, tile, item);
   int panels[TILE_N / PANEL];
   UNROLL for (int p = 0; p < TILE_N / PANEL; ++p) {
     panels[p] = panel_offset(product, output, tile, p * PANEL) + item * 8;
@@ -46,7 +45,7 @@ kernel WORK_GROUP(LOADERS, 1) void gemm_mma(PRODUCT_PARAMETERS) {
 #define FETCH(step, slot)                                                                          \
   if (step < tile.end_step) {                                                                      \
     const uint stage = address_of(memory) + (slot) * STAGE_BYTES;                                  \
-    copy_a(stage, ELEMENTS(A_TYPE, a), rows, product, step, item);                                 \
+    copy_a(stage, ELEMENTS(A_TYPE, a), &rows, product, step, item);                                \
     const global B_TYPE* b = ELEMENTS(B_TYPE, b) + (step) * (PANEL * K0);                          \
     UNROLL for (int i = 0; i < B_COPIES; ++i) {                                                    \
       const int bytes = i * LOADERS * 16;                                                          \

@@ -93,8 +93,7 @@ INLINE int copy_panels_early(Ring ring, const global B_TYPE* b, uint panel, Tile
 INLINE Ring load_tile(Ring ring, const global void* a, const global B_TYPE* b, Product product,
                       Output output, Tile tile, bool is_first) {
   const uint loader = get_local_id(0) % LOADERS;
-  Cursor rows[A_COPIES];
-  find_rows(rows, product, output, tile, loader);
+  const Rows rows = rows_of_a(product, output, tile, loader);
   // The first of each quarter of the loaders brings a panel of B.
   const uint panel = loader / (LOADERS / 4);
   const bool brings_panel = loader % (LOADERS / 4) == 0 && panel < TILE_N / PANEL;
@@ -123,7 +122,7 @@ INLINE Ring load_tile(Ring ring, const global void* a, const global B_TYPE* b, P
     }
     meet_warp(); // No gate waits for the other lanes, which could otherwise miss a phase.
 #else
-    copy_a(stage_of(ring), a, rows, product, step, loader);
+    copy_a(stage_of(ring), a, &rows, product, step, loader);
     arrive_after_chunks(full_gate(ring));
 #endif
   }

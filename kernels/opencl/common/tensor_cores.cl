@@ -20,19 +20,30 @@ INLINE uint chunk_offset(uint row, uint chunk) { return row * ROW_BYTES + (chunk
 #define A_ROWS_APART (LOADERS / 8)
 #define A_COPIES (TILE_M / A_ROWS_APART)
 
-INLINE void find_rows(Cursor* rows, Product product, Output output, Tile tile, uint loader) {
+typedef struct {
+  Cursor cursors[A_COPIES];
+  int left; // From the first of them to the edge.
+} Rows;
+
+INLINE Rows rows_of_a(Product product, Output output, Tile tile, uint loader) {
+  const int first = tile.row + loader / 8;
+  Rows rows = {.left = output.terms.rows - first};
   UNROLL for (int i = 0; i < A_COPIES; ++i) {
-    rows[i] = row_of_a(product, output, tile.batch, tile.row + loader / 8 + i * A_ROWS_APART);
+    rows.cursors[i] = row_of_a(product, output, tile.batch, first + i * A_ROWS_APART);
   }
+  return rows;
 }
 
-INLINE void copy_a(uint stage, const global A_TYPE* a, const Cursor* rows, Product product,
-                   int step, uint loader) {
+// Rows past the edge are zeros. To repeat the last one would queue all loaders at one line of L2.
+INLINE void copy_a(uint stage, const global A_TYPE* a, const Rows* rows, Product product, int step,
+                   uint loader) {
   const Depth depth = depth_of_a(product, step * K0 + loader % 8 * 8);
   const uint to = stage + chunk_offset(loader / 8, loader % 8);
   UNROLL for (int i = 0; i < A_COPIES; ++i) {
-    const bool exists = depth.exists & exists_in_a(product, rows[i], depth.cursor);
-    const uint offset = exists ? rows[i].offset + depth.cursor.offset : 0;
+    const Cursor row = rows->cursors[i];
+    const bool exists =
+        depth.exists & (i * A_ROWS_APART < rows->left) & exists_in_a(product, row, depth.cursor);
+    const uint offset = exists ? row.offset + depth.cursor.offset : 0;
     copy_chunk(to + i * A_ROWS_APART * ROW_BYTES, a + offset, exists);
   }
 }
