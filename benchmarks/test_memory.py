@@ -95,8 +95,9 @@ def held(field):
 import tilework.onnx, tilework.runtime.compiler, tilework.runtime.reports
 before = held("Rss")
 model = tilework.compile(sys.argv[1], cache=sys.argv[2] or False)
-print(held("Rss") - before, model.explain().weight_bytes >> 10, flush=True)
-model(numpy.zeros((1, 3, 224, 224), "f"))
+growth = held("Rss") - before
+model(numpy.zeros((1, 3, 224, 224), "f"))  # A page counts as shared once all have touched it.
+print(growth, model.explain().weight_bytes >> 10, flush=True)
 input()
 print(held("Pss"), flush=True)
 input()
