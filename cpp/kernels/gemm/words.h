@@ -37,11 +37,11 @@ TW_INLINE Vec load_bits(const void* from) {
   return bits;
 }
 
-// Integers as pairs of 16 bits. `add` is the ISA's way to add their products to a sum.
-template <Bits (*add)(Bits sum, Bits a, Bits b)> struct PairDotBy {
-  using A = std::int16_t;
-  using B = std::int16_t;
-  static constexpr const char* kName = "int16";
+// Words of integers. `add` is the ISA's way to add their products to a sum.
+template <class Left, class Right, Bits (*add)(Bits sum, Bits a, Bits b)> struct IntegerDot {
+  using A = Left;
+  using B = Right;
+  static constexpr const char* kName = sizeof(B) == 1 ? "int8" : "int16";
 
   TW_INLINE static Vec load_weights(const B* b) { return load_bits(b); }
   TW_INLINE static Vec multiply_add(Vec sum, Vec a, Vec b) {

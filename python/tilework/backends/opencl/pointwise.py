@@ -86,10 +86,8 @@ class AddressedTransfer(Transfer):
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         x, out, stream = locate(self.step.inputs[0]), locate(self.step.output), self._target.stream
-        narrowing, landing = (
-            Recording(stream, lambda dtype, shape: Region.standard(*out[:2], dtype, shape)),
-            out,
-        )
+        narrowing = Recording(stream, lambda dtype, shape: Region.standard(*out[:2], dtype, shape))
+        landing = out
         if out.dtype != x.dtype:
             landing = locate.scratch(x.dtype, (1, x.span))
             copied_to_rows(narrowing, Matrices(landing), out.dtype, math.gcd(x.span, 8))
