@@ -137,15 +137,14 @@ void bind_opencl(py::module_& module) {
       .def(py::init<FaultsPtr, bool>(), "faults"_a.none(false), "closes"_a);
   py::class_<Transfer, Operator, std::shared_ptr<Transfer>>(module, "Transfer")
       .def(py::init([](std::shared_ptr<Staging> staging, FaultsPtr faults, View host, SlotPtr slot,
-                       Size offset_bytes, bool to_device, bool narrows) {
-             using enum Transfer::Way;
-             const Transfer::Way up = narrows ? kUpAsBFloat16 : kUp;
+                       Size offset_bytes, bool to_device, bool narrows, bool continues) {
+             const Staging::Upload how{narrows, continues};
              return std::make_shared<Transfer>(std::move(staging), std::move(faults),
                                                std::move(host), std::move(slot), offset_bytes,
-                                               to_device ? up : kDown);
+                                               to_device ? std::optional(how) : std::nullopt);
            }),
            "staging"_a.none(false), "faults"_a.none(false), "host"_a, "slot"_a.none(false),
-           "offset_bytes"_a, "to_device"_a, "narrows"_a);
+           "offset_bytes"_a, "to_device"_a, "narrows"_a, "continues"_a);
   py::class_<AddressedTransfer, Operator, std::shared_ptr<AddressedTransfer>>(module,
                                                                               "AddressedTransfer")
       .def(py::init<StreamPtr, View, SlotPtr, Size, bool>(), "stream"_a.none(false), "tensor"_a,

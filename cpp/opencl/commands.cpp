@@ -54,20 +54,20 @@ Kernel& Launch::kernel_for(const Memory& memory) const {
 }
 
 Transfer::Transfer(std::shared_ptr<Staging> staging, std::shared_ptr<IndexFaults> faults, View host,
-                   SlotPtr slot, Size offset_bytes, Way way)
+                   SlotPtr slot, Size offset_bytes, std::optional<Staging::Upload> upload)
     : staging_(std::move(staging)), faults_(std::move(faults)), host_(std::move(host)),
-      slot_(std::move(slot)), offset_bytes_(offset_bytes), way_(way) {
+      slot_(std::move(slot)), offset_bytes_(offset_bytes), upload_(upload) {
   require(host_.end_bytes - host_.offset_bytes == host_.elements * size_of(host_.type),
           "a transferred tensor is dense");
-  require(way != Way::kUpAsBFloat16 || host_.type == DType::float32, "only floats are narrowed");
+  require(!upload || !upload->narrows || host_.type == DType::float32, "only floats are narrowed");
   footprint_.takes_any_type = true;
-  way == Way::kDown ? footprint_.writes(host_) : footprint_.reads(host_);
+  upload ? footprint_.reads(host_) : footprint_.writes(host_);
 }
 
 void Transfer::run(const Memory& memory) const {
   const std::span host(memory[host_], host_.end_bytes - host_.offset_bytes);
-  if (way_ != Way::kDown) {
-    staging_->upload(host, *slot_, offset_bytes_, way_ == Way::kUpAsBFloat16);
+  if (upload_) {
+    staging_->upload(host, *slot_, offset_bytes_, *upload_);
   } else {
     const Owned fetched = faults_->fetch();
     staging_->download(*slot_, offset_bytes_, host);

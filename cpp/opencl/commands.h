@@ -1,6 +1,7 @@
 // The operators of a plan that go to a device: kernel launches, and copies at its borders.
 #pragma once
 
+#include <optional>
 #include <tuple>
 #include <variant>
 
@@ -44,10 +45,9 @@ private:
 // Copies a dense tensor. It returns when the host's side is done, which CPU steps rely on.
 class Transfer final : public Operator {
 public:
-  enum class Way : std::uint8_t { kDown, kUp, kUpAsBFloat16 };
-
+  // Without `upload`, it downloads.
   Transfer(std::shared_ptr<Staging> staging, std::shared_ptr<IndexFaults> faults, View host,
-           SlotPtr slot, Size offset_bytes, Way way);
+           SlotPtr slot, Size offset_bytes, std::optional<Staging::Upload> upload);
 
   void run(const Memory& memory) const override;
   double time(const Memory& memory) const override;
@@ -59,7 +59,7 @@ private:
   View host_;
   SlotPtr slot_;
   Size offset_bytes_;
-  Way way_;
+  std::optional<Staging::Upload> upload_;
 };
 
 // The same for a tensor of another library's on the GPU, whose slot on the host holds only its

@@ -58,6 +58,7 @@ struct CudaApi {
   X(cuStreamCreate, void**, unsigned)                                                              \
   X(cuStreamDestroy_v2, void*)                                                                     \
   X(cuStreamSynchronize, void*)                                                                    \
+  X(cuStreamWaitEvent, void*, void*, unsigned)                                                     \
   X(cuEventCreate, void**, unsigned)                                                               \
   X(cuEventDestroy_v2, void*)                                                                      \
   X(cuEventRecord, void*, void*)                                                                   \

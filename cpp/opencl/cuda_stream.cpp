@@ -39,9 +39,9 @@ public:
 
   double time() override {
     function_.loaded(); // The wait for it does not count.
-    const Owned begin = stream_.mark(kTimed);
+    const Owned begin = stream_.mark(kTimed, stream_.stream_.get());
     launch();
-    const Owned end = stream_.mark(kTimed);
+    const Owned end = stream_.mark(kTimed, stream_.stream_.get());
     stream_.await(end);
     float milliseconds = 0;
     stream_.context_->call("reading a kernel's time", stream_.api_.cuEventElapsedTime,
@@ -95,7 +95,7 @@ private:
 
 CudaStream::CudaStream(std::shared_ptr<const CudaContext> context)
     : Stream(true), context_(std::move(context)), api_(context_->api),
-      stream_(context_->new_stream()) {}
+      stream_(context_->new_stream()), early_writes_(context_->new_stream()) {}
 
 // Buffers that are released later cannot wait for it.
 CudaStream::~CudaStream() { context_->await_streams(); }
@@ -118,11 +118,17 @@ std::shared_ptr<Kernel> CudaStream::kernel(KernelCall call) {
 }
 
 Owned CudaStream::write(std::span<const std::byte> from, const Slot& to, Size offset) {
-  return copy(at(to, offset), from.data(), from.size());
+  return copy(at(to, offset), from.data(), from.size(), stream_.get());
 }
 
 Owned CudaStream::read(const Slot& from, Size offset, std::span<std::byte> to) {
-  return copy(to.data(), at(from, offset), to.size());
+  return copy(to.data(), at(from, offset), to.size(), stream_.get());
+}
+
+Owned CudaStream::write_early(std::span<const std::byte> from, const Slot& to, Size offset) {
+  Owned end = copy(at(to, offset), from.data(), from.size(), early_writes_.get());
+  context_->call("starting a copy", api_.cuStreamWaitEvent, stream_.get(), end.get(), 0);
+  return end;
 }
 
 void CudaStream::await(const Owned& event) {
@@ -161,18 +167,18 @@ bool CudaStream::replay(const Owned& recording) {
   return true;
 }
 
-Owned CudaStream::copy(void* to, const void* from, Size bytes) {
+Owned CudaStream::copy(void* to, const void* from, Size bytes, void* stream) {
   submit();
-  context_->call("starting a copy", api_.cuMemcpyAsync, to, from, bytes, stream_.get());
-  return mark(kUntimed);
+  context_->call("starting a copy", api_.cuMemcpyAsync, to, from, bytes, stream);
+  return mark(kUntimed, stream);
 }
 
 // An event behind all that has been enqueued.
-Owned CudaStream::mark(unsigned flags) {
+Owned CudaStream::mark(unsigned flags, void* stream) {
   submit();
   Owned event = context_->make("making an event", api_.cuEventDestroy_v2, Release::kAtOnce,
                                api_.cuEventCreate, flags);
-  context_->call("making an event", api_.cuEventRecord, event.get(), stream_.get());
+  context_->call("making an event", api_.cuEventRecord, event.get(), stream);
   return event;
 }
 

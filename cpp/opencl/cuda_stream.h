@@ -17,6 +17,7 @@ public:
   std::shared_ptr<Kernel> kernel(KernelCall call) override;
   Owned write(std::span<const std::byte> from, const Slot& to, Size offset) override;
   Owned read(const Slot& from, Size offset, std::span<std::byte> to) override;
+  Owned write_early(std::span<const std::byte> from, const Slot& to, Size offset) override;
   void await(const Owned& event) override;
   void finish() override;
 
@@ -25,12 +26,13 @@ private:
 
   Owned recorded(const Sequence& sequence) override;
   bool replay(const Owned& recording) override;
-  Owned copy(void* to, const void* from, Size bytes);
-  Owned mark(unsigned flags);
+  Owned copy(void* to, const void* from, Size bytes, void* stream);
+  Owned mark(unsigned flags, void* stream);
 
   const std::shared_ptr<const CudaContext> context_;
   const CudaApi& api_;
   const std::shared_ptr<void> stream_;
+  const std::shared_ptr<void> early_writes_; // Another of CUDA's streams.
 };
 
 } // namespace tilework::opencl

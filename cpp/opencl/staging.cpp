@@ -78,9 +78,10 @@ Staging::Staging(StreamPtr stream, Size bytes, int threads)
   halves_[1].data = halves_[0].data + half_bytes_;
 }
 
-void Staging::upload(std::span<const std::byte> from, const Slot& to, Size offset, bool narrows) {
-  const Size shrinkage = narrows ? 2 : 1;
-  const auto write = narrows ? write_narrowed : write_through;
+void Staging::upload(std::span<const std::byte> from, const Slot& to, Size offset, Upload how) {
+  const Size shrinkage = how.narrows ? 2 : 1;
+  const auto write = how.narrows ? write_narrowed : write_through;
+  stream_->submit(); // The device works while the host does.
   for (Size done = 0; done < from.size(); done += half_bytes_) {
     const Size bytes = std::min(half_bytes_, from.size() - done);
     Half& half = halves_[turn_++ % 2];
@@ -89,7 +90,13 @@ void Staging::upload(std::span<const std::byte> from, const Slot& to, Size offse
       write(half.data + first / shrinkage, &from[done + first], length);
       await_writes();
     });
-    half.in_flight = stream_->write({half.data, bytes / shrinkage}, to, offset + done / shrinkage);
+    const std::span piece(half.data, bytes / shrinkage);
+    if (how.continues) {
+      await_all(); // So it follows all that the previous copy followed.
+      half.in_flight = stream_->write_early(piece, to, offset + done / shrinkage);
+    } else {
+      half.in_flight = stream_->write(piece, to, offset + done / shrinkage);
+    }
   }
 }
 

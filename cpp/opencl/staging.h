@@ -16,9 +16,13 @@ class Staging {
 public:
   Staging(StreamPtr stream, Size bytes, int threads);
 
-  // Returns when `from` has been read, which is before it has arrived. If it `narrows`, floats
-  // arrive as BF16, in half the time.
-  void upload(std::span<const std::byte> from, const Slot& to, Size offset, bool narrows);
+  struct Upload {
+    bool narrows;   // Floats arrive as BF16, in half the time.
+    bool continues; // The previous upload, so no kernel since then touches what it writes.
+  };
+
+  // Returns when `from` has been read, which is before it has arrived.
+  void upload(std::span<const std::byte> from, const Slot& to, Size offset, Upload how);
   void download(const Slot& from, Size offset, std::span<std::byte> to);
   void await_all();
 

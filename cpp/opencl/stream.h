@@ -111,6 +111,11 @@ public:
   // Each starts a copy, and gives the event of its end. Under CUDA, the span may lie on a GPU.
   virtual Owned write(std::span<const std::byte> from, const Slot& to, Size offset) = 0;
   virtual Owned read(const Slot& from, Size offset, std::span<std::byte> to) = 0;
+  // It need not wait for earlier commands, though later ones wait for it. OpenCL's does wait: two
+  // of its queues must not use one buffer at once.
+  virtual Owned write_early(std::span<const std::byte> from, const Slot& to, Size offset) {
+    return write(from, to, offset);
+  }
 
   // Empties the slot. A run that was stopped may have left launches that name its buffer, and
   // recordings may hold on to it.

@@ -763,6 +763,7 @@ class Transfer(Operator):
         offset_bytes: int,
         to_device: bool,
         narrows: bool,
+        continues: bool,
     ) -> None: ...
 
 class AddressedTransfer(Operator):

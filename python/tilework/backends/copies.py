@@ -23,6 +23,12 @@ def layout(step: Step) -> Layout:
     return Layout(next((order for order in orders if order != standard), standard))
 
 
+def keeps_images_apart(op: nodes.Op) -> bool:
+    if isinstance(op, nodes.Pad):
+        return op.widths[:1] == ((0, 0),)
+    return isinstance(op, nodes.Cast) or (isinstance(op, nodes.Concat) and op.axis > 0)
+
+
 def pairs(step: Step, locate: Locate, sizes: Sizes) -> list[tuple[Region, Region]]:
     """Sources and destinations, in the order that they must be copied. A part of a
     concatenation may be in its place already."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from tilework import _native
 from tilework.backends.packers import PackedOperand
@@ -18,11 +18,20 @@ class Locate(Protocol):
     """A plan's memory, as one step sees it."""
 
     subplans: Sequence[_native.Plan]  # Those of its bodies.
+    first_image: int  # A chain shows a batch in groups.
 
     def __call__(self, value: Value, /) -> Region: ...
 
     def scratch(self, dtype: DType, shape: tuple[int, ...], /) -> Region:
         """A tensor that lives for this step, beside its output."""
+
+
+class Overlap(NamedTuple):
+    """How to cut an upload, so that a device works on some images while the next arrive."""
+
+    group_bytes: int  # Smaller groups would not keep the device busy.
+    most_groups: int
+    bandwidth_ratio: int  # The bytes that its kernels touch while one is uploaded.
 
 
 class Primitive(ABC):
@@ -46,10 +55,17 @@ class Primitive(ABC):
     def touches(self) -> Sequence[Value]:
         return [*self.reads(), *self.step.outputs]
 
+    def keeps_images_apart(self) -> bool:
+        """Whether it can be launched on a part of a batch, by its regions alone."""
+        return False
+
     def cache_for_images(self) -> int:
-        """The bytes that a tensor may have and stay near the cores, if it can be launched on a part
-        of a batch by its regions alone. Otherwise 0."""
+        """The bytes that a tensor may have and stay near the cores, or 0 if that gains nothing."""
         return 0
+
+    def overlap(self) -> Overlap | None:
+        """Of an upload that kernels can run beside."""
+        return None
 
     def may_overwrite(self) -> Sequence[Value]:
         """Operands of which it reads each element just before it writes that of its result."""

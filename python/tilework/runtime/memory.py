@@ -50,7 +50,8 @@ class MemoryTable:
         # A chain stands for the number of images in its groups.
         dims: dict[Dim | Chain, int] = _numbering(chains)
         shapes = {x: (chain, *x.shape[1:]) for chain in chains for x in chain.inner}
-        self.chains = {primitive: chain for chain in chains for primitive in chain.primitives}
+        self.chains = chains
+        self.chain_of = {primitive: chain for chain in chains for primitive in chain.primitives}
         geometries: dict[tuple[tuple[int, ...], ...], int] = _numbering()
         arenas: dict[Hashable, int] = _numbering([None])
 
@@ -74,17 +75,17 @@ class MemoryTable:
                 *(numbers(x, tensors) for x in (primitive.step.outputs, *lives)),
             )
             for primitive, lives in zip(
-                primitives, lifetimes(primitives, owner, slots, self.chains), strict=True
+                primitives, lifetimes(primitives, owner, slots, self.chain_of), strict=True
             )
         ]
-        self._chains, self._dims = chains, cast("list[Dim]", list(dims)[len(chains) :])
+        self._dims = cast("list[Dim]", list(dims)[len(chains) :])
         self.memories = list(arenas)
         self.native = _native.RegionTable(
             len(dims), list(geometries), rows, steps, list(map(_arena_in, arenas)), Region
         )
 
-    def values_under(self, sizes: Sizes) -> tuple[int, ...]:
-        return *(chain.images_at_once(sizes) for chain in self._chains), *sizes.shape(self._dims)
+    def values_under(self, sizes: Sizes, groups: Mapping[Chain, int]) -> tuple[int, ...]:
+        return *(groups[chain] for chain in self.chains), *sizes.shape(self._dims)
 
 
 def _arena_in(memory: Hashable) -> tuple[int, int, Callable[[int], Slot]]:
@@ -98,10 +99,12 @@ class Placement(dict[Value, Region]):
     """Under one set of sizes, as far as its steps have come. Primitives see it as `Locate`."""
 
     __call__ = dict.__getitem__
+    first_image = 0
 
-    def __init__(self, table: MemoryTable, sizes: Sizes) -> None:
+    def __init__(self, table: MemoryTable, sizes: Sizes, groups: Mapping[Chain, int]) -> None:
+        """`groups` has the images that each chain takes at once."""
         self._memories = table.memories
-        self._placer = _native.RegionPlacer(table.native, table.values_under(sizes))
+        self._placer = _native.RegionPlacer(table.native, table.values_under(sizes, groups))
         self._placer.locate_given(self)
         self.subplans: Sequence[_native.Plan] = ()
 

@@ -22,7 +22,7 @@ from tilework.graph.nodes import Control
 from tilework.graph.tensor import TensorInfo
 from tilework.notices import LOG
 from tilework.runtime.budget import check_need
-from tilework.runtime.chains import find_chains
+from tilework.runtime.chains import Chain, find_chains
 from tilework.runtime.inputs import as_plain_array, checked_sizes, sizes_in
 from tilework.runtime.memory import HOST_ARENA, MemoryTable, Placement
 from tilework.runtime.unpackers import Unpackers
@@ -144,10 +144,15 @@ class Program:
     ) -> Schedule:
         """The `addressed` ports take the address of a tensor on the device."""
         sizes = self.bind(shapes, given)
-        locate = Placement(self._table, sizes)
         twins = {p: twin for port in addressed for p, twin in self._addressable[port].items()}
-        primitives = [twins.get(p, p) for p in self.primitives] if twins else self.primitives
-        launched = self._launch(primitives, locate, sizes)
+        at_once = {  # A copy within the device is not worth hiding.
+            chain: sizes[chain.batch]
+            if chain.primitives[0] in twins
+            else chain.images_at_once(sizes)
+            for chain in self._table.chains
+        }
+        locate = Placement(self._table, sizes, at_once)
+        launched = self._launch(locate, sizes, at_once, twins)
         operators = [operator for _, each in launched for operator in each]
         operator_steps = [step for step, each in launched for _ in each]
 
@@ -174,11 +179,15 @@ class Program:
         return Schedule(plan, sizes, operator_steps, {x: sum(n) for x, n in buffers.items()})
 
     def _launch(
-        self, all_primitives: Sequence[Primitive], locate: Placement, sizes: Sizes
+        self,
+        locate: Placement,
+        sizes: Sizes,
+        at_once: Mapping[Chain, int],
+        twins: Mapping[Primitive, Primitive],
     ) -> list[_Launched]:
         launched: list[_Launched] = []
-        for chain, primitives in groupby(all_primitives, self._table.chains.get):
-            groups = chain.groups(locate, sizes) if chain else [locate]
+        for chain, primitives in groupby(self.primitives, self._table.chain_of.get):
+            groups = chain.groups(locate, sizes, at_once[chain]) if chain else [locate]
             rounds: list[tuple[Locate, list[_Launched]]] = [(group, []) for group in groups]
             for primitive in primitives:
                 step = primitive.step
@@ -192,7 +201,7 @@ class Program:
                     locate.subplans = [body._subplan(bound) for body in self._bodies[step]]
                 try:
                     for group, own in rounds:
-                        own.append((step, primitive.launch(group, sizes)))
+                        own.append((step, twins.get(primitive, primitive).launch(group, sizes)))
                 except (TileworkError, MemoryError):
                     with concerning(step.label):  # Entering it for every step would be slow.
                         raise

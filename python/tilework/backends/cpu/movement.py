@@ -18,9 +18,7 @@ class Copies(CpuPrimitive[nodes.Op]):
     takes_bytes = True
 
     def keeps_images_apart(self) -> bool:
-        return isinstance(self.op, nodes.Cast) or (
-            isinstance(self.op, nodes.Concat) and self.op.axis > 0
-        )
+        return copies.keeps_images_apart(self.op)
 
     def layout(self) -> Layout:
         return copies.layout(self.step)

@@ -33,10 +33,7 @@ class CpuPrimitive(Primitive, Generic[_Op]):
 
     def cache_for_images(self) -> int:
         """A core's share of L3 is about twice its L2."""
-        return 2 * self.cpu.l2_bytes * self._threads if self.keeps_images_apart() else 0
-
-    def keeps_images_apart(self) -> bool:
-        return False
+        return 2 * self.cpu.l2_bytes * self._threads
 
     def output(
         self, locate: Locate, perm: Order | None = None, out: Region | None = None

@@ -52,6 +52,9 @@ class Convolution(OpenClPrimitive[nodes.Conv]):
         super().__init__(step, target)
         self.outputs, self.depth, *_ = Sizes({}).shape(step.inputs[1].shape)
 
+    def keeps_images_apart(self) -> bool:
+        return self.step.inputs[1].constant is not None
+
     def layout(self) -> Layout:
         return replace(layouts.convolution(self.step), inputs=[CHANNELS_LAST, (0, 1, 2, 3)])
 
@@ -102,7 +105,7 @@ class GemmConvolution(Convolution, ProductPrimitive[nodes.Conv]):
         a, windows, output = self.operands(locate, self.op.groups)
         implicit = windows if self.problem(sizes).taps else None
         b, packed = self._filters.weights(recording, locate), self._filters.packed is not None
-        multiply(recording, self.method_for(sizes), a, b, output, implicit, packed)
+        multiply(recording, self.method_for(locate, sizes), a, b, output, implicit, packed)
 
 
 class DirectConvolution(Convolution):

@@ -28,6 +28,9 @@ class MatMul(ProductPrimitive[nodes.MatMul]):
         self._b = RhsPacker(step, self.stream, view, self.method)
         self.packers = [self._b]
 
+    def keeps_images_apart(self) -> bool:
+        return self._constant_b and len(self.step.inputs[1].shape) == 2
+
     def product(self, sizes: Sizes) -> Problem:
         return _problem(self.step, sizes)
 
@@ -37,7 +40,7 @@ class MatMul(ProductPrimitive[nodes.MatMul]):
     def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
         a, b = locate(self.step.inputs[0]), self._b.weights(recording, locate)
         packed = self._b.packed is not None
-        gemm.matmul(recording, self.method_for(sizes), a, b, self.output(locate), packed)
+        gemm.matmul(recording, self.method_for(locate, sizes), a, b, self.output(locate), packed)
 
 
 def _problem(step: Step, sizes: Sizes) -> Problem:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
 from typing import TypeVar, cast
 
+from tilework.backends.interface import Locate
 from tilework.backends.opencl.gemm import Method
 from tilework.backends.opencl.primitive import OpenClPrimitive, Target
 from tilework.backends.opencl.problem import Problem
@@ -32,8 +34,11 @@ class ProductPrimitive(OpenClPrimitive[_Op]):
     def problem(self, sizes: Sizes) -> Problem:
         return self.product(sizes)._replace(constant_b=self._constant_b)
 
-    def method_for(self, sizes: Sizes) -> Method:
-        return self.chooser.best_like(self.method, self.problem(sizes))
+    def method_for(self, locate: Locate, sizes: Sizes) -> Method:
+        """For those rows that it is shown."""
+        problem, y = self.problem(sizes), self.step.output
+        rows = problem.rows * math.prod(locate(y).shape) // math.prod(sizes.shape(y.shape))
+        return self.chooser.best_like(self.method, problem._replace(rows=rows))
 
 
 def best_product(

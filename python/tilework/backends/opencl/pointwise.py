@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from tilework import _native
 from tilework.backends import copies, layouts
-from tilework.backends.interface import Locate, Primitive
+from tilework.backends.interface import Locate, Overlap, Primitive
 from tilework.backends.opencl.elementwise import combine, copy
 from tilework.backends.opencl.packing import copied_to_rows
 from tilework.backends.opencl.primitive import OpenClPrimitive, Target
@@ -23,6 +23,9 @@ from tilework.graph.dims import Sizes
 class Activation(OpenClPrimitive[nodes.Activation]):
     kernel = "elementwise"
 
+    def keeps_images_apart(self) -> bool:
+        return True
+
     def layout(self) -> Layout:
         return Layout(self.step.inputs[0].order)
 
@@ -33,6 +36,9 @@ class Activation(OpenClPrimitive[nodes.Activation]):
 
 class Binary(OpenClPrimitive[nodes.Binary]):
     kernel = "elementwise"
+
+    def keeps_images_apart(self) -> bool:
+        return True
 
     def layout(self) -> Layout:
         return layouts.binary(self.step)
@@ -45,6 +51,9 @@ class Binary(OpenClPrimitive[nodes.Binary]):
 
 class Copies(OpenClPrimitive[nodes.Op]):
     kernel = "copy"
+
+    def keeps_images_apart(self) -> bool:
+        return copies.keeps_images_apart(self.op)
 
     def layout(self) -> Layout:
         return copies.layout(self.step)
@@ -66,14 +75,17 @@ class Transfer(Primitive):
     def layout(self) -> Layout:
         return Layout(self.step.inputs[0].order)
 
+    def overlap(self) -> Overlap | None:
+        return self._target.stream.overlap if self._to_device else None
+
     def by_address(self) -> Primitive | None:
         return AddressedTransfer(self.step, self._target) if self._target.stream.exchange else None
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         x, out = locate(self.step.inputs[0]), locate(self.step.output)
         staging, faults = self._target.staging, self._target.stream.faults
-        narrows = out.dtype != x.dtype
-        return [_native.Transfer(staging, faults, *self._ends(x, out), self._to_device, narrows)]
+        how = self._to_device, out.dtype != x.dtype, locate.first_image > 0
+        return [_native.Transfer(staging, faults, *self._ends(x, out), *how)]
 
     def _ends(self, x: Region, out: Region) -> tuple[Region, _native.Slot, int]:
         host, (slot, offset, *_) = (x, out) if self._to_device else (out, x)

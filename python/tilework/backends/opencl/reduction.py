@@ -29,6 +29,9 @@ _COMBINATIONS = {"sum": "ADD", "mean": "ADD", "maximum": "LARGEST", "minimum": "
 class Pool(OpenClPrimitive[nodes.Pool]):
     kernel = "pool"
 
+    def keeps_images_apart(self) -> bool:
+        return True
+
     def layout(self) -> Layout:
         return Layout(CHANNELS_LAST, [CHANNELS_LAST])
 
@@ -83,6 +86,9 @@ def softmax(
 class Normalize(OpenClPrimitive[nodes.Normalize]):
     kernel = "normalize_rows"
 
+    def keeps_images_apart(self) -> bool:
+        return self.op.axis > 0
+
     def layout(self) -> Layout:
         return layouts.along_rows(self.step, self.op.axis)
 
@@ -114,6 +120,9 @@ class Normalize(OpenClPrimitive[nodes.Normalize]):
 
 class Reduce(OpenClPrimitive[nodes.Reduce]):
     kernel = "reduce"
+
+    def keeps_images_apart(self) -> bool:
+        return self.op.keepdims and 0 not in self.op.axes
 
     def layout(self) -> Layout:
         return layouts.ReducedAxes(self.step.inputs[0], self.op).layout

@@ -14,7 +14,7 @@ import pyopencl as cl
 
 from tilework import _native
 from tilework.backends.forking import refuse_after_fork
-from tilework.backends.interface import DeviceMemory
+from tilework.backends.interface import DeviceMemory, Overlap
 from tilework.backends.opencl.device import Device, driver_errors
 from tilework.backends.opencl.programs import Defines, Program
 from tilework.backends.region import Region, Slot
@@ -27,6 +27,7 @@ Allocate: TypeAlias = Callable[[DType, tuple[int, ...]], Region]
 # Kernels index with 32 bits, and may add two offsets.
 LARGEST_TENSOR = 2**30
 STAGING_BYTES = 8 << 20
+_CUDA_OVERLAP = Overlap(group_bytes=5 << 20, most_groups=4, bandwidth_ratio=40)
 
 
 class Patched(bytes):
@@ -43,6 +44,7 @@ class Patched(bytes):
 
 class Stream(DeviceMemory):
     alignment = 256
+    overlap: Overlap | None = None
 
     def __init__(self, device: Device, queue: cl.CommandQueue | None = None) -> None:
         """Without a queue, it runs through CUDA if it can."""
@@ -50,6 +52,7 @@ class Stream(DeviceMemory):
         self.native: _native.Stream
         if self._cuda:
             self.native, self.exchange = _native.CudaStream(self._cuda.context), self._cuda.exchange
+            self.overlap = _CUDA_OVERLAP
         else:
             own = queue or new_queue(device)
             self.native = _native.CommandQueue(cl._cl.__file__, own.int_ptr, own is queue)

@@ -73,7 +73,7 @@ class WinogradConvolution(Convolution, ProductPrimitive[nodes.Conv]):
 
     def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
         pixels, windows, output = self.operands(locate, 1)
-        batch, *grid = _grid(self.step, self._tile, sizes)
+        batch, grid = locate(self.step.output).shape[0], _grid(self.step, self._tile, sizes)[1:]
         tiles, positions, moves = batch * math.prod(grid), self._side**2, (self._tile, self._tile)
         # A tile of vectors has to fit the registers.
         widest = recording.device.vector_bytes // (4 if self._side == 4 else 8)
@@ -100,7 +100,7 @@ class WinogradConvolution(Convolution, ProductPrimitive[nodes.Conv]):
 
         sums = recording.scratch(FLOAT32, (positions, tiles, self.outputs))
         filters, b = (p.weights(recording, locate) for p in (self._plain, self._transformed))
-        multiply(recording, self.method_for(sizes), Matrices(a), b, Output(sums))
+        multiply(recording, self.method_for(locate, sizes), Matrices(a), b, Output(sums))
 
         pieces = self.outputs // output.step(widest)
         writes = structs.window(nodes.Window(moves, moves), windows.positions, grid)
