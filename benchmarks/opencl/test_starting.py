@@ -1,6 +1,7 @@
-"""From a new process to ResNet-50's first result, with each cache empty or warm."""
+"""From a new process to ResNet-50's first result, with each cache off, empty or warm."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -22,24 +23,34 @@ def path(tmp_path_factory):
     return networks.export("ResNet-50", tmp_path_factory.mktemp("starting") / "resnet50.onnx")
 
 
-@pytest.mark.parametrize("warm", ["no", "Tilework's", "the driver's", "each"])
-def test_first_result(benchmark, path, tmp_path, warm):
+# Tilework's cache, and the driver's. By default ours is off, and theirs is on.
+STATES = [
+    *(("off", "off"), ("empty", "empty"), ("off", "empty")),
+    *(("warm", "off"), ("warm", "warm"), ("off", "warm")),
+]
+
+
+@pytest.mark.parametrize(("ours", "theirs"), STATES)
+def test_first_result(benchmark, path, tmp_path, ours, theirs):
     if not open_device(0).cuda:
         pytest.skip("only NVIDIA's cache is put aside")
-    folder = tmp_path / "ours" if warm in ("Tilework's", "each") else ""
+    folder, is_warm = "" if ours == "off" else tmp_path / "ours", "warm" in (ours, theirs)
     driver = {
         "CUDA_CACHE_PATH": str(tmp_path / "theirs"),
-        "CUDA_CACHE_DISABLE": str(int(warm in ("no", "Tilework's"))),
+        "CUDA_CACHE_DISABLE": str(int(theirs == "off")),
     }
     seconds, results = [], []
 
     def start():
+        for cache in () if is_warm else tmp_path.iterdir():
+            shutil.rmtree(cache)
         command, begun = [sys.executable, "-c", PROCESS, path, folder], time.perf_counter()
         with subprocess.Popen(command, env=os.environ | driver, stdout=subprocess.PIPE) as process:
             results.append(np.float32(process.stdout.readline().split()))
             seconds.append(time.perf_counter() - begun)
         Stopwatch.now += seconds[-1]
 
-    benchmark.pedantic(start, rounds=3, warmup_rounds=int(warm != "no"))
+    benchmark.pedantic(start, rounds=3, warmup_rounds=int(is_warm))
     assert all(x.size and np.array_equal(x, results[0]) for x in results)
-    NOTES.append(f"ResNet-50's first result with {warm} cache: {np.median(seconds[-3:]):.2f} s")
+    state = f"our cache {ours} and the driver's {theirs}"
+    NOTES.append(f"ResNet-50's first result with {state}: {np.median(seconds[-3:]):.2f} s")

@@ -12,7 +12,8 @@ typedef struct {
   Matrices matrices; // Their columns are the depths of a tap. Taps lie next to each other.
   int rows, taps, depth;
   Divisor padded_depth, steps;
-  int pieces; // Of one batch.
+  int pieces;   // Of one batch.
+  int is_dense; // Whether a piece along K is an aligned vector.
 } Source;
 
 DEFINE_GATHER(gather_depths, SOURCE_TYPE, PIECE)
@@ -59,8 +60,8 @@ kernel WORK_GROUP(GROUP, 1) void pack(TENSOR(from), TENSOR(to), Source source) {
   if (inside) {
 #if ALONG_K
     from += row_offset(matrices, batch, row);
-    x = DENSE ? LOAD_ALIGNED(SOURCE_TYPE, PIECE, from)
-              : gather_depths(from, matrices.column, source.depth - k.remainder);
+    x = source.is_dense ? LOAD_ALIGNED(SOURCE_TYPE, PIECE, from)
+                        : gather_depths(from, matrices.column, source.depth - k.remainder);
 #else
     UNROLL for (int i = 0; i < PIECE; ++i) {
       if (row + i < source.rows) {

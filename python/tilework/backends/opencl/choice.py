@@ -6,6 +6,7 @@ import functools
 import math
 import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from tilework.backends.opencl import tuning_file
@@ -50,7 +51,7 @@ class Chooser:
     def has_mma(self) -> bool:
         """Whether the instructions of `common/mma.cl` have passed a self-check."""
         config = self._witnesses.get(_form(Mma()))
-        return config is not None and _works(self.device, config, BFLOAT16)
+        return config is not None and self._witness_works(config, BFLOAT16)
 
     def best(self, problem: Problem, fast_math: bool = False) -> Estimate:
         exact = self._first(problem, lambda method: True)
@@ -96,10 +97,14 @@ class Chooser:
 
     def _first(self, problem: Problem, wanted: Callable[[Method], bool], *last: Method) -> Estimate:
         for choice in (*self._preferred(problem), *(Estimate(math.inf, method) for method in last)):
-            witness = self._witnesses.get(_form(choice.method.config), choice.method.config)
-            if wanted(choice.method) and _works(self.device, witness, problem.b_type):
+            if wanted(choice.method) and self._witness_works(choice.method.config, problem.b_type):
                 return choice
         raise DeviceError(f"no GEMM kernel runs on {self.device.name}")
+
+    def _witness_works(self, config: Config, dtype: DType) -> bool:
+        if config.on_tensor_cores and self.device.cuda:
+            _check_side_by_side(self.device, tuple(self._witnesses.values()), dtype)
+        return _works(self.device, self._witnesses.get(_form(config), config), dtype)
 
     def _preferred(self, problem: Problem) -> Iterator[Estimate]:
         ranked = self.ranked(problem)
@@ -112,6 +117,12 @@ class Chooser:
 def _form(config: Config) -> tuple[str, bool]:
     """Configurations of one form use the same instructions."""
     return config.name, config.maps_lhs
+
+
+@functools.cache
+def _check_side_by_side(device: Device, configs: tuple[Config, ...], dtype: DType) -> None:
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda config: _works(device, config, dtype), configs))
 
 
 @functools.cache

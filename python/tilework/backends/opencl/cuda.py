@@ -14,14 +14,13 @@ import pyopencl as cl
 from tilework import _native
 from tilework.backends.opencl.exchange import CudaExchange
 from tilework.backends.opencl.programs import Program, Programs
+from tilework.backends.threads import default_threads
 from tilework.errors import DeviceError
 from tilework.graph.dtypes import Array
 
 LIBRARY = "libcuda.so.1"
 
 _MOST_STATIC_BYTES = 48 << 10
-# OpenCL's compiler takes one program at a time. The assembling of others goes on beside it.
-_BUILDERS = 4
 _TRAITS = struct.Struct("I?")  # Of a cubin: the last two arguments of `CudaFunction.load`.
 _ENTRY = re.compile(rb"^([^/\n]*\.entry .*?)\n\)(.*?^\{\n)", re.MULTILINE | re.DOTALL)
 _ENVIRONMENT = re.compile(rb"mov\.(\w32)\s+(%\w+), %envreg([0-8]);")
@@ -38,7 +37,7 @@ class Cuda:
         self.exchange = CudaExchange(self.context)
         self._functions: dict[Program, _native.CudaFunction] = {}
         self._failed = weakref.WeakSet[_native.CudaFunction]()  # Perhaps for want of memory.
-        self._builders = threading.Semaphore(_BUILDERS)
+        self._builders = threading.Semaphore(default_threads())
 
     def function(self, program: Program) -> _native.CudaFunction:
         """It is built while planning goes on. Its first launch waits, and raises any error."""

@@ -91,13 +91,12 @@ def _move(
         "INTERLEAVED": packing.interleaved,
         "FOR_TENSOR_CORES": packing.for_tensor_cores,
         "PIECE": piece,
-        "DENSE": packing.along_k and taps == 1 and is_aligned(region, piece),
     }
     sizes = (
         ints(rows, taps, depth)
         + divisor(packing.padded(depth))
         + divisor(packing.steps(depth, taps))
-        + ints(elements // piece)
+        + ints(elements // piece, taps == 1 and is_aligned(region, piece))
     )
     for part, to in by_outer_axes([region, packed], rank):
         matrices = Matrices(part, source.row_axes)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -14,6 +15,7 @@ from typing import Any, TypeAlias, cast
 import pyopencl as cl
 
 from tilework import _native
+from tilework.backends.opencl import nvidia_compiler
 from tilework.cache.digests import build_digest, digest_of
 from tilework.cache.folder import Folder
 from tilework.errors import DeviceError
@@ -47,7 +49,7 @@ class Programs:
     ) -> None:
         self.cache: Folder | None = None
         self._context, self._device, self._identity = context, device, identity
-        self._on_nvidia, self._ptx = any(capability), capability >= (8, 0)
+        self._capability = capability
         rounding = device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
         self._rounds_correctly = bool(rounding)
         self._progress, self._begun = Progress("building kernels"), 0
@@ -59,7 +61,10 @@ class Programs:
         """The file's one kernel has the file's name."""
         key = name, frozenset(defines.items())
         if key not in self._known:
-            traits = {"PTX": self._ptx, "CORRECTLY_ROUNDED": self._rounds_correctly}
+            traits = {
+                "PTX": self._capability >= (8, 0),
+                "CORRECTLY_ROUNDED": self._rounds_correctly,
+            }
             macros = "".join(
                 f"#define {macro} {value if isinstance(value, str) else int(value)}\n"
                 for macro, value in sorted({**defines, **traits}.items())
@@ -70,7 +75,7 @@ class Programs:
     def largest_group(self, program: Program) -> int:
         """Many registers can put it below the device's. NVIDIA's compiler fits them to the group
         that the kernel requires, whatever the driver then reports."""
-        if self._on_nvidia:
+        if any(self._capability):
             return self._device.max_work_group_size
         if program not in self._largest_groups:
             with self._errors(program):
@@ -97,13 +102,11 @@ class Programs:
 
     def ptx(self, program: Program) -> bytes:
         """Under NVIDIA's driver. It has the lines that OpenCL's compiler would have refused."""
-        with self._errors(program):
-            # `cl.Program.build` would warn of remarks, and only the main thread may hush that.
-            built = cl._cl._Program(self._context(), program.source)
-            built._build(" ".join(program.options).encode(), [self._device])
-            devices = cast("list[cl.Device]", built.get_info(cl.program_info.DEVICES))
-            binaries = cast("list[bytes]", built.get_info(cl.program_info.BINARIES))
-        ptx, hidden = binaries[devices.index(self._device)], _HOPPER_ONLY.encode()
+        ptx, hidden = None, _HOPPER_ONLY.encode()
+        # The driver's cache has only what the driver built, and a hit there is quicker still.
+        if self.cache or os.environ.get("CUDA_CACHE_DISABLE") == "1":
+            ptx = nvidia_compiler.ptx_of(program.source, program.options, self._capability)
+        ptx = ptx or self._driver_binary(program)
         if hidden in ptx:
             return ptx.replace(hidden, b"").replace(b".target sm_90", b".target sm_90a")
         return ptx
@@ -131,6 +134,15 @@ class Programs:
         except cl.Error as error:
             message = f"{self._device.name} cannot build {program.name}.cl: {error}"
             raise DeviceError(message) from error
+
+    def _driver_binary(self, program: Program) -> bytes:
+        with self._errors(program):
+            # `cl.Program.build` would warn of remarks, and only the main thread may hush that.
+            built = cl._cl._Program(self._context(), program.source)
+            built._build(" ".join(program.options).encode(), [self._device])
+            devices = cast("list[cl.Device]", built.get_info(cl.program_info.DEVICES))
+            binaries = cast("list[bytes]", built.get_info(cl.program_info.BINARIES))
+        return binaries[devices.index(self._device)]
 
     def _options(self, name: str) -> tuple[str, ...]:
         options = ["-w"]

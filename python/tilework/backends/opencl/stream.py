@@ -27,7 +27,7 @@ Allocate: TypeAlias = Callable[[DType, tuple[int, ...]], Region]
 # Kernels index with 32 bits, and may add two offsets.
 LARGEST_TENSOR = 2**30
 STAGING_BYTES = 8 << 20
-_CUDA_OVERLAP = Overlap(group_bytes=5 << 20, most_groups=4, bandwidth_ratio=40)
+_CUDA_OVERLAP = Overlap(group_bytes=7 << 20, most_groups=3, bandwidth_ratio=30)
 
 
 class Patched(bytes):

@@ -15,7 +15,7 @@ from tilework.backends.opencl.stream import Recording, Stream, check_size
 from tilework.backends.opencl.structs import Matrices
 from tilework.backends.region import Region
 from tilework.graph import nodes
-from tilework.graph.dtypes import FLOAT32, Array
+from tilework.graph.dtypes import FLOAT32, Array, DType
 
 _LEAST_SECONDS = 1e-3
 
@@ -37,8 +37,7 @@ class Trial:
         self._b = integers(batches, self._taps, depth, columns)
         self._bias = integers(columns)
         self._a_region = stream.upload(self._a.astype(problem.a_type))
-        b = stream.upload(self._b.astype(problem.b_type).transpose(0, 2, 3, 1))
-        self._b_region = b.with_axes(b.shape[:3], b.strides[:3])  # The taps lie side by side.
+        self._b_as = functools.cache(functools.partial(_uploaded_filters, stream, self._b))
         self._bias_region = stream.upload(self._bias)
         self._packed: dict[Packing, Region] = {}
         self._out = stream.allocate(problem.a_type, (batches, rows, columns))
@@ -67,15 +66,18 @@ class Trial:
         return min(timed(calls) for _ in range(rounds))
 
     def recording(self, method: Method) -> Recording:
-        recording, problem = Recording(self._stream), self._problem
-        b = self._b_region
+        recording, once, problem = Recording(self._stream), Recording(self._stream), self._problem
         if packing := method.packing:
             if not problem.constant_b or packing not in self._packed:
-                packer = Recording(self._stream) if problem.constant_b else recording
-                source = Matrices(b.with_last_axes_swapped())
+                # Weights mostly come in FP32, so a model needs no other program to pack its own.
+                packer, dtype = (
+                    (once, FLOAT32) if problem.constant_b else (recording, problem.b_type)
+                )
+                source = Matrices(self._b_as(dtype).with_last_axes_swapped())
                 self._packed[packing] = pack(packer, packing, source, self._taps)
-                packer.replay()
             b = self._packed[packing]
+        else:
+            b = self._b_as(problem.b_type)
         windows = None
         if problem.taps:
             pixels = self._a.shape[1]
@@ -83,6 +85,7 @@ class Trial:
         output = Output(self._out, bias=self._bias_region, activation=nodes.Activation("relu"))
         a = Matrices(self._a_region)
         multiply(recording, method, a, b, output, windows, problem.constant_b)
+        once.replay()  # Last, so that the programs are built side by side.
         return recording
 
     @functools.cached_property
@@ -91,3 +94,8 @@ class Trial:
         sums = sum(self._a[:, tap : tap + rows] @ self._b[:, tap] for tap in range(self._taps))
         expected: Array = np.maximum(sums + self._bias, 0).astype(self._problem.a_type)
         return expected
+
+
+def _uploaded_filters(stream: Stream, filters: Array, dtype: DType) -> Region:
+    b = stream.upload(filters.astype(dtype).transpose(0, 2, 3, 1))
+    return b.with_axes(b.shape[:3], b.strides[:3])  # The taps lie side by side.
