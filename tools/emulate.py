@@ -59,6 +59,7 @@ INTRINSICS = (
     f"{INTEGERS}::test_nothing_saturates",
     *BLOCKS,
     "tests/kernels/test_vector.py",
+    "tests/kernels/test_convolution.py::test_direct_method_in_bfloat16",
 )
 # The passes differ from the host's only in that BF16 arithmetic lets them narrow tensors.
 PASSES = ("tests/passes/test_hints.py", "tests/passes/test_random_graphs.py")

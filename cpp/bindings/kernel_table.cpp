@@ -145,8 +145,11 @@ void bind_kernel_table(py::module_& module) {
       .def(
           "direct_format",
           [](const Cpu& cpu, DType type) {
-            return type == DType::float16 ? &cpu.kernels->direct_float16
-                                          : &cpu.kernels->direct_float32;
+            const VectorKernels& kernels = *cpu.kernels;
+            if (type == DType::bfloat16) {
+              return kernels.direct_in_pairs != nullptr ? &kernels.direct_bfloat16 : nullptr;
+            }
+            return type == DType::float16 ? &kernels.direct_float16 : &kernels.direct_float32;
           },
           py::arg("type"), kBorrowed);
 }

@@ -70,11 +70,11 @@ void apply_terms(const Query& query, Index key, Index count, float* scores) {
   }
 }
 
-// Each stage goes down all the rows, so that one's sums across lanes overlap the next one's work.
-void weigh(const PageScores& page, const Destination& weights, const Partial& to) {
+// A vector of rows at a time, so that they are combined across lanes together.
+void weigh_rows(const PageScores& page, Range rows, const Destination& weights, const Partial& to) {
   const Range cols{page.cols.begin / kGroup * kGroup, round_up(page.cols.end, kGroup)};
   const Vec hidden = splat(-kInfinity);
-  for (Index r = 0; r < page.rows; ++r) {
+  for (Index r = rows.begin; r < rows.end; ++r) {
     const Query& query = page.queries[r];
     float* scores = page.scores + r * page.stride;
     const Index begin =
@@ -91,20 +91,22 @@ void weigh(const PageScores& page, const Destination& weights, const Partial& to
     }
   }
 
-  for (Index r = 0; r < page.rows; ++r) {
-    // It may lose a NaN, which the exponentials meet again.
-    const auto larger = [](Vec a, Vec b) TW_INLINE_LAMBDA { return at_least(a, b); };
+  // It may lose a NaN, which the exponentials meet again.
+  const auto larger = [](Vec a, Vec b) TW_INLINE_LAMBDA { return at_least(a, b); };
+  Vec of_rows[kLanes] = {};
+  for (Index r = rows.begin; r < rows.end; ++r) {
     const float* scores = page.scores + r * page.stride;
     Vec peak = hidden;
     for (Index col = cols.begin; col < cols.end; col += kGroup) {
       peak = larger(peak, across_group(load_group(scores + col), larger));
     }
-    to.peaks[r] = first_lane(across_lanes(peak, larger));
+    of_rows[r - rows.begin] = peak;
   }
+  store(to.peaks + rows.begin, across_each(of_rows, larger));
 
+  const auto add = [](Vec a, Vec b) TW_INLINE_LAMBDA { return a + b; };
   with_type(weights.type, [&]<class T>(T) {
-    for (Index r = 0; r < page.rows; ++r) {
-      const auto add = [](Vec a, Vec b) TW_INLINE_LAMBDA { return a + b; };
+    for (Index r = rows.begin; r < rows.end; ++r) {
       const float* scores = page.scores + r * page.stride;
       T* row = static_cast<T*>(weights.data) + r * weights.row_stride;
       const Vec peak = splat(to.peaks[r]);
@@ -114,14 +116,21 @@ void weigh(const PageScores& page, const Destination& weights, const Partial& to
         const Group group = each([](Vec x) { return x * (1.0F / kPageKeys); },
                                  relative_exp(load_group(scores + col), peak));
         TW_UNROLL
-        for (int i = 0; i < kGroupVectors; ++i) {
-          store(row + col + Index{i} * kLanes, group.vectors[i]);
+        for (int i = 0; i < kGroupVectors; i += 2) {
+          store_pair(row + col + Index{i} * kLanes, group.vectors[i], group.vectors[i + 1]);
         }
         total += across_group(group, add);
       }
-      to.totals[r] = first_lane(across_lanes(total, add));
+      of_rows[r - rows.begin] = total;
     }
   });
+  store(to.totals + rows.begin, across_each(of_rows, add));
+}
+
+void weigh(const PageScores& page, const Destination& weights, const Partial& to) {
+  for (Index row = 0; row < page.rows; row += kLanes) {
+    weigh_rows(page, {row, lesser(row + kLanes, page.rows)}, weights, to);
+  }
 }
 
 void merge(const Partial& page, const Partial& merged, Index rows, Index cols) {

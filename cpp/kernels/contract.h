@@ -315,10 +315,13 @@ struct VectorKernels {
   const float* (*cell)(CellStage stage, const CellRow& row); // Gives what the next product reads.
 
   void (*direct)(const DirectRow& row);
+  // In BF16, where a float holds two channels, and a depth counts those pairs. It may be null.
+  void (*direct_in_pairs)(const DirectRow& row);
   void (*depthwise)(const DepthwiseRows& rows);
   int direct_pixels; // The pixels in a tile of those two.
   WeightFormat direct_float32;
   WeightFormat direct_float16;
+  WeightFormat direct_bfloat16;
 
   const WinogradKernel* winograd; // kWinogradKernels of them.
   const TypedKernels* typed;

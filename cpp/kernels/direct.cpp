@@ -8,6 +8,8 @@
 //   pixel 0  w0 w1 w2
 //   pixel 1     w0 w1 w2
 //   pixel 2        w0 w1 w2
+//
+// In BF16, each float here stands for two neighbouring channels of a group.
 #include "kernels/epilogue.h"
 #include "kernels/vector_kernels.h"
 
@@ -15,6 +17,10 @@ namespace tilework::TW_ISA {
 namespace {
 
 constexpr int P = kDirectPixels;
+
+using MultiplyAdd = Vec (*)(Vec sum, Vec a, Vec b);
+
+TW_INLINE Vec add_product(Vec sum, Vec a, Vec b) { return fma(a, b, sum); }
 
 // Reads, for a vector of output channels, the inputs that one weight vector multiplies.
 template <LaneInput Mode> class LaneReader {
@@ -47,7 +53,7 @@ private:
 };
 
 // Adds `Taps` neighbouring taps for U vectors that read the same inputs, from vector `first` on.
-template <int Taps, int Stride, int U, int V, class Reader>
+template <MultiplyAdd Add, int Taps, int Stride, int U, int V, class Reader>
 TW_INLINE void add_taps(Vec (&sums)[P][V], int first, const Reader& read, const float* input,
                         Index input_step, const float* weights, Index tap_stride) {
   Vec w[Taps][U];
@@ -60,14 +66,15 @@ TW_INLINE void add_taps(Vec (&sums)[P][V], int first, const Reader& read, const 
     const Vec x = in_register(read(input + i % 3 * input_step));
     TW_FOR_TILE(tap, Taps, u, U) {
       if (const int p = (i - tap) / Stride; i >= tap && (i - tap) % Stride == 0 && p < P) {
-        sums[p][first + u] = fma(x, w[tap][u], sums[p][first + u]);
+        sums[p][first + u] = Add(sums[p][first + u], x, w[tap][u]);
       }
     }
   }
 }
 
 // Taps = 1 serves any window, a tap at a time. Otherwise it is the window's width.
-template <LaneInput Mode, int Taps, int Stride, int V> void convolve_row(const DirectRow& row) {
+template <MultiplyAdd Add, LaneInput Mode, int Taps, int Stride, int V>
+void convolve_row(const DirectRow& row) {
   constexpr bool kRegistersSuffice = (P + Taps) * V < kRegisters;
   constexpr int U = Mode == LaneInput::shared && kRegistersSuffice ? V : 1;
   const WindowAxis y = row.windows->y;
@@ -91,8 +98,8 @@ template <LaneInput Mode, int Taps, int Stride, int V> void convolve_row(const D
         for (Index k = 0; k < depth; ++k) {
           TW_UNROLL
           for (int v = 0; v < V; v += U) {
-            add_taps<Taps, Stride, U>(sums, v, readers[v], input + firsts[v] + k, input_step,
-                                      weights + (k * V + v) * kLanes, tap_stride);
+            add_taps<Add, Taps, Stride, U>(sums, v, readers[v], input + firsts[v] + k, input_step,
+                                           weights + (k * V + v) * kLanes, tap_stride);
           }
         }
       }
@@ -105,51 +112,62 @@ template <LaneInput Mode, int Taps, int Stride, int V> void convolve_row(const D
   }
 }
 
-template <LaneInput Mode, int Taps, int Stride> void convolve_panel(const DirectRow& row) {
+template <MultiplyAdd Add, LaneInput Mode, int Taps, int Stride>
+void convolve_panel(const DirectRow& row) {
   static_assert(kDirectVectors == 2);
   if (row.cols > kLanes) {
-    convolve_row<Mode, Taps, Stride, 2>(row);
+    convolve_row<Add, Mode, Taps, Stride, 2>(row);
   } else {
-    convolve_row<Mode, Taps, Stride, 1>(row);
+    convolve_row<Add, Mode, Taps, Stride, 1>(row);
   }
 }
 
-template <LaneInput Mode> void convolve_window(const DirectRow& row) {
+template <MultiplyAdd Add, LaneInput Mode> void convolve_window(const DirectRow& row) {
   const WindowAxis& x = row.windows->x;
   const auto is = [&](Index taps, Index stride) {
     return x.kernel == taps && x.stride == stride && x.dilation == 1;
   };
   if (is(3, 1)) {
-    convolve_panel<Mode, 3, 1>(row);
+    convolve_panel<Add, Mode, 3, 1>(row);
   } else if (is(3, 2)) {
-    convolve_panel<Mode, 3, 2>(row);
+    convolve_panel<Add, Mode, 3, 2>(row);
   } else if (is(5, 1)) {
-    convolve_panel<Mode, 5, 1>(row);
+    convolve_panel<Add, Mode, 5, 1>(row);
   } else if (is(5, 2)) {
-    convolve_panel<Mode, 5, 2>(row);
+    convolve_panel<Add, Mode, 5, 2>(row);
   } else {
-    convolve_panel<Mode, 1, 1>(row);
+    convolve_panel<Add, Mode, 1, 1>(row);
+  }
+}
+
+template <MultiplyAdd Add> void convolve_groups(const DirectRow& row) {
+  switch (row.lane_input) {
+  case LaneInput::shared:
+    return convolve_window<Add, LaneInput::shared>(row);
+  case LaneInput::per_vector:
+    return convolve_window<Add, LaneInput::per_vector>(row);
+  case LaneInput::permuted:
+    return convolve_window<Add, LaneInput::permuted>(row);
+  default:
+    return convolve_panel<Add, LaneInput::gathered, 1, 1>(row);
   }
 }
 
 } // namespace
 
 void direct(const DirectRow& row) {
-  switch (row.lane_input) {
-  case LaneInput::own:
-    if (const WindowAxis& x = row.windows->x; x.kernel == 7 && x.stride == 1 && x.dilation == 1) {
-      return convolve_panel<LaneInput::own, 7, 1>(row);
-    }
-    return convolve_window<LaneInput::own>(row);
-  case LaneInput::shared:
-    return convolve_window<LaneInput::shared>(row);
-  case LaneInput::per_vector:
-    return convolve_window<LaneInput::per_vector>(row);
-  case LaneInput::permuted:
-    return convolve_window<LaneInput::permuted>(row);
-  case LaneInput::gathered:
-    return convolve_panel<LaneInput::gathered, 1, 1>(row);
+  const WindowAxis& x = row.windows->x;
+  if (row.lane_input != LaneInput::own) {
+    convolve_groups<add_product>(row);
+  } else if (x.kernel == 7 && x.stride == 1 && x.dilation == 1) {
+    convolve_panel<add_product, LaneInput::own, 7, 1>(row);
+  } else {
+    convolve_window<add_product, LaneInput::own>(row);
   }
 }
+
+#ifdef TW_NATIVE_BFLOAT16
+void direct_in_pairs(const DirectRow& row) { convolve_groups<add_pair_products>(row); }
+#endif
 
 } // namespace tilework::TW_ISA

@@ -41,10 +41,11 @@ TW_INLINE void activate_all(Index count, Read read, Activate activate, Write wri
 }
 
 // The common case, in one pass: whole vectors of floats, with no residual.
+template <class T>
 void finish_columns(const Vec* sums, Index vectors, Index rows, Index cols,
                     const Epilogue& epilogue, Index row, Index col) {
   const Index stride = epilogue.out.row_stride;
-  float* corner = static_cast<float*>(epilogue.out.data) + row * stride + col;
+  T* corner = static_cast<T*>(epilogue.out.data) + row * stride + col;
   with_activation(epilogue.activation, [&](auto activate) TW_INLINE_LAMBDA {
     for (Index v = 0; v * kLanes < cols; ++v) {
       const ColumnTerms terms = column_terms(epilogue, col + v * kLanes, kLanes);
@@ -62,8 +63,10 @@ void finish_spilled(Vec* sums, Index vectors, Index rows, Index cols, const Epil
   const bool has_terms =
       epilogue.alpha != 1 || epilogue.scale != nullptr || epilogue.bias != nullptr;
   if (has_terms && rows > 1 && epilogue.residual.data == nullptr &&
-      epilogue.out.type == DType::float32 && cols % kLanes == 0) {
-    finish_columns(sums, vectors, rows, cols, epilogue, row, col);
+      is_vector_float(epilogue.out.type) && cols % kLanes == 0) {
+    with_type(epilogue.out.type, [&]<class T>(T) {
+      finish_columns<T>(sums, vectors, rows, cols, epilogue, row, col);
+    });
     return;
   }
 

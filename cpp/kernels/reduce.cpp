@@ -173,7 +173,7 @@ void extend_bounds(const float* values, Index count, float* bounds) {
       across_lanes(maximum(maximum(high[0], high[1]), maximum(high[2], high[3])), Maximum{}));
 }
 
-// A vector of rows at a time, so that one transposition takes the place of their sums across lanes.
+// A vector of rows at a time, so that they are combined across lanes together.
 void largest_magnitudes(const Source& x, std::uint32_t* to, Index rows, Index cols) {
   const auto larger = [](Vec a, Vec b) TW_INLINE_LAMBDA {
     return from_bits(to_bits(a) < to_bits(b) ? to_bits(b) : to_bits(a));
@@ -190,13 +190,9 @@ void largest_magnitudes(const Source& x, std::uint32_t* to, Index rows, Index co
         }
         largest[r] = lanes;
       }
-      transpose(largest);
-      TW_UNROLL
-      for (int i = 1; i < kLanes; ++i) {
-        largest[0] = larger(largest[0], largest[i]);
-      }
       std::uint32_t bits[kLanes];
-      __builtin_memcpy(bits, largest, sizeof bits);
+      const Vec of_rows = across_each(largest, larger);
+      __builtin_memcpy(bits, &of_rows, sizeof bits);
       for (Index r = 0; r < lesser(kLanes, rows - row); ++r) {
         to[row + r] = bits[r];
       }
@@ -227,27 +223,45 @@ void softmax(const Source& x, const Destination& to, Index rows, Index cols, flo
 }
 
 // The variance is taken about the mean, in a second pass, so a large mean costs it no digits.
+// Each stage goes down several short rows, so that their sums across lanes overlap.
 void normalize(const Source& x, bool centre, float eps, const Epilogue& epilogue, Index rows,
                Index cols) {
-  constexpr Index kBlockCols = 1024;
-  Vec block[kBlockCols / kLanes];
+  constexpr Index kBlockFloats = 3072;
+  constexpr Index kMostRows = 12;
+  Vec block[kBlockFloats / kLanes];
+  Vec means[kMostRows];
+  Vec factors[kMostRows];
+  const Index block_rows = lesser(greater(kBlockFloats / round_up(cols, kLanes), 1), kMostRows);
   const auto count = static_cast<float>(cols);
   with_type(x.type, [&]<class T>(T) {
-    for (Index r = 0; r < rows; ++r) {
-      const T* row = static_cast<const T*>(x.data) + r * x.row_stride;
-      const auto values = [=](Index i, Index n) { return load(row + i, n); };
-      const Vec mean = centre ? fold_row<Sum>(cols, values) / count : Vec{};
-      const Vec squares = fold_row<Sum>(cols, [=](Index i, Index n) {
-        const Vec deviation = values(i, n) - mean;
-        return deviation * deviation;
-      });
-      const Vec factor = 1.0F / sqrt(squares / count + eps);
-      for (Index col = 0; col < cols; col += kBlockCols) {
-        const Index width = lesser(kBlockCols, cols - col);
-        for (Index i = 0; i < width; i += kLanes) {
-          block[i / kLanes] = (values(col + i, width - i) - mean) * factor;
+    for (Index row = 0; row < rows; row += block_rows) {
+      const Index height = lesser(block_rows, rows - row);
+      const auto values = [&](Index r) {
+        const T* from = static_cast<const T*>(x.data) + (row + r) * x.row_stride;
+        return [from](Index i, Index n) { return load(from + i, n); };
+      };
+      for (Index r = 0; r < height; ++r) {
+        means[r] = centre ? fold_row<Sum>(cols, values(r)) / count : Vec{};
+      }
+      for (Index r = 0; r < height; ++r) {
+        const auto square = [value = values(r), mean = means[r]](Index i, Index n) {
+          const Vec deviation = value(i, n) - mean;
+          return deviation * deviation;
+        };
+        factors[r] = 1.0F / sqrt(fold_row<Sum>(cols, square) / count + eps);
+      }
+      for (Index col = 0; col < cols; col += kBlockFloats) {
+        const Index width = lesser(kBlockFloats, cols - col);
+        Vec* next = block;
+        for (Index r = 0; r < height; ++r) {
+          const auto value = values(r);
+          const Vec mean = means[r];
+          const Vec factor = factors[r];
+          for (Index i = 0; i < width; i += kLanes) {
+            *next++ = (value(col + i, width - i) - mean) * factor;
+          }
         }
-        finish_spilled(block, ceil_div(width, kLanes), 1, width, epilogue, r, col);
+        finish_spilled(block, ceil_div(width, kLanes), height, width, epilogue, row, col);
       }
     }
   });

@@ -36,6 +36,11 @@ const float* cell(CellStage stage, const CellRow& row);
 inline constexpr int kDirectVectors = 2;
 inline constexpr int kDirectPixels = kRegisters == 32 ? 8 : 4;
 void direct(const DirectRow& row);
+#ifdef TW_NATIVE_BFLOAT16
+void direct_in_pairs(const DirectRow& row);
+#else
+inline constexpr std::nullptr_t direct_in_pairs = nullptr;
+#endif
 void depthwise(const DepthwiseRows& rows);
 
 extern const WinogradKernel kWinograd[kWinogradKernels];

@@ -44,7 +44,7 @@ bool is_low(float peak) { return peak <= kHidingMask / 2; }
 
 // Blocks do not depend on the threads, since they decide which hidden keys are skipped.
 Index choose_block_rows(const GemmKernel& kernel, Index rows) {
-  constexpr Index kMostTiles = 8;
+  constexpr Index kMostTiles = 11;
   const Index blocks = ceil_div(rows, kMostTiles * kernel.usual_rows());
   return lesser(round_up(ceil_div(rows, blocks), kernel.mr), rows);
 }
@@ -377,7 +377,9 @@ Attention::Attention(const Cpu& cpu, const GemmKernel& kernel, const AttentionRu
       blocks_append_(blocks_ == pages_.heads),
       splits_blocks_(pages_.pages() > 1 &&
                      (rows_ <= kernel.mr || blocks_ < Index{4} * (cpu.threads - 1))),
-      skips_masked_(t_.mask && t_.mask->stride(-1) == 1 && !t_.fill),
+      // Of so few keys, skipping some would save less than looking for them costs.
+      skips_masked_(t_.mask && t_.mask->stride(-1) == 1 && !t_.fill &&
+                    (cache || longest_ > kScoreGroup)),
       notes_finite_(!cache && (skips_masked_ || rules.causal_offset)),
       key_depth_(round_up(pages_.key_features, kernel.b.kr)),
       padded_rows_(round_up(block_rows_, kCacheLine / sizeof(float))),

@@ -1,5 +1,6 @@
 // Direct convolution. A task copies a patch of the input into scratch, as FP32 and with its padding
 // written out, and slides the filters over it. The kernel so meets no border and no other type.
+// For BF16 weights the copy is in BF16 too, and each of its words holds two channels.
 // The common depthwise windows have a kernel that needs no copy.
 // The input and the output may also be dense planes, as a caller's are. The copy then transposes,
 // as does one of each row of results, and neither tensor makes another trip through memory.
@@ -47,7 +48,10 @@ public:
         strides_(writes_planes_ ? Output::Strides{0, 0, 1} : output.matrix_strides()) {
     require(!writes_planes_ || !output.residual, "planes are written without a residual");
     const WeightFormat& format = weights_->format();
-    require(&format == &cpu.kernels->direct_float32 || &format == &cpu.kernels->direct_float16,
+    const VectorKernels& kernels = *cpu.kernels;
+    in_pairs_ = kernels.direct_in_pairs != nullptr && &format == &kernels.direct_bfloat16;
+    kernel_ = in_pairs_ ? kernels.direct_in_pairs : kernels.direct;
+    require(in_pairs_ || &format == &kernels.direct_float32 || &format == &kernels.direct_float16,
             "the weights are packed for the direct kernel");
     const Index outputs = output.view.extent(-1);
     require(groups > 0 && outputs % groups == 0 && windows_.channels % groups == 0 &&
@@ -55,6 +59,7 @@ public:
             "groups divide the channels");
     group_depth_ = windows_.channels / groups;
     group_outputs_ = outputs / groups;
+    require(group_depth_ % format.kr == 0, "pairs of channels lie within a group");
     require(weights_->batches() == 1 && weights_->cols() == outputs &&
                 weights_->depth() == checked_product(windows_.taps(), group_depth_),
             "the weights match the channels");
@@ -71,7 +76,7 @@ public:
     lanes_at_ = footprint_.scratch.add(format.nr * Index{sizeof(std::uint32_t)});
     results_at_ = footprint_.scratch.add(writes_planes_ ? patch_columns_ * format.nr * kFloat : 0);
     filters_at_ = footprint_.scratch.add(
-        format.type == DType::float32 ? 0 : weights_->depth() * format.nr * kFloat);
+        format.type != DType::float16 ? 0 : weights_->depth() * format.nr * kFloat);
   }
 
   void run(const Memory& memory) const override {
@@ -115,6 +120,8 @@ private:
     Range panels;
   };
 
+  Index words(Index channels) const { return in_pairs_ ? channels / 2 : channels; }
+
   Index first_channel(Index output) const {
     return lesser(output, weights_->cols() - 1) / group_outputs_ * group_depth_;
   }
@@ -136,7 +143,7 @@ private:
       return LaneInput::per_vector;
     }
     for (Index col = 0; col < weights_->cols(); col += format.lanes) {
-      if (first_channel(col + format.lanes - 1) - first_channel(col) >= format.lanes) {
+      if (words(first_channel(col + format.lanes - 1) - first_channel(col)) >= format.lanes) {
         return LaneInput::gathered;
       }
     }
@@ -158,7 +165,8 @@ private:
   void measure_patch() {
     pixel_stride_ = 0;
     for (Index panel = 0; panel < weights_->panels(); panel += patch_panels_) {
-      pixel_stride_ = greater(pixel_stride_, channels_under({panel, panel + patch_panels_}).size());
+      pixel_stride_ =
+          greater(pixel_stride_, words(channels_under({panel, panel + patch_panels_}).size()));
     }
     const Index tile = cpu_.kernels->direct_pixels;
     line_stride_ = checked_product(windows_.x.span(round_up(patch_columns_, tile)), pixel_stride_);
@@ -199,6 +207,7 @@ private:
       pixels.row_stride = 1;
       pixels.step = x_.stride(-1);
     }
+    const DType type = in_pairs_ ? DType::bfloat16 : DType::float32;
     const Range channels = channels_under(patch.panels);
     const Index left = windows_.x.origin(patch.columns.begin);
     const Index width = windows_.x.span(patch.columns.size());
@@ -216,21 +225,21 @@ private:
       zero(0, inside.begin);
       cpu_.kernels->copy(
           offset(pixels, windows_.pixel(image, row, left + inside.begin), channels.begin),
-          {line + inside.begin * pixel_stride_, DType::float32, pixel_stride_}, inside.size(),
-          channels.size());
+          {line + inside.begin * pixel_stride_, type, pixel_stride_ * kFloat / size_of(type)},
+          inside.size(), channels.size());
       zero(inside.end, width);
     }
   }
 
-  // One panel's, in FP32.
+  // One panel's, as the kernel reads them.
   const float* filters(const std::byte* packed, Index panel, std::byte* scratch) const {
     const std::byte* stored = packed + weights_->panel_offset(0, panel);
     const DType type = weights_->format().type;
-    if (type != DType::float32) {
+    if (type == DType::float16) {
       cpu_.kernels->copy({stored, type}, {scratch + filters_at_, DType::float32}, 1,
                          weights_->depth() * weights_->panel_width(panel));
     }
-    return reinterpret_cast<const float*>(type == DType::float32 ? stored : scratch + filters_at_);
+    return reinterpret_cast<const float*>(type == DType::float16 ? scratch + filters_at_ : stored);
   }
 
   void convolve_in_place(const Windows& windows, const Patch& patch, const std::byte* packed,
@@ -257,7 +266,7 @@ private:
     row.slice_stride = slice_stride();
     row.slices = slices.size();
     row.windows = &windows_;
-    row.group_depth = group_depth_;
+    row.group_depth = words(group_depth_);
     row.lane_input = lane_input_;
     row.channels = lanes;
     row.count = patch.columns.size();
@@ -267,7 +276,7 @@ private:
       row.cols = weights_->panel_cols(panel);
       map_lanes(row.col, row.cols, channels_under(patch.panels).begin, lanes);
       row.weights = filters(packed, panel, scratch) + slices.begin * windows_.slice_taps() *
-                                                          group_depth_ *
+                                                          row.group_depth *
                                                           weights_->panel_width(panel);
       row.input = reinterpret_cast<const float*>(scratch + patch_at_);
       for (Index y = patch.rows.begin; y < patch.rows.end; ++y) {
@@ -275,7 +284,7 @@ private:
         if (writes_planes_) {
           convolve_into_planes(row, patch.image, scratch);
         } else {
-          cpu_.kernels->direct(row);
+          kernel_(row);
         }
         row.input += windows_.y.stride * line_stride_;
       }
@@ -292,7 +301,7 @@ private:
     into_scratch.out = {scratch + results_at_, DType::float32, nr};
     row.epilogue = &into_scratch;
     row.row = row.col = 0;
-    cpu_.kernels->direct(row);
+    kernel_(row);
     cpu_.kernels->copy({scratch + results_at_, DType::float32, 1, nr}, planes, row.cols, row.count);
   }
 
@@ -301,7 +310,7 @@ private:
     Index channel = first_channel(col) - patch_channel;
     Index left_in_group = group_outputs_ - col % group_outputs_;
     for (Index lane = 0; lane < weights_->format().nr; ++lane) {
-      lanes[lane] = static_cast<std::uint32_t>(channel);
+      lanes[lane] = static_cast<std::uint32_t>(words(channel));
       if (--left_in_group == 0 && lane + 1 < cols) {
         channel += group_depth_;
         left_in_group = group_outputs_;
@@ -319,12 +328,14 @@ private:
   Index group_depth_ = 0;
   Index group_outputs_ = 0;
   LaneInput lane_input_ = LaneInput::own;
+  bool in_pairs_ = false;
   bool in_place_ = false;
+  void (*kernel_)(const DirectRow&) = nullptr;
   int threads_ = 1;
   Index patch_rows_ = 0;
   Index patch_columns_ = 0;
   Index patch_panels_ = 0;
-  Index pixel_stride_ = 0; // Within the copied patch.
+  Index pixel_stride_ = 0; // Within the copied patch, in words.
   Index line_stride_ = 0;
   Index patch_at_ = 0; // Offsets in a thread's scratch.
   Index lanes_at_ = 0;

@@ -89,12 +89,16 @@ TW_INLINE void store(Half* to, Vec x) {
 }
 
 #ifdef __AVX512BF16__
-#define TW_NATIVE_BFLOAT16_STORE
+#define TW_NATIVE_BFLOAT16
 TW_INLINE void store(BFloat16* to, Vec x) {
   _mm256_storeu_epi16(to, __m256i(_mm512_cvtneps_pbh(x)));
 }
 TW_INLINE void store_pair(BFloat16* to, Vec first, Vec second) {
   _mm512_storeu_ps(to, Vec(_mm512_cvtne2ps_pbh(second, first)));
+}
+// Each lane of `a` and `b` holds two BF16 values.
+TW_INLINE Vec add_pair_products(Vec sum, Vec a, Vec b) {
+  return _mm512_dpbf16_ps(sum, __m512bh(a), __m512bh(b));
 }
 #endif
 

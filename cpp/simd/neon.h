@@ -66,9 +66,13 @@ TW_INLINE void store(Half* to, Vec x) {
 }
 
 #ifdef __ARM_FEATURE_BF16_VECTOR_ARITHMETIC
-#define TW_NATIVE_BFLOAT16_STORE
+#define TW_NATIVE_BFLOAT16
 TW_INLINE void store(BFloat16* to, Vec x) {
   vst1_u16(&to->bits, vreinterpret_u16_bf16(vcvt_bf16_f32(x)));
+}
+// Each lane of `a` and `b` holds two BF16 values.
+TW_INLINE Vec add_pair_products(Vec sum, Vec a, Vec b) {
+  return vbfdotq_f32(sum, vreinterpretq_bf16_f32(a), vreinterpretq_bf16_f32(b));
 }
 #endif
 

@@ -37,7 +37,7 @@ TW_INLINE Vec minimum(Vec a, Vec b) { return b != b ? b : at_most(a, b); }
 
 TW_INLINE Vec load(const BFloat16* from) { return from_bits(load_words(from) << 16); }
 
-#ifndef TW_NATIVE_BFLOAT16_STORE
+#ifndef TW_NATIVE_BFLOAT16
 // Rounds to nearest even. A NaN is made quiet, lest cutting its payload leave an infinity.
 TW_INLINE void store(BFloat16* to, Vec x) {
   const Bits bits = to_bits(x);
@@ -146,6 +146,18 @@ template <class Combine> TW_INLINE Vec across_lanes(Vec x, Combine combine) {
     x = combine(zip_low(x, x), zip_high(x, x));
   }
   return x;
+}
+
+// The same for kLanes vectors at once, which it spoils. Lane i has the result of vector i.
+template <class Combine> TW_INLINE Vec across_each(Vec (&x)[kLanes], Combine combine) {
+  TW_UNROLL
+  for (int half = kLanes / 2; half > 0; half /= 2) {
+    TW_UNROLL
+    for (int i = 0; i < half; ++i) {
+      x[i] = combine(zip_low(x[i], x[i + half]), zip_high(x[i], x[i + half]));
+    }
+  }
+  return x[0];
 }
 
 // Afterwards the N vectors, read in order, hold lane 0 of each input, then lane 1, and so on.

@@ -28,9 +28,11 @@ from tests.support.harness import (
 from tests.support.networks import relative_error
 from tests.support.reference import wide
 from tests.support.values import KINDS, QUIET_REFERENCES, floats
+from tilework import _native
 from tilework.backends.cpu import cost
+from tilework.backends.cpu.convolution import direct_format
 from tilework.backends.cpu.machine import Machine
-from tilework.graph.dtypes import FLOAT16
+from tilework.graph.dtypes import BFLOAT16, FLOAT16
 
 pytestmark = QUIET_REFERENCES
 
@@ -78,6 +80,20 @@ def test_direct_method(convolver, family, data, dtype):
     kernel, *result = convolve(data.draw(FAMILIES[family]), "direct", dtype)
     assert kernel.startswith("direct")
     assert convolver == "opencl" or convolver in kernel.split()
+    assert_sum(*result)
+
+
+@pytest.mark.parametrize("family", ["dense", "small groups", "any groups"])
+@given(data=st.data(), wide_groups=st.sampled_from([None, None, 16, 32]))
+def test_direct_method_in_bfloat16(isa, monkeypatch, family, data, wide_groups):
+    if not direct_format(BFLOAT16, Machine(1)):
+        pytest.skip("the ISA has no BF16 arithmetic")
+    monkeypatch.setattr(_native, "SLOW_BFLOAT16", False)
+    monkeypatch.setattr(cost, "direct_cycles", lambda format, *_: -format.kr)
+    case = data.draw(FAMILIES[family])
+    case = replace(case, depth=2 * case.depth, group_outputs=wide_groups or case.group_outputs)
+    kernel, *result = convolve(case, "direct", "float32", BFLOAT16, BFLOAT16, fast_math=True)
+    assert f"bf16 {isa}" in kernel
     assert_sum(*result)
 
 

@@ -9,6 +9,7 @@ import pytest
 
 import tilework as tw
 from tests.support.harness import normal
+from tilework.onnx import export
 
 C = 8  # The channels of the image that each layer takes.
 
@@ -205,3 +206,17 @@ def test_a_failure_leaves_the_old_file(tmp_path):
     with pytest.raises(tw.ModelError, match=r"cannot write .*absent"):
         tw.to_onnx(g, tmp_path / "absent/m.onnx")
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_large_weights_lie_beside_what_a_link_names(tmp_path, monkeypatch):
+    monkeypatch.setattr(export, "_LARGEST_MESSAGE", 0)
+    g, w = tw.Graph(), normal(np.random.default_rng(0), 64, 64)
+    g.output("y", g.input("x", (64, 64)) @ w)
+    (folder := tmp_path / "versions").mkdir()
+    (another := folder / "latest.onnx.data").write_bytes(b"another model's")
+    (link := tmp_path / "latest.onnx").symlink_to(folder / "2.onnx")
+    tw.to_onnx(g, link)
+    assert (another.read_bytes(), link.is_symlink()) == (b"another model's", True)
+    assert (folder / "2.onnx.data").stat().st_size == w.nbytes
+    for path in (link, folder / "2.onnx"):
+        np.testing.assert_array_equal(tw.compile(path)(np.eye(64, dtype=np.float32)), w)

@@ -6,6 +6,7 @@ import pytest
 import tilework as tw
 from tests.support import reference
 from tests.support.harness import model_of, normal
+from tests.support.networks import relative_error
 
 RNG = np.random.default_rng(0)
 X, W, ONES = normal(RNG, 2, 8, 5, 5), normal(RNG, 8, 8, 1, 1), np.ones(8)
@@ -17,7 +18,8 @@ def steps(model):
 
 def test_a_residual_block_is_one_step():
     def build(g, x):
-        y = g.conv2d(g.pad(x, [(0, 0)] * 4, name="pad"), W, name="conv")
+        padded = g.pad(x, [(0, 0), (0, 0), (1, 0), (0, 0)], name="pad")
+        y = g.conv2d(padded, W.repeat(2, axis=2), name="conv")
         return g.relu(g.add(x, g.batch_norm(y, mean=ONES, var=ONES, name="norm"), name="add"))
 
     nodes = ("conv", "pad", "norm", "add", "relu")
@@ -120,3 +122,30 @@ def test_shared_weights_stay_shared_through_a_fold():
         return model_of(build, X).explain().weight_bytes
 
     assert weight_bytes(3) == weight_bytes(1)
+
+
+@pytest.mark.parametrize("mode", [{"fast_math": True}, {"precision": "float16"}], ids=str)
+def test_a_formula_takes_narrow_tensors(mode):
+    def build(g, x):
+        y = g.conv2d(x, W)
+        return g.conv2d(g.maximum(y, 0.0) + g.minimum(y, 0.0) * X[0, :, :1, :1], W)
+
+    model = model_of(build, X, **mode)
+    assert len(steps(model)) == 3
+    assert relative_error(model(X), model_of(build, X)(X)) < 1e-2
+
+
+def test_shifted_windows_take_two_copies():
+    """As Swin cuts them: one for the roll, and one to gather each window."""
+
+    def windows(g, x):
+        padded = g.pad(x, [(0, 0)] * 4)
+        rolled = (g.concat if g is not np else np.concatenate)([padded[:, 1:], padded[:, :1]], 1)
+        cut = g.transpose(g.reshape(rolled, (1, 2, 3, 2, 3, 8)), (0, 1, 3, 2, 4, 5))
+        return g.reshape(g.reshape(cut, (4, 3, 3, 8)), (4, 9, 8))
+
+    x = normal(RNG, 1, 6, 6, 8)
+    model = model_of(lambda g, x: g.relu(windows(g, g.relu(x))), x)
+    np.testing.assert_array_equal(model(x), windows(np, np.maximum(x, 0)))
+    copies = [row.op for row in model.explain() if row.kernel.startswith("copy")]
+    assert copies == ["concat", "relayout"]

@@ -162,7 +162,8 @@ def test_auto_counts_the_transform_of_run_time_filters():
 @pytest.mark.parametrize("eager", [False, True])
 def test_a_target_that_copies_wide_operands_narrows_more(monkeypatch, eager):
     """A post-norm encoder's layer, and a gate as in squeeze-and-excitation."""
-    monkeypatch.setattr(Backend, "copies_wide_operands", eager)
+    monkeypatch.setenv("TILEWORK_ISA", "scalar")  # Others may have types of their own.
+    monkeypatch.setattr(Backend, "copies_operands_to", [np.dtype("float16")] * eager)
 
     def build(g, x, mask):
         x = g.layer_norm(x, name="norm")
@@ -180,7 +181,8 @@ def test_a_target_that_copies_wide_operands_narrows_more(monkeypatch, eager):
 
 
 def test_a_shortcut_that_nothing_multiplies_follows_its_sum(monkeypatch):
-    monkeypatch.setattr(Backend, "copies_wide_operands", True)
+    monkeypatch.setenv("TILEWORK_ISA", "scalar")  # Others may have types of their own.
+    monkeypatch.setattr(Backend, "copies_operands_to", [np.dtype("float16")])
 
     def build(g, x):
         return g.matmul((x @ SQUARE + x @ SQUARE.T) @ SQUARE, SQUARE) + x @ -SQUARE

@@ -10,9 +10,7 @@ struct Dot {
   static constexpr const char* kName = "bf16";
 
   TW_INLINE static Vec load_weights(const B* b) { return load_bits(b); }
-  TW_INLINE static Vec multiply_add(Vec sum, Vec a, Vec b) {
-    return _mm512_dpbf16_ps(sum, __m512bh(a), __m512bh(b));
-  }
+  TW_INLINE static Vec multiply_add(Vec sum, Vec a, Vec b) { return add_pair_products(sum, a, b); }
 };
 
 } // namespace

@@ -163,7 +163,7 @@ class Backend(ABC):
 
     identity: str  # All that its choices and packed forms depend on, besides the build.
     fast_math_storage: DType | None = None
-    copies_wide_operands = False
+    copies_operands_to: Collection[DType] = ()
     memory: DeviceMemory | None = None
     multiplies_integers = False
     convolves_groups = True

@@ -1,7 +1,7 @@
 """Joins the CPU's element-wise steps on FP32 into formulas, whose inner results stay in cache.
 
 A step joins a formula if nothing else reads its result, and that lies as the formula's does. The
-bits are those of the separate steps.
+bits are those of the separate steps, but that no inner result is narrowed.
 """
 
 from __future__ import annotations
@@ -58,8 +58,13 @@ def _is_term(step: Step) -> bool:
         and step.target == "cpu"
         and rest == Epilogue()
         and step.epilogue.beta in _ADDITIONS
-        and all(x.storage == FLOAT32 for x in (*step.operands(), step.output))
+        and all(_holds_floats(x) for x in (*step.operands(), step.output))
     )
+
+
+def _holds_floats(x: Value) -> bool:
+    """A float16 tensor must be rounded, while one that was narrowed need not be."""
+    return FLOAT32 in (x.dtype, x.storage) and not x.quantization
 
 
 def _fits(group: Sequence[Step]) -> bool:

@@ -81,7 +81,8 @@ def _view_layout(step: Step) -> Layout:
         return max((x.order.index(axis) for axis in run[0] if x.shape[axis] != 1), default=-1)
 
     runs = sorted(matching_runs(x.shape, step.output.shape), key=depth)
-    return Layout(
-        tuple(axis for _, axes in runs for axis in axes),
-        [tuple(axis for axes, _ in runs for axis in axes)],
-    )
+    nearest = tuple(axis for axes, _ in runs for axis in axes)
+    if not x.lies_in(nearest) and x.order[-1] == len(x.shape) - 1:
+        # It takes a copy of rows anyway, and in standard order a further reshape takes none.
+        return Layout(tuple(range(len(step.output.shape))), [tuple(range(len(x.shape)))])
+    return Layout(tuple(axis for _, axes in runs for axis in axes), [nearest])

@@ -43,7 +43,7 @@ def _changes_nothing(step: Step) -> bool:
     if isinstance(op, nodes.Slice):
         return op.spans == tuple(nodes.Span(0, size) for size in step.inputs[0].shape)
     if not isinstance(op, (nodes.Cast, nodes.Concat, nodes.Expand, nodes.Reshape)):
-        return False
+        return isinstance(op, nodes.Pad) and all(pair == (0, 0) for pair in op.widths)
     return (step.inputs[0].shape, step.inputs[0].dtype) == (step.output.shape, step.output.dtype)
 
 

@@ -19,7 +19,8 @@ from tilework.passes.services import Services
 
 def choose_storage(flow: Dataflow, services: Services) -> Dataflow:
     def is_eager(step: Step) -> bool:
-        return services.backend(step.target).copies_wide_operands
+        backend = services.backend(step.target)
+        return (step.precision or backend.fast_math_storage) in backend.copies_operands_to
 
     def is_source(step: Step) -> bool:
         """Whether its result may be narrow whatever its operands are."""

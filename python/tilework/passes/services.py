@@ -19,8 +19,8 @@ class Capabilities(Protocol):
         """The narrow type that its fast-math kernels read, if they gain from one."""
 
     @property
-    def copies_wide_operands(self) -> bool:
-        """Whether a narrow product pays for an FP32 operand, with a copy or a slower kernel."""
+    def copies_operands_to(self) -> Collection[DType]:
+        """The types whose products pay for an FP32 operand, with a copy or a slower kernel."""
 
     @property
     def memory(self) -> Hashable:

@@ -1,4 +1,7 @@
-"""Reads slices of a product where they lie, if all their readers take the gaps."""
+"""Reads slices where they lie, if all their readers take the gaps.
+
+That is for the slices of a product, and for those that are only joined again, as in a roll.
+"""
 
 from __future__ import annotations
 
@@ -14,11 +17,16 @@ def view_slices(flow: Dataflow, services: Services) -> Dataflow:
     readers, owners, outputs = flow.readers(), memory_owners(flow.steps), set(flow.outputs.values())
     products = (step.output for step in flow.steps if step.is_matrix)
     sums = {owners.get(y, y) for y in products}
+    made = {y for step in flow.steps for y in step.outputs}
     for step in flow.steps:
         if not isinstance(step.op, nodes.Slice) or step.output.strides:
             continue
         [x], spans = step.inputs, step.op.spans
-        if owners.get(x, x) not in sums or not _copies_dense_rows(x, spans, step.output):
+        is_joined = all(
+            isinstance(reader.op, nodes.Concat) for reader in readers.get(step.output, ())
+        )
+        gains = owners.get(x, x) in (made if is_joined else sums)
+        if not gains or not _copies_dense_rows(x, spans, step.output):
             continue
         strides = strides_of(x)
         views = strided_views(step.output, strides, readers, services)

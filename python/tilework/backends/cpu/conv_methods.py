@@ -33,6 +33,7 @@ from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8, INT32
 _WIDEST_DIRECT_GAP = 64
 # The side of the largest Winograd tile that keeps a layer within 5e-3, by the type of its weights.
 _LARGEST_TILE = {BFLOAT16: 4, FLOAT16: 6, FLOAT32: 8}
+_SHORT_NAMES = {FLOAT32: "fp32", FLOAT16: "fp16", BFLOAT16: "bf16", INT8: "int8"}
 
 _PRIMITIVES: dict[str, type[Convolution]] = {
     "direct": DirectConvolution,
@@ -109,12 +110,21 @@ def _direct(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] | s
         largest = 255 * (128 if step.inputs[1].dtype == INT8 else 255)
         if step.output.dtype == INT32 or conv.window.taps * conv.depth * largest > 2**24:
             return "its sums would not be exact"
-    precision = INT8 if step.on_integers else step.weight_type
-    format, pixels = direct_format(step, machine), machine.cpu.direct_pixels
+    precisions = [INT8 if step.on_integers else step.weight_type]
+    if not (step.on_integers or _native.SLOW_BFLOAT16) and conv.depth % 2 == 0:
+        precisions.append(BFLOAT16)
     variant = "" if conv.groups == 1 else "depthwise " if conv.depth == 1 else "grouped "
-    name = f"{variant}{precision.name.replace('float', 'fp')} {machine.isa} {pixels}x{format.nr}"
+    pixels = machine.cpu.direct_pixels
     return [
-        Choice(f"direct {name}", precision, "direct", cost=cost.direct_cycles(format, pixels, conv))
+        Choice(
+            f"direct {variant}{_SHORT_NAMES[each]} {machine.isa} {pixels}x{format.nr}",
+            each,
+            "direct",
+            cost=cost.direct_cycles(format, pixels, conv),
+            needs_fast_math=each == BFLOAT16,
+        )
+        for each in precisions
+        if (format := direct_format(each, machine))
     ]
 
 

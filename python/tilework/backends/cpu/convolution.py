@@ -19,7 +19,7 @@ from tilework.backends.region import NATIVE_TYPES, Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Layout, Step, Value
 from tilework.graph.dims import Sizes
-from tilework.graph.dtypes import FLOAT16
+from tilework.graph.dtypes import FLOAT16, INT8, DType
 
 
 class _Images(TypedDict):
@@ -69,7 +69,9 @@ class DirectConvolution(Convolution):
 
     def __init__(self, step: Step, machine: Machine) -> None:
         super().__init__(step, machine)
-        self._filters = CpuPacker(step, 1, self.cpu, direct_format(step, machine), _all_groups)
+        format = direct_format(step.chosen.precision, machine)
+        assert format
+        self._filters = CpuPacker(step, 1, self.cpu, format, _all_groups)
         self.packers = [self._filters]
 
     def layout(self) -> Layout:
@@ -130,10 +132,9 @@ class WinogradConvolution(Convolution):
         return [convolution]
 
 
-def direct_format(step: Step, machine: Machine) -> _native.WeightFormat:
+def direct_format(precision: DType, machine: Machine) -> _native.WeightFormat | None:
     """FP16 holds centred bytes exactly."""
-    dtype = FLOAT16 if step.on_integers else step.weight_type
-    return machine.cpu.direct_format(NATIVE_TYPES[dtype])
+    return machine.cpu.direct_format(NATIVE_TYPES[FLOAT16 if precision == INT8 else precision])
 
 
 def _by_tap(filters: Region) -> Matrices:

@@ -81,13 +81,13 @@ def gemm_convolution_cycles(kernel: Microkernel, conv: ConvProblem) -> float:
 
 
 def direct_cycles(format: _native.WeightFormat, tile_pixels: int, conv: ConvProblem) -> float:
-    window = conv.window
+    window, words = conv.window, conv.depth / format.kr  # A word holds two channels in BF16.
     vectors = round_up(conv.groups * conv.group_outputs, format.lanes) / format.lanes
     pixels = conv.batch * conv.height * round_up(conv.width, tile_pixels)
     depthwise = conv.depth == conv.group_outputs == 1
     if depthwise or conv.groups == 1 or conv.group_outputs % format.lanes == 0:
         per_product = 0.56
-    elif conv.depth <= conv.group_outputs and format.lanes % conv.group_outputs == 0:
+    elif words <= conv.group_outputs and format.lanes % conv.group_outputs == 0:
         per_product = 0.8  # The lanes' inputs take a permutation.
     else:
         per_product = format.lanes  # They are gathered one by one.
@@ -102,8 +102,8 @@ def direct_cycles(format: _native.WeightFormat, tile_pixels: int, conv: ConvProb
         * covered
         * (1 + conv.groups * conv.depth / format.lanes)
     )
-    weights = vectors * format.lanes * window.taps * conv.depth * 4 / _MEMORY_BYTES_PER_CYCLE
-    per_vector = window.taps * conv.depth * per_product + 3 * conv.filter_rows + 4
+    weights = vectors * format.lanes * window.taps * words * 4 / _MEMORY_BYTES_PER_CYCLE
+    per_vector = window.taps * words * per_product + 3 * conv.filter_rows + 4
     return pixels * vectors * per_vector + copy + weights
 
 

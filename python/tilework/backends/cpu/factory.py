@@ -62,7 +62,8 @@ class CpuBackend(Backend):
     def __init__(self, threads: int | None) -> None:
         self._machine = Machine(threads)
         self.identity = self._machine.identity
-        self.fast_math_storage = BFLOAT16 if self._machine.multiplies_bfloat16 else None
+        if self._machine.multiplies_bfloat16:
+            self.fast_math_storage, self.copies_operands_to = BFLOAT16, (BFLOAT16,)
 
     def refusal(self, step: Step) -> str | None:
         known = step.is_view or type(step.op) in (*_PRIMITIVES, nodes.Dequantize)

@@ -22,7 +22,7 @@ from tilework.cache.folder import Folder
 from tilework.graph import nodes
 from tilework.graph.dataflow import Choice, Step, Value
 from tilework.graph.dims import Shape, Sizes
-from tilework.graph.dtypes import BFLOAT16, FLOAT64
+from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT64
 
 # What a dynamic batch counts as there. At a batch of one, every method waits for its launches.
 _DESKTOP_BATCH = 8
@@ -57,8 +57,8 @@ class OpenClBackend(Backend):
         chooser = Chooser(device, stream.replays)
         self.identity = str((device.identity, stream.replays, chooser.tuned))
         self._target = Target(stream, chooser, stream.staging(threads or default_threads()))
-        self.copies_wide_operands = self._target.chooser.has_tensor_cores
-        self.fast_math_storage = BFLOAT16 if self.copies_wide_operands else None
+        if chooser.has_tensor_cores:
+            self.fast_math_storage, self.copies_operands_to = BFLOAT16, (BFLOAT16, FLOAT16)
 
     def refusal(self, step: Step) -> str | None:
         if not step.is_view and type(step.op) not in _PRIMITIVES:

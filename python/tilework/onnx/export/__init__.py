@@ -23,10 +23,11 @@ _EXPORTERS: Table = {op: export for family in _FAMILIES for op, export in family
 
 def save(core: Core, path: Path) -> None:
     """A file is replaced whole or not at all. Weights past 2 GB lie beside it."""
-    model, data = _model_of(core), f"{path.name}.data"
+    model = _model_of(core)
     is_large = sum(x.ByteSize() for x in model.graph.initializer) > _LARGEST_MESSAGE
     try:
         with replacing(path) as draft:
+            data = f"{draft.name}.data"
             onnx.save(model, draft, "protobuf", save_as_external_data=is_large, location=data)
     except OSError as error:
         raise ModelError(f"cannot write {str(path)!r}: {error.strerror}") from error
