@@ -180,6 +180,23 @@ def test_a_target_that_copies_wide_operands_narrows_more(monkeypatch, eager):
     assert relative_error(model(x, ROW), model_of(build, x, ROW)(x, ROW)) < 3e-3
 
 
+@pytest.mark.parametrize("pinned", [False, True])
+def test_an_operand_that_is_also_an_output_is_copied_to_fp16(monkeypatch, pinned):
+    """Unless it was pinned, as it may then be too large."""
+    monkeypatch.setenv("TILEWORK_ISA", "scalar")
+    monkeypatch.setattr(Backend, "copies_operands_to", [np.dtype("float16")])
+    g = tw.Graph()
+    hints = {"fast_math": False} if pinned else {}
+    x = g.layer_norm(g.input("x", ROW.shape), **hints)
+    for name, y in {"hidden": x, "a": x @ SQUARE, "b": g.relu(x @ SQUARE.T)}.items():
+        g.output(name, y)
+    model = tw.compile(g, precision="float16")
+    assert sum(row.storage == "float16" for row in model.explain()) == (not pinned)
+    got, expected = model.run({"x": ROW}), tw.compile(g).run({"x": ROW})
+    np.testing.assert_array_equal(got["hidden"], expected["hidden"])
+    assert max(relative_error(got[name], expected[name]) for name in "ab") < 1e-3
+
+
 def test_a_shortcut_that_nothing_multiplies_follows_its_sum(monkeypatch):
     monkeypatch.setenv("TILEWORK_ISA", "scalar")  # Others may have types of their own.
     monkeypatch.setattr(Backend, "copies_operands_to", [np.dtype("float16")])

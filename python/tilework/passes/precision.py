@@ -6,14 +6,18 @@ reduction, arithmetic that no matrix step feeds (masks), and all that follows th
 
 A target that has to copy each FP32 operand of a product is more eager. There, attention counts as
 a matrix step, as does a norm for its result, and neither a shortcut nor an FP32 tensor on the way
-keeps an operand wide.
+keeps an operand wide. One that another reader keeps wide gets a copy in FP16, which no kernel would
+dare to make, as it could overflow.
 """
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from tilework.graph import nodes
 from tilework.graph.dataflow import Dataflow, Step, Value
-from tilework.graph.dtypes import FLOAT32, DType, is_float
+from tilework.graph.dtypes import FLOAT16, FLOAT32, DType, is_float
+from tilework.graph.hints import Hints
 from tilework.passes.services import Services
 
 
@@ -57,8 +61,18 @@ def choose_storage(flow: Dataflow, services: Services) -> Dataflow:
 
     # Forwards: only what comes from a willing matrix step, through willing carriers, is narrowed.
     carried: set[Value] = set()
+    halves: dict[Value, Value | None] = {}  # Of those that FP16 could hold, any copy that does.
+    steps: list[Step] = []
     for step in flow.steps:
         output, dtype = step.outputs[0], narrow_type(step)
+        if (
+            dtype is FLOAT16
+            and step.is_matrix
+            and is_eager(step)
+            and (x := step.inputs[0]) in halves
+        ):
+            step.inputs[0] = halves[x] = halves[x] or _copy_in_fp16(x, step.target, steps)
+        steps.append(step)
         variables = (x for x in step.inputs if not x.constant and is_float(x.dtype))
         if not (is_source(step) or carried.issuperset(variables)):
             dtype = None
@@ -68,4 +82,13 @@ def choose_storage(flow: Dataflow, services: Services) -> Dataflow:
             output.storage = dtype
         if output.storage != output.dtype or (dtype is not None and is_eager(step)):
             carried.add(output)
-    return flow
+            if dtype is FLOAT16 and output.storage == FLOAT32:
+                halves[output] = None
+    return replace(flow, steps=steps)
+
+
+def _copy_in_fp16(x: Value, target: str, steps: list[Step]) -> Value:
+    copy = x.twin(None)
+    copy.storage = FLOAT16
+    steps.append(Step(nodes.Cast(x.dtype), [x], [copy], (), Hints(target), Hints()))
+    return copy
