@@ -84,7 +84,8 @@ def test_a_hit_gives_the_bits_of_a_compile(isa, compiles, options):
 @pytest.mark.opencl
 def test_a_device_keeps_its_kernels_there(path, cache_folder):
     code = """import pyopencl as cl
-real = cl._cl._Program
+from tilework.backends.opencl import nvidia_compiler
+real, nvidia_compiler.ptx_of = cl._cl._Program, lambda *_: None
 cl._cl._Program = lambda context, *origin: print(type(origin[0]).__name__) or real(context, *origin)
 model = tw.compile(sys.argv[1], target="opencl", cache=True)
 print(model(numpy.ones((3, 256), "f"))[1, 2])"""

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import functools
 import math
+import threading
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from tilework.backends.opencl import tuning_file
@@ -121,8 +121,11 @@ def _form(config: Config) -> tuple[str, bool]:
 
 @functools.cache
 def _check_side_by_side(device: Device, configs: tuple[Config, ...], dtype: DType) -> None:
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda config: _works(device, config, dtype), configs))
+    checks = [threading.Thread(target=_works, args=(device, config, dtype)) for config in configs]
+    for check in checks:
+        check.start()
+    for check in checks:
+        check.join()
 
 
 @functools.cache

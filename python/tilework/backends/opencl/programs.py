@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
 import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -16,6 +15,7 @@ import pyopencl as cl
 
 from tilework import _native
 from tilework.backends.opencl import nvidia_compiler
+from tilework.backends.opencl.ptx import PtxRace
 from tilework.cache.digests import build_digest, digest_of
 from tilework.cache.folder import Folder
 from tilework.errors import DeviceError
@@ -49,7 +49,7 @@ class Programs:
     ) -> None:
         self.cache: Folder | None = None
         self._context, self._device, self._identity = context, device, identity
-        self._capability = capability
+        self._capability, self._race = capability, PtxRace()
         rounding = device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
         self._rounds_correctly = bool(rounding)
         self._progress, self._begun = Progress("building kernels"), 0
@@ -102,12 +102,12 @@ class Programs:
 
     def ptx(self, program: Program) -> bytes:
         """Under NVIDIA's driver. It has the lines that OpenCL's compiler would have refused."""
-        ptx, hidden = None, _HOPPER_ONLY.encode()
-        # The driver's cache has only what the driver built, and a hit there is quicker still.
-        if self.cache or os.environ.get("CUDA_CACHE_DISABLE") == "1":
-            ptx = nvidia_compiler.ptx_of(program.source, program.options, self._capability)
-        ptx = ptx or self._driver_binary(program)
-        if hidden in ptx:
+        ptx = self._race.first(
+            lambda: self._driver_binary(program),
+            lambda: nvidia_compiler.ptx_of(program.source, program.options, self._capability),
+            is_kept=self.cache is not None,
+        )
+        if (hidden := _HOPPER_ONLY.encode()) in ptx:
             return ptx.replace(hidden, b"").replace(b".target sm_90", b".target sm_90a")
         return ptx
 
