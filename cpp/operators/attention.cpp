@@ -44,7 +44,7 @@ bool is_low(float peak) { return peak <= kHidingMask / 2; }
 
 // Blocks do not depend on the threads, since they decide which hidden keys are skipped.
 Index choose_block_rows(const GemmKernel& kernel, Index rows) {
-  constexpr Index kMostTiles = 11;
+  constexpr Index kMostTiles = 11; // An image's window of 8 x 8 is then one block.
   const Index blocks = ceil_div(rows, kMostTiles * kernel.usual_rows());
   return lesser(round_up(ceil_div(rows, blocks), kernel.mr), rows);
 }

@@ -197,6 +197,15 @@ def test_an_operand_that_is_also_an_output_is_copied_to_fp16(monkeypatch, pinned
     assert max(relative_error(got[name], expected[name]) for name in "ab") < 1e-3
 
 
+def test_a_depthwise_layer_reads_its_wide_operand_as_it_is(monkeypatch):
+    monkeypatch.setenv("TILEWORK_ISA", "scalar")
+    monkeypatch.setattr(Backend, "copies_operands_to", [np.dtype("float16")])
+    g = tw.Graph()
+    g.output("hidden", x := g.layer_norm(g.input("x", (1, 4, 5, 5))))
+    g.output("y", g.conv2d(x, np.ones((4, 1, 3, 3)), groups=4))
+    assert {row.storage for row in tw.compile(g, precision="float16").explain()} == {"float32"}
+
+
 def test_a_shortcut_that_nothing_multiplies_follows_its_sum(monkeypatch):
     monkeypatch.setenv("TILEWORK_ISA", "scalar")  # Others may have types of their own.
     monkeypatch.setattr(Backend, "copies_operands_to", [np.dtype("float16")])

@@ -42,8 +42,10 @@ def _changes_nothing(step: Step) -> bool:
     op = step.op
     if isinstance(op, nodes.Slice):
         return op.spans == tuple(nodes.Span(0, size) for size in step.inputs[0].shape)
+    if isinstance(op, nodes.Pad):
+        return all(pair == (0, 0) for pair in op.widths)
     if not isinstance(op, (nodes.Cast, nodes.Concat, nodes.Expand, nodes.Reshape)):
-        return isinstance(op, nodes.Pad) and all(pair == (0, 0) for pair in op.widths)
+        return False
     return (step.inputs[0].shape, step.inputs[0].dtype) == (step.output.shape, step.output.dtype)
 
 

@@ -6,8 +6,8 @@ reduction, arithmetic that no matrix step feeds (masks), and all that follows th
 
 A target that has to copy each FP32 operand of a product is more eager. There, attention counts as
 a matrix step, as does a norm for its result, and neither a shortcut nor an FP32 tensor on the way
-keeps an operand wide. One that another reader keeps wide gets a copy in FP16, which no kernel would
-dare to make, as it could overflow.
+keeps an operand wide. If another reader does, a product in FP16 reads a copy: its kernel cannot tell
+whether the operand may be rounded.
 """
 
 from __future__ import annotations
@@ -67,7 +67,7 @@ def choose_storage(flow: Dataflow, services: Services) -> Dataflow:
         output, dtype = step.outputs[0], narrow_type(step)
         if (
             dtype is FLOAT16
-            and step.is_matrix
+            and _is_gemm(step)
             and is_eager(step)
             and (x := step.inputs[0]) in halves
         ):
@@ -85,6 +85,11 @@ def choose_storage(flow: Dataflow, services: Services) -> Dataflow:
             if dtype is FLOAT16 and output.storage == FLOAT32:
                 halves[output] = None
     return replace(flow, steps=steps)
+
+
+def _is_gemm(step: Step) -> bool:
+    is_depthwise = isinstance(step.op, nodes.Conv) and step.inputs[1].shape[1] == 1
+    return step.is_matrix and not is_depthwise
 
 
 def _copy_in_fp16(x: Value, target: str, steps: list[Step]) -> Value:

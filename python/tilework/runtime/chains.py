@@ -120,19 +120,19 @@ def find_chains(
             traffic_left -= traffic(primitive)
             yield primitive
 
-    for batch, members in groupby(
-        primitives, lambda p: p.cache_for_images() and batch_if_it_gains(p)
-    ):
-        if batch not in (0, 1) and len(run := list(members)) > 1:
+    def batch_in_cache(primitive: Primitive) -> Dim:
+        return batch_if_it_gains(primitive) if primitive.cache_for_images() else 1
+
+    for batch, members in groupby(primitives, batch_in_cache):
+        if batch != 1 and len(run := list(members)) > 1:
             largest = max(made(run), key=lambda x: _image_bytes(x, nominal))
             yield Chain(run, batch, inner(run), largest, run[0].cache_for_images())
 
     for position, upload in enumerate(primitives):
         if (overlap := upload.overlap()) and (batch := batch_of(upload)) != 1:
             [images] = upload.step.inputs
-            if run := list(
-                hiding(position, overlap.bandwidth_ratio * _image_bytes(images, nominal))
-            ):
+            hidden_bytes = overlap.bandwidth_ratio * _image_bytes(images, nominal)
+            if run := list(hiding(position, hidden_bytes)):
                 # What it uploads is not inner: a group must not wait for the last one's readers.
                 cut = overlap.group_bytes, overlap.most_groups
                 yield Chain([upload, *run], batch, inner(run), images, *cut)
