@@ -6,8 +6,8 @@ reduction, arithmetic that no matrix step feeds (masks), and all that follows th
 
 A target that has to copy each FP32 operand of a product is more eager. There, attention counts as
 a matrix step, as does a norm for its result, and neither a shortcut nor an FP32 tensor on the way
-keeps an operand wide. If another reader does, a product in FP16 reads a copy: its kernel cannot tell
-whether the operand may be rounded.
+keeps an operand wide. If another reader does, a product in FP16 reads a copy: its kernel cannot
+tell whether the operand may be rounded.
 """
 
 from __future__ import annotations
