@@ -318,7 +318,7 @@ struct VectorKernels {
   // In BF16, where a float holds two channels, and a depth counts those pairs. It may be null.
   void (*direct_in_pairs)(const DirectRow& row);
   void (*depthwise)(const DepthwiseRows& rows);
-  int direct_pixels; // The pixels in a tile of those two.
+  int direct_pixels; // The pixels in a tile of those three.
   WeightFormat direct_float32;
   WeightFormat direct_float16;
   WeightFormat direct_bfloat16;

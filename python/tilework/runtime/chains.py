@@ -80,15 +80,16 @@ def find_chains(
     def batch_of(primitive: Primitive) -> Dim:
         """1 unless the first axis of its tensors can be cut."""
         y = primitive.step.outputs[0]
-        if len(y.shape) < _IMAGE_RANK:
+        if len(y.shape) < _IMAGE_RANK or y.shape[0] == 1:
             return 1
         batch, whole = y.shape[0], owners.get(y, y)
-        are_apart = all(
-            len(x.shape) == len(y.shape)
-            if _has_images(x, batch)
-            else len(x.shape) < len(y.shape) or x.shape[0] == 1
-            for x in primitive.touches()
-        ) and all(_has_images(x, batch) and x.order[0] == 0 for x in (whole, *sharing[whole]))
+        images = [x for x in primitive.touches() if _has_images(x, batch)]
+        others = [x for x in primitive.touches() if not _has_images(x, batch)]
+        are_apart = (
+            all(len(x.shape) == len(y.shape) for x in images)
+            and all(len(x.shape) < len(y.shape) or x.shape[0] == 1 for x in others)
+            and all(_has_images(x, batch) and x.order[0] == 0 for x in (whole, *sharing[whole]))
+        )
         return batch if are_apart else 1
 
     def traffic(primitive: Primitive) -> int:

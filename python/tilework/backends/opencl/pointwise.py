@@ -84,8 +84,8 @@ class Transfer(Primitive):
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         x, out = locate(self.step.inputs[0]), locate(self.step.output)
         staging, faults = self._target.staging, self._target.stream.faults
-        how = self._to_device, out.dtype != x.dtype, locate.first_image > 0
-        return [_native.Transfer(staging, faults, *self._ends(x, out), *how)]
+        ends, narrows, continues = self._ends(x, out), out.dtype != x.dtype, locate.first_image > 0
+        return [_native.Transfer(staging, faults, *ends, self._to_device, narrows, continues)]
 
     def _ends(self, x: Region, out: Region) -> tuple[Region, _native.Slot, int]:
         host, (slot, offset, *_) = (x, out) if self._to_device else (out, x)
