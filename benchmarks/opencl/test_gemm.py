@@ -13,7 +13,7 @@ from benchmarks.opencl.engine import Engine
 from tilework.backends.opencl import gemm
 from tilework.backends.opencl.choice import Chooser
 from tilework.backends.opencl.device import open_device
-from tilework.backends.opencl.elementwise import combine
+from tilework.backends.opencl.elementwise import evaluate
 from tilework.backends.opencl.output import Output
 from tilework.backends.opencl.problem import Problem
 from tilework.backends.opencl.stream import Recording, Stream
@@ -66,7 +66,7 @@ def with_relu_apart(queue, product, kernel):
     bare = tilework(queue, product, activation=None, kernel=kernel)
     out, relu = bare.call(), Recording(Stream(open_device(0), queue))
     region = Region.standard(relu.stream.slot(out.data), 0, out.dtype, out.shape)
-    combine(relu, "first", region, region, Output(region, activation=nodes.Activation("relu")))
+    evaluate(relu, [nodes.Term(nodes.Activation("relu"), (0,))], [region], region)
 
     def call():
         bare.call()

@@ -24,7 +24,7 @@ SIGNAL = Case(9, 17, kernel=(1, 7), dilation=(1, 3), padding=((0, 0), (9, 9)), e
 
 
 def ops_of(model):
-    return [row.op for row in model.explain() if row.kernel != "view"]
+    return [row.op for row in model.explain() if row.kernel not in ("view", "transfer")]
 
 
 @given(
@@ -104,19 +104,20 @@ def test_instance_norm_after_a_convolution_bears_a_large_mean(isa, channels, hei
 
 
 @pytest.mark.parametrize("function", ["sin", "cos", "atan"])
-def test_trigonometry(isa, function):
+def test_trigonometry(backend, function):
     rng = np.random.default_rng(0)
     turns = np.arange(1, 400_000, 7) * np.pi / 2  # Where the result has fewest digits.
     spread = rng.standard_normal(50_000) * 2.0 ** rng.integers(-30, 40, 50_000)
     x = np.float32([0, -0.0, np.inf, -np.inf, np.nan, 1e-40, 3e38, *turns, *spread])
     got = run(lambda g, x: g.apply(function, x), x)
     expected = getattr(np, function.replace("atan", "arctan"))(wide(x))
-    np.testing.assert_allclose(got, expected, rtol=2 * EPSILON)
+    ulps = 5 if backend == "opencl" else 2  # As its specification allows.
+    np.testing.assert_allclose(got, expected, rtol=ulps * EPSILON)
     assert np.signbit(got[1]) == np.signbit(expected[1])
 
 
 @given(sizes(48), sizes(256), st.integers(1, 5), st.integers(1, 4), seeds)
-def test_a_formula_has_the_bits_of_its_steps(isa, rows, cols, stretch, rounds, seed):
+def test_a_formula_has_the_bits_of_its_steps(backend, rows, cols, stretch, rounds, seed):
     rng = np.random.default_rng(seed)
     shapes = [(2, rows, cols * stretch), (cols * stretch,), (rows, 1), (2, 1, 1), (2, rows, 1)]
     arrays = [at_page_end(normal(rng, *shape)) for shape in shapes]

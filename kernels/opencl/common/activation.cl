@@ -1,4 +1,4 @@
-// The activation functions. ACTIVATION names the one that a program applies.
+// The activation functions.
 #pragma once
 
 #include "common/division.cl"
@@ -66,5 +66,3 @@ INLINE Piece gelu(Piece x) {
 #define APPLY_exp(x, a, b) exp(x)
 #define APPLY_log(x, a, b) log(x)
 #define APPLY_erf(x, a, b) erf(x)
-
-INLINE Piece activate(Piece x, float a, float b) { return ACTIVATION(x, a, b); }

@@ -87,7 +87,7 @@ INLINE void finish(Output output, Place place, int column, float* sums, const in
     // By name, as on the CPU. A compiler could otherwise fuse the scale with this sum.
     x = fma((Piece)terms.beta, residual_at(output, place, at), x);
 #endif
-    x = activate(x, terms.a, terms.b);
+    x = ACTIVATION(x, terms.a, terms.b);
     UNROLL for (int lane = 0; lane < STEP; ++lane) { sums[i + lane] = LANE(x, lane); }
   }
 }

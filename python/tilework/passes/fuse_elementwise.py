@@ -1,4 +1,4 @@
-"""Joins the CPU's element-wise steps on FP32 into formulas, whose inner results stay in cache.
+"""Joins element-wise steps on FP32 into formulas, whose inner results never reach memory.
 
 A step joins a formula if nothing else reads its result, and that lies as the formula's does. The
 bits are those of the separate steps, but that no inner result is narrowed.
@@ -13,10 +13,10 @@ from dataclasses import replace
 from tilework.graph import nodes
 from tilework.graph.dataflow import Dataflow, Epilogue, Step, Value
 from tilework.graph.dtypes import FLOAT32
+from tilework.graph.formulas import as_formula
 from tilework.passes.services import Services
 
 _MAPS = (nodes.Map("sin"), nodes.Map("cos"), nodes.Map("atan"))  # Only formulas vectorise these.
-_ADDITIONS = {1.0: nodes.Binary("add"), -1.0: nodes.Binary("subtract")}  # By a residual's beta.
 
 
 def fuse_elementwise(flow: Dataflow, services: Services) -> Dataflow:
@@ -26,7 +26,7 @@ def fuse_elementwise(flow: Dataflow, services: Services) -> Dataflow:
     readers.update({y: {None} for y in flow.outputs.values()})
     for step in reversed(flow.steps):
         last = None
-        if _is_term(step):
+        if _is_term(step) and services.backend(step.target).has_formulas:
             last = next(iter(readers[step.output])) if len(readers[step.output]) == 1 else None
             if last is None or not _fits([step, *groups[last]]):
                 last = step
@@ -40,7 +40,7 @@ def fuse_elementwise(flow: Dataflow, services: Services) -> Dataflow:
     )
     for last, group in groups.items():
         if len(group) > 1 or last.op in _MAPS:
-            last.op, last.inputs = _formula(group)
+            last.op, last.inputs = as_formula(group)
             last.epilogue, last.notes = Epilogue(), [note for s in group for note in s.notes]
             last.origins = tuple(dict.fromkeys(name for s in group for name in s.origins))
             last.choice = services.backend(last.target).choose(last, nominal)
@@ -52,14 +52,7 @@ def _is_term(step: Step) -> bool:
         has_form = step.inputs[0].lies_in(step.output.order)
     else:
         has_form = isinstance(step.op, (nodes.Activation, nodes.Binary))
-    rest = replace(step.epilogue, beta=1.0, residual=None, activation=None)
-    return (
-        has_form
-        and step.target == "cpu"
-        and rest == Epilogue()
-        and step.epilogue.beta in _ADDITIONS
-        and all(_holds_floats(x) for x in (*step.operands(), step.output))
-    )
+    return has_form and all(_holds_floats(x) for x in (*step.operands(), step.output))
 
 
 def _holds_floats(x: Value) -> bool:
@@ -71,7 +64,7 @@ def _fits(group: Sequence[Step]) -> bool:
     y, result = group[0].output, group[-1].output
     if y.shape != result.shape or not y.lies_in(result.order):
         return False
-    formula, inputs = _formula(group)
+    formula, inputs = as_formula(group)
     layouts = {_layout(x, len(y.shape)) for x in (*inputs, result)}
     return (
         len(inputs) + len(formula.terms) <= nodes.Formula.most_values
@@ -84,22 +77,3 @@ def _layout(x: Value, rank: int) -> tuple[object, ...]:
     return tuple(
         (axis + rank - len(x.shape), x.shape[axis]) for axis in x.order if x.shape[axis] != 1
     )
-
-
-def _formula(group: Sequence[Step]) -> tuple[nodes.Formula, list[Value]]:
-    made = {step.output for step in group}
-    inputs = list(dict.fromkeys(x for step in group for x in step.operands() if x not in made))
-    numbers = {x: number for number, x in enumerate(inputs)}
-    terms: list[nodes.Term] = []
-
-    def added(op: nodes.Op, *operands: int) -> int:
-        terms.append(nodes.Term(op, operands))
-        return len(inputs) + len(terms) - 1
-
-    for step in group:
-        number = added(step.op, *(numbers[x] for x in step.inputs))
-        if residual := step.epilogue.residual:
-            number = added(_ADDITIONS[step.epilogue.beta], number, numbers[residual])
-        activation = step.epilogue.activation
-        numbers[step.output] = added(activation, number) if activation else number
-    return nodes.Formula(tuple(terms)), inputs

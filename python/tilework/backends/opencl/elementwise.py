@@ -1,13 +1,15 @@
-"""Launches copies, conversions, activations and broadcasting arithmetic."""
+"""Launches copies, conversions, activations and broadcasting arithmetic. See `elementwise.cl`."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from tilework.backends.opencl.loops import Loops
-from tilework.backends.opencl.output import Output
 from tilework.backends.opencl.stream import Recording
-from tilework.backends.opencl.structs import TYPE_NAMES, ints, is_aligned
+from tilework.backends.opencl.structs import TYPE_NAMES, floats, is_aligned, widest_vector
 from tilework.backends.opencl.typed import map_elements
 from tilework.backends.region import Region
+from tilework.graph import nodes
 from tilework.graph.dtypes import is_float
 
 
@@ -15,30 +17,47 @@ def copy(recording: Recording, source: Region, to: Region) -> None:
     if not all(to.shape):
         return
     if is_float(source.dtype) and is_float(to.dtype):
-        combine(recording, "first", source, source, Output(to))
+        evaluate(recording, [], [source], to)
     else:
         map_elements(recording, "copy", source.dtype, [source], to)
 
 
-def combine(recording: Recording, function: str, x: Region, y: Region, output: Output) -> None:
-    """All regions have the output's shape."""
-    loops = Loops(output.out, x, y, output.residual or output.out)
-    out, x, y, residual = loops.regions
-    output = output.over(out, residual if output.residual else None)
-    limit = recording.device.vector_bytes // out.dtype.itemsize
-    step = output.step(limit)
+def evaluate(
+    recording: Recording, terms: Sequence[nodes.Term], operands: Sequence[Region], out: Region
+) -> None:
+    """The operands have the output's shape."""
+    layouts = {_steps(x): x for x in (out, *operands)}  # Those that lie alike share their offsets.
+    loops = Loops(*layouts.values())
+    places = [list(layouts).index(_steps(x)) for x in (out, *operands)]
+    out, *operands = (
+        x.with_axes(loops.shape, loops.regions[place].strides)
+        for x, place in zip((out, *operands), places, strict=True)
+    )
+    step = widest_vector(out, recording.device.vector_bytes // out.dtype.itemsize)
     defines = {
-        **output.defines(limit),
         **loops.defines,
-        "FUNCTION": f"COMBINE_{function}",
-        "X_TYPE": TYPE_NAMES[x.dtype],
-        "Y_TYPE": TYPE_NAMES[y.dtype],
-        "DENSE_X": is_aligned(x, step),
-        "DENSE_Y": is_aligned(y, step),
+        "STEP": step,
+        "OUT_TYPE": TYPE_NAMES[out.dtype],
+        "OPERANDS(X)": " ".join(
+            f"X({n}, {TYPE_NAMES[x.dtype]}, {place}, {int(is_aligned(x, step))})"
+            for n, (x, place) in enumerate(zip(operands, places[1:], strict=True))
+        ),
+        "TERMS": " ".join(_statement(n, term) for n, term in enumerate(terms, len(operands))),
+        "LAST": len(operands) + len(terms) - 1,
     }
-    # The kernel finds each piece itself, so the epilogue is told of one.
-    piece = output.over(*(r.with_axes((1, step), (0, r.strides[-1])) for r in output.regions))
-    *_, epilogue = piece.arguments()
-    steps = ints(x.strides[-1]), ints(y.strides[-1])
-    arguments = [x, y, *steps, loops.struct(step), *[out] * 3, residual, epilogue]
+    values = floats(0, 0) * len(operands) + b"".join(_parameters(term.op) for term in terms)
+    arguments: list[Region | bytes] = [out, *operands, loops.struct(step), values]
     recording.launch("elementwise", defines, arguments, [loops.items(step)])
+
+
+def _steps(x: Region) -> tuple[int, ...]:
+    return tuple(stride for size, stride in zip(x.shape, x.strides, strict=True) if size != 1)
+
+
+def _statement(number: int, term: nodes.Term) -> str:
+    form = "BINARY" if isinstance(term.op, nodes.Binary) else "UNARY"
+    return f"{form}({number}, {term.op.kind}, {', '.join(map(str, term.operands))})"
+
+
+def _parameters(op: nodes.Op) -> bytes:
+    return floats(op.a, op.b) if isinstance(op, nodes.Activation) else floats(0, 0)

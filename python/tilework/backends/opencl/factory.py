@@ -29,9 +29,8 @@ _DESKTOP_BATCH = 8
 
 _PRIMITIVES: dict[type[nodes.Op], Maker[Target]] = {
     **dict.fromkeys(copies.OPS, pointwise.Copies),
-    nodes.Activation: pointwise.Activation,
+    **dict.fromkeys((nodes.Activation, nodes.Binary, nodes.Formula), pointwise.Formula),
     nodes.Attention: Attentions(),
-    nodes.Binary: pointwise.Binary,
     nodes.Conv: Convolutions(),
     nodes.Gather: indexed.Gather,
     nodes.Map: typed.Map,
@@ -50,6 +49,8 @@ _PRIMITIVES: dict[type[nodes.Op], Maker[Target]] = {
 
 
 class OpenClBackend(Backend):
+    has_formulas = True
+
     def __init__(self, index: int, threads: int | None, cache: Folder | None) -> None:
         device = open_device(index)
         device.programs.cache = cache or device.programs.cache

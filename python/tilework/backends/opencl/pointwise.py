@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 from tilework import _native
 from tilework.backends import copies, layouts
 from tilework.backends.interface import Locate, Overlap, Primitive
-from tilework.backends.opencl.elementwise import combine, copy
+from tilework.backends.opencl.elementwise import copy, evaluate
 from tilework.backends.opencl.packing import copied_to_rows
 from tilework.backends.opencl.primitive import OpenClPrimitive, Target
 from tilework.backends.opencl.stream import Recording
@@ -18,23 +17,10 @@ from tilework.backends.region import Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Choice, Layout, Step
 from tilework.graph.dims import Sizes
+from tilework.graph.formulas import as_formula
 
 
-class Activation(OpenClPrimitive[nodes.Activation]):
-    kernel = "elementwise"
-
-    def keeps_images_apart(self) -> bool:
-        return True
-
-    def layout(self) -> Layout:
-        return Layout(self.step.inputs[0].order)
-
-    def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
-        x = locate(self.step.inputs[0])
-        combine(recording, "first", x, x, replace(self.output(locate), activation=self.op))
-
-
-class Binary(OpenClPrimitive[nodes.Binary]):
+class Formula(OpenClPrimitive[nodes.Formula | nodes.Activation | nodes.Binary]):
     kernel = "elementwise"
 
     def keeps_images_apart(self) -> bool:
@@ -44,9 +30,10 @@ class Binary(OpenClPrimitive[nodes.Binary]):
         return layouts.binary(self.step)
 
     def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
-        output = self.output(locate)
-        x, y = (locate(value).broadcast(output.out.shape) for value in self.step.inputs)
-        combine(recording, self.op.function, x, y, output)
+        op, inputs, out = self.op, self.step.inputs, locate(self.step.output)
+        if not isinstance(op, nodes.Formula):
+            op, inputs = as_formula([self.step])
+        evaluate(recording, op.terms, [locate(x).broadcast(out.shape) for x in inputs], out)
 
 
 class Copies(OpenClPrimitive[nodes.Op]):
