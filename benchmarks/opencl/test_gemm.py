@@ -62,6 +62,18 @@ def tilework(queue, product, dtype=None, activation="relu", **options):
     return Engine(call, queue.finish, rows_of)
 
 
+def tensor_rows(y):
+    return y[CHECKED_ROWS].float().cpu().numpy()
+
+
+def on_tensors(torch, product):
+    dtype = getattr(torch, product.dtype.name)
+    a, bias = (torch.from_numpy(x).to("cuda", dtype) for x in (product.a, product.bias))
+    b, out = tw.ops.pack(product.b), torch.empty(product.shape[:2], dtype=dtype, device="cuda")
+    call = functools.partial(tw.ops.gemm, a, b, bias, activation="relu", out=out)
+    return Engine(call, torch.cuda.synchronize, tensor_rows)
+
+
 def with_relu_apart(queue, product, kernel):
     bare = tilework(queue, product, activation=None, kernel=kernel)
     out, relu = bare.call(), Recording(Stream(open_device(0), queue))
@@ -113,17 +125,15 @@ def cublas(torch, product):
     operands = product.a, product.b, product.bias
     a, b, bias = (torch.from_numpy(x).to("cuda", dtype) for x in operands)
     out = torch.empty(product.shape[:2], dtype=dtype, device="cuda")
-
-    def rows(y):
-        return y[CHECKED_ROWS].float().cpu().numpy()
-
     engines, wait = {}, torch.cuda.synchronize
     for layout, weights in {"B (K, N)": b, "B (N, K)": b.T.contiguous().T}.items():
         fused = functools.partial(torch._addmm_activation, bias, a, weights, out=out)
-        engines[f"fused, {layout}"] = Engine(fused, wait, rows)
+        engines[f"fused, {layout}"] = Engine(fused, wait, tensor_rows)
         if dtype == torch.float32:
             bare = functools.partial(torch.mm, a, weights, out=out)
-            engines[f"bare, {layout}"] = Engine(bare, wait, lambda y: rows((y + bias).relu()))
+            engines[f"bare, {layout}"] = Engine(
+                bare, wait, lambda y: tensor_rows((y + bias).relu())
+            )
     return engines
 
 
@@ -157,7 +167,8 @@ SHAPES = [
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
 def test_tensor_cores(race, queue, torch, dtype, shape):
     product = Product(*shape, dtype)
-    ours, peers = tilework(queue, product), {"cuBLASLt": cublas(torch, product)}
+    ours, on_arrays = on_tensors(torch, product), {"ours": tilework(queue, product)}
+    peers = {"cuBLASLt": cublas(torch, product), "pyopencl's arrays": on_arrays}
     race("Tensor cores", f"{dtype} {product}", ours, peers, **product.reference())
 
 

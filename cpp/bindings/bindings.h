@@ -14,6 +14,7 @@ namespace py = pybind11;
 void bind_attention(py::module_& module);
 void bind_callback(py::module_& module);
 void bind_cuda(py::module_& module);
+void bind_cuda_tensors(py::module_& module);
 void bind_device_arrays(py::module_& module);
 void bind_dlpack(py::module_& module);
 void bind_formula(py::module_& module);

@@ -54,7 +54,14 @@ void bind_cuda(py::module_& module) {
           },
           "bytes"_a, unlocked);
   py::class_<CudaStream, Stream, std::shared_ptr<CudaStream>>(module, "CudaStream")
-      .def(py::init<std::shared_ptr<CudaContext>>(), "context"_a.none(false));
+      .def(py::init<std::shared_ptr<CudaContext>, bool>(), "context"_a.none(false),
+           "is_guest"_a = false);
+  module.def(
+      "cuda_uuid",
+      [](const std::string& library, int ordinal) {
+        return py::bytes(CudaApi(library).uuid_of(ordinal));
+      },
+      "library"_a, "ordinal"_a);
 }
 
 } // namespace tilework

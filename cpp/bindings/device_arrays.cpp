@@ -126,15 +126,10 @@ private:
       require(work.slots[i] != nullptr, "buffers are bound to slots");
       work.slots[i]->bind(queue.retained(buffers[i]));
     }
-    auto* const host_slot = const_cast<std::byte*>(host.data());
     Owned event;
     for (const auto& each : work.launches) {
       require(each != nullptr && each->mutex() == &queue.mutex, "launches are the stream's");
-      for (const Footprint::Access& access : each->footprint().accesses) {
-        require(access.slot == 0 && access.end_bytes <= std::ssize(host),
-                "a view lies within its slot");
-      }
-      Kernel& kernel = each->kernel_for({&host_slot, nullptr, nullptr, 0});
+      Kernel& kernel = each->kernel_with(host);
       if (&each == &work.launches.back()) {
         event = queue.start(kernel);
       } else {

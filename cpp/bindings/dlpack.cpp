@@ -1,40 +1,27 @@
 // DLPack's capsules, in the form without a version, which every library takes and gives.
+#include "bindings/dlpack.h"
+
 #include <bit>
 #include <cstring>
 
-#include "bindings/bindings.h"
 #include "core/check.h"
 #include "opencl/stream.h"
 
 namespace tilework {
 namespace {
 
-constexpr const char* kUnclaimed = "dltensor"; // A consumer renames the capsule.
+using dlpack::Managed;
 
-// DLManagedTensor.
-struct Managed {
-  void* data;
-  std::int32_t device_type;
-  std::int32_t device_number;
-  std::int32_t rank;
-  std::uint8_t type_code;
-  std::uint8_t bits;
-  std::uint16_t lanes;
-  Index* shape;
-  Index* strides; // In elements. Null if it is dense.
-  std::uint64_t offset_bytes;
-  void* manager;
-  void (*release)(Managed*);
-};
+constexpr const char* kUnclaimed = "dltensor"; // A consumer renames the capsule.
 
 // The capsule stays unclaimed, so the memory lives as long as it does.
 py::tuple read_capsule(const py::capsule& capsule) {
   require(capsule.name() != nullptr && std::strcmp(capsule.name(), kUnclaimed) == 0,
           "a capsule holds an unclaimed tensor");
-  const Managed& tensor = *capsule.get_pointer<Managed>();
+  const dlpack::Tensor& tensor = capsule.get_pointer<Managed>()->tensor;
   const auto listed = [&](const Index* values) { return Dims(values, values + tensor.rank); };
   return py::make_tuple(std::bit_cast<std::uint64_t>(tensor.data) + tensor.offset_bytes,
-                        py::make_tuple(tensor.type_code, tensor.bits, tensor.lanes),
+                        py::make_tuple(tensor.type.code, tensor.type.bits, tensor.type.lanes),
                         listed(tensor.shape),
                         tensor.strides ? py::cast(listed(tensor.strides)) : py::none());
 }
@@ -54,17 +41,22 @@ void release_if_unclaimed(PyObject* capsule) {
   }
 }
 
-py::capsule make_capsule(opencl::SlotPtr memory, std::pair<int, int> device,
-                         std::tuple<std::uint8_t, std::uint8_t, std::uint16_t> type, Dims shape,
-                         Dims strides) {
+py::capsule make_capsule(opencl::SlotPtr memory, std::pair<int, int> device, dlpack::TypeTuple type,
+                         Dims shape, Dims strides) {
   require(shape.size() == strides.size(), "each axis has a stride");
   void* const data = memory->buffer();
   auto* lent = new Lent{{}, std::move(memory), std::move(shape), std::move(strides)};
   const auto [code, bits, lanes] = type;
   const auto release = [](Managed* tensor) { delete static_cast<Lent*>(tensor->manager); };
   const auto rank = static_cast<std::int32_t>(lent->shape.size());
-  lent->tensor = {data,  device.first,       device.second,        rank, code, bits,
-                  lanes, lent->shape.data(), lent->strides.data(), 0,    lent, release};
+  const dlpack::Tensor tensor{data,
+                              {device.first, device.second},
+                              rank,
+                              {code, bits, lanes},
+                              lent->shape.data(),
+                              lent->strides.data(),
+                              0};
+  lent->tensor = {tensor, lent, release};
   return py::capsule(&lent->tensor, kUnclaimed, release_if_unclaimed);
 }
 

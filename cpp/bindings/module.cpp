@@ -13,6 +13,7 @@ PYBIND11_MODULE(_native, module) {
   tilework::bind_callback(module);
   tilework::bind_opencl(module);
   tilework::bind_cuda(module);
+  tilework::bind_cuda_tensors(module);
   tilework::bind_device_arrays(module);
   tilework::bind_dlpack(module);
   tilework::bind_placement(module);

@@ -53,6 +53,15 @@ Kernel& Launch::kernel_for(const Memory& memory) const {
   return *kernel_;
 }
 
+Kernel& Launch::kernel_with(std::span<const std::byte> host) const {
+  for (const Footprint::Access& access : footprint_.accesses) {
+    require(access.slot == 0 && access.end_bytes <= std::ssize(host),
+            "a view lies within its slot");
+  }
+  auto* const slot = const_cast<std::byte*>(host.data());
+  return kernel_for({&slot, nullptr, nullptr, 0});
+}
+
 Transfer::Transfer(std::shared_ptr<Staging> staging, std::shared_ptr<IndexFaults> faults, View host,
                    SlotPtr slot, Size offset_bytes, std::optional<Staging::Upload> upload)
     : staging_(std::move(staging)), faults_(std::move(faults)), host_(std::move(host)),

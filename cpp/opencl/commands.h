@@ -27,6 +27,8 @@ public:
 
   // With the arguments brought up to date.
   Kernel& kernel_for(const Memory& memory) const;
+  // The same outside a plan, where those bytes are the host's one slot.
+  Kernel& kernel_with(std::span<const std::byte> host) const;
 
 private:
   struct Binding {

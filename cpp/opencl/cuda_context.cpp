@@ -9,19 +9,15 @@ namespace {
 
 constexpr int kMostDynamicSharedBytes = 8; // A function's attribute.
 constexpr int kPtx = 1;                    // A kind of the linker's input.
+constexpr std::string_view kListing = "listing CUDA's devices";
 
 int device_with(const CudaApi& api, std::string_view uuid) {
-  constexpr std::string_view kAction = "listing CUDA's devices";
   int count = 0;
-  api.check(api.cuInit(0), kAction);
-  api.check(api.cuDeviceGetCount(&count), kAction);
+  api.check(api.cuInit(0), kListing);
+  api.check(api.cuDeviceGetCount(&count), kListing);
   for (int ordinal = 0; ordinal < count; ++ordinal) {
-    int device = 0;
-    std::string found(kUuidBytes, '\0');
-    api.check(api.cuDeviceGet(&device, ordinal), kAction);
-    api.check(api.cuDeviceGetUuid_v2(found.data(), device), kAction);
-    if (found == uuid) {
-      return device;
+    if (api.uuid_of(ordinal) == uuid) {
+      return ordinal;
     }
   }
   throw Error("CUDA does not list the device");
@@ -43,6 +39,14 @@ void CudaApi::check(int result, std::string_view action) const {
     throw Error(std::string(action) + " failed with " +
                 (name != nullptr ? name : "CUDA error " + std::to_string(result)));
   }
+}
+
+std::string CudaApi::uuid_of(int ordinal) const {
+  int device = 0;
+  std::string uuid(kUuidBytes, '\0');
+  check(cuDeviceGet(&device, ordinal), kListing);
+  check(cuDeviceGetUuid_v2(uuid.data(), device), kListing);
+  return uuid;
 }
 
 CudaContext::Current::Current(const CudaContext& context)

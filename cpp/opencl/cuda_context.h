@@ -22,6 +22,20 @@ struct CudaApi {
     std::array<void*, 3> unused{};
   };
 
+  struct LaunchAttribute {
+    int id;
+    alignas(8) std::array<int, 16> value;
+  };
+
+  struct LaunchConfig {
+    std::array<unsigned, 3> groups;
+    std::array<unsigned, 3> group;
+    unsigned shared_bytes;
+    void* stream;
+    const LaunchAttribute* attributes;
+    unsigned attribute_count;
+  };
+
   struct Edge {
     std::uint8_t from_port;
     std::uint8_t to_port;
@@ -64,8 +78,7 @@ struct CudaApi {
   X(cuEventRecord, void*, void*)                                                                   \
   X(cuEventSynchronize, void*)                                                                     \
   X(cuEventElapsedTime, float*, void*, void*)                                                      \
-  X(cuLaunchKernel, void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,   \
-    void*, void**, void**)                                                                         \
+  X(cuLaunchKernelEx, const LaunchConfig*, void*, void**, void**)                                  \
   X(cuGraphCreate, void**, unsigned)                                                               \
   X(cuGraphDestroy, void*)                                                                         \
   X(cuGraphAddKernelNode_v2, void**, void*, void* const*, Size, const KernelNode*)                 \
@@ -79,6 +92,7 @@ struct CudaApi {
   explicit CudaApi(const std::string& library);
 
   void check(int result, std::string_view action) const;
+  std::string uuid_of(int ordinal) const;
 
 #define TW_DECLARE(name, ...) int (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
   TW_CUDA_ENTRY_POINTS(TW_DECLARE)

@@ -14,6 +14,7 @@ constexpr unsigned kUntimed = 2;
 constexpr unsigned kMostGroups = 65535; // Along the second and third axes of one launch.
 constexpr CudaApi::Edge kAfterEnd{0, 0, 0};
 constexpr CudaApi::Edge kProgrammatic{1, 0, 1};
+constexpr CudaApi::LaunchAttribute kStartsEarly{6, {1}}; // Programmatic stream serialization.
 
 // Every kernel's last argument. See `backends/opencl/cuda.py`.
 struct Environment {
@@ -71,19 +72,21 @@ public:
 
   bool awaits_previous() const { return function_.loaded().awaits_previous; }
 
+  void launch_on(void* stream, bool starts_early) {
+    for_each_part([&](const CudaApi::KernelNode& part) {
+      const CudaApi::LaunchConfig config{part.groups, group_,        part.shared_bytes,
+                                         stream,      &kStartsEarly, starts_early ? 1U : 0U};
+      stream_.context_->call(action_, stream_.api_.cuLaunchKernelEx, &config, part.function,
+                             part.arguments, nullptr);
+    });
+  }
+
 private:
   void assign(Size index, std::span<const std::byte> argument) override {
     call_.arguments[index].assign(reinterpret_cast<const char*>(argument.data()), argument.size());
   }
 
-  void launch() override {
-    for_each_part([&](const CudaApi::KernelNode& part) {
-      const auto [x, y, z] = part.groups;
-      stream_.context_->call(action_, stream_.api_.cuLaunchKernel, part.function, x, y, z,
-                             group_[0], group_[1], group_[2], part.shared_bytes,
-                             stream_.stream_.get(), part.arguments, nullptr);
-    });
-  }
+  void launch() override { launch_on(stream_.stream_.get(), false); }
 
   CudaStream& stream_;
   std::string action_;
@@ -93,15 +96,21 @@ private:
   Axes groups_{1, 1, 1};
 };
 
-CudaStream::CudaStream(std::shared_ptr<const CudaContext> context)
+CudaStream::CudaStream(std::shared_ptr<const CudaContext> context, bool is_guest)
     : Stream(true), context_(std::move(context)), api_(context_->api),
+      release_(is_guest ? Release::kWhenAllAreIdle : Release::kWhenIdle),
       stream_(context_->new_stream()), early_writes_(context_->new_stream()) {}
 
 // Buffers that are released later cannot wait for it.
 CudaStream::~CudaStream() { context_->await_streams(); }
 
+void CudaStream::start_on(void* stream, Kernel& kernel) {
+  auto& own = static_cast<CudaKernel&>(kernel);
+  own.launch_on(stream, own.awaits_previous());
+}
+
 Owned CudaStream::allocate(Size bytes, const void* contents) {
-  Owned buffer = context_->allocate(bytes);
+  Owned buffer = context_->allocate(bytes, release_);
   if (contents != nullptr) {
     context_->copy(buffer.get(), contents, bytes);
   }

@@ -7,10 +7,14 @@ namespace tilework::opencl {
 
 class CudaStream final : public Stream {
 public:
-  explicit CudaStream(std::shared_ptr<const CudaContext> context);
+  // A guest's kernels are also started on other streams, so its buffers' release waits for all.
+  CudaStream(std::shared_ptr<const CudaContext> context, bool is_guest);
   CudaStream(const CudaStream&) = delete;
   CudaStream& operator=(const CudaStream&) = delete;
   ~CudaStream() override;
+
+  // Launches a guest's kernel. As in a graph, it may start before the previous one has ended.
+  static void start_on(void* stream, Kernel& kernel);
 
   Owned allocate(Size bytes, const void* contents) override;
   Owned allocate_pinned(Size bytes) override;
@@ -31,6 +35,7 @@ private:
 
   const std::shared_ptr<const CudaContext> context_;
   const CudaApi& api_;
+  const CudaContext::Release release_;
   const std::shared_ptr<void> stream_;
   const std::shared_ptr<void> early_writes_; // Another of CUDA's streams.
 };

@@ -109,6 +109,9 @@ INLINE Ring load_tile(Ring ring, const global void* a, const global B_TYPE* b, P
     }
     meet_warp();
     await_previous_kernel();
+#if TENSOR_MAP && MAP_IN_SCRATCH
+    publish_map(a, spare_of(ring));
+#endif
   }
   for (int step = tile.first_step; step < tile.end_step; ++step, ring = advanced(ring)) {
     pass(empty_gate(ring), ring.parity ^ 1);
@@ -200,9 +203,11 @@ kernel WORK_GROUP(128 * SUMMERS + LOADERS, 1) void gemm_wgmma(PARAMETERS) {
   if (get_local_id(0) >= 128 * SUMMERS) {
     const global void* a = ELEMENTS(A_TYPE, a);
 #if TENSOR_MAP
-    global void* map = ELEMENTS(uchar, maps) + get_group_id(0) * MAP_BYTES;
-    make_map(map, spare_of(ring), a, product, output.terms.rows);
-    a = map;
+    draft_map(spare_of(ring), a, product, output.terms.rows);
+    a = ELEMENTS(uchar, maps) + get_group_id(0) * MAP_BYTES;
+    if (!MAP_IN_SCRATCH) {
+      publish_map(a, spare_of(ring));
+    }
 #endif
     for (uint t = get_group_id(0); t < tiles; t += get_num_groups(0)) {
       const Tile tile = tile_at(product, output, t);

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from tilework import _native
 from tilework.backends import Backends
 from tilework.errors import InputError, ModelError, concerning, shown
 from tilework.graph import arguments
@@ -41,7 +42,6 @@ if TYPE_CHECKING:
     from pyopencl.array import Array as DeviceArray
     from typing_extensions import TypeIs
 
-    from tilework.backends.opencl.arrays import DeviceGemm
 
 __all__ = ["Packed", "conv2d", "fully_connected", "gemm", "pack"]
 
@@ -67,6 +67,10 @@ def pack(weights: ArrayLike | DeviceArray, *, fast_math: bool = False) -> Packed
         if _is_on_device(weights):
             weights.finish()  # Unlike `get`, this starts the queues that its events are on.
             weights = weights.get()
+        elif _native.has_cuda_tensor((weights,)):
+            from tilework.backends.opencl.tensors import downloaded
+
+            weights = downloaded(weights)
         return Packed(weights, fast_math)
 
 
@@ -91,13 +95,15 @@ def gemm(
     """`activation(alpha * a @ b + beta * c)`, where b is (K, N) and c broadcasts.
 
     With any pyopencl array, it enqueues the work on that array's queue and gives a pyopencl array.
+    With CUDA tensors, it does the same on their library's current stream.
     `kernel` and `config` name an OpenCL kernel and its settings. The target is otherwise the CPU.
     """
     function, numbers = _read_epilogue(alpha, beta, activation)
     # With beta 0, c is not read, and with beta 1 it may be a bias. All others share a model.
     kind_of_beta = 0.0 if beta == 0 else 1.0 if beta == 1 else -1.0
     settings = kind_of_beta, trans_a, trans_b, function
-    if kernel is None and config is None and not any(map(_is_on_device, (a, b, c, out))):
+    on_cuda = _native.has_cuda_tensor(given := (a, b, c, out))
+    if kernel is None and config is None and not on_cuda and not any(map(_is_on_device, given)):
         operands, target = {"a": a, "b": b, "c": c}, "cpu" if target is None else target
         return _call(_gemm, operands, numbers, settings, fast_math, precision, threads, target, out)
     if precision is not None:
@@ -113,7 +119,7 @@ def gemm(
         tuple(config.items()) if config else (),
     )
     try:
-        return _gemm_on_device(a, b, c, out, numbers, options)
+        return _gemm_on_device(a, b, c, out, numbers, on_cuda, options)
     except ModelError as error:
         raise InputError(str(error)) from None
 
@@ -244,19 +250,24 @@ def _model_cache(weights: Lazy | None) -> Callable[..., Model]:
     return model
 
 
-def _device_gemm_cache(weights: Lazy | None) -> Callable[..., DeviceGemm]:
+_DeviceGemm = Callable[[tuple[Any, ...], Array], Any]
+
+
+def _device_gemm_cache(weights: Lazy | None) -> Callable[..., _DeviceGemm]:
     """The same for `gemm` on a device's arrays."""
 
     @functools.lru_cache(maxsize=128, typed=True)
-    def device_gemm(default_fast_math: bool, tuning_file: str | None, *options: Any) -> DeviceGemm:
-        from tilework.backends.opencl.arrays import DeviceGemm, Request
+    def device_gemm(default_fast_math: bool, tuning_file: str | None, *options: Any) -> _DeviceGemm:
+        from tilework.backends.opencl.arrays import ArrayGemm
+        from tilework.backends.opencl.gemm_request import Request
+        from tilework.backends.opencl.tensors import TensorGemm
 
-        *settings, numbers, fast_math, target, kernel, config = options
+        on_cuda, *settings, numbers, fast_math, target, kernel, config = options
         fast_math = arguments.flag(
             default_fast_math if fast_math is None else fast_math, "fast_math"
         )
         request = Request(Gemm.read(1.0, *settings), numbers, fast_math, kernel, config)
-        return DeviceGemm(weights, request, target)
+        return (TensorGemm if on_cuda else ArrayGemm)(weights, request, target)
 
     return device_gemm
 
@@ -314,19 +325,23 @@ def _call(
 
 
 def _gemm_on_device(
-    a: Any, b: Any, c: Any, out: Any, numbers: Array, options: tuple[object, ...]
+    a: Any, b: Any, c: Any, out: Any, numbers: Array, on_cuda: bool, options: tuple[object, ...]
 ) -> Any:
-    cache, default_fast_math, a = _PLAIN_DEVICE_GEMMS, False, _device_operand("a", a, None)
-    if isinstance(b, Packed):
+    cache, default_fast_math, is_packed = _PLAIN_DEVICE_GEMMS, False, isinstance(b, Packed)
+    if a is None or b is None:
+        raise InputError(f"expected an array for {'a' if a is None else 'b'}, got None")
+    if is_packed:
         cache, default_fast_math, b = b._device_gemms, b._fast_math, None
-    else:
-        b = _device_operand("b", b, a)
-    c = None if c is None else _device_operand("c", c, a)
-    defaults = default_fast_math, os.environ.get("TILEWORK_TUNING_FILE")
+    defaults = default_fast_math, os.environ.get("TILEWORK_TUNING_FILE"), on_cuda
     try:
         run = cache(*defaults, *options)
     except TypeError:  # A list, for one.
         run = cache(*defaults, *_hashable(options))
+    if on_cuda:
+        return run((a, b, c, out), numbers)
+    a = _device_operand("a", a, None)
+    b = None if is_packed else _device_operand("b", b, a)
+    c = None if c is None else _device_operand("c", c, a)
     if out is None or _is_on_device(out):
         return run((a, b, c, out), numbers)
     taken, result = given_outputs({"out": out}, ["out"]), run((a, b, c, None), numbers)

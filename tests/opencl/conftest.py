@@ -18,3 +18,11 @@ def device():
 @pytest.fixture(scope="session")
 def queue(device):
     return cl.CommandQueue(device.context)
+
+
+@pytest.fixture
+def torch(device):
+    torch = pytest.importorskip("torch") if device.cuda else None
+    if not (torch and torch.cuda.is_available()):
+        pytest.skip("it needs NVIDIA's driver, and PyTorch with CUDA")
+    return torch

@@ -43,14 +43,6 @@ class StandInContext:
 
 
 @pytest.fixture
-def torch(device):
-    torch = pytest.importorskip("torch") if device.cuda else None
-    if not (torch and torch.cuda.is_available()):
-        pytest.skip("it needs NVIDIA's driver, and PyTorch with CUDA")
-    return torch
-
-
-@pytest.fixture
 def on_gpu(device, monkeypatch, request):
     """It takes an array, and a view to take of the tensor."""
     if device.cuda:

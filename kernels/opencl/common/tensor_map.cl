@@ -46,9 +46,8 @@ INLINE void describe_a(uint draft, const global A_TYPE* a, Product product, int 
   SET_STRIDE(draft, 2, strides.outer);
 }
 
-// By a whole warp. The map is drafted in local memory, and used from global memory.
-INLINE void make_map(global void* map, uint draft, const global A_TYPE* a, Product product,
-                     int rows) {
+// A whole warp drafts the map in local memory, and then publishes it in global memory.
+INLINE void draft_map(uint draft, const global A_TYPE* a, Product product, int rows) {
   const uint lane = get_local_id(0) % 32;
   asm volatile("st.shared.b32 [%0], 0;" : : "r"(draft + lane * (MAP_BYTES / 32)) : "memory");
   meet_warp();
@@ -56,6 +55,9 @@ INLINE void make_map(global void* map, uint draft, const global A_TYPE* a, Produ
     describe_a(draft, a, product, rows);
   }
   meet_warp();
+}
+
+INLINE void publish_map(const global void* map, uint draft) {
   // clang-format off
   asm volatile(ON_SM90A "tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu"
                ".sync.aligned [%0], [%1], 128;" : : "l"(map), "r"(draft) : "memory");

@@ -162,7 +162,7 @@ class Backend(ABC):
     """A factory of primitives. See `passes.services.Capabilities`."""
 
     identity: str  # All that its choices and packed forms depend on, besides the build.
-    has_formulas = False  # Whether it runs `nodes.Formula`.
+    has_formulas = False
     fast_math_storage: DType | None = None
     copies_operands_to: Collection[DType] = ()
     memory: DeviceMemory | None = None

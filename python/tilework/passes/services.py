@@ -15,6 +15,10 @@ class Capabilities(Protocol):
     """What a back end can do."""
 
     @property
+    def has_formulas(self) -> bool:
+        """Whether it runs several element-wise operations as one step."""
+
+    @property
     def fast_math_storage(self) -> DType | None:
         """The narrow type that its fast-math kernels read, if they gain from one."""
 

@@ -65,7 +65,7 @@ class Cuda:
 def open_cuda(device: cl.Device, programs: Programs) -> Cuda | None:
     """None if the library is absent or old, or does not list the device."""
     try:
-        cuda = Cuda(_native.device_uuid(cl._cl.__file__, device.int_ptr), programs)
+        cuda = Cuda(uuid_of(device), programs)
     except DeviceError:
         return None
     try:
@@ -75,6 +75,10 @@ def open_cuda(device: cl.Device, programs: Programs) -> Cuda | None:
         warnings.warn(message, RuntimeWarning, stacklevel=1)
         return None
     return cuda
+
+
+def uuid_of(device: cl.Device) -> bytes:
+    return _native.device_uuid(cl._cl.__file__, device.int_ptr)
 
 
 def translated(ptx: bytes) -> tuple[bytes, int]:

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 
 import pyopencl as cl
 
-from tilework.backends.opencl import drivers
+from tilework import _native
+from tilework.backends.opencl import cuda, drivers
 from tilework.backends.opencl.cuda import Cuda, open_cuda
 from tilework.backends.opencl.programs import Programs
 from tilework.errors import DeviceError
@@ -64,6 +65,16 @@ def open_device(index: int) -> Device:
         listed = ", ".join(f"'opencl:{i}' ({device.name})" for i, device in enumerate(found))
         raise DeviceError(f"there is no target 'opencl:{index}'; expected one of {listed}")
     return _in_own_context(found[index])
+
+
+def cuda_device(ordinal: int) -> Device:
+    """The one that other libraries know by that number. No other GPU is opened."""
+    uuid = _native.cuda_uuid(cuda.LIBRARY, ordinal)
+    for found in drivers.usable_devices():
+        is_it = any(drivers.compute_capability(found)) and cuda.uuid_of(found) == uuid
+        if is_it and (device := _in_own_context(found)).cuda:
+            return device
+    raise DeviceError(f"no OpenCL device runs its kernels on cuda:{ordinal}")
 
 
 @functools.lru_cache(maxsize=16)

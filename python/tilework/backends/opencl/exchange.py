@@ -75,13 +75,10 @@ class CudaExchange(Exchange):
             address, described, shape, strides = _native.read_capsule(capsule)
         except (BufferError, RuntimeError, TypeError, ValueError) as error:
             raise InputError(f"cannot take the tensor by DLPack: {error}") from error
-        if described not in _NUMPY_TYPES:
-            raise InputError(f"expected a tensor of real numbers, got {value.dtype}")
+        dtype = numpy_type(described)
         self._context.finish()  # Its library has made the default stream wait for it.
         steps = _dense(tuple(shape)) if strides is None else tuple(strides)
-        return CudaTensor(
-            tuple(shape), _NUMPY_TYPES[described], address, steps, capsule, self._context
-        )
+        return CudaTensor(tuple(shape), dtype, address, steps, capsule, self._context)
 
     def empty(self, dtype: DType, shape: tuple[int, ...]) -> CudaTensor:
         slot = self._pool.allocate(max(math.prod(shape) * dtype.itemsize, 1))
@@ -91,6 +88,15 @@ class CudaExchange(Exchange):
         tensor, dense = self.empty(array.dtype, array.shape), np.ascontiguousarray(array)
         self._context.copy(tensor.address, dense.ctypes.data, dense.nbytes)
         return tensor
+
+
+def numpy_type(described: tuple[int, int, int]) -> DType:
+    if described not in _NUMPY_TYPES:
+        code, bits, _ = described
+        raise InputError(
+            f"expected a tensor of real numbers, got DLPack's type {code} of {bits} bits"
+        )
+    return _NUMPY_TYPES[described]
 
 
 def _dense(shape: tuple[int, ...]) -> tuple[int, ...]:

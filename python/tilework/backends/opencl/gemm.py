@@ -113,9 +113,11 @@ def multiply(
         tiles = -(-out.rows // config.tile_m) * -(-out.columns // config.tile_n)
         groups = config.work_groups(tiles * out.batches * splits, recording.device)
         items = groups * config.group[0], 1
-        if config.maps_lhs:  # Not scratch, which the previous kernel may still be using.
-            maps = groups, _MAP_BYTES // FLOAT32.itemsize
-            arguments.append(recording.stream.allocate(FLOAT32, maps))
+        if config.maps_lhs:
+            # A launch's own memory can be written while the previous kernel still runs.
+            defines["MAP_IN_SCRATCH"] = is_guest = recording.stream.is_guest
+            allocate = recording.scratch if is_guest else recording.stream.allocate
+            arguments.append(allocate(FLOAT32, (groups, _MAP_BYTES // FLOAT32.itemsize)))
     else:
         assert isinstance(config, Native)
         items = -(-out.columns // config.n0), -(-out.rows // config.m0), out.batches

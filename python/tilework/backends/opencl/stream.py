@@ -46,18 +46,23 @@ class Stream(DeviceMemory):
     alignment = 256
     overlap: Overlap | None = None
 
-    def __init__(self, device: Device, queue: cl.CommandQueue | None = None) -> None:
-        """Without a queue, it runs through CUDA if it can."""
-        self.device, self._cuda = device, None if queue else device.cuda
+    def __init__(
+        self, device: Device, queue: cl.CommandQueue | None = None, *, is_guest: bool = False
+    ) -> None:
+        """Without a queue, it runs through CUDA if it can. A guest's launches go to the streams of
+        another library, where one may run beside itself."""
+        self.device, self._cuda, self.is_guest = device, None if queue else device.cuda, is_guest
         self.native: _native.Stream
         if self._cuda:
-            self.native, self.exchange = _native.CudaStream(self._cuda.context), self._cuda.exchange
+            self.native = _native.CudaStream(self._cuda.context, is_guest)
+            self.exchange = self._cuda.exchange
             self.overlap = _CUDA_OVERLAP
         else:
             own = queue or new_queue(device)
             self.native = _native.CommandQueue(cl._cl.__file__, own.int_ptr, own is queue)
         self.replays = self.native.replays
-        self.address_space = self._cuda or device  # Streams of one can share their buffers.
+        # Streams of one can share their buffers. A guest's are released with more care.
+        self.address_space = self.native if is_guest else self._cuda or device
         self.largest_buffer = device.handle.max_mem_alloc_size
         self.capacity = device.handle.global_mem_size
         self._arena_slots: dict[int, _native.Slot] = {}
