@@ -29,6 +29,7 @@ TESTS = [
     "tests/opencl/test_vector_kernels.py::test_long_reductions_in_shares",
     "tests/kernels/test_convolution.py::test_direct_method",
     "tests/kernels/test_sampling.py",
+    "tests/kernels/test_signals.py::test_a_group_norm_as_pytorch_writes_it_takes_two_steps",
     "tests/kernels/test_signals.py::test_a_formula_has_the_bits_of_its_steps",
     "tests/kernels/test_transformer.py::test_attention_in_many_blocks_with_fast_math",
     "tests/kernels/test_transformer.py::test_layer_and_rms_norm",

@@ -24,8 +24,8 @@ void bind_signal(py::module_& module) {
       "cpu"_a, py::return_value_policy::reference);
   module.def("row_winograd", &make_row_winograd, "cpu"_a, "kernel"_a, "tile"_a, "window"_a, "x"_a,
              "weights"_a, "filters"_a, "output"_a);
-  module.def("channel_moments", &make_channel_moments, "cpu"_a, "eps"_a, "x"_a, "means"_a,
-             "factors"_a);
+  module.def("channel_moments", &make_channel_moments, "cpu"_a, "eps"_a, "groups"_a, "x"_a,
+             "means"_a, "factors"_a);
   py::class_<RandomStream, RandomStreamPtr>(module, "RandomStream")
       .def(py::init<std::optional<std::uint64_t>>(), "seed"_a);
   module.def("fourier", &make_fourier, "cpu"_a, "length"_a, "inverse"_a, "x"_a, "window"_a, "to"_a);

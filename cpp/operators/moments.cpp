@@ -1,8 +1,11 @@
-// The statistics of each channel over the pixels of a channels-last image, in one trip through
-// memory. Each block of pixels gets its own mean and its squares about that, while it is in cache.
-// Those are then merged (Chan, Golub and LeVeque), so a large mean costs the variance no digits.
+// The statistics of groups of channels over the pixels of a channels-last image, in one trip
+// through memory. Each block of pixels gets its own mean and its squares about that, while it is in
+// cache. Those are then merged (Chan, Golub and LeVeque), so a large mean costs the variance no
+// digits.
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <span>
 
 #include "core/check.h"
 #include "operators/signal.h"
@@ -13,16 +16,25 @@ namespace {
 constexpr Index kBlockRows = 64;
 constexpr Index kBlockCols = 64;
 
+struct Moments {
+  double mean;
+  double variance;
+};
+
 class ChannelMoments final : public CpuOperator {
 public:
-  ChannelMoments(const Cpu& cpu, float eps, const View& x, const View& means, const View& factors)
-      : CpuOperator(cpu), eps_(eps), x_(x), means_(means), factors_(factors),
-        down_(ceil_div(x.extent(1), kBlockRows)), across_(ceil_div(x.extent(2), kBlockCols)),
+  ChannelMoments(const Cpu& cpu, float eps, Index groups, const View& x, const View& means,
+                 const View& factors)
+      : CpuOperator(cpu), eps_(eps), width_(x.extent(2) / groups), x_(x), means_(means),
+        factors_(factors), down_(ceil_div(x.extent(1), kBlockRows)),
+        across_(ceil_div(x.extent(2), kBlockCols)),
         threads_(threads_for(cpu, static_cast<double>(x.elements) / 2)) {
     footprint_.reads(x);
     footprint_.writes(means);
     footprint_.writes(factors);
-    footprint_.workspace.add(checked_product(x.extent(0), down_, x.extent(2), 2 * sizeof(float)));
+    // The channels' moments take the room of two blocks' floats.
+    footprint_.workspace.add(
+        checked_product(x.extent(0), 2 + down_, x.extent(2), 2 * sizeof(float)));
   }
 
   void run(const Memory& memory) const override {
@@ -38,15 +50,23 @@ public:
         merge(memory, *task / across_, *task % across_ * kBlockCols);
       }
     });
+    for (Index first = 0; first < means_.elements; first += width_) {
+      pool(memory, first);
+    }
   }
 
 private:
   Index rows_of(Index block) const { return lesser(kBlockRows, x_.extent(1) - block * kBlockRows); }
   Index cols_from(Index col) const { return lesser(kBlockCols, x_.extent(2) - col); }
 
+  static Moments* of_channels(const Memory& memory) {
+    return reinterpret_cast<Moments*>(memory.workspace);
+  }
+
   // A row of means, and then one of sums of squares.
   float* partial(const Memory& memory, Index image, Index block) const {
-    return reinterpret_cast<float*>(memory.workspace) + (image * down_ + block) * 2 * x_.extent(2);
+    return reinterpret_cast<float*>(of_channels(memory) + means_.elements) +
+           (image * down_ + block) * 2 * x_.extent(2);
   }
 
   void measure(const Memory& memory, Index image, Index block, Index col) const {
@@ -83,14 +103,28 @@ private:
       variance[i] += (squares + rows * (own - mean[i]) * (own - mean[i])) * share;
     });
     for (Index i = 0; i < cols_from(col); ++i) {
-      const Index at = image * x_.extent(2) + col + i;
-      reinterpret_cast<float*>(memory[means_])[at] = static_cast<float>(mean[i]);
-      reinterpret_cast<float*>(memory[factors_])[at] =
-          static_cast<float>(1 / std::sqrt(variance[i] + eps_));
+      of_channels(memory)[image * x_.extent(2) + col + i] = {mean[i], variance[i]};
     }
   }
 
+  void pool(const Memory& memory, Index first) const {
+    const std::span channels(of_channels(memory) + first, width_);
+    const double share = 1 / static_cast<double>(width_);
+    Moments group{};
+    for (const Moments& own : channels) {
+      group.mean += own.mean * share;
+    }
+    for (const Moments& own : channels) {
+      group.variance += (own.variance + (own.mean - group.mean) * (own.mean - group.mean)) * share;
+    }
+    const auto factor = static_cast<float>(1 / std::sqrt(group.variance + eps_));
+    std::fill_n(reinterpret_cast<float*>(memory[means_]) + first, width_,
+                static_cast<float>(group.mean));
+    std::fill_n(reinterpret_cast<float*>(memory[factors_]) + first, width_, factor);
+  }
+
   float eps_;
+  Index width_; // Of a group.
   View x_;
   View means_;
   View factors_;
@@ -101,15 +135,16 @@ private:
 
 } // namespace
 
-OperatorPtr make_channel_moments(const Cpu& cpu, float eps, const View& x, const View& means,
-                                 const View& factors) {
+OperatorPtr make_channel_moments(const Cpu& cpu, float eps, Index groups, const View& x,
+                                 const View& means, const View& factors) {
   require(x.rank() == 3 && x.dense_rows(), "the input is (batch, pixels, channels)");
+  require(groups > 0 && x.extent(2) % groups == 0, "groups divide the channels");
   for (const View& result : {means, factors}) {
     require(result.type == DType::float32 && result.is_standard() &&
                 result.elements == x.extent(0) * x.extent(2),
             "each channel of each image has a dense float32 result");
   }
-  return std::make_shared<ChannelMoments>(cpu, eps, x, means, factors);
+  return std::make_shared<ChannelMoments>(cpu, eps, groups, x, means, factors);
 }
 
 } // namespace tilework

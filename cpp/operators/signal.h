@@ -15,9 +15,9 @@ OperatorPtr make_row_winograd(const Cpu& cpu, const GemmKernel& kernel,
                               const WeightsPtr& weights, const WeightsPtr& filters,
                               const Output& output);
 
-// Each channel's mean and 1 / sqrt(variance + eps), over the middle axis of x.
-OperatorPtr make_channel_moments(const Cpu& cpu, float eps, const View& x, const View& means,
-                                 const View& factors);
+// For each channel, its group's mean and 1 / sqrt(variance + eps), over the middle axis of x.
+OperatorPtr make_channel_moments(const Cpu& cpu, float eps, Index groups, const View& x,
+                                 const View& means, const View& factors);
 
 // The last axis of x and `to` has a real part and perhaps an imaginary one, and the axis before it
 // is transformed. x is cut or padded to `length`, and first multiplied by the real `window`. `to`

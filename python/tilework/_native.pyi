@@ -570,7 +570,7 @@ def row_winograd(
     output: Output,
 ) -> Operator: ...
 def channel_moments(
-    cpu: Cpu, eps: float, x: Region, means: Region, factors: Region
+    cpu: Cpu, eps: float, groups: int, x: Region, means: Region, factors: Region
 ) -> Operator: ...
 
 class RandomStream(_Bound):

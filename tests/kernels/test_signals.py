@@ -92,15 +92,42 @@ def test_a_signal_of_any_length_takes_its_epilogue_and_keeps_its_layout():
         assert relative_error(model(x), y + 1) < 5e-6
 
 
-@given(sizes(129), sizes(48), sizes(19), seeds)
-def test_instance_norm_after_a_convolution_bears_a_large_mean(isa, channels, height, width, seed):
-    x = normal(np.random.default_rng(seed), 2, channels, height, width) + 1000
+@given(sizes(43), st.sampled_from([1, 3, 70]), sizes(48), sizes(19), seeds)
+def test_group_norm_after_a_convolution_bears_a_large_mean(
+    backend, groups, width, rows, cols, seed
+):
+    rng, channels = np.random.default_rng(seed), groups * width
+    x = normal(rng, 2, channels, rows, cols) + normal(rng, channels, 1, 1) + 1000
     same = np.ones((channels, 1, 1, 1), np.float32)
-    model = model_of(lambda g, x: g.instance_norm(g.conv2d(x, same, groups=channels), eps=0.1), x)
-    centred = wide(x) - wide(x).mean((2, 3), keepdims=True)
+
+    def build(g, x):
+        return g.group_norm(g.conv2d(x, same, groups=channels), groups, eps=0.1)
+
+    model, grouped = model_of(build, x), wide(x).reshape(2, groups, -1)
     assert "channel_moments" in ops_of(model)
-    expected = centred / np.sqrt(centred.var((2, 3), keepdims=True) + 0.1)
-    np.testing.assert_allclose(model(x), expected, atol=5e-4)
+    centred = grouped - grouped.mean(2, keepdims=True)
+    expected = centred / np.sqrt(centred.var(2, keepdims=True) + 0.1)
+    np.testing.assert_allclose(model(x), expected.reshape(x.shape), atol=1e-3)
+
+
+@pytest.mark.parametrize(("dtype", "bound"), [("float32", 2e-6), ("float16", 2e-3)])
+@pytest.mark.parametrize("groups", [1, 4, 16])
+def test_a_group_norm_as_pytorch_writes_it_takes_two_steps(backend, groups, dtype, bound):
+    rng = np.random.default_rng(0)
+    shapes = (2, 16, 40, 30), (16, 16, 1, 1), (16, 1, 1)
+    x, w, scale = (normal(rng, *shape).astype(dtype) for shape in shapes)
+
+    def build(g, x):
+        rows = g.instance_norm(g.reshape(g.conv2d(x, w), (2, groups, -1)))
+        return g.conv2d(g.activation(g.reshape(rows, x.shape) * scale + scale, "swish"), w)
+
+    model = model_of(build, x)
+    formula = "subtract + multiply + multiply + add + swish"
+    assert ops_of(model)[1:5] == ["conv2d", "channel_moments", formula, "conv2d"]
+    rows = reference.conv(x, w).reshape(2, groups, -1)
+    rows = (rows - rows.mean(2, keepdims=True)) / np.sqrt(rows.var(2, keepdims=True) + 1e-5)
+    y = rows.reshape(x.shape) * scale + scale
+    assert relative_error(model(x), reference.conv(y / (1 + np.exp(-y)), w)) < bound
 
 
 @pytest.mark.parametrize("function", ["sin", "cos", "atan"])

@@ -72,7 +72,7 @@ def passes(case, **options):
 def test_node_cases():
     passed = [case for case in cases() if passes(case)]
     assert len(cases()) == 2228
-    assert len(passed) >= 1908
+    assert len(passed) >= 1910
     covered = {node.op_type for case in passed for node in case.model.graph.node}
     covered |= sequences.CONVERTERS.keys()  # Their cases have sequences as inputs or outputs.
     covered.add("SimplifiedLayerNormalization")  # ONNX Runtime's own.

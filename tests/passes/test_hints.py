@@ -197,6 +197,22 @@ def test_an_operand_that_is_also_an_output_is_copied_to_fp16(monkeypatch, pinned
     assert max(relative_error(got[name], expected[name]) for name in "ab") < 1e-3
 
 
+def test_statistics_stay_wide_and_what_they_scale_does_not(monkeypatch):
+    """The sum of squares passes 65504."""
+    monkeypatch.setenv("TILEWORK_ISA", "scalar")
+    monkeypatch.setattr(Backend, "copies_operands_to", [np.dtype("float16")])
+
+    def build(g, x):
+        y = x @ SQUARE * 1e3
+        norm = g.activation(g.reduce(y * y, "sum", 0, keepdims=True) + 1.0, "sqrt")
+        return g.div(y, norm, name="scaled") @ SQUARE
+
+    x = normal(np.random.default_rng(0), 6, 256)
+    model = model_of(build, x, precision="float16")
+    assert [row.nodes for row in model.explain() if row.storage == "float16"] == [("scaled",)]
+    assert relative_error(model(x), model_of(build, x)(x)) < 3e-3
+
+
 def test_a_depthwise_layer_reads_its_wide_operand_as_it_is(monkeypatch):
     monkeypatch.setenv("TILEWORK_ISA", "scalar")
     monkeypatch.setattr(Backend, "copies_operands_to", [np.dtype("float16")])

@@ -1,4 +1,4 @@
-"""Joins element-wise steps on FP32 into formulas, whose inner results never reach memory.
+"""Joins element-wise steps into formulas, whose inner results never reach memory.
 
 A step joins a formula if nothing else reads its result, and that lies as the formula's does. The
 bits are those of the separate steps, but that no inner result is narrowed.
@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from tilework.graph import nodes
 from tilework.graph.dataflow import Dataflow, Epilogue, Step, Value
-from tilework.graph.dtypes import FLOAT32
+from tilework.graph.dtypes import FLOAT16, FLOAT32
 from tilework.graph.formulas import as_formula
 from tilework.passes.services import Services
 
@@ -28,7 +28,7 @@ def fuse_elementwise(flow: Dataflow, services: Services) -> Dataflow:
         last = None
         if _is_term(step) and services.backend(step.target).has_formulas:
             last = next(iter(readers[step.output])) if len(readers[step.output]) == 1 else None
-            if last is None or not _fits([step, *groups[last]]):
+            if last is None or not _may_stay_wide(step.output) or not _fits([step, *groups[last]]):
                 last = step
             groups.setdefault(last, []).insert(0, step)
         for x in step.operands():
@@ -51,13 +51,19 @@ def _is_term(step: Step) -> bool:
     if step.op in _MAPS:
         has_form = step.inputs[0].lies_in(step.output.order)
     else:
-        has_form = isinstance(step.op, (nodes.Activation, nodes.Binary))
+        has_form = (
+            isinstance(step.op, (nodes.Activation, nodes.Binary)) and abs(step.epilogue.beta) == 1
+        )
     return has_form and all(_holds_floats(x) for x in (*step.operands(), step.output))
 
 
 def _holds_floats(x: Value) -> bool:
+    return x.dtype in (FLOAT32, FLOAT16) and not x.quantization
+
+
+def _may_stay_wide(x: Value) -> bool:
     """A float16 tensor must be rounded, while one that was narrowed need not be."""
-    return FLOAT32 in (x.dtype, x.storage) and not x.quantization
+    return FLOAT32 in (x.dtype, x.storage)
 
 
 def _fits(group: Sequence[Step]) -> bool:

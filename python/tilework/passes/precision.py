@@ -6,8 +6,8 @@ reduction, arithmetic that no matrix step feeds (masks), and all that follows th
 
 A target that has to copy each FP32 operand of a product is more eager. There, attention counts as
 a matrix step, as does a norm for its result, and neither a shortcut nor an FP32 tensor on the way
-keeps an operand wide. If another reader does, a product in FP16 reads a copy: its kernel cannot
-tell whether the operand may be rounded.
+keeps an operand wide, nor do statistics that scale it. If another reader does, a product in FP16
+reads a copy: its kernel cannot tell whether the operand may be rounded.
 """
 
 from __future__ import annotations
@@ -32,8 +32,9 @@ def choose_storage(flow: Dataflow, services: Services) -> Dataflow:
         return step.is_matrix or (also and is_eager(step))
 
     def narrow_type(step: Step) -> DType | None:
-        if not is_source(step) and not step.op.carries_narrow:
-            return None
+        return allowed_type(step) if is_source(step) or step.op.carries_narrow else None
+
+    def allowed_type(step: Step) -> DType | None:
         if step.precision is not None or not step.hints.fast_math:
             return step.precision
         return services.backend(step.target).fast_math_storage
@@ -61,6 +62,7 @@ def choose_storage(flow: Dataflow, services: Services) -> Dataflow:
 
     # Forwards: only what comes from a willing matrix step, through willing carriers, is narrowed.
     carried: set[Value] = set()
+    statistics: set[Value] = set()  # Of carried values. They stay wide.
     halves: dict[Value, Value | None] = {}  # Of those that FP16 could hold, any copy that does.
     steps: list[Step] = []
     for step in flow.steps:
@@ -73,9 +75,19 @@ def choose_storage(flow: Dataflow, services: Services) -> Dataflow:
         ):
             step.inputs[0] = halves[x] = halves[x] or _copy_in_fp16(x, step.target, steps)
         steps.append(step)
-        variables = (x for x in step.inputs if not x.constant and is_float(x.dtype))
-        if not (is_source(step) or carried.issuperset(variables)):
+        variables = {x for x in step.inputs if not x.constant and is_float(x.dtype)}
+        is_derived = all(x in carried or x in statistics for x in variables)
+        if not (is_source(step) or (is_derived and not (variables and variables <= statistics))):
             dtype = None
+        reduces = step.op.role is nodes.Role.REDUCTION or not statistics.isdisjoint(variables)
+        if (
+            dtype is None
+            and is_derived
+            and reduces
+            and allowed_type(step) is not None
+            and is_eager(step)
+        ):
+            statistics.update(step.outputs)
         if step.is_view:
             output.storage = step.inputs[0].storage
         elif dtype is not None and output.storage == FLOAT32 and accepted.get(output) is dtype:

@@ -45,7 +45,7 @@ class ChannelMoments(CpuPrimitive[nodes.ChannelMoments]):
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         x = locate(self.step.inputs[0]).transposed(self._ORDER)
         means, factors = (locate(y) for y in self.step.outputs)
-        return [_native.channel_moments(self.cpu, self.op.eps, x, means, factors)]
+        return [_native.channel_moments(self.cpu, self.op.eps, self.op.groups, x, means, factors)]
 
 
 class RandomUniform(CpuPrimitive[nodes.RandomUniform]):

@@ -31,6 +31,7 @@ _PRIMITIVES: dict[type[nodes.Op], Maker[Target]] = {
     **dict.fromkeys(copies.OPS, pointwise.Copies),
     **dict.fromkeys((nodes.Activation, nodes.Binary, nodes.Formula), pointwise.Formula),
     nodes.Attention: Attentions(),
+    nodes.ChannelMoments: reduction.ChannelMoments,
     nodes.Conv: Convolutions(),
     nodes.Gather: indexed.Gather,
     nodes.Map: typed.Map,

@@ -130,29 +130,70 @@ class Reduce(OpenClPrimitive[nodes.Reduce]):
     def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
         axes = layouts.ReducedAxes(self.step.inputs[0], self.op)
         x, out = axes.regions(locate(self.step.inputs[0]), locate(self.step.output))
-        outer, terms, inner = x.shape
-        function, unit = self.op.function, 1
-        results, device = outer * inner, recording.device
-        shares = min(_room(recording) // max(results, device.group), terms // _LEAST_SHARE)
-        if shares > 1 and results * terms >= _WORTH_TWO_LAUNCHES * device.units:
-            partial = recording.scratch(FLOAT32, (1, shares, results))
-            unit = 1 << (terms // shares).bit_length()  # Exact, and keeps a mean's shares finite.
-            _reduce(recording, function, x, partial, unit, shares)
-            x = partial
-        _reduce(recording, function, x, out, terms / unit)
+        _reduce(recording, self.op.function, x, out)
+
+
+class ChannelMoments(OpenClPrimitive[nodes.ChannelMoments]):
+    kernel = "group_moments"
+    _ORDER = 0, 2, 1
+
+    def layout(self) -> Layout:
+        return Layout(self.step.outputs[0].order, [self._ORDER])
+
+    def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
+        x = locate(self.step.inputs[0]).transposed(self._ORDER)
+        batch, _, channels = x.shape
+        means, variances = (recording.scratch(FLOAT32, (batch, channels)) for _ in range(2))
+        _reduce(recording, "mean", x, means)
+        _reduce(recording, "mean", x, variances, centres=means)
+        groups, width = batch * self.op.groups, channels // self.op.groups
+        teams = _teams(recording, self.kernel, {}, groups, width, 1)
+        arguments: Arguments = [
+            *(means, variances, *map(locate, self.step.outputs)),
+            *(ints(groups), ints(width), ints(*teams), floats(self.op.eps)),
+        ]
+        recording.launch(self.kernel, {}, arguments, [groups * teams[0]])
 
 
 def _reduce(
-    recording: Recording, function: str, x: Region, out: Region, by: float, shares: int = 1
+    recording: Recording, function: str, x: Region, out: Region, centres: Region | None = None
+) -> None:
+    """Along the middle of three axes. With `centres`, it takes the squared distances from them."""
+    outer, terms, inner = x.shape
+    results, device, unit = outer * inner, recording.device, 1
+    shares = terms // _LEAST_SHARE
+    if device.kind != "cpu" or inner == 1:  # A CPU walks down columns, which must stay in cache.
+        shares = min(_room(recording) // max(results, device.group), shares)
+    if shares > 1 and results * terms >= _WORTH_TWO_LAUNCHES * device.units:
+        partial = recording.scratch(FLOAT32, (1, shares, results))
+        unit = 1 << (terms // shares).bit_length()  # Exact, and keeps a mean's shares finite.
+        _reduce_shares(recording, function, x, centres, partial, unit, shares)
+        x, centres = partial, None
+    _reduce_shares(recording, function, x, centres, out, terms / unit)
+
+
+def _reduce_shares(
+    recording: Recording,
+    function: str,
+    x: Region,
+    centres: Region | None,
+    out: Region,
+    by: float,
+    shares: int = 1,
 ) -> None:
     """Gives the results of each share of the terms. Those of a mean are divided by `by`."""
     outer, terms, inner = x.shape
     results, share = outer * inner, -(-terms // shares)
-    defines = {**_types(x, out), "COMBINATION": _COMBINATIONS[function], "MEAN": function == "mean"}
+    defines = {
+        **_types(x, out),
+        "COMBINATION": _COMBINATIONS[function],
+        "MEAN": function == "mean",
+        "DEVIATIONS": centres is not None,
+    }
     size, spacing = _teams(recording, "reduce", defines, results * shares, share, inner)
     arguments: Arguments = [
-        *(x, out, ints(results), ints(terms), ints(share), divisor(inner), ints(size, spacing)),
-        floats(by),
+        *(x, centres or out, out, ints(results), ints(terms), ints(share)),
+        *(divisor(inner), ints(size, spacing), floats(by)),
     ]
     recording.launch("reduce", defines, arguments, [results * size, shares])
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tilework.graph.checks import Checks
 from tilework.graph.dims import Dim, Shape
 from tilework.graph.dtypes import FLOAT64, FLOATS, INT64, DType
-from tilework.graph.nodes.op import Op
+from tilework.graph.nodes.op import Op, Role
 
 __all__ = ["ChannelMoments", "Fourier", "PickClasses", "RandomUniform"]
 
@@ -53,10 +53,13 @@ class Fourier(Op):
 
 @dataclass(eq=False, repr=False)
 class ChannelMoments(Op):
-    """Of (batch, channels, pixels): each channel's mean, and 1 / sqrt(variance + eps)."""
+    """Of (batch, channels, pixels): for each channel, the mean of its group of neighbouring
+    channels, and 1 / sqrt(variance + eps)."""
 
     eps: float
+    groups: int
     kind = "channel_moments"
+    role = Role.REDUCTION
 
     def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
         return [(*inputs[0][:2], 1)] * 2

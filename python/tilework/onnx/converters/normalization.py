@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from tilework.errors import UnsupportedError
 from tilework.graph.dtypes import FLOAT32, FLOATS
 from tilework.graph.layers.normalization import affine, normalized
@@ -10,15 +12,29 @@ from tilework.graph.tensor import Tensor
 from tilework.onnx.call import Call, Table
 
 
-def _batch_norm(call: Call) -> Tensor:
-    """Inference only."""
-    given = call.attributes
-    if given.get("training_mode") or any(call.outputs[1:]) or not given.get("spatial", 1):
-        raise UnsupportedError("only inference, with statistics for each channel, is supported")
-    x, scale, bias, mean, var = call.tensors()
-    return call.graph.batch_norm(
-        x, mean=mean, var=var, scale=scale, bias=bias, eps=given["epsilon"]
-    )
+def _batch_norm(call: Call) -> list[Tensor]:
+    """Training mode takes the batch's own statistics, as networks that standardise weights need."""
+    graph, given = call.graph, call.attributes
+    is_training = given.get("training_mode")
+    if (any(call.outputs[1:]) and not is_training) or not given.get("spatial", 1):
+        raise UnsupportedError("statistics must be for each channel, and training needs opset 14")
+    x, scale, bias, *known = call.tensors()
+    moments, running = known, []
+    if is_training:
+        wide, axes = (
+            as_type(call.core, x, FLOAT32) if x.dtype in FLOATS else x,
+            [0, *range(2, x.ndim)],
+        )
+        centre = graph.mean(wide, axes, keepdims=True)
+        variance = graph.mean((wide - centre) * (wide - centre), axes)
+        moments = [as_type(call.core, m, x.dtype) for m in (graph.reshape(centre, (-1,)), variance)]
+        running = [
+            old * given["momentum"] + as_type(call.core, new, old.dtype) * (1 - given["momentum"])
+            for old, new in zip(known, moments, strict=True)
+        ]
+    mean, var = moments
+    y = graph.batch_norm(x, mean=mean, var=var, scale=scale, bias=bias, eps=given["epsilon"])
+    return [y, *running]
 
 
 def _layer_norm(call: Call) -> list[Tensor]:
@@ -64,8 +80,14 @@ def _group_norm(call: Call) -> Tensor | None:
 
 
 def _instance_norm(call: Call) -> Tensor:
-    x, scale, bias = call.tensors()
-    return call.graph.instance_norm(x, scale, bias, call.attributes["epsilon"])
+    """PyTorch writes a group norm as one that is scaled by ones and shifted by zeros."""
+
+    def term(port: int, neutral: float) -> Tensor | None:
+        is_neutral = call.is_constant(port) and np.all(call.constant(port, "a term") == neutral)
+        return None if is_neutral else call.tensor(port)
+
+    eps = call.attributes["epsilon"]
+    return call.graph.instance_norm(call.tensor(), term(1, 1), term(2, 0), eps)
 
 
 def _local_response_norm(call: Call) -> Tensor:
