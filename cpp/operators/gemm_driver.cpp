@@ -15,6 +15,27 @@ bool needs_gathering(const GemmKernel& kernel, const Windows& windows) {
          (windows.taps() > 1 && windows.channels < kShortestTap);
 }
 
+// The share of an axis's taps that meet the image.
+double share_inside(const WindowAxis& axis) {
+  double inside = 0;
+  for (Index tap = 0; tap < axis.kernel; ++tap) {
+    const Index first = axis.origin(0) + tap * axis.dilation;
+    const Index before = first < 0 ? ceil_div(-first, axis.stride) : 0;
+    const Index end = first < axis.input ? ceil_div(axis.input - first, axis.stride) : 0;
+    inside += static_cast<double>(greater(lesser(end, axis.output) - before, 0));
+  }
+  return inside / static_cast<double>(axis.kernel * greater(axis.output, 1));
+}
+
+// Dilated windows may lie mostly in the padding. Skipping it costs a tile a pause at each tap.
+bool is_worth_skipping_padding(const GemmKernel& kernel, const Windows& windows) {
+  constexpr Index kShortestTap = 64;
+  constexpr double kMostInside = 0.75;
+  return kernel.sum_type != DType::int32 && kernel.pack_a == nullptr &&
+         windows.channels >= kShortestTap &&
+         share_inside(windows.z) * share_inside(windows.y) * share_inside(windows.x) < kMostInside;
+}
+
 double estimate_cycles(const Weights& weights, Index rows, Index batches) {
   constexpr double kBytesPerCycle = 128; // Of weights multiplied by one row.
   constexpr double kRowsOfMemoryTime = 4;
@@ -28,6 +49,7 @@ GemmDriver::GemmDriver(const Cpu& cpu, const GemmKernel& kernel, const Windows& 
                        Index batches, WeightsPtr weights, Footprint& footprint)
     : cpu_(cpu), kernel_(&kernel), windows_(windows), weights_(std::move(weights)), rows_(rows),
       batches_(batches), gathers_(needs_gathering(kernel, windows)),
+      skips_padding_(!gathers_ && is_worth_skipping_padding(kernel, windows)),
       padded_depth_(round_up(weights_->depth(), kernel.b.kr)),
       threads_(threads_for(cpu, estimate_cycles(*weights_, rows, batches))),
       row_blocks_(choose_row_blocks()), block_rows_(ceil_div(rows, row_blocks_)),
@@ -196,7 +218,7 @@ void GemmDriver::run(const Memory& memory, int zero_point,
 
 void GemmDriver::multiply(const Strip& strip) const {
   sweep_.multiply(strip.a, strip.rows, strip.panels, strip.next, *strip.epilogue,
-                  strip.scratch + sums_at_);
+                  strip.scratch + sums_at_, skips_padding_ ? strip.scratch + rows_at_ : nullptr);
 }
 
 void GemmDriver::for_each_strip(const Memory& memory, int zero_point, Index cols,

@@ -67,6 +67,7 @@ private:
   Index rows_;
   Index batches_;
   bool gathers_;
+  bool skips_padding_;
   Index padded_depth_;
   int threads_;
   Index row_blocks_;

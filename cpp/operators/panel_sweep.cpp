@@ -3,6 +3,21 @@
 #include "core/check.h"
 
 namespace tilework {
+namespace {
+
+// Whether a tile's rows read anything but zeros in those segments.
+bool reads_any(const RowTable& a, Range segments, Range rows, const void* zeros) {
+  for (Index segment = segments.begin; segment < segments.end; ++segment) {
+    for (Index row = rows.begin; row < rows.end; ++row) {
+      if (a.rows[segment * a.stride + row] != zeros) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+} // namespace
 
 PanelSweep::PanelSweep(const Cpu& cpu, const GemmKernel& kernel, Index segments, Index depth,
                        Index rows)
@@ -81,7 +96,8 @@ RowTable PanelSweep::point_at_packed(const void** table, Index stride, Index row
 }
 
 void PanelSweep::multiply(const RowTable& a, Range rows, const Panels& panels,
-                          const std::byte* next, const Epilogue& epilogue, std::byte* sums) const {
+                          const std::byte* next, const Epilogue& epilogue, std::byte* sums,
+                          const void* zeros) const {
   const Index nr = kernel_->b.nr;
   const Index strip_cols = nr * tilework::strip_panels(kernel_->mr, rows.size());
   if (widens() ? rows.size() == 1 : panels.cols > nr && panels.cols == strip_cols) {
@@ -104,13 +120,14 @@ void PanelSweep::multiply(const RowTable& a, Range rows, const Panels& panels,
   const std::byte* data = panels.data;
   for (Index col = 0; col < panels.cols; col += nr, data += panels.stride_bytes) {
     multiply_panel(a, rows, {data, 0, panels.col + col, lesser(nr, panels.cols - col)},
-                   col + nr < panels.cols ? data + panels.stride_bytes : next, epilogue, sums);
+                   col + nr < panels.cols ? data + panels.stride_bytes : next, epilogue, sums,
+                   zeros);
   }
 }
 
 void PanelSweep::multiply_panel(const RowTable& a, Range rows, const Panels& panel,
-                                const std::byte* next, const Epilogue& epilogue,
-                                std::byte* sums) const {
+                                const std::byte* next, const Epilogue& epilogue, std::byte* sums,
+                                const void* zeros) const {
   const GemmKernel& kernel = *kernel_;
   const Index kr = kernel.b.kr;
   const Index step_bytes = kernel.b.bytes(kr, panel.cols);
@@ -126,7 +143,8 @@ void PanelSweep::multiply_panel(const RowTable& a, Range rows, const Panels& pan
   // A block is several whole segments, or one of the equal parts of a segment.
   const Index parts = greater(ceil_div(a.depth, block_depth_), 1);
   const Index part_depth = round_up(ceil_div(a.depth, parts), greater(kr, kernel.depth_step));
-  const Index block_segments = greater(block_depth_ / greater(a.depth, 1), 1);
+  const Index block_segments =
+      zeros != nullptr ? 1 : greater(block_depth_ / greater(a.depth, 1), 1);
 
   const std::byte* block = panel.data;
   GemmTile tile{};
@@ -140,7 +158,6 @@ void PanelSweep::multiply_panel(const RowTable& a, Range rows, const Panels& pan
     for (Index part = 0; part < parts; ++part) {
       tile.a_skip = lesser(part * part_depth, a.depth);
       tile.a.depth = lesser(part_depth, a.depth - tile.a_skip);
-      const bool first = segment == 0 && part == 0;
       const bool last = segment + block_segments >= a.segments && part == parts - 1;
       const Index steps = tile.a.segments * tile.a.depth / kr;
       const std::byte* following = block + steps * step_bytes;
@@ -156,11 +173,24 @@ void PanelSweep::multiply_panel(const RowTable& a, Range rows, const Panels& pan
       for (Index t = 0; t < tiles; t += tile.count) {
         tile.rows = lesser(short_tile + (t < tall_tiles ? 1 : 0), rows.end - tile.row);
         tile.count = t < tall_tiles ? tall_tiles : (rows.end - tile.row) / tile.rows;
-        tile.a.rows = a.rows + segment * a.stride + (tile.row - rows.begin);
-        tile.resume = first ? nullptr : sums + t * tile_sums;
-        tile.suspend = last ? nullptr : sums + t * tile_sums;
-        kernel.multiply(tile);
-        tile.prefetch += tile.count * steps * prefetches * tile.prefetch_step;
+        const Range own{tile.row - rows.begin, tile.row - rows.begin + tile.rows};
+        bool resumes = segment > 0;
+        bool goes_on = segment + block_segments < a.segments;
+        bool is_needed = true;
+        if (zeros != nullptr) {
+          tile.count = 1;
+          resumes = reads_any(a, {0, segment}, own, zeros);
+          // A tile that reads nothing at all still needs its epilogue.
+          is_needed = reads_any(a, {segment, segment + 1}, own, zeros) || !(resumes || goes_on);
+          goes_on = reads_any(a, {segment + 1, a.segments}, own, zeros);
+        }
+        if (is_needed) {
+          tile.a.rows = a.rows + segment * a.stride + own.begin;
+          tile.resume = resumes || part > 0 ? sums + t * tile_sums : nullptr;
+          tile.suspend = goes_on || part < parts - 1 ? sums + t * tile_sums : nullptr;
+          kernel.multiply(tile);
+          tile.prefetch += tile.count * steps * prefetches * tile.prefetch_step;
+        }
         tile.row += tile.count * tile.rows;
       }
       block = following;

@@ -38,15 +38,16 @@ public:
   RowTable point_at_packed(const void** table, Index stride, Index rows,
                            const std::byte* packed) const;
 
-  // `next` is the first of the panels that this thread is likely to want afterwards.
+  // `next` is the first of the panels that this thread is likely to want afterwards. With `zeros`,
+  // a tile skips each segment in which all its rows point there.
   void multiply(const RowTable& a, Range rows, const Panels& panels, const std::byte* next,
-                const Epilogue& epilogue, std::byte* sums) const;
+                const Epilogue& epilogue, std::byte* sums, const void* zeros = nullptr) const;
 
 private:
   bool widens() const { return kernel_->widening.widen != nullptr; }
   Index widened_at() const;
   void multiply_panel(const RowTable& a, Range rows, const Panels& panel, const std::byte* next,
-                      const Epilogue& epilogue, std::byte* sums) const;
+                      const Epilogue& epilogue, std::byte* sums, const void* zeros) const;
 
   const GemmKernel* kernel_;
   Index segments_;

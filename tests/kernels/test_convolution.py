@@ -54,6 +54,20 @@ def test_gemm_method(microkernel, case):
     assert_sum(*result)
 
 
+@given(
+    wild_cases(
+        depth=st.just(64),
+        dilation=pairs(st.integers(3, 12)),
+        padding=pairs(pairs(st.integers(6, 12))),
+        extra=pairs(st.integers(0, 6)),
+    )
+)
+@example(Case(depth=1400, group_outputs=65, dilation=(7, 7), padding=((7, 7), (7, 7))))
+@example(Case(depth=64, group_outputs=9, padding=((9, 9), (9, 9)), extra=(0, 0)))
+def test_windows_that_lie_mostly_in_the_padding(microkernel, case):
+    assert_sum(*through(microkernel, case, "gemm")[1:])
+
+
 @given(wild_cases(kernel=st.just((1, 1)), groups=st.just(1), depth=sizes(129)))
 def test_direct_1x1(microkernel, case):
     kernel, *result = through(microkernel, case, "direct")

@@ -24,6 +24,17 @@ def layer():
     return model_from(text, w=np.ones((4, 300), np.float32))
 
 
+def test_margins_that_are_clipped_floats_join_their_convolution():
+    """As PyTorch writes TensorFlow's "same" padding."""
+    text = """g (float[1, 2, 6, 6] x) => (float[1, 2, h, w] y) {
+        clipped = Clip(wanted, zero)  pads = Cast<to = 7>(clipped)
+        padded = Pad(x, pads)  y = Conv(padded, filters) }"""
+    wanted, zero = np.float32([0, 0, -1, 0, 0, 0, 1, 2]), np.zeros((), np.float32)
+    model = model_from(text, wanted=wanted, zero=zero, filters=normal(RNG, 2, 2, 3, 3))
+    assert {row.op for row in tw.compile(model).explain()} <= {"conv2d", "relayout"}
+    agree(model, normal(RNG, 1, 2, 6, 6))
+
+
 def test_every_source(tmp_path):
     onnx.save(layer(), tmp_path / "inline.json", format="protobuf")
     onnx.save(layer(), tmp_path / "split.onnx", save_as_external_data=True, location="data")

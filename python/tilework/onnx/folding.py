@@ -117,6 +117,18 @@ def _mod(call: Call) -> Known | None:
     return _computing(np.fmod if call.attributes["fmod"] else np.mod, _remainder)(call)
 
 
+def _clip(call: Call) -> Known | None:
+    if not _small_inputs(call) or call.attributes or not call.is_constant(0):
+        return None
+    x = call.constant(0, "the input")
+    for port, bounded in ((1, np.maximum), (2, np.minimum)):
+        if call.has(port):
+            if not call.is_constant(port) or call.operand(port).shape:
+                return None
+            x = bounded(x, call.constant(port, "a bound"))
+    return Known.of(x, call.operand().dtype)
+
+
 def _shape(call: Call) -> Known:
     sizes = call.operand().shape[call.attributes.get("start", 0) : call.attributes.get("end")]
     sizes = tuple(map(call.assume.if_fixed, sizes))
@@ -253,6 +265,7 @@ RULES: Table = {
     "Cast": _cast,
     "CastLike": _cast,
     "Ceil": _computing(np.ceil, _unchanged),
+    "Clip": _clip,
     "Concat": _concat,
     "Constant": _constant,
     "ConstantOfShape": _constant_of_shape,

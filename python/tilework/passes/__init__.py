@@ -17,8 +17,9 @@ from tilework.passes.fuse_padding import fuse_padding
 from tilework.passes.fuse_producers import fuse_producers
 from tilework.passes.fuse_shortcuts import fuse_shortcuts
 from tilework.passes.integer_products import integer_products
+from tilework.passes.join_transposes import join_transposes
 from tilework.passes.layout import choose_layouts
-from tilework.passes.lift_shortcuts import lift_shortcuts
+from tilework.passes.lift_epilogues import lift_epilogues
 from tilework.passes.lower import lower
 from tilework.passes.lower_append import lower_append
 from tilework.passes.lower_quantization import lower_quantization
@@ -67,7 +68,8 @@ PORTABLE: list[Pass] = [
     quantize_weights,
     channel_moments,
     fuse_padding,
-    lift_shortcuts,
+    lift_epilogues,
+    join_transposes,
     fuse_epilogues,
     select_early,
     split_groups,
