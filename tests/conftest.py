@@ -120,10 +120,10 @@ def isa(request, monkeypatch):
 
 @pytest.fixture
 def integer_kernel(request, monkeypatch):
-    """Each integer row of the GEMM kernel table. The weights decide between an ISA's two."""
+    """Each integer row of the GEMM kernel table. The operands decide between an ISA's two."""
     isa, name = request.param
     monkeypatch.setenv("TILEWORK_ISA", isa)
-    monkeypatch.setattr(matrix, "_has_few_heavy_pairs", lambda _: name.endswith("quads"))
+    monkeypatch.setattr(matrix, "_seldom_saturates", lambda _: name.endswith("quads"))
     return Machine(1).microkernels[name]
 
 

@@ -83,6 +83,11 @@ TW_INLINE Bits load_pairs(const std::int8_t* from) {
 }
 TW_INLINE Bits dot_pairs(Bits a, Bits b) { return Bits(_mm256_madd_epi16(__m256i(a), __m256i(b))); }
 
+// The same for unsigned bytes by signed ones, into 16 bits. It saturates.
+TW_INLINE Bits dot_byte_pairs(Bits a, Bits b) {
+  return Bits(_mm256_maddubs_epi16(__m256i(a), __m256i(b)));
+}
+
 TW_INLINE Vec load(const Half* from) {
   return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
 }

@@ -82,6 +82,11 @@ TW_INLINE Bits load_pairs(const std::int8_t* from) {
 }
 TW_INLINE Bits dot_pairs(Bits a, Bits b) { return Bits(_mm512_madd_epi16(__m512i(a), __m512i(b))); }
 
+// The same for unsigned bytes by signed ones, into 16 bits. It saturates.
+TW_INLINE Bits dot_byte_pairs(Bits a, Bits b) {
+  return Bits(_mm512_maddubs_epi16(__m512i(a), __m512i(b)));
+}
+
 TW_INLINE Vec load(const Half* from) { return _mm512_cvtph_ps(_mm256_loadu_epi16(from)); }
 
 TW_INLINE void store(Half* to, Vec x) {

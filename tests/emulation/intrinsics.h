@@ -108,6 +108,19 @@ template <class A, class B, class Vector>
   return __builtin_bit_cast(Vector, sums);
 }
 
+[[gnu::noinline, gnu::unused]] static __m512i dot_byte_pairs(__m512i a, __m512i b) {
+  std::uint8_t left[sizeof a];
+  std::int8_t right[sizeof b];
+  std::int16_t sums[sizeof a / 2];
+  std::memcpy(left, &a, sizeof a);
+  std::memcpy(right, &b, sizeof b);
+  for (std::size_t i = 0; i < sizeof a; i += 2) {
+    const int sum = left[i] * right[i] + left[i + 1] * right[i + 1];
+    sums[i / 2] = static_cast<std::int16_t>(sum > 32767 ? 32767 : sum < -32768 ? -32768 : sum);
+  }
+  return __builtin_bit_cast(__m512i, sums);
+}
+
 // Within each 16 bytes. Where the mask is off, `kept` stays.
 [[gnu::noinline, gnu::unused]] static __m512i shuffle_bytes(__m512i kept, std::uint64_t mask,
                                                             __m512i x, __m512i index) {
@@ -170,6 +183,7 @@ static inline __m512i widen_bytes(__m256i x) {
 #define _mm256_dpbusd_avx_epi32 _mm512_dpbusd_epi32
 #define _mm256_dpwssd_avx_epi32 _mm512_dpwssd_epi32
 #define _mm512_madd_epi16(a, b) _mm512_dpwssd_epi32(__m512i{}, a, b)
+#define _mm512_maddubs_epi16 modelled::dot_byte_pairs
 #define _mm512_cvtph_ps modelled::from_half
 #undef _mm512_cvtps_ph // GCC has it as a macro when it does not optimise.
 #define _mm512_cvtps_ph(x, rounding) modelled::to_half(x)

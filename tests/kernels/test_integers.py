@@ -69,9 +69,21 @@ def test_bytes_are_multiplied_as_they_are_unless_many_pairs_are_heavy(isa):
     light = rng.integers(-64, 65, (64, 40), np.int8)
     light[:4, :32:8] = [[64, -64, 65, -128], [64, -64, 64, -1], [127, 0, 0, 0], [-128, 0, 0, 0]]
     for w in (light, any_bytes(rng, "int8", 64, 40)):
-        model = model_of(lambda g, x, w=w: integer_product(g, nodes.MatMul(), x, w, 0, 0), x)
-        np.testing.assert_array_equal(model(x), x.astype(np.int32) @ w)
-        assert ("quads" in matrix_rows(model)[0].kernel) == (isa == "avx2" and w is light)
+        model = model_of(lambda g, x, w=w: integer_product(g, nodes.MatMul(), x, w, 1, 0), x)
+        np.testing.assert_array_equal(model(x), (x.astype(np.int32) - 1) @ w)
+        has_quads = isa in ("avx2", "avx512")
+        assert ("quads" in matrix_rows(model)[0].kernel) == (has_quads and w is light)
+
+
+@given(m=sizes(37), k=st.integers(2, 300), pair=st.sampled_from([127, 128, 255]), seed=seeds)
+@example(m=14, k=9001, pair=255, seed=0)
+def test_a_lone_heavy_pair_of_inputs_is_found(isa, m, k, pair, seed):
+    rng = np.random.default_rng(seed)
+    x, w = rng.integers(0, 128, (m, k), np.uint8), rng.choice(np.int8([-128, 127]), (k, 70))
+    first = rng.choice([0, rng.integers(k // 2), k // 2 - 1]) * 2
+    x[rng.integers(m), first : first + 2] = pair, 128 + rng.integers(128)
+    got = run(lambda g, x: integer_product(g, nodes.MatMul(), x, w, 0, 0), at_page_end(x))
+    np.testing.assert_array_equal(got, x.astype(np.int32) @ w)
 
 
 def requantized(real, how, dtype):

@@ -72,7 +72,15 @@ def microkernels(step: Step, machine: Machine, depth: int) -> list[Microkernel]:
 def _integer_kernel(step: Step, machine: Machine) -> Microkernel:
     kernel = machine.microkernels["int8" if step.inputs[1].dtype == INT8 else "int16"]
     quads = machine.microkernels.get(f"{kernel.native.name} quads")
-    return quads if quads and quads.isa == kernel.isa and _has_few_heavy_pairs(step) else kernel
+    return quads if quads and quads.isa == kernel.isa and _seldom_saturates(step) else kernel
+
+
+def _seldom_saturates(step: Step) -> bool:
+    """Inputs whose zero is their type's least value have been rectified, so most are small."""
+    zero_point = step.epilogue.zero_point
+    least = -128 if step.inputs[0].storage == INT8 else 0
+    is_rectified = zero_point and zero_point.constant and zero_point.constant.load() == least
+    return bool(is_rectified) or _has_few_heavy_pairs(step)
 
 
 def _has_few_heavy_pairs(step: Step) -> bool:

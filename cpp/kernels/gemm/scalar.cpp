@@ -1,4 +1,4 @@
-// The microkernels of scalar code and of AVX-512.
+// The microkernels of scalar code.
 #include "kernels/gemm/broadcast_steps.h"
 
 namespace tilework::TW_ISA {
