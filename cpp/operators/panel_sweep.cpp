@@ -50,8 +50,7 @@ Index PanelSweep::strip_panels() const {
 }
 
 Index PanelSweep::widened_at() const {
-  return round_up(round_up(rows_, kernel_->mr) * kernel_->b.nr * size_of(kernel_->sum_type),
-                  kCacheLine);
+  return round_up(ceil_div(rows_, kernel_->mr) * kernel_->tile_sums_bytes(), kCacheLine);
 }
 
 Index PanelSweep::sums_bytes() const {
@@ -132,7 +131,7 @@ void PanelSweep::multiply_panel(const RowTable& a, Range rows, const Panels& pan
   const Index kr = kernel.b.kr;
   const Index step_bytes = kernel.b.bytes(kr, panel.cols);
   const Index prefetches = widens() ? kr / kernel.widening.kr : 1; // Of a tile, in each step.
-  const Index tile_sums = Index{kernel.mr} * kernel.b.nr * size_of(kernel.sum_type);
+  const Index tile_sums = kernel.tile_sums_bytes();
 
   // Tiles differ by at most a row, since a very short one could not keep the multipliers busy.
   // Packed tiles keep the height that they were packed with.

@@ -68,6 +68,18 @@ def test_windows_that_lie_mostly_in_the_padding(microkernel, case):
     assert_sum(*through(microkernel, case, "gemm")[1:])
 
 
+@given(wild_cases(depth=st.sampled_from([16, 48]), group_outputs=st.integers(1, 15)))
+@example(Case(depth=3008, group_outputs=3, extra=(2, 3)))
+@example(Case(depth=64, group_outputs=3, dilation=(7, 7), padding=((7, 7), (7, 7))))
+@example(Case(depth=16, group_outputs=15, extra=(0, 0)))
+def test_a_few_filters_take_dot_products(isa, monkeypatch, case):
+    monkeypatch.setattr(cost, "dots_cycles", lambda *_: 0)
+    kernel, *result = convolve(case, "gemm")
+    dots = Machine(1).microkernels.get("fp32 dots")
+    assert ("dots" in kernel) == bool(dots and case.group_outputs < dots.native.format.kr)
+    assert_sum(*result)
+
+
 @given(wild_cases(kernel=st.just((1, 1)), groups=st.just(1), depth=sizes(129)))
 def test_direct_1x1(microkernel, case):
     kernel, *result = through(microkernel, case, "direct")

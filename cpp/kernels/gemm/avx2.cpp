@@ -1,12 +1,14 @@
 // The microkernels of AVX2.
 #include "kernels/blocks/avx2.h"
 #include "kernels/gemm/broadcast_steps.h"
+#include "kernels/gemm/dots.h"
 #include "kernels/gemm/quads.h"
 
 namespace tilework::TW_ISA {
 
 extern const GemmKernels kGemmKernels;
 constinit const GemmKernels kGemmKernels =
-    with_blocks<BroadcastBlocks, IntegerBlocks<ShortDot, SignedDot>>(kBroadcastKernels<QuadLoop>);
+    with_blocks<BroadcastBlocks, IntegerBlocks<ShortDot, SignedDot>>(
+        kBroadcastKernels<QuadLoop, DotLoop>);
 
 } // namespace tilework::TW_ISA

@@ -89,14 +89,19 @@ struct GemmKernel {
   void (*multiply)(const GemmTile& tile);
 
   // Runs the kernel's arithmetic on registers alone and returns how many operations that was:
-  // the peak that benchmarks measure against. Null if the kernel rounds A.
+  // the peak that benchmarks measure against. Null if the kernel rounds A or has another's
+  // arithmetic.
   double (*saturate)(Index rounds);
 
   int operations_per_cycle = 0; // For the cost model, on a core with two vector pipes.
-  int depth_step = 1; // Packed rows are padded to a multiple of this, and cut only at one.
+  int depth_step = 1;   // Packed rows are padded to a multiple of this, and cut only at one.
+  int partial_sums = 1; // That it suspends for each result.
   const TaskHooks* hooks = nullptr;
   Widening widening = {}; // If B has a scheme.
 
+  TW_SHARED Index tile_sums_bytes() const {
+    return Index{mr} * b.nr * partial_sums * size_of(sum_type);
+  }
   // The unit of a block's height. Caches are no larger where tiles are very tall.
   TW_SHARED Index usual_rows() const { return lesser(mr, 12); }
 };

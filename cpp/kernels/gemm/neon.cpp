@@ -1,5 +1,6 @@
 // The microkernels that every Armv8 core runs: FMLA and SMLAL by element.
 #include "kernels/blocks/floats.h"
+#include "kernels/gemm/dots.h"
 #include "kernels/gemm/lanes.h"
 
 namespace tilework::TW_ISA {
@@ -109,6 +110,6 @@ extern const GemmKernels kGemmKernels;
 constinit const GemmKernels kGemmKernels = with_blocks<FloatBlocks<LaneLoop<Float32Step>>>(
     kKernelsOf<LaneLoop<Float32Step>, LaneLoop<PairedHalfStep>, LaneLoop<SingleHalfStep>,
                LaneLoop<BFloat16WeightsStep>, LaneLoop<SmlalStep<std::int16_t>>,
-               LaneLoop<SmlalStep<std::int8_t>>>);
+               LaneLoop<SmlalStep<std::int8_t>>, DotLoop>);
 
 } // namespace tilework::TW_ISA

@@ -21,7 +21,7 @@ from tilework.backends.cpu.convolution import (
 )
 from tilework.backends.cpu.cost import ConvProblem
 from tilework.backends.cpu.machine import Machine, Microkernel
-from tilework.backends.cpu.matrix import cheapest, choice_of, microkernels
+from tilework.backends.cpu.matrix import DOTS, cheapest, choice_of, microkernels
 from tilework.backends.cpu.primitive import Table
 from tilework.backends.region import NATIVE_TYPES
 from tilework.graph import nodes
@@ -98,7 +98,13 @@ def _problem(step: Step, nominal: Sizes) -> ConvProblem:
 
 def _gemm(step: Step, conv: ConvProblem, machine: Machine, name: str = "gemm") -> list[Choice]:
     kernels = microkernels(step, machine, conv.depth)
-    return [choice_of(name, k, cost.gemm_convolution_cycles(k, conv)) for k in kernels]
+    offers = [choice_of(name, k, cost.gemm_convolution_cycles(k, conv)) for k in kernels]
+    dots, is_plain = machine.microkernels.get(DOTS), step.inputs[0].storage == FLOAT32
+    if dots and is_plain and machine.fp32_kernel in kernels:
+        lanes = dots.native.format.kr
+        if conv.group_outputs < lanes and conv.depth % lanes == 0:
+            offers.append(choice_of(name, dots, cost.dots_cycles(dots, conv)))
+    return offers
 
 
 def _direct(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] | str:

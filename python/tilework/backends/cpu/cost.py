@@ -80,6 +80,14 @@ def gemm_convolution_cycles(kernel: Microkernel, conv: ConvProblem) -> float:
     return conv.groups * (product + rows)
 
 
+def dots_cycles(kernel: Microkernel, conv: ConvProblem) -> float:
+    """Each panel loads a row's pointers and vectors anew, and ends by adding up lanes."""
+    taps, format = conv.window.taps, kernel.native.format
+    panels, vectors = -(-conv.group_outputs // format.nr), conv.depth / format.kr
+    tap = 2 + panels + vectors * (conv.group_outputs + panels) / _PIPES
+    return conv.groups * conv.pixels * (taps * tap + 15 * panels)
+
+
 def direct_cycles(format: _native.WeightFormat, tile_pixels: int, conv: ConvProblem) -> float:
     window, words = conv.window, conv.depth / format.kr  # A word holds two channels in BF16.
     vectors = round_up(conv.groups * conv.group_outputs, format.lanes) / format.lanes
