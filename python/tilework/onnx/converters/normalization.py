@@ -13,7 +13,7 @@ from tilework.onnx.call import Call, Table
 
 
 def _batch_norm(call: Call) -> list[Tensor]:
-    """Training mode takes the batch's own statistics, as networks that standardise weights need."""
+    """Training mode needs opset 14."""
     graph, given = call.graph, call.attributes
     is_training = given.get("training_mode")
     if (any(call.outputs[1:]) and not is_training) or not given.get("spatial", 1):
@@ -80,8 +80,7 @@ def _group_norm(call: Call) -> Tensor | None:
 
 
 def _instance_norm(call: Call) -> Tensor:
-    """PyTorch writes a group norm as one that is scaled by ones and shifted by zeros."""
-
+    # PyTorch writes a group norm as one that is scaled by ones and shifted by zeros.
     def term(port: int, neutral: float) -> Tensor | None:
         is_neutral = call.is_constant(port) and np.all(call.constant(port, "a term") == neutral)
         return None if is_neutral else call.tensor(port)
