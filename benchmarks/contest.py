@@ -50,13 +50,17 @@ class Contestant:
         self._process.start()
         theirs.close()
         self.output = self._pipe.recv()
-        self.rounds = []
+        self.rounds, self._name = [], getattr(engine, "func", engine)
         os.kill(self._process.pid, signal.SIGSTOP)
 
     def run_round(self):
         os.kill(self._process.pid, signal.SIGCONT)
-        self._pipe.send(None)
-        seconds, self.output = self._pipe.recv()
+        try:
+            self._pipe.send(None)
+            seconds, self.output = self._pipe.recv()
+        except (BrokenPipeError, EOFError) as error:
+            self._process.join()
+            raise RuntimeError(f"{self._name} exited with {self._process.exitcode}") from error
         self.rounds.append(seconds)
         os.kill(self._process.pid, signal.SIGSTOP)
 

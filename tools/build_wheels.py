@@ -50,6 +50,8 @@ class Target:
             "CMAKE_MODULE_LINKER_FLAGS": "-static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL",
             "CMAKE_STRIP": self.tools / f"bin/{self.triple}-strip",
             "PYTHON_MODULE_EXTENSION": suffix,
+            # Or pybind11 forgets that suffix, if another Python last used the folder.
+            "PYBIND11_PYTHON_EXECUTABLE_LAST": sys.executable,
             "Python_INCLUDE_DIR": self.python / f"include/python{VERSION}",
         }
         os.environ.update(

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import tilework as tw
 from tests.support import reference
 from tests.support.harness import at_page_end, matrix_rows, model_of, run, seeds, sizes
+from tilework.backends.cpu.factory import CpuBackend
 from tilework.graph import nodes
 from tilework.graph.builder import core_of
 
@@ -84,6 +85,22 @@ def test_a_lone_heavy_pair_of_inputs_is_found(isa, m, k, pair, seed):
     x[rng.integers(m), first : first + 2] = pair, 128 + rng.integers(128)
     got = run(lambda g, x: integer_product(g, nodes.MatMul(), x, w, 0, 0), at_page_end(x))
     np.testing.assert_array_equal(got, x.astype(np.int32) @ w)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+@pytest.mark.parametrize("is_returned", [False, True])
+def test_inner_bytes_take_the_sign_that_is_multiplied(isa, dtype, is_returned):
+    rng, g = np.random.default_rng(0), tw.Graph()
+    x, w = rng.integers(-600, 600, (9, 40)).astype(np.float32), any_bytes(rng, "int8", 40, 5)
+    q = g.quantize(g.input("x", x.shape), 2.0, 3, dtype)
+    g.output("y", g.dequantize(q, 2.0, 3) @ g.constant(w, quantization=tw.Quantization(1.0)))
+    if is_returned:
+        g.output("q", q)
+    model, limits = tw.compile(g), np.iinfo(dtype)
+    got, expected = model.run({"x": x}), np.clip(np.round(x / 2) + 3, limits.min, limits.max)
+    np.testing.assert_array_equal(got["y"], (expected - 3) * 2 @ w)
+    wanted = None if is_returned else CpuBackend(1).multiplied_bytes
+    assert model.explain()[0].storage == (dtype if wanted is None else wanted.name)
 
 
 def requantized(real, how, dtype):

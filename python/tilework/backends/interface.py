@@ -167,6 +167,7 @@ class Backend(ABC):
     copies_operands_to: Collection[DType] = ()
     memory: DeviceMemory | None = None
     multiplies_integers = False
+    multiplied_bytes: DType | None = None
     convolves_groups = True
 
     def takes_quantized(self, step: Step) -> Collection[Value]:

@@ -24,6 +24,7 @@ from tilework.passes.lower import lower
 from tilework.passes.lower_append import lower_append
 from tilework.passes.lower_quantization import lower_quantization
 from tilework.passes.lower_rotary import lower_rotary
+from tilework.passes.match_signedness import match_signedness
 from tilework.passes.merge_equal import merge_equal
 from tilework.passes.merge_products import merge_products
 from tilework.passes.narrow_weights import absorb_transposes, keep_integers
@@ -54,6 +55,7 @@ CANONICAL: list[Pass] = [
     absorb_transposes,
     widen_constant_halves,
     fold,
+    match_signedness,
     integer_products,
     keep_integers,
     lower_quantization,

@@ -19,6 +19,10 @@ class Capabilities(Protocol):
         """Whether it runs several element-wise operations as one step."""
 
     @property
+    def multiplied_bytes(self) -> DType | None:
+        """Those that its integer products read as they lie, if any."""
+
+    @property
     def fast_math_storage(self) -> DType | None:
         """The narrow type that its fast-math kernels read, if they gain from one."""
 

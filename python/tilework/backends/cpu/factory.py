@@ -32,7 +32,7 @@ from tilework.backends.layouts import channels_last, has_even_rows
 from tilework.graph import nodes
 from tilework.graph.dataflow import Choice, Step, Value
 from tilework.graph.dims import Shape, Sizes
-from tilework.graph.dtypes import BFLOAT16, FLOAT32
+from tilework.graph.dtypes import BFLOAT16, BYTES, FLOAT32
 
 _FAMILIES = (
     attention,
@@ -66,6 +66,9 @@ class CpuBackend(Backend):
         self.identity = self._machine.identity
         if self._machine.multiplies_bfloat16:
             self.fast_math_storage, self.copies_operands_to = BFLOAT16, (BFLOAT16,)
+        products = self._machine.microkernels
+        a_types = (products[name].a_type for name in ("int8", "int8 quads") if name in products)
+        self.multiplied_bytes = next((dtype for dtype in a_types if dtype in BYTES), None)
 
     def refusal(self, step: Step) -> str | None:
         known = step.is_view or type(step.op) in (*_PRIMITIVES, nodes.Dequantize)
