@@ -9,6 +9,28 @@
 namespace tilework::TW_ISA {
 
 // `Step` gives the operand types, KR, and add_products(sums, rows of A, k, B).
+// A vector of columns takes `kBlock` elements of B in each step.
+template <class Step, int kBlock, int P, int R, int V>
+TW_INLINE void sweep_rows(Vec (&sums)[P][R][V], const GemmTile& tile) {
+  using A = typename Step::A;
+  PanelCursor<typename Step::B, P> b(tile);
+  const Index depth = tile.a.depth;
+  for (Index segment = 0; segment < tile.a.segments; ++segment) {
+    const A* a[R];
+    TW_UNROLL
+    for (int r = 0; r < R; ++r) {
+      a[r] = static_cast<const A*>(tile.a.rows[segment * tile.a.stride + r]) + tile.a_skip;
+    }
+    for (Index k = 0; k < depth; k += Step::kDepth) {
+      TW_UNROLL
+      for (int p = 0; p < P; ++p) {
+        Step::add_products(sums[p], a, k, b[p]);
+      }
+      b.step(kBlock * V);
+    }
+  }
+}
+
 template <class Step> struct BroadcastLoop : Step {
   using A = typename Step::A;
   using B = typename Step::B;
@@ -20,22 +42,7 @@ template <class Step> struct BroadcastLoop : Step {
 
   template <int P, int R, int V>
   TW_INLINE static void accumulate(Vec (&sums)[P][R][V], const GemmTile& tile) {
-    PanelCursor<B, P> b(tile);
-    const Index depth = tile.a.depth;
-    for (Index segment = 0; segment < tile.a.segments; ++segment) {
-      const A* a[R];
-      TW_UNROLL
-      for (int r = 0; r < R; ++r) {
-        a[r] = static_cast<const A*>(tile.a.rows[segment * tile.a.stride + r]) + tile.a_skip;
-      }
-      for (Index k = 0; k < depth; k += Step::kDepth) {
-        TW_UNROLL
-        for (int p = 0; p < P; ++p) {
-          Step::add_products(sums[p], a, k, b[p]);
-        }
-        b.step(Step::kDepth * V * kLanes);
-      }
-    }
+    sweep_rows<Step, Step::kDepth * kLanes>(sums, tile);
   }
 };
 

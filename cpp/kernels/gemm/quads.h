@@ -4,8 +4,8 @@
 // packing has marked the blocks with such weights, and there the second weight of each pair is
 // widened and goes through vpmaddwd. So the sums are exact.
 //
-//   32 registers: 6 x 4 sums + 4 of B + 1 of A + 1 product + the ones = 31        16: 5 x 2 + 5 =
-//   15
+//   32 registers: 6 x 4 sums + 4 of B + 1 of A + 1 product + the ones = 31
+//   16 registers: 5 x 2 + 2 + 1 + 1 + 1 = 15
 #pragma once
 
 #include "kernels/gemm/words.h"
@@ -53,8 +53,7 @@ inline void unpack_quads(const WeightFormat& /*format*/, const void* packed, Ind
   }
 }
 
-// Whether no two neighbours in the tile's rows add up to more than 255. It may miss that they do
-// not.
+// Whether it is certain that no two neighbours in the tile's rows add up to more than 255.
 template <int R> TW_INLINE bool has_light_pairs(const GemmTile& tile) {
   constexpr Index kBytes = sizeof(Vec);
   const Index last = tile.a.depth - kBytes;
@@ -76,33 +75,17 @@ template <int R> TW_INLINE bool has_light_pairs(const GemmTile& tile) {
   return !any_lane(sums & 0x01000100U);
 }
 
-struct QuadLoop {
+template <bool kChecks> struct QuadStep {
   using A = std::uint8_t;
-  static constexpr const char* kName = "int8 quads";
-  static constexpr int kRows = kRegisters == 32 ? 6 : 5;
-  static constexpr int kVectors = kRegisters / 8;
-  static constexpr int kOperations = 2 * kQuad * kLanes;
-  static constexpr std::nullptr_t kPackA = nullptr;
-  static constexpr WeightFormat kFormat = {
-      .type = DType::int8,
-      .nr = kVectors * kLanes,
-      .kr = kQuad,
-      .lanes = kLanes,
-      .block_bytes = sizeof(QuadBlock),
-      .has_column_sums = true,
-      .pack = pack_quads,
-      .unpack = unpack_quads,
-  };
+  using B = QuadBlock;
+  static constexpr int kDepth = kQuad;
 
   TW_INLINE static Vec add_quads(Vec sum, Vec a, Vec b) {
     const Bits pairs = dot_byte_pairs(to_bits(a), to_bits(b));
     return from_bits(to_bits(sum) + dot_pairs(pairs, Bits{} + 0x00010001U));
   }
 
-  // For measuring the peak. The sum stands in for A, or the product would leave the loop.
-  TW_INLINE static Vec multiply_add(Vec sum, Vec /*a*/, Vec b) { return add_quads(sum, sum, b); }
-
-  template <bool kChecks, int R, int V>
+  template <int R, int V>
   TW_INLINE static void add_products(Vec (&sums)[R][V], const A* (&a)[R], Index k,
                                      const QuadBlock* b) {
     const auto quad = [&](int r) TW_INLINE_LAMBDA {
@@ -129,30 +112,32 @@ struct QuadLoop {
       sums[r][v] = add_quads(sums[r][v], quad(r), weights[v]);
     }
   }
+};
+
+struct QuadLoop : QuadStep<false> {
+  static constexpr const char* kName = "int8 quads";
+  static constexpr int kRows = kRegisters == 32 ? 6 : 5;
+  static constexpr int kVectors = kRegisters / 8;
+  static constexpr int kOperations = 2 * kQuad * kLanes;
+  static constexpr std::nullptr_t kPackA = nullptr;
+  static constexpr WeightFormat kFormat = {
+      .type = DType::int8,
+      .nr = kVectors * kLanes,
+      .kr = kQuad,
+      .lanes = kLanes,
+      .block_bytes = sizeof(QuadBlock),
+      .has_column_sums = true,
+      .pack = pack_quads,
+      .unpack = unpack_quads,
+  };
+
+  // For measuring the peak. The sum stands in for A, or the product would leave the loop.
+  TW_INLINE static Vec multiply_add(Vec sum, Vec /*a*/, Vec b) { return add_quads(sum, sum, b); }
 
   template <int P, int R, int V>
   TW_INLINE static void accumulate(Vec (&sums)[P][R][V], const GemmTile& tile) {
-    has_light_pairs<R>(tile) ? sweep<false>(sums, tile) : sweep<true>(sums, tile);
-  }
-
-  template <bool kChecks, int P, int R, int V>
-  TW_INLINE static void sweep(Vec (&sums)[P][R][V], const GemmTile& tile) {
-    PanelCursor<QuadBlock, P> b(tile);
-    const Index depth = tile.a.depth;
-    for (Index segment = 0; segment < tile.a.segments; ++segment) {
-      const A* a[R];
-      TW_UNROLL
-      for (int r = 0; r < R; ++r) {
-        a[r] = static_cast<const A*>(tile.a.rows[segment * tile.a.stride + r]) + tile.a_skip;
-      }
-      for (Index k = 0; k < depth; k += kQuad) {
-        TW_UNROLL
-        for (int p = 0; p < P; ++p) {
-          add_products<kChecks>(sums[p], a, k, b[p]);
-        }
-        b.step(V);
-      }
-    }
+    has_light_pairs<R>(tile) ? sweep_rows<QuadStep<false>, 1>(sums, tile)
+                             : sweep_rows<QuadStep<true>, 1>(sums, tile);
   }
 };
 

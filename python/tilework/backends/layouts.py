@@ -36,6 +36,10 @@ def convolution(step: Step) -> Layout:
     return Layout(order, [order], _residual_order(step, order))
 
 
+def channel_moments(step: Step) -> Layout:
+    return Layout(step.outputs[0].order, [channels_last(3)])
+
+
 def matmul(step: Step) -> Layout:
     def rows_dense(value: Value) -> Order:
         return with_innermost(value.order, len(value.shape) - 1)

@@ -37,13 +37,12 @@ class Fourier(CpuPrimitive[nodes.Fourier]):
 
 class ChannelMoments(CpuPrimitive[nodes.ChannelMoments]):
     name = "moments"
-    _ORDER = 0, 2, 1
 
     def layout(self) -> Layout:
-        return Layout(self.step.outputs[0].order, [self._ORDER])
+        return layouts.channel_moments(self.step)
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
-        x = locate(self.step.inputs[0]).transposed(self._ORDER)
+        x = locate(self.step.inputs[0]).transposed(layouts.channels_last(3))
         means, factors = (locate(y) for y in self.step.outputs)
         return [_native.channel_moments(self.cpu, self.op.eps, self.op.groups, x, means, factors)]
 

@@ -135,13 +135,12 @@ class Reduce(OpenClPrimitive[nodes.Reduce]):
 
 class ChannelMoments(OpenClPrimitive[nodes.ChannelMoments]):
     kernel = "group_moments"
-    _ORDER = 0, 2, 1
 
     def layout(self) -> Layout:
-        return Layout(self.step.outputs[0].order, [self._ORDER])
+        return layouts.channel_moments(self.step)
 
     def record(self, recording: Recording, locate: Locate, sizes: Sizes) -> None:
-        x = locate(self.step.inputs[0]).transposed(self._ORDER)
+        x = locate(self.step.inputs[0]).transposed(layouts.channels_last(3))
         batch, _, channels = x.shape
         means, variances = (recording.scratch(FLOAT32, (batch, channels)) for _ in range(2))
         _reduce(recording, "mean", x, means)

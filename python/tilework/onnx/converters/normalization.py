@@ -21,12 +21,10 @@ def _batch_norm(call: Call) -> list[Tensor]:
     x, scale, bias, *known = call.tensors()
     moments, running = known, []
     if is_training:
-        wide, axes = (
-            as_type(call.core, x, FLOAT32) if x.dtype in FLOATS else x,
-            [0, *range(2, x.ndim)],
-        )
-        centre = graph.mean(wide, axes, keepdims=True)
-        variance = graph.mean((wide - centre) * (wide - centre), axes)
+        wide, axes = as_type(call.core, x, FLOAT32) if x.dtype in FLOATS else x, range(2, x.ndim)
+        centre = graph.mean(wide, [0, *axes], keepdims=True)
+        deviation = wide - centre
+        variance = graph.mean(deviation * deviation, [0, *axes])
         moments = [as_type(call.core, m, x.dtype) for m in (graph.reshape(centre, (-1,)), variance)]
         running = [
             old * given["momentum"] + as_type(call.core, new, old.dtype) * (1 - given["momentum"])
