@@ -58,7 +58,7 @@ def pytest_generate_tests(metafunc):
         devices = [pytest.param(name, marks=getattr(pytest.mark, name)) for name in DEVICES]
         metafunc.parametrize("convolver", [*whole, *devices], indirect=True)
     rows = [(isa, kernel.name) for isa in isas for kernel in ISAS[isa].gemm_kernels]
-    rows = [row for row in rows if row[1] != matrix.DOTS]  # It serves only some convolutions.
+    rows = [row for row in rows if row[1] != "fp32 dots"]  # It serves only some convolutions.
     for fixture, on_integers in (("microkernel", False), ("integer_kernel", True)):
         if fixture in metafunc.fixturenames:
             own = [row for row in rows if row[1].startswith("int") == on_integers]

@@ -109,9 +109,14 @@ void bind_kernel_table(py::module_& module) {
                              [](const GemmKernel& kernel) { return kernel.widening.rounds_a; })
       .def("peak_gflops", &peak_gflops, py::arg("cpu"));
 
+  py::class_<ByteDepthwiseKernel>(module, "ByteDepthwiseKernel")
+      .def_readonly("a_type", &ByteDepthwiseKernel::a_type)
+      .def_readonly("format", &ByteDepthwiseKernel::b, kBorrowed);
+
   py::class_<WinogradKernel>(module, "WinogradKernel")
       .def_readonly("outputs", &WinogradKernel::outputs)
-      .def_readonly("taps", &WinogradKernel::taps);
+      .def_readonly("taps", &WinogradKernel::taps)
+      .def_readonly("fewest_channels", &WinogradKernel::fewest_channels);
 
   py::class_<Isa>(module, "Isa")
       .def_readonly("name", &Isa::name)
@@ -139,9 +144,13 @@ void bind_kernel_table(py::module_& module) {
   py::class_<Cpu>(module, "Cpu")
       .def(py::init<const Isa&, int>(), py::arg("isa"), py::arg("threads"))
       .def_readonly("l2_bytes", &Cpu::l2_bytes)
+      .def_readonly("byte_depthwise", &Cpu::byte_depthwise, kBorrowed)
       .def_property_readonly("direct_pixels",
                              [](const Cpu& cpu) { return cpu.kernels->direct_pixels; })
       .def_property_readonly("winograd_kernels", &winograd_kernels, kBorrowed)
+      .def_property_readonly(
+          "integer_winograd", [](const Cpu& cpu) { return cpu.kernels->integer_winograd; },
+          kBorrowed)
       .def(
           "direct_format",
           [](const Cpu& cpu, DType type) {

@@ -163,7 +163,7 @@ void bind_operators(py::module_& module) {
   module.def("expanded_depthwise", &make_expanded_depthwise, "cpu"_a, "expansion"_a, "window"_a,
              weights, "output"_a);
   module.def("winograd_convolution", &make_winograd_convolution, "cpu"_a, "kernel"_a, "tile"_a,
-             "window"_a, "x"_a, weights, "plain_kernel"_a, "filters"_a.none(false), "output"_a);
+             "window"_a, "x"_a, weights, "plain_kernel"_a, "filters"_a, "output"_a);
 }
 
 } // namespace tilework

@@ -219,7 +219,7 @@ struct DepthwiseRows {
   Index image;            // Of the output.
   Range rows;
   Range columns;
-  const float* weights; // [tap][panel width]
+  const void* weights; // [tap][panel width], in FP32 unless the kernel is for bytes.
   Index col;
   Index cols;
   const Epilogue* epilogue;
@@ -235,21 +235,25 @@ struct WinogradKernel {
   int outputs; // m
   int taps;    // r
   // An n x r matrix G: a filter g becomes G g G^T. The product at position (i, j) is then to be
-  // multiplied by scales[i] * scales[j], which keeps the filters at their own magnitude.
+  // multiplied by scales[i] * scales[j], which keeps the filters at their own magnitude. On
+  // integers there are no scales: pixels are bytes, their transforms int16 and products int32.
   const float* filter_transform;
   const float* scales;
 
   // Writes a row of `to` for each tile, zero-filled to `depth`, in a matrix for each position.
-  // `zeros` stands for a pixel of the padding.
-  void (*transform_input)(const Windows& tiles, Range which, const void* zeros,
+  // `padding` stands for any pixel outside the image.
+  void (*transform_input)(const Windows& tiles, Range which, const void* padding,
                           const Destination& to, Index position_stride, Index depth);
 
-  // Takes such matrices of FP32 products back, and finishes `cols` columns from `col` on of images
+  // Takes such matrices of products back, and finishes `cols` columns from `col` on of images
   // that are `height` x `width`. Rows of `products` are readable in whole vectors.
   void (*transform_output)(const Windows& tiles, Range which, const Source& products,
                            Index position_stride, Index height, Index width,
                            const Epilogue& epilogue, Index col, Index cols);
 
+  int fewest_channels = 0; // Of the input.
+
+  TW_SHARED bool on_integers() const { return scales == nullptr; }
   TW_SHARED int size() const { return outputs + taps - 1; }
 };
 
@@ -324,6 +328,7 @@ struct VectorKernels {
   WeightFormat direct_bfloat16;
 
   const WinogradKernel* winograd; // kWinogradKernels of them.
+  const WinogradKernel* integer_winograd;
   const TypedKernels* typed;
   const AttentionKernels* attention;
   const RowWinogradKernel* row_winograd; // kRowWinogradKernels of them.

@@ -134,11 +134,6 @@ void copy_as(const Source source, const Destination destination, Index rows, Ind
   }
 }
 
-bool holds_alike(const Source& from, const Destination& to) {
-  return from.type == to.type && from.quantization.scale == to.quantization.scale &&
-         from.quantization.zero_point == to.quantization.zero_point;
-}
-
 // What is not a plain move goes through a block of floats in L1.
 template <class From>
 void requantize(const Source& from, const Destination& to, Index rows, Index cols) {

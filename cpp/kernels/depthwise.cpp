@@ -61,8 +61,8 @@ void convolve_rows(const DepthwiseRows& rows, Index first) {
   for (Index row = rows.rows.begin; row < rows.rows.end; ++row) {
     const Range ys = y.taps_within(row, 0, y.input);
     const Index top = rows.windows->pixel(slices.first, y.origin(row) + ys.begin * y.dilation, 0);
-    const float* filter =
-        rows.weights + (slices.taps.begin * y.kernel + ys.begin) * Taps * tap_stride + first;
+    const float* filter = static_cast<const float*>(rows.weights) +
+                          (slices.taps.begin * y.kernel + ys.begin) * Taps * tap_stride + first;
     // A partial vector is slow to load, so it runs on into the next pixel wherever a row follows.
     const bool at_bottom = y.origin(row) + (ys.end - 1) * y.dilation == y.input - 1;
     const Index open_lines =

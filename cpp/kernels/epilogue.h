@@ -119,11 +119,15 @@ public:
       }
       finish_spilled(spilled, V, rows, cols_, epilogue_, row_, col_);
     }
-    row_ += rows;
-    out_ = offset(out_, rows, 0);
+    move_to(row_ + rows);
+  }
+
+  TW_INLINE void move_to(Index row) {
+    out_ = offset(out_, row - row_, 0);
     if (residual_.data != nullptr) {
-      residual_ = offset(residual_, rows, 0);
+      residual_ = offset(residual_, row - row_, 0);
     }
+    row_ = row;
   }
 
 private:

@@ -6,7 +6,10 @@ namespace tilework::TW_ISA {
 namespace {
 
 template <class From, class To> struct FloatMover {
-  TW_INLINE void move(const From* from, To* to, Index count) const { move_run(from, to, count); }
+  // Calls `body` with a function that moves runs of this length.
+  template <class Body> TW_INLINE void with_move(Index count, Body body) const {
+    body([=](const From* from, To* to) TW_INLINE_LAMBDA { move_run(from, to, count); });
+  }
 
   TW_INLINE void pad(To* to, Index count) const {
     for (Index i = 0; i < count; i += kLanes) {
@@ -24,27 +27,34 @@ public:
         zero_(static_cast<To>(to.quantization.zero_point)),
         shift_(static_cast<To>(zero_ - from.quantization.zero_point - flip_)) {}
 
-  TW_INLINE void move(const std::uint8_t* from, To* to, Index count) const {
+  template <class Body> TW_INLINE void with_move(Index count, Body body) const {
     if (count >= 64) {
-      move_by<64>(from, to, count);
+      body(move_by<64, true>(count));
+    } else if (count > 32) {
+      body(move_by<16, true>(count));
     } else if (count >= 16) {
-      move_by<16>(from, to, count);
+      body(move_by<16, false>(count));
     } else if (count >= 8) {
-      move_by<8>(from, to, count);
+      body(move_by<8, false>(count));
     } else {
-      move_by<1>(from, to, count);
+      body(move_by<1, true>(count));
     }
   }
 
   TW_INLINE void pad(To* to, Index count) const { __builtin_memset(to, zero_, count * sizeof(To)); }
 
 private:
-  // The last chunk overlaps the one before.
-  template <int Chunk> TW_INLINE void move_by(const std::uint8_t* from, To* to, Index count) const {
-    for (Index done = 0; done < count; done += Chunk) {
-      const Index start = lesser(done, count - Chunk);
-      move_chunk<Chunk>(from + start, to + start, flip_, shift_);
-    }
+  // The last chunk overlaps the one before. A short run has only those two.
+  template <int Chunk, bool kLong> TW_INLINE auto move_by(Index count) const {
+    return [flip = flip_, shift = shift_, last = count - Chunk](const std::uint8_t* from, To* to)
+               TW_INLINE_LAMBDA {
+                 for (Index done = 0; kLong ? done < last : done == 0; done += Chunk) {
+                   move_chunk<Chunk>(from + done, to + done, flip, shift);
+                 }
+                 if (last >= 0) {
+                   move_chunk<Chunk>(from + last, to + last, flip, shift);
+                 }
+               };
   }
 
   template <int Chunk>
@@ -65,11 +75,13 @@ private:
 template <class From, class To, class Mover>
 void move_windows(const Mover mover, const From* from, Index step, Index line_stride, Index lines,
                   Index line, To* to, Index row_stride, Index count) {
-  for (Index i = 0; i < lines; ++i, from += line_stride, to += line) {
+  mover.with_move(line, [=](auto move) TW_INLINE_LAMBDA {
     for (Index p = 0; p < count; ++p) {
-      mover.move(from + p * step, to + p * row_stride, line);
+      for (Index i = 0; i < lines; ++i) {
+        move(from + p * step + i * line_stride, to + p * row_stride + i * line);
+      }
     }
-  }
+  });
 }
 
 template <class From, class To, class Mover>
@@ -125,16 +137,13 @@ void gather_as(const Windows windows, Range pixels, const Destination destinatio
     const Range xs = x.taps_within(at.column, 0, x.input);
     clear(row, zs.size() * ys.size() * xs.size() != windows.taps());
     for (Index kz = zs.begin; kz < zs.end; ++kz) {
-      for (Index ky = ys.begin; ky < ys.end; ++ky) {
-        const From* from = input(kz, ky, xs.begin);
-        To* to = row + kz * slice + ky * line + xs.begin * channels;
-        if (taps_adjoin) {
-          mover.move(from, to, xs.size() * channels);
-          continue;
-        }
-        for (Index i = 0; i < xs.size(); ++i) {
-          mover.move(from + i * x.dilation * source.row_stride, to + i * channels, channels);
-        }
+      const Index run = taps_adjoin ? xs.size() : 1;
+      for (Index kx = xs.begin; kx < xs.end && ys.size() > 0; kx += run) {
+        mover.with_move(run * channels, [&](auto move) TW_INLINE_LAMBDA {
+          for (Index ky = ys.begin; ky < ys.end; ++ky) {
+            move(input(kz, ky, kx), row + kz * slice + ky * line + kx * channels);
+          }
+        });
       }
     }
   }

@@ -69,6 +69,23 @@ TW_INLINE void pool_channels(const Patch<T>& patch, Index channel, Index count, 
   });
 }
 
+// Bytes are ordered as their values are, so the largest need not be decoded. The last vector of
+// channels overlaps the one before.
+template <class T> TW_INLINE void pool_bytes(const Patch<T>& patch, Index channels, T* to) {
+  typedef T Lanes __attribute__((vector_size(sizeof(Vec)))); // NOLINT(modernize-use-using)
+  constexpr Index kChannels = sizeof(Lanes);
+  for (Index done = 0; done < channels; done += kChannels) {
+    const Index channel = lesser(done, channels - kChannels);
+    Lanes largest = Lanes{} + static_cast<T>(std::is_signed_v<T> ? -128 : 0);
+    patch.for_each_tap([&](const T* pixel) TW_INLINE_LAMBDA {
+      Lanes x;
+      __builtin_memcpy(&x, pixel + channel, sizeof x);
+      largest = x > largest ? x : largest;
+    });
+    __builtin_memcpy(to + channel, &largest, sizeof largest);
+  }
+}
+
 // A window that hangs past the padding does not count the overhang.
 TW_INLINE Index taps_with_padding(const WindowAxis& axis, Index position) {
   return axis.taps_within(position, -axis.pad_before, axis.input + axis.pad_after).size();
@@ -92,12 +109,18 @@ void pool_as(PoolKind kind, const Windows windows, Range pixels, const Destinati
                          y.dilation * x.input * source.row_stride,
                          x.dilation * source.row_stride,
                          Decoder<T>(source)};
+    const Destination pixel = offset(to, p, 0);
+    if constexpr (Maximum && sizeof(T) == 1) {
+      if (channels >= Index{sizeof(Vec)} && holds_alike(source, to) && to.quantization.scale > 0) {
+        pool_bytes(patch, channels, static_cast<T*>(pixel.data));
+        continue;
+      }
+    }
     const Index counted = kind == PoolKind::average_with_padding
                               ? taps_with_padding(z, at.image % z.output) *
                                     taps_with_padding(y, at.row) * taps_with_padding(x, at.column)
                               : patch.slices * patch.rows * patch.columns;
     const Index terms = greater(counted, 1);
-    const Destination pixel = offset(to, p, 0);
     Index channel = 0;
     for (; channel + kVectors * kLanes <= channels; channel += kVectors * kLanes) {
       pool_channels<Maximum, kVectors>(patch, channel, kVectors * kLanes, terms, pixel);

@@ -9,6 +9,11 @@
 
 namespace tilework::TW_ISA {
 
+TW_INLINE bool holds_alike(const Source& from, const Destination& to) {
+  return from.type == to.type && from.quantization.scale == to.quantization.scale &&
+         from.quantization.zero_point == to.quantization.zero_point;
+}
+
 // `steps` gives the values in units of the scale.
 template <class T> struct Decoder {
   TW_INLINE explicit Decoder(const Source& /*matrix*/) {}

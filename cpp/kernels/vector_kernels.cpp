@@ -30,6 +30,7 @@ constinit const VectorKernels kVectorKernels = {
     .direct_float16 = kPlainFormat<Half, kDirectVectors>,
     .direct_bfloat16 = kPlainFormat<BFloat16, kDirectVectors, 2, true>,
     .winograd = kWinograd,
+    .integer_winograd = &kIntegerWinograd,
     .typed = &kTyped,
     .attention = &kAttention,
     .row_winograd = kRowWinograd,

@@ -44,6 +44,7 @@ inline constexpr std::nullptr_t direct_in_pairs = nullptr;
 void depthwise(const DepthwiseRows& rows);
 
 extern const WinogradKernel kWinograd[kWinogradKernels];
+extern const WinogradKernel kIntegerWinograd;
 extern const TypedKernels kTyped;
 extern const AttentionKernels kAttention;
 extern const RowWinogradKernel kRowWinograd[kRowWinogradKernels];

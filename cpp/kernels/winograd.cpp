@@ -2,6 +2,7 @@
 // down the columns of a tile and then along its rows.
 #include "kernels/epilogue.h"
 #include "kernels/vector_kernels.h"
+#include "kernels/winograd_tiles.h"
 #include "kernels/winograd_transforms.h"
 
 namespace tilework::TW_ISA {
@@ -38,21 +39,7 @@ TW_INLINE void transform_channels(const From* const (&pixels)[N][N], Index chann
 template <int M, int R, class From, class To>
 void transform_input_as(const Windows tiles, Range which, const From* zeros, To* to,
                         Index row_stride, Index position_stride, Index depth) {
-  constexpr int N = M + R - 1;
-  const auto* image = static_cast<const From*>(tiles.pixels.data);
-  PixelCursor at(tiles, which.begin);
-  for (Index tile = which.begin; tile < which.end; ++tile, at.step(tiles), to += row_stride) {
-    const From* pixels[N][N];
-    for (int y = 0; y < N; ++y) {
-      const Index row = tiles.y.origin(at.row) + y;
-      for (int x = 0; x < N; ++x) {
-        const Index column = tiles.x.origin(at.column) + x;
-        const bool inside =
-            row >= 0 && row < tiles.y.input && column >= 0 && column < tiles.x.input;
-        pixels[y][x] =
-            inside ? image + tiles.pixel(at.image, row, column) * tiles.pixels.row_stride : zeros;
-      }
-    }
+  for_each_input_tile<M + R - 1>(tiles, which, zeros, [&](const auto& pixels) TW_INLINE_LAMBDA {
     Index channel = 0;
     for (; channel + kLanes <= tiles.channels; channel += kLanes) {
       transform_channels<M, R>(pixels, channel, kLanes, to + channel, position_stride);
@@ -61,7 +48,8 @@ void transform_input_as(const Windows tiles, Range which, const From* zeros, To*
       const Index count = greater(tiles.channels - channel, 0);
       transform_channels<M, R>(pixels, channel, count, to + channel, position_stride);
     }
-  }
+    to += row_stride;
+  });
 }
 
 template <int M, int R>
@@ -79,14 +67,6 @@ void transform_input(const Windows& tiles, Range which, const void* zeros, const
     }
   });
 }
-
-// The part of a tile that lies within the image.
-struct OutputPatch {
-  Index first_pixel;
-  Index image_width;
-  Index rows;
-  Index columns;
-};
 
 template <int M, int R, int V>
 TW_INLINE void finish_channels(const float* products, Index position_stride,
@@ -133,8 +113,7 @@ void transform_output(const Windows& tiles, Range which, const Source& products,
   const auto* row = static_cast<const float*>(products.data);
   PixelCursor at(tiles, which.begin);
   for (Index tile = 0; tile < which.size(); ++tile, at.step(tiles), row += products.row_stride) {
-    const OutputPatch patch{(at.image * height + at.row * M) * width + at.column * M, width,
-                            lesser(M, height - at.row * M), lesser(M, width - at.column * M)};
+    const OutputPatch patch(at, M, height, width);
     Index done = 0;
     for (; done + 2 * kLanes <= cols; done += 2 * kLanes) {
       finish_channels<M, R, 2>(row + done, position_stride, patch, epilogue, col + done,

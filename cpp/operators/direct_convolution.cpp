@@ -51,7 +51,10 @@ public:
     const VectorKernels& kernels = *cpu.kernels;
     in_pairs_ = kernels.direct_in_pairs != nullptr && &format == &kernels.direct_bfloat16;
     kernel_ = in_pairs_ ? kernels.direct_in_pairs : kernels.direct;
-    require(in_pairs_ || &format == &kernels.direct_float32 || &format == &kernels.direct_float16,
+    const bool on_bytes = cpu.byte_depthwise != nullptr && &format == &cpu.byte_depthwise->b;
+    depthwise_ = on_bytes ? cpu.byte_depthwise->convolve : kernels.depthwise;
+    require(in_pairs_ || on_bytes || &format == &kernels.direct_float32 ||
+                &format == &kernels.direct_float16,
             "the weights are packed for the direct kernel");
     const Index outputs = output.view.extent(-1);
     require(groups > 0 && outputs % groups == 0 && windows_.channels % groups == 0 &&
@@ -64,12 +67,15 @@ public:
                 weights_->depth() == checked_product(windows_.taps(), group_depth_),
             "the weights match the channels");
     footprint_.reads_floats_or_bytes(x);
-    output.declare(footprint_);
+    output.declare(footprint_, on_bytes);
     weights_->declare(footprint_);
 
     lane_input_ = classify_lanes();
     in_place_ = lane_input_ == LaneInput::own && DepthwiseRows::serves(windows_.x) &&
                 !reads_planes_ && !writes_planes_;
+    require(!on_bytes || (in_place_ && x.type == cpu.byte_depthwise->a_type && x.rank() <= 4 &&
+                          windows_.y.kernel <= windows_.x.kernel),
+            "the kernel for bytes serves the window and the input");
     choose_patch();
     // Any vector read at a channel of the last pixel stays within the slack.
     patch_at_ = footprint_.scratch.add(in_place_ ? 0 : patch_bytes() + kCacheLine);
@@ -232,27 +238,27 @@ private:
   }
 
   // One panel's, as the kernel reads them.
-  const float* filters(const std::byte* packed, Index panel, std::byte* scratch) const {
+  const void* filters(const std::byte* packed, Index panel, std::byte* scratch) const {
     const std::byte* stored = packed + weights_->panel_offset(0, panel);
     const DType type = weights_->format().type;
     if (type == DType::float16) {
       cpu_.kernels->copy({stored, type}, {scratch + filters_at_, DType::float32}, 1,
                          weights_->depth() * weights_->panel_width(panel));
     }
-    return reinterpret_cast<const float*>(type == DType::float16 ? scratch + filters_at_ : stored);
+    return type == DType::float16 ? scratch + filters_at_ : stored;
   }
 
   void convolve_in_place(const Windows& windows, const Patch& patch, const std::byte* packed,
                          const Epilogue& epilogue, std::byte* scratch) const {
     for (Index panel = patch.panels.begin; panel < patch.panels.end; ++panel) {
-      cpu_.kernels->depthwise({.windows = &windows,
-                               .image = patch.image,
-                               .rows = patch.rows,
-                               .columns = patch.columns,
-                               .weights = filters(packed, panel, scratch),
-                               .col = panel * weights_->format().nr,
-                               .cols = weights_->panel_cols(panel),
-                               .epilogue = &epilogue});
+      depthwise_({.windows = &windows,
+                  .image = patch.image,
+                  .rows = patch.rows,
+                  .columns = patch.columns,
+                  .weights = filters(packed, panel, scratch),
+                  .col = panel * weights_->format().nr,
+                  .cols = weights_->panel_cols(panel),
+                  .epilogue = &epilogue});
     }
   }
 
@@ -275,9 +281,9 @@ private:
       row.col = panel * format.nr;
       row.cols = weights_->panel_cols(panel);
       map_lanes(row.col, row.cols, channels_under(patch.panels).begin, lanes);
-      row.weights = filters(packed, panel, scratch) + slices.begin * windows_.slice_taps() *
-                                                          row.group_depth *
-                                                          weights_->panel_width(panel);
+      row.weights =
+          static_cast<const float*>(filters(packed, panel, scratch)) +
+          slices.begin * windows_.slice_taps() * row.group_depth * weights_->panel_width(panel);
       row.input = reinterpret_cast<const float*>(scratch + patch_at_);
       for (Index y = patch.rows.begin; y < patch.rows.end; ++y) {
         row.row = (patch.image * windows_.y.output + y) * windows_.x.output + patch.columns.begin;
@@ -331,6 +337,7 @@ private:
   bool in_pairs_ = false;
   bool in_place_ = false;
   void (*kernel_)(const DirectRow&) = nullptr;
+  void (*depthwise_)(const DepthwiseRows&) = nullptr;
   int threads_ = 1;
   Index patch_rows_ = 0;
   Index patch_columns_ = 0;

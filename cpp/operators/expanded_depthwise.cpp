@@ -140,15 +140,14 @@ private:
     epilogue = from_row(from_column(epilogue, channels.begin), band.first_output);
     for (Index col = 0; col < channels.size(); col += nr) {
       const Index panel = (channels.begin + col) / nr;
-      cpu_.kernels->depthwise(
-          {.windows = &band.windows,
-           .image = 0,
-           .rows = {0, band.windows.y.output},
-           .columns = {0, windows_.x.output},
-           .weights = reinterpret_cast<const float*>(filters + filters_->panel_offset(0, panel)),
-           .col = col,
-           .cols = filters_->panel_cols(panel),
-           .epilogue = &epilogue});
+      cpu_.kernels->depthwise({.windows = &band.windows,
+                               .image = 0,
+                               .rows = {0, band.windows.y.output},
+                               .columns = {0, windows_.x.output},
+                               .weights = filters + filters_->panel_offset(0, panel),
+                               .col = col,
+                               .cols = filters_->panel_cols(panel),
+                               .epilogue = &epilogue});
     }
   }
 

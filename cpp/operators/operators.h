@@ -70,10 +70,11 @@ OperatorPtr make_expanded_depthwise(const Cpu& cpu, const Expansion& expansion,
 
 // The weights have a matrix for each position of the tile, as `Weights` transforms them.
 // `filters` are the same as a GEMM convolution on the FP32 `plain_kernel` takes them.
+// A tile on integers takes no plain kernel or filters.
 OperatorPtr make_winograd_convolution(const Cpu& cpu, const GemmKernel& kernel,
                                       const WinogradKernel& tile, const Window& window,
                                       const View& x, const WeightsPtr& weights,
-                                      const GemmKernel& plain_kernel, const WeightsPtr& filters,
+                                      const GemmKernel* plain_kernel, const WeightsPtr& filters,
                                       const Output& output);
 
 // ONNX's Resize along one axis of `size` elements, by the scale numerator / denominator.

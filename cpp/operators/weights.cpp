@@ -38,7 +38,8 @@ Weights::Weights(const Cpu& cpu, const WeightFormat& format, View source, int de
     (axis < batch_axes_ ? batches_ : depth_) *= source_.extent(axis);
   }
   if (tile != nullptr) {
-    require(is_vector_float(format.type), "Winograd multiplies floats");
+    require(tile->on_integers() ? format.type == DType::int16 : is_vector_float(format.type),
+            "the format holds the transformed filters");
     require(batches_ == Index{tile->taps} * tile->taps, "the filters suit the Winograd tile");
     batches_ = Index{tile->size()} * tile->size();
   }

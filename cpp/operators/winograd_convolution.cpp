@@ -8,7 +8,8 @@
 // Each slice of a volume is transformed as an image, and the taps across slices are segments of K.
 // A block runs through many slices, so that one transformed tile serves all the taps that read it.
 //
-// Tiles whose values would spoil each other's outputs are left to winograd_guard.h.
+// Tiles whose values would spoil each other's outputs are left to winograd_guard.h. Integers have
+// no such tiles.
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -54,7 +55,7 @@ class WinogradConvolution final : public ProductOperator {
 public:
   WinogradConvolution(const Cpu& cpu, const GemmKernel& kernel, const WinogradKernel& tile,
                       const Window& window, const View& x, WeightsPtr weights,
-                      const GemmKernel& plain_kernel, const WeightsPtr& filters,
+                      const GemmKernel* plain_kernel, const WeightsPtr& filters,
                       const Output& output)
       : ProductOperator(cpu, kernel.hooks), kernel_(&kernel), tile_(&tile), x_(x), output_(output),
         weights_(std::move(weights)), strides_(output.matrix_strides()),
@@ -73,19 +74,26 @@ public:
                       lesser(windows_.z.span(block_slices_), windows_.z.input)),
         sweep_(cpu, kernel, windows_.z.kernel, depth_, block_tiles_),
         input_stride_(staggered(checked_product(block_inputs_, row_stride_), kernel.a_type)),
-        product_stride_(staggered(block_tiles_ * kernel.b.nr, DType::float32)),
-        guard_(cpu, plain_kernel, windows_, tiles_, x.extent(0), filters, footprint_) {
+        product_stride_(staggered(block_tiles_ * kernel.b.nr, DType::float32)) {
     const Index positions = tiles_.taps();
     require(windows_.z.kernel == 1 || depth_ == tiles_.channels,
             "each slice fills whole steps of K");
-    require(&weights_->format() == &kernel.b && kernel.a_type != DType::float16 &&
-                is_vector_float(kernel.a_type),
-            "the weights are packed for this kernel, and it reads FP32 or BF16");
+    require(&weights_->format() == &kernel.b, "the weights are packed for this kernel");
+    if (tile.on_integers()) {
+      require(kernel.a_type == DType::int16 && kernel.b.type == DType::int16 && is_byte(x.type) &&
+                  tiles_.channels >= tile.fewest_channels,
+              "the tile takes enough channels of bytes, and the kernel int16");
+    } else {
+      require(kernel.a_type != DType::float16 && is_vector_float(kernel.a_type) &&
+                  plain_kernel != nullptr && filters && filters->cols() == weights_->cols(),
+              "the kernel reads FP32 or BF16, and the plain filters are there too");
+      guard_.emplace(cpu, *plain_kernel, windows_, tiles_, x.extent(0), filters, footprint_);
+    }
     require(weights_->batches() == positions &&
                 weights_->depth() == windows_.z.kernel * tiles_.channels &&
-                weights_->cols() == output.view.extent(-1) && filters->cols() == weights_->cols(),
+                weights_->cols() == output.view.extent(-1),
             "the weights match the tile and the channels");
-    footprint_.reads(x);
+    footprint_.reads(x, tile.on_integers());
     output.declare(footprint_);
     weights_at_ = weights_->declare(footprint_);
     Regions& scratch = footprint_.scratch;
@@ -93,6 +101,7 @@ public:
     input_bytes_ = checked_product(positions, input_stride_, size_of(kernel.a_type));
     product_bytes_ = positions * product_stride_ * Index{sizeof(float)};
     zeros_at_ = scratch.add(depth_ * Index{sizeof(float)});
+    padding_at_ = tile.on_integers() ? scratch.add(depth_) : zeros_at_;
     inputs_at_ = stages.add(checked_product(staged_ ? blocks_ : 1, input_bytes_));
     packed_at_ = scratch.add(checked_product(positions, sweep_.packed_rows_bytes()));
     table_at_ =
@@ -105,10 +114,12 @@ public:
   void run(const Memory& memory) const override {
     const std::byte* packed = weights_->prepare(memory, weights_at_);
     const Epilogue epilogue = output_.epilogue(memory, strides_);
-    const bool* unstable = guard_.find_unstable(memory, memory[x_]);
+    const bool* unstable = guard_ ? guard_->find_unstable(memory, memory[x_]) : nullptr;
     staged_ ? run_in_stages(memory, packed, unstable, epilogue)
             : run_in_cache(memory, packed, unstable, epilogue);
-    guard_.convolve_unstable(memory, memory[x_], epilogue);
+    if (guard_) {
+      guard_->convolve_unstable(memory, memory[x_], epilogue);
+    }
   }
 
 private:
@@ -123,12 +134,12 @@ private:
       Index ready = -1;
       while (const auto task = tasks.claim()) {
         const Block tiles = block(*task / panels);
-        if (all_unstable(tiles, unstable)) {
+        if (guard_ && all_unstable(tiles, unstable)) {
           continue;
         }
         if (std::exchange(ready, *task / panels) != *task / panels) {
           const Block read = inputs_under(tiles);
-          transform_inputs(memory[x_], read, {0, read.rows()}, inputs, scratch);
+          transform_inputs(memory, read, {0, read.rows()}, inputs, scratch);
           for (Index position = 0; position < tiles_.taps(); ++position) {
             rows[position] = rows_at(position, tiles, inputs, scratch);
           }
@@ -165,7 +176,7 @@ private:
 
     stage(block_inputs_, [&](Index number, const Block& tiles, Index row, std::byte* scratch) {
       const Block read = inputs_under(tiles);
-      transform_inputs(memory[x_], read, one_of(read, row), inputs(number), scratch);
+      transform_inputs(memory, read, one_of(read, row), inputs(number), scratch);
     });
     stage(panels * tiles_.taps(),
           [&](Index number, const Block& tiles, Index part, std::byte* scratch) {
@@ -240,18 +251,22 @@ private:
     return share_blocks ? blocks : lesser(round_up(blocks, threads_), most);
   }
 
-  // They stand for a pixel of the padding, and for a transformed tile of it.
+  // They stand for a transformed tile of the padding, and for a pixel of it unless that is bytes.
   void clear_zeros(std::byte* scratch) const {
     std::memset(scratch + zeros_at_, 0, depth_ * sizeof(float));
   }
 
-  void transform_inputs(const void* x, const Block& read, Range rows, std::byte* inputs,
+  void transform_inputs(const Memory& memory, const Block& read, Range rows, std::byte* inputs,
                         std::byte* scratch) const {
     clear_zeros(scratch);
+    Windows tiles = at_address(tiles_, memory[x_]);
+    tiles.pixels.quantization.zero_point = output_.input_zero_point(memory);
+    std::memset(scratch + padding_at_, tiles.pixels.quantization.zero_point,
+                is_byte(x_.type) ? depth_ : 0);
     const Destination matrix{inputs, kernel_->a_type, row_stride_};
     for_each_run(read, rows, windows_.z.input, [&](Index row, Range run) {
-      tile_->transform_input(at_address(tiles_, x), run, scratch + zeros_at_,
-                             offset(matrix, row, 0), input_stride_, depth_);
+      tile_->transform_input(tiles, run, scratch + padding_at_, offset(matrix, row, 0),
+                             input_stride_, depth_);
     });
   }
 
@@ -285,8 +300,9 @@ private:
                            ? weights.panel_offset(position + 1, panel)
                            : weights.panel_offset(0, (panel + 1) % weights.panels());
     Epilogue scaled;
-    scaled.alpha = tile_->scales[position / n] * tile_->scales[position % n];
-    scaled.out = {products + position * product_stride_ * sizeof(float), DType::float32,
+    scaled.alpha =
+        tile_->on_integers() ? 1 : tile_->scales[position / n] * tile_->scales[position % n];
+    scaled.out = {products + position * product_stride_ * sizeof(float), kernel_->sum_type,
                   kernel_->b.nr};
     sweep_.multiply(
         rows, {0, count},
@@ -297,10 +313,11 @@ private:
   // Unstable tiles are not written, since the output may be the residual that they still need.
   void transform_products(const Block& tiles, Range rows, const bool* unstable,
                           const std::byte* products, Index panel, const Epilogue& epilogue) const {
-    const Source matrix{products, DType::float32, kernel_->b.nr};
+    const Source matrix{products, kernel_->sum_type, kernel_->b.nr};
     for_each_run(tiles, rows, windows_.z.output, [&](Index row, Range run) {
       for (Index first = run.begin; first < run.end;) {
-        const Index end = std::find(unstable + first, unstable + run.end, true) - unstable;
+        const Index end =
+            guard_ ? std::find(unstable + first, unstable + run.end, true) - unstable : run.end;
         tile_->transform_output(tiles_, {first, end}, offset(matrix, row + first - run.begin, 0),
                                 product_stride_, windows_.y.output, windows_.x.output, epilogue,
                                 panel * kernel_->b.nr, weights_->panel_cols(panel));
@@ -331,13 +348,14 @@ private:
   PanelSweep sweep_;
   Index input_stride_; // Between the matrices of two positions.
   Index product_stride_;
-  WinogradGuard guard_;
+  std::optional<WinogradGuard> guard_;
   Index weights_at_ = 0;
   Index input_bytes_ = 0;   // Of one block.
   Index product_bytes_ = 0; // Of one block and panel.
   Index inputs_at_ = 0;     // These two are in the workspace if the stages are apart.
   Index products_at_ = 0;
   Index zeros_at_ = 0; // Offsets in a thread's scratch.
+  Index padding_at_ = 0;
   Index packed_at_ = 0;
   Index table_at_ = 0;
   Index sums_at_ = 0;
@@ -348,7 +366,7 @@ private:
 OperatorPtr make_winograd_convolution(const Cpu& cpu, const GemmKernel& kernel,
                                       const WinogradKernel& tile, const Window& window,
                                       const View& x, const WeightsPtr& weights,
-                                      const GemmKernel& plain_kernel, const WeightsPtr& filters,
+                                      const GemmKernel* plain_kernel, const WeightsPtr& filters,
                                       const Output& output) {
   return std::make_shared<WinogradConvolution>(cpu, kernel, tile, window, x, weights, plain_kernel,
                                                filters, output);

@@ -11,6 +11,11 @@ Cpu::Cpu(const Isa& isa, int threads)
     : kernels(isa.vector), threads(threads), l2_bytes(topology().l2_bytes) {
   require(isa.supported, "this CPU runs the ISA");
   require(threads >= 1 && threads <= kMaxThreads, "threads are between 1 and MAX_THREADS");
+  for (const Isa& each : kernel_table()) {
+    if (&each <= &isa && each.supported && each.gemm->depthwise != nullptr) {
+      byte_depthwise = each.gemm->depthwise;
+    }
+  }
 }
 
 void Footprint::reads(const View& view, bool any_type) {

@@ -23,6 +23,7 @@ struct Cpu {
   }
 
   const VectorKernels* kernels;
+  const ByteDepthwiseKernel* byte_depthwise = nullptr; // The latest of the ISAs up to this one.
   int threads;
   Index l2_bytes;
 };

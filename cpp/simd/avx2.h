@@ -3,6 +3,8 @@
 
 #include <immintrin.h>
 
+#include <utility>
+
 #include "core/types.h"
 
 namespace tilework::TW_ISA {
@@ -78,8 +80,27 @@ TW_INLINE void store_bytes(void* to, Bits x) {
       to, _mm_unpacklo_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1)));
 }
 
+// Each vector's bytes go to a word of their own in either half, and one permutation orders those.
+template <int N> TW_INLINE void store_bytes(void* to, const Bits (&x)[N], Bits addend) {
+  static_assert(N <= 4);
+  using Bytes = std::uint8_t __attribute__((vector_size(32)));
+  const auto low_bytes = __m256i(Bits{} + 0x0C080400U);
+  auto packed = Bits(_mm256_shuffle_epi8(__m256i(x[0]), low_bytes));
+  [&]<int... I>(std::integer_sequence<int, I...>) TW_INLINE_LAMBDA {
+    ((packed = Bits(_mm256_blend_epi32(
+          __m256i(packed), _mm256_shuffle_epi8(__m256i(x[I + 1]), low_bytes), 0x22 << I))),
+     ...);
+  }(std::make_integer_sequence<int, N - 1>{});
+  const Bytes sums = Bytes(packed) + Bytes(_mm256_shuffle_epi8(__m256i(addend), __m256i{}));
+  const Vec ordered = permute(Vec(sums), Bits{0, 4, 1, 5, 2, 6, 3, 7});
+  __builtin_memcpy(to, &ordered, std::size_t{N} * kLanes);
+}
+
 TW_INLINE Bits load_pairs(const std::int8_t* from) {
   return Bits(_mm256_cvtepi8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+}
+TW_INLINE Bits load_pairs(const std::uint8_t* from) {
+  return Bits(_mm256_cvtepu8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
 }
 TW_INLINE Bits dot_pairs(Bits a, Bits b) { return Bits(_mm256_madd_epi16(__m256i(a), __m256i(b))); }
 

@@ -52,7 +52,7 @@ TW_INLINE void store_bytes(void* to, Bits x) {
 }
 
 // Byte shuffles stay within groups of four lanes, and take one turn where conversions take two.
-#define TW_NATIVE_BYTE_SHUFFLES
+#define TW_BIASED_BYTES
 inline constexpr Bits kLaneIndices = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 inline constexpr float kByteBias = 0x1p23F;
 
@@ -79,6 +79,9 @@ template <int N> TW_INLINE void store_bytes(void* to, const Bits (&x)[N], Bits a
 
 TW_INLINE Bits load_pairs(const std::int8_t* from) {
   return Bits(_mm512_cvtepi8_epi16(_mm256_loadu_epi16(from)));
+}
+TW_INLINE Bits load_pairs(const std::uint8_t* from) {
+  return Bits(_mm512_cvtepu8_epi16(_mm256_loadu_epi16(from)));
 }
 TW_INLINE Bits dot_pairs(Bits a, Bits b) { return Bits(_mm512_madd_epi16(__m512i(a), __m512i(b))); }
 

@@ -57,6 +57,24 @@ TW_INLINE void store_bytes(void* to, Bits x) {
   __builtin_memcpy(to, &word, sizeof word);
 }
 
+template <int N> TW_INLINE void store_bytes(void* to, const Bits (&x)[N], Bits addend) {
+  static_assert(N <= 4);
+  const auto evens = [&](int i) TW_INLINE_LAMBDA {
+    return vreinterpretq_u8_u16(
+        vuzp1q_u16(vreinterpretq_u16_u32(x[i % N]), vreinterpretq_u16_u32(x[(i + 1) % N])));
+  };
+  const uint8x16_t bytes =
+      vuzp1q_u8(evens(0), evens(N > 2 ? 2 : 0)) + vdupq_laneq_u8(vreinterpretq_u8_u32(addend), 0);
+  __builtin_memcpy(to, &bytes, std::size_t{N} * kLanes);
+}
+
+TW_INLINE Bits load_pairs(const std::int8_t* from) {
+  return vreinterpretq_u32_s16(vmovl_s8(vld1_s8(from)));
+}
+TW_INLINE Bits load_pairs(const std::uint8_t* from) {
+  return vreinterpretq_u32_u16(vmovl_u8(vld1_u8(from)));
+}
+
 TW_INLINE Vec load(const Half* from) {
   return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(&from->bits)));
 }

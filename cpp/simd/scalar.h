@@ -47,8 +47,15 @@ TW_INLINE void store_bytes(void* to, Bits x) {
   *static_cast<std::uint8_t*>(to) = static_cast<std::uint8_t>(x);
 }
 
-// Each lane as two signed 16-bit integers. Only the broadcast loop uses these, so NEON lacks them.
-TW_INLINE Bits load_pairs(const std::int8_t* from) {
+// The low bytes of up to four vectors, after adding one that is the same in every lane.
+template <int N> TW_INLINE void store_bytes(void* to, const Bits (&x)[N], Bits addend) {
+  for (int i = 0; i < N; ++i) {
+    store_bytes(static_cast<std::uint8_t*>(to) + i, x[i] + addend);
+  }
+}
+
+// Each lane as two 16-bit integers. Only the broadcast loop multiplies them, so NEON cannot.
+template <class Byte> TW_INLINE Bits load_pairs(const Byte* from) {
   return (load_bytes(from) & 0xFFFFU) | load_bytes(from + 1) << 16;
 }
 TW_INLINE Bits dot_pairs(Bits a, Bits b) {

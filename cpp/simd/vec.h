@@ -52,18 +52,10 @@ TW_INLINE Vec load(const std::int16_t* from) {
   return from_integers(load_words(reinterpret_cast<const BFloat16*>(from)) << 16) * 0x1p-16F;
 }
 
-#ifndef TW_NATIVE_BYTE_SHUFFLES
+#ifndef TW_BIASED_BYTES
 // The bytes' values plus a constant, with which an ISA may save the conversion.
 inline constexpr float kByteBias = 0;
 TW_INLINE Vec load_biased(const std::uint8_t* from) { return load(from); }
-
-// The low bytes of up to four vectors, after adding one that is the same in every lane.
-template <int N> TW_INLINE void store_bytes(void* to, const Bits (&x)[N], Bits addend) {
-  TW_UNROLL
-  for (int i = 0; i < N; ++i) {
-    store_bytes(static_cast<std::uint8_t*>(to) + i * kLanes, x[i] + addend);
-  }
-}
 #endif
 
 // Floats near this are spaced 1 apart. Adding it rounds a small number to nearest even, and leaves
@@ -87,17 +79,22 @@ template <int Chunk, class T> TW_INLINE void copy_short(T* to, const T* from, In
   }
 }
 
+// The same for fewer elements than a vector has lanes, into a vector's worth of zeros.
+template <class T> TW_INLINE void load_partly(T (&to)[kLanes], const T* from, Index count) {
+  if constexpr (kMaskedAccess) {
+    load_masked(to, from, count);
+  } else {
+    copy_short<kLanes / 2>(to, from, count);
+  }
+}
+
 // The first `count` lanes, or all if there are more. The rest are zero and are not read.
 template <class T> TW_INLINE Vec load(const T* from, Index count) {
   if (count >= kLanes) {
     return load(from);
   }
   T lanes[kLanes] = {};
-  if constexpr (kMaskedAccess) {
-    load_masked(lanes, from, count);
-  } else {
-    copy_short<kLanes / 2>(lanes, from, count);
-  }
+  load_partly(lanes, from, count);
   return load(lanes);
 }
 

@@ -1,5 +1,7 @@
 """Integer products and quantised storage, against exact arithmetic."""
 
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import example, given
@@ -9,6 +11,7 @@ import tilework as tw
 from tests.support import reference
 from tests.support.harness import at_page_end, matrix_rows, model_of, run, seeds, sizes
 from tilework.backends.cpu.factory import CpuBackend
+from tilework.backends.cpu.machine import Machine
 from tilework.graph import nodes
 from tilework.graph.builder import core_of
 
@@ -166,20 +169,98 @@ def test_convolution(
     )
 
 
+def exact_convolution(method, x, zero_point, w, **window):
+    """With scales of 1, against whole numbers. Gives the model too."""
+    g, rank = tw.Graph(), x.ndim
+    last, back = (0, *range(2, rank), 1), (0, rank - 1, *range(1, rank - 1))
+    fed = at_page_end(np.ascontiguousarray(x.transpose(last)))
+    image = g.input("x", fed.shape, x.dtype, quantization=tw.Quantization(1.0, zero_point))
+    filters = g.constant(w, quantization=tw.Quantization(1.0))
+    with g.hints(conv_method=method):
+        convolve = g.conv2d if rank == 4 else g.conv3d
+        g.output("y", convolve(g.dequantize(g.transpose(image, back)), filters, **window))
+    model = tw.compile(g)
+    expected = reference.conv(
+        x.astype(float) - zero_point, w, **{"dilation": (1,) * (rank - 2)} | window
+    )
+    np.testing.assert_array_equal(model(fed), expected.astype(np.float32), strict=True)
+    return model, fed
+
+
+margins = st.tuples(st.integers(0, 5), st.integers(0, 5))
+
+
+@given(
+    channels=sizes(75),
+    kernel=st.sampled_from([(3, 3), (5, 5), (1, 3), (4, 5), (5, 3)]),
+    stride=st.tuples(st.integers(1, 3), st.integers(1, 2)),
+    dilation=st.integers(1, 2),
+    padding=st.tuples(margins, margins),
+    width=st.integers(5, 70),
+    dtype=byte_types,
+    seed=seeds,
+)
+def test_depthwise_sums_are_exact(
+    isa, channels, kernel, stride, dilation, padding, width, dtype, seed
+):
+    rng = np.random.default_rng(seed)
+    x, w = (
+        any_bytes(rng, dtype, 2, channels, 9, width),
+        any_bytes(rng, "int8", channels, 1, *kernel),
+    )
+    window = {"stride": stride, "padding": padding, "dilation": (dilation, 1), "groups": channels}
+    model, _ = exact_convolution("direct", x, int(any_bytes(rng, dtype)), w, **window)
+    dots = Machine(1).cpu.byte_depthwise
+    is_served = bool(dots) and dots.a_type.name == dtype and kernel != (5, 3)
+    assert ("dots" in matrix_rows(model)[0].kernel) == is_served
+
+
+@given(
+    depth=st.integers(32, 75),
+    outputs=sizes(75),
+    sides=st.tuples(st.integers(3, 13), st.integers(3, 30)),
+    slices=st.sampled_from([(), (), (3,)]),
+    padding=margins,
+    dtype=byte_types,
+    seed=seeds,
+)
+def test_winograd_on_bytes_is_exact(isa, depth, outputs, sides, slices, padding, dtype, seed):
+    rng, depth = np.random.default_rng(seed), depth - depth % 2 * len(slices)
+    x = any_bytes(rng, dtype, 2, depth, *slices, *sides)
+    w = any_bytes(rng, "int8", outputs, depth, *slices, 3, 3)
+    window = {"stride": (1,) * (x.ndim - 2), "padding": (padding,) * (x.ndim - 2)}
+    model, fed = exact_convolution("winograd", x, int(any_bytes(rng, dtype)), w, **window)
+    assert "winograd" in matrix_rows(model)[0].kernel
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model))(fed), model(fed))
+
+
+@pytest.mark.parametrize("zero_point", [0, 255])
+def test_winograd_on_bytes_takes_the_largest_transforms_and_sums(isa, zero_point):
+    signs = np.outer(*2 * [[1, 1, -1, -1, 1, 1]])  # Of the input transform's heaviest rows.
+    x = np.stack([np.where(signs > 0, 255, 0), np.full((6, 6), 255 - zero_point)]).astype(np.uint8)
+    w = np.int8([-128, 127]).reshape(2, 1, 1, 1) * np.ones((115, 3, 3), np.int8)
+    window = {"stride": (1, 1), "padding": ((0, 0), (0, 0))}
+    for depth, is_exact in ((114, True), (115, False)):
+        image = x[:, None].repeat(depth, 1)
+        model, _ = exact_convolution("winograd", image, zero_point, w[:, :depth], **window)
+        assert ("winograd" in matrix_rows(model)[0].kernel) == is_exact
+
+
 @given(
     outputs=sizes(129),
-    depthwise=st.booleans(),
+    layer=st.sampled_from(["1x1", "depthwise", "winograd"]),
     activation=st.sampled_from(["identity", "relu", "hard_swish"]),
     dtypes=st.tuples(byte_types, st.sampled_from(["uint8", "int8", "float32"])),
     seed=seeds,
 )
-@example(outputs=64, depthwise=False, activation="relu", dtypes=("uint8", "uint8"), seed=0)
-@example(outputs=64, depthwise=False, activation="identity", dtypes=("int8", "int8"), seed=0)
-def test_a_fused_shortcut_changes_no_bit(
-    integer_kernel, outputs, depthwise, activation, dtypes, seed
-):
+@example(outputs=64, layer="1x1", activation="relu", dtypes=("uint8", "uint8"), seed=0)
+@example(outputs=64, layer="winograd", activation="relu", dtypes=("uint8", "uint8"), seed=0)
+@example(outputs=64, layer="1x1", activation="identity", dtypes=("int8", "int8"), seed=0)
+def test_a_fused_shortcut_changes_no_bit(integer_kernel, outputs, layer, activation, dtypes, seed):
     rng, g = np.random.default_rng(seed), tw.Graph()
-    depth, groups, side = (1, outputs, 3) if depthwise else (20, 1, 1)
+    depth, groups, side = {"1x1": (20, 1, 1), "depthwise": (1, outputs, 3), "winograd": (32, 1, 3)}[
+        layer
+    ]
     x, integers, _ = quantized_input(g, "x", rng, dtypes[0], 1, depth * groups, 5, 7)
     if dtypes[1] == "float32":
         z, shortcut = g.input("z", (1, outputs, 5, 7)), rng.standard_normal((1, outputs, 5, 7), "f")
@@ -188,7 +269,9 @@ def test_a_fused_shortcut_changes_no_bit(
         z = g.dequantize(z)
     w, w_zero = weights_for(integer_kernel, rng, outputs, depth, side, side)
     filters = g.constant(w, quantization=tw.Quantization(0.002, w_zero))
-    y = g.conv2d(x, filters, padding=side // 2, groups=groups)
+    is_served = layer == "winograd" and integer_kernel.weight_type.itemsize == 1
+    with g.hints(conv_method="winograd" if is_served else "auto"):
+        y = g.conv2d(x, filters, padding=side // 2, groups=groups)
     rounded = g.quantize(y, 0.03, any_bytes(rng, dtypes[0]), dtypes[0])
     total = g.activation(g.dequantize(rounded) + z, activation)
     g.output("y", g.quantize(total, 0.05, any_bytes(rng, dtypes[0]), dtypes[0]))
@@ -252,14 +335,14 @@ def test_layers_stay_in_bytes(isa, name, channels, width, dtype, seed):
     assert_nearest(model(*integers), LAYERS[name][1](*reals), out, dtype)
 
 
-@pytest.mark.parametrize("width", range(2, 8))
-def test_a_narrow_max_pool_of_negative_bytes_is_exact(isa, width):
-    x = np.random.default_rng(width).integers(-128, 0, (1, 3, 2, width), np.int8)
+@given(channels=sizes(150), width=st.integers(2, 8), dtype=byte_types, seed=seeds)
+def test_a_max_pool_of_bytes_is_exact(isa, channels, width, dtype, seed):
+    x = any_bytes(np.random.default_rng(seed), dtype, 1, channels, 2, width)
     g = tw.Graph()
     g.output(
-        "y", g.max_pool2d(g.input("x", x.shape, "int8", quantization=tw.Quantization(0.3, 7)), 2)
+        "y", g.max_pool2d(g.input("x", x.shape, dtype, quantization=tw.Quantization(0.3, 7)), 2)
     )
-    expected = x[..., : width // 2 * 2].reshape(1, 3, 2, -1, 2).max((2, 4))[:, :, None]
+    expected = x[..., : width // 2 * 2].reshape(1, channels, 2, -1, 2).max((2, 4))[:, :, None]
     np.testing.assert_array_equal(tw.compile(g)(x), expected, strict=True)
 
 

@@ -53,7 +53,10 @@ struct BFloat16WeightsStep : FmaStep<BFloat16, 1> {
 };
 
 TW_INLINE Bits add_dot_pairs(Bits sum, Bits a, Bits b) { return sum + dot_pairs(a, b); }
-using PairDot = IntegerDot<std::int16_t, std::int16_t, add_dot_pairs>;
+
+struct PairDot : IntegerDot<std::int16_t, std::int16_t, add_dot_pairs> {
+  static constexpr int kInstructions = 2;
+};
 
 struct WideningPairDot : PairDot {
   using B = std::int8_t;

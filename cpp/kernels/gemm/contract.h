@@ -106,11 +106,19 @@ struct GemmKernel {
   TW_SHARED Index usual_rows() const { return lesser(mr, 12); }
 };
 
+// Takes a `DepthwiseRows` whose windows are no higher than wide and lie in one slice.
+struct ByteDepthwiseKernel {
+  DType a_type;
+  WeightFormat b;
+  void (*convolve)(const DepthwiseRows& rows);
+};
+
 struct GemmKernels {
   const GemmKernel* rows;
   int count;
   const GemmKernel* block_rows = nullptr; // Those on block-quantised weights.
   int block_count = 0;
+  const ByteDepthwiseKernel* depthwise = nullptr; // With the same dot product.
 };
 
 } // namespace tilework

@@ -109,7 +109,10 @@ template <class Loop, int R, int V> void multiply_tiles(const GemmTile& first) {
     } else if constexpr (!kOnIntegers<Loop>) {
       finish(sums[0]);
     } else if (tile.epilogue->out.type == DType::int32) {
-      spill_and_finish<Loop>(sums, tile);
+      const Destination corner = offset(tile.epilogue->out, tile.row, tile.col);
+      tile.cols == V* kLanes
+          ? store_rows(sums[0], R, static_cast<float*>(corner.data), corner.row_stride)
+          : spill_and_finish<Loop>(sums, tile);
       tile.row += R;
     } else {
       TW_FOR_TILE(r, R, v, V) {
@@ -173,6 +176,16 @@ template <class Loop> double saturate(Index rounds) {
   return static_cast<double>(rounds) * kChains * Loop::kOperations;
 }
 
+// A pipe takes a word of A in every lane, in one instruction unless the loop says more. Those
+// others are additions, for which cores have a third pipe at 256 bits.
+template <class Loop> consteval int operations_per_cycle() {
+  const int terms = std::same_as<typename Loop::A, Half> ? 1 : 4 / sizeof(typename Loop::A);
+  if constexpr (requires { Loop::kInstructions; }) {
+    return (kLanes == 8 ? 3 : 2) * 2 * kLanes * terms / Loop::kInstructions;
+  }
+  return 2 * 2 * kLanes * terms;
+}
+
 template <class Loop>
 inline constexpr GemmKernel kGemmKernel = {
     .name = Loop::kName,
@@ -183,8 +196,7 @@ inline constexpr GemmKernel kGemmKernel = {
     .pack_a = Loop::kPackA,
     .multiply = multiply<Loop>,
     .saturate = saturate<Loop>,
-    .operations_per_cycle =
-        4 * kLanes * (std::same_as<typename Loop::A, Half> ? 1 : 4 / sizeof(typename Loop::A)),
+    .operations_per_cycle = operations_per_cycle<Loop>(),
 };
 
 template <class... Loops> inline constexpr GemmKernel kRowsOf[] = {kGemmKernel<Loops>...};

@@ -81,6 +81,7 @@ template <class Weight> struct SmlalStep {
   static constexpr const char* kName = sizeof(Weight) == 1 ? "int8" : "int16";
   static constexpr int kDepth = 2;
   static constexpr int kOperations = 2 * kLanes;
+  static constexpr int kInstructions = 2;
 
   TW_INLINE static int16x8_t widened(const std::int8_t* b) { return vmovl_s8(vld1_s8(b)); }
   TW_INLINE static int16x8_t widened(const std::int16_t* b) { return vld1q_s16(b); }

@@ -1,5 +1,6 @@
 // INT8 with SDOT by element: it adds the products of four bytes of one row and of each column.
 #include "kernels/blocks/neon.h"
+#include "kernels/gemm/depthwise.h"
 #include "kernels/gemm/lanes.h"
 
 namespace tilework::TW_ISA {
@@ -25,12 +26,26 @@ struct SdotStep {
       sums[r][i % V] = Vec(vdotq_laneq_s32(int32x4_t(sums[r][i % V]), columns, rows, r % kLanes));
     });
   }
+
+  template <int V>
+  TW_INLINE static void stack(Vec (&words)[V], const std::uint8_t* const (&lines)[3]) {
+    const auto line = [&](int i) TW_INLINE_LAMBDA {
+      return V == 2 ? vld1_u8(lines[i]) : vreinterpret_u8_u32(load_word(lines[i]));
+    };
+    const uint8x16_t upper =
+        vzip1q_u8(vcombine_u8(line(0), uint8x8_t{}), vcombine_u8(line(1), uint8x8_t{}));
+    const uint16x8x2_t zipped = vzipq_u16(vreinterpretq_u16_u8(upper), vmovl_u8(line(2)));
+    TW_UNROLL
+    for (int v = 0; v < V; ++v) {
+      words[v] = vreinterpretq_f32_u16(zipped.val[v]);
+    }
+  }
 };
 
 } // namespace
 
 extern const GemmKernels kGemmKernels;
 constinit const GemmKernels kGemmKernels =
-    with_blocks<IntegerBlocks<LaneDot>>(kKernelsOf<LaneLoop<SdotStep>>);
+    with_depthwise<SdotStep>(with_blocks<IntegerBlocks<LaneDot>>(kKernelsOf<LaneLoop<SdotStep>>));
 
 } // namespace tilework::TW_ISA

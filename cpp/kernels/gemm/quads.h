@@ -119,6 +119,7 @@ struct QuadLoop : QuadStep<false> {
   static constexpr int kRows = kRegisters == 32 ? 6 : 5;
   static constexpr int kVectors = kRegisters / 8;
   static constexpr int kOperations = 2 * kQuad * kLanes;
+  static constexpr int kInstructions = 3;
   static constexpr std::nullptr_t kPackA = nullptr;
   static constexpr WeightFormat kFormat = {
       .type = DType::int8,

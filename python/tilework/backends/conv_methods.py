@@ -26,7 +26,7 @@ def chosen(
     noted = len(step.notes)
     choice = best(_offered(step, methods, ask))
     unasked = choice.method == "winograd" and step.hints.conv_method != "winograd"
-    if unasked and (reason := _harm_to_filters(step.inputs[1].constant)):
+    if unasked and not step.on_integers and (reason := _harm_to_filters(step.inputs[1].constant)):
         step.notes[noted:] = [f"winograd unused: {reason}"]
         others = {name: method for name, method in methods.items() if name != "winograd"}
         return best(_offered(step, others, ask))
@@ -89,8 +89,6 @@ def winograd_refusal(step: Step) -> str | None:
     conv = step.op
     assert isinstance(conv, nodes.Conv)
     window = conv.window
-    if step.on_integers:
-        return "it needs floats"
     if window.kernel[-2:] not in ((3, 3), (5, 5), (7, 7)):
         return "it needs a 3x3, 5x5 or 7x7 filter, not {}x{}".format(*window.kernel[-2:])
     if max(*window.stride, *window.dilation) > 1 or conv.groups != 1:

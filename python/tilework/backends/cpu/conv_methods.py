@@ -10,8 +10,9 @@ from typing import cast
 
 from tilework import _native
 from tilework.backends.conv_methods import chosen, winograd_refusal
-from tilework.backends.cpu import cost, row_winograd
+from tilework.backends.cpu import cost, integer_winograd, row_winograd
 from tilework.backends.cpu.convolution import (
+    ByteDepthwise,
     Convolution,
     DirectConvolution,
     ExpandedDepthwise,
@@ -21,7 +22,7 @@ from tilework.backends.cpu.convolution import (
 )
 from tilework.backends.cpu.cost import ConvProblem
 from tilework.backends.cpu.machine import Machine, Microkernel
-from tilework.backends.cpu.matrix import DOTS, cheapest, choice_of, microkernels
+from tilework.backends.cpu.matrix import cheapest, choice_of, microkernels
 from tilework.backends.cpu.primitive import Table
 from tilework.backends.region import NATIVE_TYPES
 from tilework.graph import nodes
@@ -37,6 +38,7 @@ _SHORT_NAMES = {FLOAT32: "fp32", FLOAT16: "fp16", BFLOAT16: "bf16", INT8: "int8"
 
 _PRIMITIVES: dict[str, type[Convolution]] = {
     "direct": DirectConvolution,
+    "byte depthwise": ByteDepthwise,
     "gemm": GemmConvolution,
     "winograd": WinogradConvolution,
 }
@@ -47,7 +49,9 @@ class Convolutions:
 
     def __call__(self, step: Step, machine: Machine) -> Convolution:
         kind = ExpandedDepthwise if step.producer else _PRIMITIVES[step.chosen.method]
-        if kind is WinogradConvolution and row_winograd.suits(cast(nodes.Conv, step.op).window):
+        if kind is WinogradConvolution and step.on_integers:
+            kind = integer_winograd.IntegerWinograd
+        elif kind is WinogradConvolution and row_winograd.suits(cast(nodes.Conv, step.op).window):
             kind = row_winograd.RowWinograd
         return kind(step, machine)
 
@@ -99,7 +103,7 @@ def _problem(step: Step, nominal: Sizes) -> ConvProblem:
 def _gemm(step: Step, conv: ConvProblem, machine: Machine, name: str = "gemm") -> list[Choice]:
     kernels = microkernels(step, machine, conv.depth)
     offers = [choice_of(name, k, cost.gemm_convolution_cycles(k, conv)) for k in kernels]
-    dots, is_plain = machine.microkernels.get(DOTS), step.inputs[0].storage == FLOAT32
+    dots, is_plain = machine.dots_kernel, step.inputs[0].storage == FLOAT32
     if dots and is_plain and machine.fp32_kernel in kernels:
         lanes = dots.native.format.kr
         if conv.group_outputs < lanes and conv.depth % lanes == 0:
@@ -112,6 +116,8 @@ def _direct(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] | s
         return _gemm(step, conv, machine, "direct 1x1")
     if max(*conv.window.dilation, *conv.window.stride) > _WIDEST_DIRECT_GAP:
         return f"it needs stride and dilation of at most {_WIDEST_DIRECT_GAP}"
+    if step.on_integers and (dots := _byte_depthwise(step, conv, machine)):
+        return [dots]
     if step.on_integers:
         largest = 255 * (128 if step.inputs[1].dtype == INT8 else 255)
         if step.output.dtype == INT32 or conv.window.taps * conv.depth * largest > 2**24:
@@ -134,7 +140,22 @@ def _direct(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] | s
     ]
 
 
+def _byte_depthwise(step: Step, conv: ConvProblem, machine: Machine) -> Choice | None:
+    kernel, window, (x, filters) = machine.cpu.byte_depthwise, conv.window, step.inputs
+    if not (kernel and conv.depth == conv.group_outputs == 1 and window.rank == 2):
+        return None
+    (height, width), stride, dilation = window.kernel, window.stride[1], window.dilation[1]
+    if width not in (3, 5) or height > width or stride > 2 or dilation > 1:
+        return None
+    if (NATIVE_TYPES[x.storage], filters.dtype) != (kernel.a_type, INT8):
+        return None
+    name = f"direct depthwise int8 dots {machine.isa} 1x{kernel.format.nr}"
+    return Choice(name, INT8, "byte depthwise")
+
+
 def _winograd(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] | str:
+    if step.on_integers:
+        return integer_winograd.offers(step, conv, machine)
     if row_winograd.suits(conv.window):
         return row_winograd.offers(step, conv, machine)
     if reason := winograd_refusal(step):

@@ -69,7 +69,7 @@ class DirectConvolution(Convolution):
 
     def __init__(self, step: Step, machine: Machine) -> None:
         super().__init__(step, machine)
-        format = direct_format(step.chosen.precision, machine)
+        format = self._format(machine)
         assert format
         self._filters = CpuPacker(step, 1, self.cpu, format, _all_groups)
         self.packers = [self._filters]
@@ -86,6 +86,19 @@ class DirectConvolution(Convolution):
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         groups, weights, images = self.op.groups, self._filters.weights(locate), self.images(locate)
         return [_native.direct_convolution(self.cpu, groups=groups, weights=weights, **images)]
+
+    def _format(self, machine: Machine) -> _native.WeightFormat | None:
+        return direct_format(self.step.chosen.precision, machine)
+
+
+class ByteDepthwise(DirectConvolution):
+    """With the ISA's dot product, on pixels where they lie."""
+
+    def layout(self) -> Layout:
+        return layouts.convolution(self.step)
+
+    def _format(self, machine: Machine) -> _native.WeightFormat | None:
+        return self.cpu.byte_depthwise and self.cpu.byte_depthwise.format
 
 
 class ExpandedDepthwise(DirectConvolution):
@@ -115,7 +128,7 @@ class WinogradConvolution(Convolution):
         cpu, (_, *tile) = self.cpu, step.chosen.settings
         self._kernel, self._plain_kernel = machine.chosen_for(step), machine.fp32_kernel.native
         [self._tile] = [t for t in cpu.winograd_kernels if [t.outputs, t.taps] == tile]
-        self._transformed = CpuPacker(step, 1, cpu, self._kernel.format, _by_tap, self._tile)
+        self._transformed = CpuPacker(step, 1, cpu, self._kernel.format, by_tap, self._tile)
         self._plain = CpuPacker(step, 1, cpu, self._plain_kernel.format, partial(by_group, 1))
         self.packers = [self._transformed, self._plain]
 
@@ -137,7 +150,7 @@ def direct_format(precision: DType, machine: Machine) -> _native.WeightFormat | 
     return machine.cpu.direct_format(NATIVE_TYPES[FLOAT16 if precision == INT8 else precision])
 
 
-def _by_tap(filters: Region) -> Matrices:
+def by_tap(filters: Region) -> Matrices:
     """A matrix for each tap of a slice. The taps across slices are part of K."""
     *slices, rows, columns = range(2, len(filters.shape))
     return Matrices(filters.transposed((rows, columns, *slices, 1, 0)), 1 + len(slices))

@@ -72,6 +72,10 @@ class Machine:
             for kernel in isa.gemm_kernels
         }
         self.fp32_kernel = self.microkernels["fp32"]
+        # Its lanes run along K. Only convolutions take panels so narrow.
+        lanes = self.fp32_kernel.native.format.lanes
+        narrow = (k for k in self.microkernels.values() if k.native.format.lanes == 1 < lanes)
+        self.dots_kernel = next(narrow, None)
         self.multiplies_bfloat16 = any(
             k.a_type == BFLOAT16 and k.operations_per_cycle > self.fp32_kernel.operations_per_cycle
             for k in self.microkernels.values()

@@ -18,7 +18,6 @@ from tilework.graph.weights import stored_type
 
 _Op = TypeVar("_Op", bound=nodes.Op)
 
-DOTS = "fp32 dots"
 _MOST_HEAVY_PAIRS = 0.025  # Then a third of the blocks have one, and widening is as fast.
 
 
@@ -62,7 +61,7 @@ def microkernels(step: Step, machine: Machine, depth: int) -> list[Microkernel]:
         return [_integer_kernel(step, machine)]
 
     def serves(kernel: Microkernel) -> bool:
-        if kernel.native.name == DOTS:  # Only some operators can take its narrow panels.
+        if kernel is machine.dots_kernel:
             return False
         if kernel.weight_type == BFLOAT16:
             # Under FP32 arithmetic they only save memory, which FP16 weights do already.

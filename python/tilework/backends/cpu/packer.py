@@ -59,8 +59,11 @@ class CpuPacker(Packer[_native.Weights]):
             self._matrices(self.dense).region,
         )
         strides = [stride * array.itemsize for stride in view.strides]
-        as_strided(array, view.shape, strides)[...] = packed.unpack().reshape(view.shape)
+        as_strided(array, view.shape, strides)[...] = self.read_matrices(packed).reshape(view.shape)
         return array
+
+    def read_matrices(self, packed: _native.Weights) -> Array:
+        return packed.unpack()
 
     def nbytes(self, packed: _native.Weights) -> int:
         return packed.nbytes

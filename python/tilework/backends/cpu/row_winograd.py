@@ -31,7 +31,7 @@ def suits(window: nodes.Window) -> bool:
 
 def offers(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] | str:
     window, kernel = conv.window, machine.fp32_kernel
-    if step.on_integers or step.weight_type != FLOAT32 or step.inputs[1].dtype != FLOAT32:
+    if step.weight_type != FLOAT32 or step.inputs[1].dtype != FLOAT32:
         return "along one axis it needs FP32"
     if max(window.stride) > 1 or conv.groups != 1 or any(window.margins[0]):
         return "along one axis it needs stride 1, one group and no rows of padding"
