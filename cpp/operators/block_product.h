@@ -71,7 +71,7 @@ public:
                         weights_->panel_offset(0, 1), first * nr,
                         lesser(round_up(cols.end, nr), weights_->cols()) - first * nr};
     sweep_.multiply(sweep_.prepare(table, rows_, rows, scratch + packed_at_), {0, rows}, panels,
-                    panels.data, epilogue, scratch + sums_at_);
+                    {panels.data}, epilogue, scratch + sums_at_);
   }
 
 private:

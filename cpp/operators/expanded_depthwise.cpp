@@ -49,6 +49,9 @@ public:
     packed_at_ = footprint_.scratch.add(sweep_.packed_rows_bytes());
     sums_at_ = footprint_.scratch.add(sweep_.sums_bytes());
     band_at_ = footprint_.scratch.add(checked_product(band_pixels_, panel_bytes()));
+    footprint_.starts_on(threads_, images() * bands_ * weights->panels(), [&](Index task) {
+      return sweep_.start_of(*expansion_.weights, 0, task % expansion_.weights->panels());
+    });
   }
 
   void run(const Memory& memory) const override {
@@ -75,8 +78,8 @@ public:
           sweep_.multiply(
               band.a, {0, pixels},
               {packed + weights.panel_offset(0, panel), 0, 0, weights.panel_cols(panel)},
-              packed + weights.panel_offset(0, (panel + 1) % panels), into_scratch,
-              scratch + sums_at_);
+              memory.after(tasks, *task, {packed + weights.panel_offset(0, (panel + 1) % panels)}),
+              into_scratch, scratch + sums_at_);
         }
         slide(band, {panel * nr, panel * nr + weights.panel_cols(panel)}, filters, epilogue);
       }

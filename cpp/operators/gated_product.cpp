@@ -51,13 +51,13 @@ private:
     const Index rows = strip.rows.size();
     auto* scratch = reinterpret_cast<float*>(strip.scratch + sums_at_);
     const std::array<float*, 2> sums{scratch, scratch + rows * cols};
-    const std::array<const std::byte*, 3> panels{first, first + half_bytes_, strip.next};
+    const std::array<Ahead, 3> panels{{{first}, {first + half_bytes_}, strip.next}};
     for (int half = 0; half < 2; ++half) {
       Epilogue epilogue = from_column(epilogues[half], col);
       epilogue.out = {sums[half], DType::float32, cols};
       driver_.multiply({strip.a,
                         {0, rows},
-                        {panels[half], stride_bytes, 0, cols},
+                        {panels[half].data, stride_bytes, 0, cols},
                         panels[half + 1],
                         &epilogue,
                         strip.scratch});

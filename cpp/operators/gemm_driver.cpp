@@ -80,6 +80,14 @@ GemmDriver::GemmDriver(const Cpu& cpu, const GemmKernel& kernel, const Windows& 
     packed_at_ = footprint.scratch.add(sweep_.packed_rows_bytes());
   }
   sums_at_ = footprint.scratch.add(sweep_.sums_bytes());
+  // Strips of several panels wait on memory from start to end, so a head start is of no use.
+  if (sweep_.strip_panels() == 1) {
+    const Index panels = weights_->panels();
+    footprint.starts_on(threads_, blocks * panels, [&](Index task) {
+      const Index batch = task / panels / row_blocks_ % weights_->batches();
+      return sweep_.start_of(*weights_, batch, task % panels);
+    });
+  }
 }
 
 bool GemmDriver::weights_stay() const { return weights_->panel_offset(1, 0) <= cpu_.l2_bytes / 4; }
@@ -268,7 +276,7 @@ void GemmDriver::for_each_strip(const Memory& memory, int zero_point, Index cols
       const std::byte* next = strip + 1 < strips ? address(strip + 1)
                               : next_rows        ? next_rows
                                                  : address(0);
-      visit({a, rows, panels, next, &batch.epilogue, scratch});
+      visit({a, rows, panels, memory.after(tasks, *task, {next}), &batch.epilogue, scratch});
     }
   });
 }

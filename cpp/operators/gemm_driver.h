@@ -30,7 +30,7 @@ public:
     RowTable a;
     Range rows;
     Panels panels;
-    const std::byte* next; // The panels that this thread is likely to want afterwards.
+    Ahead next; // The panels that this thread is likely to want afterwards.
     const Epilogue* epilogue;
     std::byte* scratch;
   };

@@ -177,7 +177,7 @@ public:
         const Index panel = part % panels;
         sweep_.multiply(a, rows,
                         {address(part), 0, panel * weights.format().nr, weights.panel_cols(panel)},
-                        address((part + 1) % parts),
+                        {address((part + 1) % parts)},
                         from_column(epilogue, part / panels * weights.cols()), scratch + sums_at_);
       }
     });

@@ -66,7 +66,7 @@ void PackedMatrix::multiply(const PanelSweep& sweep, const RowTable& a, Index ro
   const std::byte* data = at(first_row, cols.begin);
   for (Index col = cols.begin; col < cols.end; col += nr) {
     const std::byte* following = col + nr < cols.end ? at(first_row, col + nr) : next;
-    sweep.multiply(a, {0, rows}, {data, 0, col, lesser(nr, cols.end - col)}, following, epilogue,
+    sweep.multiply(a, {0, rows}, {data, 0, col, lesser(nr, cols.end - col)}, {following}, epilogue,
                    sums);
     data = following;
   }

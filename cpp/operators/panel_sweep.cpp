@@ -49,6 +49,14 @@ Index PanelSweep::strip_panels() const {
   return widens() ? 1 : tilework::strip_panels(kernel_->mr, rows_);
 }
 
+Ahead PanelSweep::start_of(const Weights& weights, Index batch, Index panel) const {
+  if (!weights.buffer()) {
+    return {};
+  }
+  return {weights.data() + weights.panel_offset(batch, panel),
+          kernel_->b.bytes(lesser(weights.depth(), block_depth_), weights.panel_cols(panel))};
+}
+
 Index PanelSweep::widened_at() const {
   return round_up(ceil_div(rows_, kernel_->mr) * kernel_->tile_sums_bytes(), kCacheLine);
 }
@@ -94,9 +102,8 @@ RowTable PanelSweep::point_at_packed(const void** table, Index stride, Index row
   return {table, stride, 1, segments_ * depth_};
 }
 
-void PanelSweep::multiply(const RowTable& a, Range rows, const Panels& panels,
-                          const std::byte* next, const Epilogue& epilogue, std::byte* sums,
-                          const void* zeros) const {
+void PanelSweep::multiply(const RowTable& a, Range rows, const Panels& panels, Ahead next,
+                          const Epilogue& epilogue, std::byte* sums, const void* zeros) const {
   const Index nr = kernel_->b.nr;
   const Index strip_cols = nr * tilework::strip_panels(kernel_->mr, rows.size());
   if (widens() ? rows.size() == 1 : panels.cols > nr && panels.cols == strip_cols) {
@@ -119,13 +126,13 @@ void PanelSweep::multiply(const RowTable& a, Range rows, const Panels& panels,
   const std::byte* data = panels.data;
   for (Index col = 0; col < panels.cols; col += nr, data += panels.stride_bytes) {
     multiply_panel(a, rows, {data, 0, panels.col + col, lesser(nr, panels.cols - col)},
-                   col + nr < panels.cols ? data + panels.stride_bytes : next, epilogue, sums,
-                   zeros);
+                   col + nr < panels.cols ? Ahead{data + panels.stride_bytes} : next, epilogue,
+                   sums, zeros);
   }
 }
 
-void PanelSweep::multiply_panel(const RowTable& a, Range rows, const Panels& panel,
-                                const std::byte* next, const Epilogue& epilogue, std::byte* sums,
+void PanelSweep::multiply_panel(const RowTable& a, Range rows, const Panels& panel, Ahead next,
+                                const Epilogue& epilogue, std::byte* sums,
                                 const void* zeros) const {
   const GemmKernel& kernel = *kernel_;
   const Index kr = kernel.b.kr;
@@ -150,7 +157,6 @@ void PanelSweep::multiply_panel(const RowTable& a, Range rows, const Panels& pan
   tile.cols = panel.cols;
   tile.col = panel.col;
   tile.epilogue = &epilogue;
-  tile.prefetch_step = lesser(ceil_div(step_bytes, tiles * prefetches), kCacheLine);
   tile.a.stride = a.stride;
   for (Index segment = 0; segment < a.segments; segment += block_segments) {
     tile.a.segments = lesser(block_segments, a.segments - segment);
@@ -167,7 +173,10 @@ void PanelSweep::multiply_panel(const RowTable& a, Range rows, const Panels& pan
                               sums + widened_at());
       }
 
-      tile.prefetch = last ? next : following;
+      const Ahead ahead = last ? next : Ahead{following};
+      const Index wanted = ahead.bytes != 0 ? ceil_div(ahead.bytes, greater(steps, 1)) : step_bytes;
+      tile.prefetch = ahead.data;
+      tile.prefetch_step = lesser(ceil_div(wanted, tiles * prefetches), kCacheLine);
       tile.row = rows.begin;
       for (Index t = 0; t < tiles; t += tile.count) {
         tile.rows = lesser(short_tile + (t < tall_tiles ? 1 : 0), rows.end - tile.row);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/gemm/contract.h"
-#include "runtime/operator.h"
+#include "operators/weights.h"
 
 namespace tilework {
 
@@ -27,6 +27,9 @@ public:
   // How many panels `multiply` would like at once.
   Index strip_panels() const;
 
+  // The block of a panel that is read first, or nothing if the weights are packed in each run.
+  Ahead start_of(const Weights& weights, Index batch, Index panel) const;
+
   Index sums_bytes() const; // With room for a widened block.
   Index packed_tile_bytes() const;
   Index packed_rows_bytes() const;
@@ -40,13 +43,13 @@ public:
 
   // `next` is the first of the panels that this thread is likely to want afterwards. With `zeros`,
   // a tile skips each segment in which all its rows point there.
-  void multiply(const RowTable& a, Range rows, const Panels& panels, const std::byte* next,
+  void multiply(const RowTable& a, Range rows, const Panels& panels, Ahead next,
                 const Epilogue& epilogue, std::byte* sums, const void* zeros = nullptr) const;
 
 private:
   bool widens() const { return kernel_->widening.widen != nullptr; }
   Index widened_at() const;
-  void multiply_panel(const RowTable& a, Range rows, const Panels& panel, const std::byte* next,
+  void multiply_panel(const RowTable& a, Range rows, const Panels& panel, Ahead next,
                       const Epilogue& epilogue, std::byte* sums, const void* zeros) const;
 
   const GemmKernel* kernel_;

@@ -93,7 +93,7 @@ public:
       const std::byte* data = packed + weights_->panel_offset(matrix, panel);
       const std::byte* next =
           i + 1 == strips ? data : data + (backwards ? -1 : 1) * at_once * stride;
-      sweep_.multiply(a, {0, rows}, {data, stride, panel * nr, end - panel * nr}, next, epilogue,
+      sweep_.multiply(a, {0, rows}, {data, stride, panel * nr, end - panel * nr}, {next}, epilogue,
                       scratch + sums_at_);
     }
   }

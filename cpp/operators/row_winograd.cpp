@@ -222,7 +222,7 @@ private:
     const Panels panels{packed + weights.panel_offset(position, group * group_panels_),
                         weights.panel_offset(0, 1), 0,
                         round_up(columns_of(group).size(), kernel_->b.lanes)};
-    sweep_.multiply(rows, {0, count}, panels, packed + next, scaled, scratch + sums_at_);
+    sweep_.multiply(rows, {0, count}, panels, {packed + next}, scaled, scratch + sums_at_);
   }
 
   // Unstable tiles are not written, since the output may be the residual that they still need.

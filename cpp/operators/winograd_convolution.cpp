@@ -109,6 +109,9 @@ public:
     products_at_ =
         stages.add(checked_product(staged_ ? blocks_ * weights_->panels() : 1, product_bytes_));
     sums_at_ = scratch.add(sweep_.sums_bytes());
+    footprint_.starts_on(threads_, blocks_ * weights_->panels(), [&](Index task) {
+      return sweep_.start_of(*weights_, 0, task % weights_->panels());
+    });
   }
 
   void run(const Memory& memory) const override {
@@ -145,8 +148,9 @@ private:
           }
         }
         for (Index position = 0; position < tiles_.taps(); ++position) {
+          const Ahead own = following(packed, position, *task % panels);
           multiply(rows[position], tiles.rows(), packed, position, *task % panels, products,
-                   scratch);
+                   position + 1 < tiles_.taps() ? own : memory.after(tasks, *task, own), scratch);
         }
         transform_products(tiles, {0, tiles.rows()}, unstable, products, *task % panels, epilogue);
       }
@@ -178,14 +182,14 @@ private:
       const Block read = inputs_under(tiles);
       transform_inputs(memory, read, one_of(read, row), inputs(number), scratch);
     });
-    stage(panels * tiles_.taps(),
-          [&](Index number, const Block& tiles, Index part, std::byte* scratch) {
-            const Index position = part % tiles_.taps();
-            const Index panel = part / tiles_.taps();
-            clear_zeros(scratch);
-            multiply(rows_at(position, tiles, inputs(number), scratch), tiles.rows(), packed,
-                     position, panel, products(number, panel), scratch);
-          });
+    stage(panels * tiles_.taps(), [&](Index number, const Block& tiles, Index part,
+                                      std::byte* scratch) {
+      const Index position = part % tiles_.taps();
+      const Index panel = part / tiles_.taps();
+      clear_zeros(scratch);
+      multiply(rows_at(position, tiles, inputs(number), scratch), tiles.rows(), packed, position,
+               panel, products(number, panel), following(packed, position, panel), scratch);
+    });
     stage(panels * block_tiles_, [&](Index number, const Block& tiles, Index part, std::byte*) {
       const Index panel = part / block_tiles_;
       transform_products(tiles, one_of(tiles, part % block_tiles_), unstable,
@@ -292,13 +296,16 @@ private:
                           scratch + packed_at_ + position * sweep_.packed_rows_bytes());
   }
 
+  Ahead following(const std::byte* packed, Index position, Index panel) const {
+    return {packed + (position + 1 < tiles_.taps()
+                          ? weights_->panel_offset(position + 1, panel)
+                          : weights_->panel_offset(0, (panel + 1) % weights_->panels()))};
+  }
+
   void multiply(const RowTable& rows, Index count, const std::byte* packed, Index position,
-                Index panel, std::byte* products, std::byte* scratch) const {
+                Index panel, std::byte* products, Ahead next, std::byte* scratch) const {
     const Weights& weights = *weights_;
     const Index n = tile_->size();
-    const Index next = position + 1 < n * n
-                           ? weights.panel_offset(position + 1, panel)
-                           : weights.panel_offset(0, (panel + 1) % weights.panels());
     Epilogue scaled;
     scaled.alpha =
         tile_->on_integers() ? 1 : tile_->scales[position / n] * tile_->scales[position % n];
@@ -306,8 +313,8 @@ private:
                   kernel_->b.nr};
     sweep_.multiply(
         rows, {0, count},
-        {packed + weights.panel_offset(position, panel), 0, 0, weights.panel_width(panel)},
-        packed + next, scaled, scratch + sums_at_);
+        {packed + weights.panel_offset(position, panel), 0, 0, weights.panel_width(panel)}, next,
+        scaled, scratch + sums_at_);
   }
 
   // Unstable tiles are not written, since the output may be the residual that they still need.

@@ -183,7 +183,7 @@ void WinogradGuard::convolve_unstable(const Memory& memory, const void* x,
       }
       const Index cols = filters.panel_cols(panel);
       sweep_.multiply(a, {0, rows}, {packed + filters.panel_offset(0, panel), 0, 0, cols},
-                      packed + filters.panel_offset(0, (panel + 1) % filters.panels()), bare,
+                      {packed + filters.panel_offset(0, (panel + 1) % filters.panels())}, bare,
                       scratch + sums_at_);
       for_each_line(tiles, [&](Index row, Range pixels) {
         cpu_.kernels->unary(offset(results, row, 0),

@@ -30,6 +30,15 @@ void Footprint::writes(const View& view, bool any_type) {
   accesses.back().writes = true;
 }
 
+void Footprint::starts_on(int threads, Index tasks, FunctionRef<Ahead(Index)> weights_of) {
+  const Index sharers = lesser(threads, tasks);
+  for (Index thread = 0; thread < sharers; ++thread) {
+    if (const Ahead weights = weights_of(share(tasks, sharers, thread).begin); weights.bytes > 0) {
+      first_weights.push_back(weights);
+    }
+  }
+}
+
 double Operator::time(const Memory& memory) const {
   const auto start = std::chrono::steady_clock::now();
   run(memory);

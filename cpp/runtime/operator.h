@@ -28,12 +28,19 @@ struct Cpu {
   Index l2_bytes;
 };
 
+// What a thread will read soon, for a kernel to request behind its arithmetic.
+struct Ahead {
+  const std::byte* data = nullptr;
+  Index bytes = 0; // If 0, as many as the kernel reads meanwhile.
+};
+
 // The memory of one run.
 struct Memory {
   std::byte* const* slots;
   std::byte* workspace; // Shared by an operator's threads.
   std::byte* scratches; // A stretch of `scratch_stride` bytes for each thread.
   Index scratch_stride;
+  std::span<const Ahead> next_weights = {}; // The `first_weights` of the next operator with any.
 
   std::byte* operator[](const View& view) const { return slots[view.slot] + view.offset_bytes; }
   // The matrix that starts this many elements into the view.
@@ -45,6 +52,11 @@ struct Memory {
   }
   std::byte* scratch(const Tasks& tasks) const {
     return scratches + tasks.thread() * scratch_stride;
+  }
+  // `own` is what follows the task within its operator, unless it is the thread's last.
+  Ahead after(const Tasks& tasks, Index task, Ahead own) const {
+    const bool leads_on = tasks.ends_own_share(task) && tasks.thread() < std::ssize(next_weights);
+    return leads_on ? next_weights[tasks.thread()] : own;
   }
 };
 
@@ -82,8 +94,12 @@ struct Footprint {
   void reads_floats_or_bytes(const View& view) { reads(view, is_byte(view.type)); }
   void writes_floats_or_bytes(const View& view) { writes(view, is_byte(view.type)); }
 
+  // `weights_of` gives the constants that a task of the operator's first job reads first.
+  void starts_on(int threads, Index tasks, FunctionRef<Ahead(Index)> weights_of);
+
   bool takes_any_type = false; // Otherwise a view must have a float type of the vector kernels.
   std::vector<Access> accesses;
+  std::vector<Ahead> first_weights; // For each thread.
   Regions workspace;
   Regions scratch;
 };

@@ -79,6 +79,11 @@ Plan::Plan(std::vector<std::shared_ptr<Operator>> operators, Index tensor_bytes,
     mutexes_.insert(step->mutex());
     size_ += step->size();
   }
+  next_weights_.resize(operators_.size());
+  for (Index i = std::ssize(operators_) - 1; i > 0; --i) {
+    const std::span<const Ahead> own = operators_[i]->footprint().first_weights;
+    next_weights_[i - 1] = own.empty() ? next_weights_[i] : own;
+  }
   mutexes_.erase(nullptr);
   device_seconds_.resize(mutexes_.empty() ? 0 : operators_.size(), INFINITY);
 
@@ -100,7 +105,7 @@ void Plan::run(std::byte* arena, std::span<std::byte* const> ports, std::vector<
   auto** slots = reinterpret_cast<std::byte**>(arena + slots_at_);
   slots[0] = arena;
   std::ranges::transform(constants_, std::ranges::copy(ports, slots + 1).out, &Buffer::data);
-  const Memory memory{slots, arena + workspace_at_, arena + scratches_at_, scratch_stride_};
+  Memory memory{slots, arena + workspace_at_, arena + scratches_at_, scratch_stride_};
   // A transfer to a device is a job too, and must not be left half done.
   bool may_stop = true;
   const auto check_if_stoppable = [&] { may_stop ? check() : void(); };
@@ -109,6 +114,7 @@ void Plan::run(std::byte* arena, std::span<std::byte* const> ports, std::vector<
   for (std::size_t i = 0; i < operators_.size(); ++i) {
     const Operator& step = *operators_[i];
     may_stop = step.mutex() == nullptr;
+    memory.next_weights = next_weights_[i];
     prefetch(*operators_[(i + 1) % operators_.size()]);
     if (const ModeScope mode(step.mode()); timings != nullptr) {
       take_most_tasks();

@@ -46,6 +46,7 @@ public:
 
 private:
   std::vector<std::shared_ptr<Operator>> operators_;
+  std::vector<std::span<const Ahead>> next_weights_; // For each operator.
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   std::vector<std::shared_ptr<Buffer>> constants_;

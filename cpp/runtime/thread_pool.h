@@ -74,6 +74,8 @@ public:
     return job_->cancelled.load(std::memory_order_relaxed);
   }
 
+  bool ends_own_share(Index task) const { return task + 1 == job_->shares[thread_].end; }
+
   std::optional<Index> claim() {
     const std::span<TaskShare> shares = job_->shares;
     for (; emptied_ < shares.size(); ++emptied_) {
