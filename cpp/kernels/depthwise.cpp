@@ -1,6 +1,6 @@
 // The common depthwise windows, slid as in direct.cpp but over the image itself. They do so little
 // with each input that copying it first would take a third of the time. Padding is skipped.
-#include "kernels/epilogue.h"
+#include "kernels/sliding.h"
 #include "kernels/vector_kernels.h"
 
 namespace tilework::TW_ISA {
@@ -95,9 +95,48 @@ void convolve_rows(const DepthwiseRows& rows, Index first) {
   }
 }
 
+template <class T> struct FloatStep {
+  using Pixel = T;
+  static constexpr int kLines = 1;
+
+  Decoder<T> decode;
+
+  template <int V> TW_INLINE void read(Vec (&words)[V], const T* const (&lines)[kLines]) const {
+    TW_UNROLL
+    for (int v = 0; v < V; ++v) {
+      words[v] = in_register(decode.steps(lines[0] + v * kLanes));
+    }
+  }
+  TW_INLINE static Vec multiply_add(Vec sum, Vec a, Vec b) { return fma(a, b, sum); }
+  TW_INLINE static Vec value(Vec sum) { return sum; }
+};
+
+// With 32 registers, a whole panel of 3x3 filters need not be loaded again for each tile.
+template <int Stride, class T> void slide_whole_filters(const DepthwiseRows& rows) {
+  constexpr int V = kDirectVectors;
+  const Source& pixels = rows.windows->pixels;
+  T padding[V * kLanes];
+  __builtin_memset(static_cast<void*>(padding), sizeof(T) == 1 ? pixels.quantization.zero_point : 0,
+                   sizeof padding);
+  SlidingFilter<FloatStep<T>, 3, Stride, 3, V> filter{{Decoder<T>(pixels)}, rows, 0, padding};
+  TW_FOR_TILE(tap, 9, v, V) {
+    filter.weights[tap / 3][tap % 3][v] =
+        load(static_cast<const float*>(rows.weights) + (tap * V + v) * kLanes);
+  }
+  filter.convolve();
+}
+
 template <int Taps, int Stride> void convolve_panel(const DepthwiseRows& rows) {
   with_storage(rows.windows->pixels.type, [&]<class T>(T) {
     if (rows.cols == kDirectVectors * kLanes) {
+      if constexpr (Taps == 3 && kRegisters == 32) {
+        const Windows& windows = *rows.windows;
+        const bool is_flat = windows.z.kernel == 1 && windows.under(rows.image).taps.size() == 1;
+        if (windows.y.kernel == 3 && is_flat && finishes_by_pixel(rows)) {
+          slide_whole_filters<Stride, T>(rows);
+          return;
+        }
+      }
       convolve_rows<Taps, Stride, kDirectVectors, T>(rows, 0);
       return;
     }

@@ -180,7 +180,9 @@ private:
 
   // Starts from the whole image and halves it until a patch suits the cache and the threads.
   void choose_patch() {
-    constexpr Index kPatchChannels = 256;
+    constexpr Index kChannelsInPlace = 256;
+    constexpr Index kCopiedChannels =
+        64; // More would put the pixels of a window in few sets of L1.
     constexpr Index kWidestPatch = 128;
     constexpr Index kPatchesPerThread = 4;
     const WindowAxis& y = windows_.y;
@@ -190,7 +192,9 @@ private:
     const Index wanted = threads_ > 1 ? threads_ * kPatchesPerThread : 1;
 
     // Panels of one group read the same channels, so they share a patch. Each plane is a stream.
-    const Index channels = reads_planes_ || writes_planes_ ? format.nr : kPatchChannels;
+    const Index channels = reads_planes_ || writes_planes_ ? format.nr
+                           : in_place_                     ? kChannelsInPlace
+                                                           : kCopiedChannels;
     patch_panels_ = ceil_div(greater(channels, group_outputs_), format.nr);
     patch_columns_ = lesser(windows_.x.output, greater(kWidestPatch, 2 * windows_.x.span(1)));
     patch_rows_ = y.output;

@@ -58,7 +58,8 @@ void PackedMatrix::multiply(const PanelSweep& sweep, const RowTable& a, Index ro
                             Range cols, const std::byte* next, const Epilogue& epilogue,
                             std::byte* sums) const {
   const Index nr = kernel_->b.nr;
-  cols = {cols.begin / nr * nr, lesser(round_up(cols.end, nr), cols_)};
+  // Whole vectors finish in registers. Both matrices are padded to those.
+  cols = {cols.begin / nr * nr, lesser(round_up(cols.end, nr), round_up(cols_, kernel_->b.lanes))};
   if (rows <= kernel_->mr) {
     stream(a, rows, first_row, cols, next, epilogue);
     return;
