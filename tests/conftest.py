@@ -137,7 +137,7 @@ def microkernel(request, monkeypatch):
 
     def restricted(machine, threads):
         construct(machine, threads)
-        machine.microkernels = {name: kernel}
+        machine.microkernels, machine.dots_kernel = {name: kernel}, None
 
     monkeypatch.setattr(Machine, "__init__", restricted)
     monkeypatch.setattr(matrix, "_holds_input", lambda *_: True)

@@ -57,6 +57,8 @@ INTRINSICS = (
     "tests/kernels/test_gemm.py",
     f"{INTEGERS}::test_sums_are_exact",
     f"{INTEGERS}::test_nothing_saturates",
+    f"{INTEGERS}::test_depthwise_sums_are_exact",
+    f"{INTEGERS}::test_winograd_on_bytes_takes_the_largest_transforms_and_sums",
     *BLOCKS,
     "tests/kernels/test_vector.py",
     "tests/kernels/test_convolution.py::test_direct_method_in_bfloat16",

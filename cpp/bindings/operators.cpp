@@ -34,6 +34,9 @@ void bind_kinds(py::module_& module) {
       .value("softsign", ActivationKind::softsign)
       .value("thresholded_relu", ActivationKind::thresholded_relu)
       .value("gelu", ActivationKind::gelu)
+      .value("coarse_swish", ActivationKind::coarse_swish)
+      .value("coarse_gelu_tanh", ActivationKind::coarse_gelu_tanh)
+      .value("coarse_gelu", ActivationKind::coarse_gelu)
       .finalize();
   py::native_enum<BinaryKind>(module, "BinaryKind", "enum.Enum")
       .value("add", BinaryKind::add)

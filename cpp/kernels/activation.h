@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/contract.h"
-#include "simd/math.h"
+#include "simd/coarse_math.h"
 
 namespace tilework::TW_ISA {
 
@@ -57,6 +57,12 @@ template <class Body> TW_INLINE void with_activation(const Activation& activatio
     return body([=](Vec x) { return x <= a ? zero : x; });
   case gelu:
     return body([](auto x) TW_INLINE_LAMBDA { return TW_ISA::gelu(x); });
+  case coarse_swish:
+    return body([=](auto x) TW_INLINE_LAMBDA { return coarse::swish(x, a); });
+  case coarse_gelu_tanh:
+    return body([](auto x) TW_INLINE_LAMBDA { return coarse::gelu_tanh(x); });
+  case coarse_gelu:
+    return body([](auto x) TW_INLINE_LAMBDA { return coarse::gelu(x); });
   }
 }
 

@@ -3,7 +3,7 @@
 #include "kernels/rows.h"
 #include "kernels/vector_kernels.h"
 #include "simd/any_lane.h"
-#include "simd/math.h"
+#include "simd/coarse_math.h"
 
 namespace tilework::TW_ISA {
 namespace {
@@ -27,10 +27,12 @@ template <class Combine> TW_INLINE Vec across_group(const Group& group, Combine 
   return combine(combine(x[0], x[1]), combine(x[2], x[3]));
 }
 
-// exp(score - peak). Under a peak of -infinity that is 0, and not NaN.
-template <class V> TW_INLINE V relative_exp(V score, Vec peak) {
+// factor * exp(score - peak). Under a peak of -infinity that is 0, and not NaN.
+template <class Fraction = Exp2Fraction, class V>
+TW_INLINE V relative_exp(V score, Vec peak, float factor = 1) {
   const Vec origin = peak == splat(-kInfinity) ? Vec{} : peak;
-  return exp2_negative(each([origin](Vec x) { return (x - origin) * 1.44269504F; }, score));
+  return exp2_negative<Fraction>(
+      each([origin](Vec x) { return (x - origin) * 1.44269504F; }, score), factor);
 }
 
 Range unmasked(const Query* queries, Index rows, Range keys) {
@@ -106,6 +108,8 @@ void weigh_rows(const PageScores& page, Range rows, const Destination& weights, 
 
   const auto add = [](Vec a, Vec b) TW_INLINE_LAMBDA { return a + b; };
   with_type(weights.type, [&]<class T>(T) {
+    using Fraction =
+        std::conditional_t<std::same_as<T, BFloat16>, coarse::Exp2Fraction, Exp2Fraction>;
     for (Index r = rows.begin; r < rows.end; ++r) {
       const float* scores = page.scores + r * page.stride;
       T* row = static_cast<T*>(weights.data) + r * weights.row_stride;
@@ -113,8 +117,8 @@ void weigh_rows(const PageScores& page, Range rows, const Destination& weights, 
       Vec total{};
       for (Index col = cols.begin; col < cols.end; col += kGroup) {
         // A page's weights add up to at most 1, so that no sum of finite values overflows.
-        const Group group = each([](Vec x) { return x * (1.0F / kPageKeys); },
-                                 relative_exp(load_group(scores + col), peak));
+        const Group group =
+            relative_exp<Fraction>(load_group(scores + col), peak, 1.0F / kPageKeys);
         TW_UNROLL
         for (int i = 0; i < kGroupVectors; i += 2) {
           store_pair(row + col + Index{i} * kLanes, group.vectors[i], group.vectors[i + 1]);

@@ -55,11 +55,15 @@ enum class ActivationKind : std::uint8_t {
   exp,
   log,
   erf,
+  gelu,
   // Only recurrent cells have these three.
   hard_sigmoid,     // a x + b, held to [0, 1]
   softsign,         // x / (1 + |x|)
   thresholded_relu, // x above a, or else 0
-  gelu,
+  // For results that fast math rounds to BF16.
+  coarse_swish,
+  coarse_gelu_tanh,
+  coarse_gelu,
 };
 
 struct Activation {

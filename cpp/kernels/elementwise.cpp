@@ -44,6 +44,43 @@ TW_INLINE void for_each_block(const Source& first, const Epilogue& epilogue, Ind
   }
 }
 
+// Dense rows of one type of floats need no block, unless they are scaled or activated.
+bool takes_one_pass(const Source& a, const Source& b, const Epilogue& epilogue) {
+  const auto is_like_a = [&](const Source& x) { return x.type == a.type && x.step == 1; };
+  return is_vector_float(a.type) && is_vector_float(epilogue.out.type) && is_like_a(a) &&
+         is_like_a(b) && (epilogue.residual.data == nullptr || is_like_a(epilogue.residual)) &&
+         epilogue.alpha == 1 && epilogue.scale == nullptr && epilogue.bias == nullptr &&
+         epilogue.activation.kind == ActivationKind::clamp && !is_byte(epilogue.rounding.type);
+}
+
+template <class From, class To, class Combine>
+void combine_in_one_pass(const Source a, const Source b, const Epilogue epilogue, Index rows,
+                         Index cols, Combine combine) {
+  const Vec beta = splat(epilogue.beta);
+  const Vec low = splat(epilogue.activation.b);
+  const Vec high = splat(epilogue.activation.a);
+  for (Index r = 0; r < rows; ++r) {
+    const auto at = [r](const Source& x, Index col, Index count) TW_INLINE_LAMBDA {
+      return load(static_cast<const From*>(x.data) + r * x.row_stride + col, count);
+    };
+    const auto finish = [&](Index col, Index count) TW_INLINE_LAMBDA {
+      Vec x = combine(at(a, col, count), at(b, col, count));
+      if (epilogue.residual.data != nullptr) {
+        x = fma(beta, at(epilogue.residual, col, count), x);
+      }
+      To* row = static_cast<To*>(epilogue.out.data) + r * epilogue.out.row_stride;
+      store(row + col, clamp(x, low, high), count);
+    };
+    Index col = 0;
+    for (; col + kLanes <= cols; col += kLanes) {
+      finish(col, kLanes);
+    }
+    if (col < cols) {
+      finish(col, cols - col);
+    }
+  }
+}
+
 } // namespace
 
 void unary(const Source& x, const Epilogue& epilogue, Index rows, Index cols) {
@@ -52,6 +89,16 @@ void unary(const Source& x, const Epilogue& epilogue, Index rows, Index cols) {
 
 void binary(BinaryKind kind, const Source& a, const Source& b, const Epilogue& epilogue, Index rows,
             Index cols) {
+  if (takes_one_pass(a, b, epilogue)) {
+    with_type(a.type, [&]<class From>(From) {
+      with_type(epilogue.out.type, [&]<class To>(To) {
+        with_arithmetic(kind, [&](auto combine) {
+          combine_in_one_pass<From, To>(a, b, epilogue, rows, cols, combine);
+        });
+      });
+    });
+    return;
+  }
   for_each_block(a, epilogue, rows, cols, [&](const Block& block) {
     with_arithmetic(kind, [&](auto combine) TW_INLINE_LAMBDA { block.absorb(b, combine); });
   });

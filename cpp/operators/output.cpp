@@ -26,7 +26,7 @@ Output::Output(View view, float alpha, std::optional<View> scale, std::optional<
   require(!this->numbers || (this->numbers->type == DType::float32 &&
                              this->numbers->is_standard() && this->numbers->elements <= 4),
           "an epilogue's numbers are at most four float32");
-  require(activation.kind <= ActivationKind::gelu, "the activation is known");
+  require(activation.kind <= ActivationKind::coarse_gelu, "the activation is known");
   if (rounding) {
     require(is_byte(rounding->type) && this->residual, "sums are rounded to bytes for a residual");
     this->rounding = {nullptr, rounding->type, 0, rounding->quantization};

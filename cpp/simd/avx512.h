@@ -20,6 +20,9 @@ TW_INLINE Vec at_least(Vec x, Vec bound) { return _mm512_max_ps(bound, x); }
 TW_INLINE Vec at_most(Vec x, Vec bound) { return _mm512_min_ps(bound, x); }
 TW_INLINE Vec sqrt(Vec x) { return _mm512_sqrt_ps(x); }
 
+#define TW_NATIVE_RECIPROCAL
+TW_INLINE Vec coarse_quotient(Vec a, Vec b) { return a * _mm512_rcp14_ps(b); }
+
 inline constexpr Bits kZipLanes = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
 
 TW_INLINE Vec zip_low(Vec a, Vec b) { return _mm512_permutex2var_ps(a, __m512i(kZipLanes), b); }

@@ -75,11 +75,13 @@ TW_INLINE Vec log(Vec x) {
   return x > Vec{} ? (x == splat(kInfinity) ? x : result) : outside;
 }
 
-// 2^f for |f| <= 1/2, by a minimax fit that is within 1e-7.
-template <class V> TW_INLINE V exp2_fraction(V f) {
-  return polynomial(f, 1.0F, 0.693146978F, 0.24022242F, 0.0555073376F, 0.009671518F,
-                    0.00132647425F);
-}
+// factor * 2^f for |f| <= 1/2, by a minimax fit that is within 1e-7.
+struct Exp2Fraction {
+  template <class V> TW_INLINE V operator()(V f, float factor) const {
+    return polynomial(f, factor, factor * 0.693146978F, factor * 0.24022242F,
+                      factor * 0.0555073376F, factor * 0.009671518F, factor * 0.00132647425F);
+  }
+};
 
 // 1 + exp(-x), which is infinite below x = -88.4.
 template <class V> TW_INLINE V logistic_divisor(V x) {
@@ -93,7 +95,7 @@ template <class V> TW_INLINE V logistic_divisor(V x) {
   const auto power_and_one = [](Vec mantissa, Vec biased) {
     return fma(mantissa, from_bits(to_bits(biased) << 23), splat(1.0F));
   };
-  return each(power_and_one, exp2_fraction(each(fraction, x, biased)), biased);
+  return each(power_and_one, Exp2Fraction{}(each(fraction, x, biased), 1), biased);
 }
 
 template <class V> TW_INLINE V logistic(V x) {
@@ -112,14 +114,19 @@ TW_INLINE Vec tanh(Vec x) {
 
 TW_INLINE Vec softplus(Vec x) { return at_least(x, Vec{}) + log1p_unit(exp(-abs(x))); }
 
-// 2^y for y <= 0. It is 0 below -126.5.
-template <class V> TW_INLINE V exp2_negative(V y) {
-  y = each([](Vec y) { return at_least(y, splat(-127.0F)); }, y);
+// factor * 2^y for y in [-127, 128]. It is 0 below -126.5, and infinite above 127.5.
+template <class Fraction, class V> TW_INLINE V exp2_within_range(V y, float factor) {
   const V biased = each([](Vec y) { return y + kBiasedRounder; }, y);
   const V fraction =
       each([](Vec y, Vec biased) { return y - (biased - kBiasedRounder); }, y, biased);
   return each([](Vec mantissa, Vec biased) { return mantissa * from_bits(to_bits(biased) << 23); },
-              exp2_fraction(fraction), biased);
+              Fraction{}(fraction, factor), biased);
+}
+
+// The same for any y <= 0.
+template <class Fraction = Exp2Fraction, class V> TW_INLINE V exp2_negative(V y, float factor = 1) {
+  return exp2_within_range<Fraction>(each([](Vec y) { return at_least(y, splat(-127.0F)); }, y),
+                                     factor);
 }
 
 // Phi(-t) for t in [0, 16]. The polynomial is a minimax fit of its logarithm on [0, 6], weighted

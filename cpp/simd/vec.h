@@ -16,6 +16,11 @@ TW_INLINE Vec from_bits(Bits x) { return __builtin_bit_cast(Vec, x); }
 TW_INLINE Vec abs(Vec x) { return from_bits(to_bits(x) & 0x7FFFFFFFU); }
 TW_INLINE Vec clamp(Vec x, Vec low, Vec high) { return at_most(at_least(x, low), high); }
 
+#ifndef TW_NATIVE_RECIPROCAL
+// Right to 14 bits at least.
+TW_INLINE Vec coarse_quotient(Vec a, Vec b) { return a / b; }
+#endif
+
 // Keeps the compiler from loading a value again for each use: wide loads are the scarcer resource.
 TW_INLINE Vec in_register(Vec x) {
 #ifdef __AVX512F__

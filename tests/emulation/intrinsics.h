@@ -138,11 +138,22 @@ static inline __m512i broadcast_quarter(__m128i x) {
   return __builtin_shufflevector(x, x, 0, 1, 0, 1, 0, 1, 0, 1);
 }
 
-static inline __m512i widen_bytes(__m256i x) {
-  using Narrow = std::int8_t __attribute__((vector_size(32)));
+template <class Byte> static inline __m512i widen_bytes(__m256i x) {
+  typedef Byte Narrow __attribute__((vector_size(32)));
   using Wide = std::int16_t __attribute__((vector_size(64)));
   return __m512i(__builtin_convertvector(Narrow(x), Wide));
 }
+
+static inline __m512i join_halves(__m256i low, __m256i high) {
+  return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
+}
+
+static inline __m512i with_high_half(__m512i x, __m256i high) {
+  return join_halves(__builtin_shufflevector(x, x, 0, 1, 2, 3), high);
+}
+
+// The manual promises 14 bits, and this keeps no more.
+static inline __m512 reciprocal(__m512 x) { return __m512(Words(1.0F / x) & 0xFFFFFE00U); }
 
 } // namespace modelled
 
@@ -177,7 +188,15 @@ static inline __m512i widen_bytes(__m256i x) {
 #define _mm512_shuffle_epi8(x, index) modelled::shuffle_bytes(__m512i{}, ~0ULL, x, index)
 #define _mm512_broadcast_i32x4 modelled::broadcast_quarter
 #define _mm512_cvtepi32_ps(x) __builtin_convertvector(modelled::Integers(x), __m512)
-#define _mm512_cvtepi8_epi16 modelled::widen_bytes
+#define _mm512_cvtepi8_epi16 modelled::widen_bytes<std::int8_t>
+#define _mm512_cvtepu8_epi16 modelled::widen_bytes<std::uint8_t>
+#define _mm256_loadu_epi8 modelled::load<__m256i>
+#define _mm512_castsi256_si512(x) modelled::join_halves(x, ~__m256i{}) // The rest is undefined.
+#undef _mm512_inserti64x4 // GCC has it as a macro when it does not optimise.
+#define _mm512_inserti64x4(x, high, one) modelled::with_high_half(x, high)
+#define _mm512_permutex2var_epi32(a, index, b)                                                     \
+  __m512i(modelled::permute(__m512(a), index, __m512(b)))
+#define _mm512_rcp14_ps modelled::reciprocal
 #define _mm512_dpbusd_epi32 modelled::dot_integers<std::uint8_t, std::int8_t>
 #define _mm512_dpwssd_epi32 modelled::dot_integers<std::int16_t, std::int16_t>
 #define _mm256_dpbusd_avx_epi32 _mm512_dpbusd_epi32

@@ -210,9 +210,9 @@ def test_depthwise_sums_are_exact(
     )
     window = {"stride": stride, "padding": padding, "dilation": (dilation, 1), "groups": channels}
     model, _ = exact_convolution("direct", x, int(any_bytes(rng, dtype)), w, **window)
-    dots = Machine(1).cpu.byte_depthwise
-    is_served = bool(dots) and dots.a_type.name == dtype and kernel != (5, 3)
-    assert ("dots" in matrix_rows(model)[0].kernel) == is_served
+    native = Machine(1).cpu.byte_depthwise
+    is_served = bool(native) and native.a_type.name == dtype and kernel != (5, 3)
+    assert ("in bytes" in matrix_rows(model)[0].kernel) == is_served
 
 
 @given(

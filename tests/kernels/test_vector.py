@@ -14,6 +14,7 @@ from tests.support.harness import (
     assert_sum,
     assert_within,
     dtypes,
+    model_of,
     normal,
     run,
     seeds,
@@ -21,6 +22,8 @@ from tests.support.harness import (
 )
 from tests.support.reference import wide
 from tests.support.values import QUIET_REFERENCES, floats, kinds
+from tilework.backends.cpu.factory import CpuBackend
+from tilework.graph.dtypes import BFLOAT16
 
 pytestmark = QUIET_REFERENCES
 
@@ -57,6 +60,25 @@ def test_an_activation_gives_the_same_bits_in_an_epilogue(isa, name):
     x, w, bias = (rng.integers(-9, 9, s).astype("f4") / 8 for s in [(17, 8), (8, 83), (83,)])
     fused = run(lambda g, x: g.activation(g.matmul(x, w) + bias, name), x)
     np.testing.assert_array_equal(fused, run(lambda g, x: g.activation(x, name), x @ w + bias))
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters"), [("gelu", ()), ("gelu_tanh", ()), ("swish", ()), ("swish", (1.75,))]
+)
+def test_an_activation_before_bfloat16_is_as_good_as_its_rounding(
+    isa, monkeypatch, name, parameters
+):
+    monkeypatch.setattr(CpuBackend, "fast_math_storage", BFLOAT16)
+    every = np.arange(2**16, dtype=np.uint16).view(BFLOAT16).astype("f4")[::5]
+    x = np.r_[every[abs(every) < 1e38], np.inf, np.nan].astype("f4")[:, None]
+    spread, mean = np.ones((1, 32), "f4"), np.full((32, 2), 1 / 32, "f4")
+    model = model_of(
+        lambda g, x: g.activation(x @ spread, name, *parameters) @ mean, x, fast_math=True
+    )
+    assert "bfloat16" in [row.storage for row in model.explain() if name in row.op]
+    expected = reference.ACTIVATIONS[name](wide(x), *parameters)
+    floor = 1e-30 if name == "swish" else 2e-5
+    assert_within(model(x)[:, :1], expected, (2**-8 + 2e-4) * abs(expected) + floor)
 
 
 BINARY = {

@@ -13,6 +13,7 @@ from tilework.passes.emitter import Emitter
 from tilework.passes.services import Services
 
 _TO_IMAGE, _TO_PIXELS = nodes.Transpose((0, 3, 1, 2)), nodes.Transpose((0, 2, 3, 1))
+_MOST_VIEWS = 8  # Each step that is lifted repeats them.
 
 
 class _Viewed(NamedTuple):
@@ -38,7 +39,8 @@ def lift_epilogues(flow: Dataflow, services: Services) -> Dataflow:
         if step.is_matrix:
             result = _Viewed(y, isinstance(op, nodes.MatMul))
         elif x and isinstance(op, (nodes.Reshape, nodes.Transpose)):
-            result = products[x]._replace(views=(*products[x].views, step))
+            views = *products[x].views, step
+            result = products[x]._replace(views=views) if len(views) <= _MOST_VIEWS else None
         elif x and isinstance(op, (nodes.Activation, nodes.Binary)) and x.shape == y.shape:
             result = _lifted(step, x, products[x], steps)
         if result and uses[y] == 1 and not isinstance(op, nodes.Activation):

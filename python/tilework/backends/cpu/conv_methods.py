@@ -116,8 +116,8 @@ def _direct(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] | s
         return _gemm(step, conv, machine, "direct 1x1")
     if max(*conv.window.dilation, *conv.window.stride) > _WIDEST_DIRECT_GAP:
         return f"it needs stride and dilation of at most {_WIDEST_DIRECT_GAP}"
-    if step.on_integers and (dots := _byte_depthwise(step, conv, machine)):
-        return [dots]
+    if step.on_integers and (in_bytes := _byte_depthwise(step, conv, machine)):
+        return [in_bytes]
     if step.on_integers:
         largest = 255 * (128 if step.inputs[1].dtype == INT8 else 255)
         if step.output.dtype == INT32 or conv.window.taps * conv.depth * largest > 2**24:
@@ -149,7 +149,7 @@ def _byte_depthwise(step: Step, conv: ConvProblem, machine: Machine) -> Choice |
         return None
     if (NATIVE_TYPES[x.storage], filters.dtype) != (kernel.a_type, INT8):
         return None
-    name = f"direct depthwise int8 dots {machine.isa} 1x{kernel.format.nr}"
+    name = f"direct depthwise int8 in bytes {machine.isa} 1x{kernel.format.nr}"
     return Choice(name, INT8, "byte depthwise")
 
 

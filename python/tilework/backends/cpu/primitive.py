@@ -13,6 +13,7 @@ from tilework.backends.region import Region
 from tilework.graph import nodes
 from tilework.graph.dataflow import Choice, Order, Step
 from tilework.graph.dims import Sizes
+from tilework.graph.dtypes import BFLOAT16
 
 _Op = TypeVar("_Op", bound=nodes.Op)
 Table: TypeAlias = dict[type[nodes.Op], Maker[Machine]]  # What runs each operation of a family.
@@ -58,13 +59,15 @@ class CpuPrimitive(Primitive, Generic[_Op]):
 
     @cached_property
     def _native_activation(self) -> _native.Activation:
-        return native_activation(self.activation())
+        y = self.step.outputs[0]
+        is_rounded = y.storage == BFLOAT16 != y.dtype  # By fast math.
+        return native_activation(self.activation(), coarse=is_rounded)
 
     def activation(self) -> nodes.Activation:
         return self.step.epilogue.activation or nodes.Activation("identity")
 
 
-def native_activation(op: nodes.Activation) -> _native.Activation:
+def native_activation(op: nodes.Activation, coarse: bool = False) -> _native.Activation:
     bounds = {
         "identity": (math.inf, -math.inf),
         "relu": (math.inf, 0.0),
@@ -73,7 +76,9 @@ def native_activation(op: nodes.Activation) -> _native.Activation:
     }
     if op.function in bounds:
         return _native.Activation(_native.ActivationKind.clamp, *bounds[op.function])
-    return _native.Activation(_native.ActivationKind[op.function], op.a, op.b)
+    kinds = _native.ActivationKind.__members__
+    kind = kinds.get(f"coarse_{op.function}") if coarse else None
+    return _native.Activation(kind or kinds[op.function], op.a, op.b)
 
 
 def native_window(window: nodes.Window, image: Region) -> _native.Window:
