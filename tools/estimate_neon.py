@@ -37,8 +37,8 @@ WIDENING = f"PairedHalfStep|{IN_BLOCKS}"
 # The file and the function of the vector kernels, whose share is of all their arithmetic.
 VECTOR_KERNELS = {
     "depthwise": [
-        r"slide_whole_filters<1, float>",
-        r"slide_whole_filters<2, float>",
+        r"convolve_rows<3, 1, 2, float>",
+        r"convolve_rows<3, 2, 2, float>",
         r"convolve_rows<5, 1, 2, float>",
     ],
     "winograd": [r"transform_input_as<4, 3, float, float>", r"transform_output<4, 3>"],

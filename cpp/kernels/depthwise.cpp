@@ -111,7 +111,8 @@ template <class T> struct FloatStep {
   TW_INLINE static Vec value(Vec sum) { return sum; }
 };
 
-// With 32 registers, a whole panel of 3x3 filters need not be loaded again for each tile.
+// For AVX-512, where tiles are so quick that their bookkeeping counts. AVX2 lacks the registers,
+// and on NEON the moves between sums would take turns with the multiplies.
 template <int Stride, class T> void slide_whole_filters(const DepthwiseRows& rows) {
   constexpr int V = kDirectVectors;
   const Source& pixels = rows.windows->pixels;
@@ -129,7 +130,7 @@ template <int Stride, class T> void slide_whole_filters(const DepthwiseRows& row
 template <int Taps, int Stride> void convolve_panel(const DepthwiseRows& rows) {
   with_storage(rows.windows->pixels.type, [&]<class T>(T) {
     if (rows.cols == kDirectVectors * kLanes) {
-      if constexpr (Taps == 3 && kRegisters == 32) {
+      if constexpr (Taps == 3 && kLanes == 16) {
         const Windows& windows = *rows.windows;
         const bool is_flat = windows.z.kernel == 1 && windows.under(rows.image).taps.size() == 1;
         if (windows.y.kernel == 3 && is_flat && finishes_by_pixel(rows)) {
