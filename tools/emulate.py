@@ -57,6 +57,7 @@ INTRINSICS = (
     "tests/kernels/test_gemm.py",
     f"{INTEGERS}::test_sums_are_exact",
     f"{INTEGERS}::test_nothing_saturates",
+    f"{INTEGERS}::test_a_table_of_bytes",
     f"{INTEGERS}::test_depthwise_sums_are_exact",
     f"{INTEGERS}::test_winograd_on_bytes_takes_the_largest_transforms_and_sums",
     *BLOCKS,

@@ -109,9 +109,10 @@ void bind_kernel_table(py::module_& module) {
                              [](const GemmKernel& kernel) { return kernel.widening.rounds_a; })
       .def("peak_gflops", &peak_gflops, py::arg("cpu"));
 
-  py::class_<ByteDepthwiseKernel>(module, "ByteDepthwiseKernel")
-      .def_readonly("a_type", &ByteDepthwiseKernel::a_type)
-      .def_readonly("format", &ByteDepthwiseKernel::b, kBorrowed);
+  py::class_<ByteConvolutions>(module, "ByteConvolutions")
+      .def_readonly("a_type", &ByteConvolutions::a_type)
+      .def_readonly("direct_format", &ByteConvolutions::direct_format, kBorrowed)
+      .def_readonly("depthwise_format", &ByteConvolutions::depthwise_format, kBorrowed);
 
   py::class_<WinogradKernel>(module, "WinogradKernel")
       .def_readonly("outputs", &WinogradKernel::outputs)
@@ -144,7 +145,7 @@ void bind_kernel_table(py::module_& module) {
   py::class_<Cpu>(module, "Cpu")
       .def(py::init<const Isa&, int>(), py::arg("isa"), py::arg("threads"))
       .def_readonly("l2_bytes", &Cpu::l2_bytes)
-      .def_readonly("byte_depthwise", &Cpu::byte_depthwise, kBorrowed)
+      .def_readonly("on_bytes", &Cpu::on_bytes, kBorrowed)
       .def_property_readonly("direct_pixels",
                              [](const Cpu& cpu) { return cpu.kernels->direct_pixels; })
       .def_property_readonly("winograd_kernels", &winograd_kernels, kBorrowed)

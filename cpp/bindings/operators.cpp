@@ -127,6 +127,7 @@ void bind_operators(py::module_& module) {
   module.def("copy", &make_copy, "cpu"_a, "source"_a, "to"_a);
   module.def("unary", &make_unary, "cpu"_a, "x"_a, "output"_a);
   module.def("binary", &make_binary, "cpu"_a, "kind"_a, "a"_a, "b"_a, "output"_a);
+  module.def("look_up", &make_look_up, "cpu"_a, "x"_a, "table"_a, "to"_a);
   module.def("quantize", &make_quantize, "cpu"_a, "x"_a, "scale"_a, "zero_point"_a, "to"_a);
   module.def("choose_quantization", &make_choose_quantization, "cpu"_a, "x"_a, "to"_a);
   module.def("softmax", &make_softmax, "cpu"_a, "x"_a, "to"_a);

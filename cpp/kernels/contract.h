@@ -296,6 +296,10 @@ struct VectorKernels {
   void (*normalize)(const Source& x, bool centre, float eps, const Epilogue& epilogue, Index rows,
                     Index cols);
 
+  // to[i] = table[from[i]], which may be in place.
+  void (*look_up)(const std::uint8_t* table, const std::uint8_t* from, std::uint8_t* to,
+                  Index count);
+
   void (*rotary)(const RotaryRows& block);
 
   // Each row of `to` is the sum or the maximum of its own `count` taps of x, at least one.

@@ -32,6 +32,13 @@ TW_INLINE ColumnTerms column_terms(const Epilogue& epilogue, Index col, Index co
           epilogue.bias != nullptr ? load(epilogue.bias + col, count) : splat(-0.0F)};
 }
 
+// Where a vector of integer sums starts, if the bytes that it adds up keep their zero point.
+TW_INLINE Vec less_zero_points(const Epilogue& epilogue, Index col) {
+  Bits columns;
+  __builtin_memcpy(&columns, epilogue.column_sums + col, sizeof columns);
+  return from_bits(columns * static_cast<std::uint32_t>(-epilogue.zero_point));
+}
+
 // Replaces each sum by combine(sum, the place of its vector in `from`).
 template <int R, int V, class T, class Combine>
 TW_INLINE void combine_rows(Vec (&sums)[R][V], Index rows, const T* from, Index stride,

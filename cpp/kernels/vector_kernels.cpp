@@ -12,6 +12,7 @@ constinit const VectorKernels kVectorKernels = {
     .binary = binary,
     .softmax = softmax,
     .normalize = normalize,
+    .look_up = look_up,
     .rotary = rotary,
     .blend = blend,
     .sample_pixels = sample_pixels,

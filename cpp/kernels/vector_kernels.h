@@ -17,6 +17,7 @@ void binary(BinaryKind kind, const Source& a, const Source& b, const Epilogue& e
 void softmax(const Source& x, const Destination& to, Index rows, Index cols, float* scratch);
 void normalize(const Source& x, bool centre, float eps, const Epilogue& epilogue, Index rows,
                Index cols);
+void look_up(const std::uint8_t* table, const std::uint8_t* from, std::uint8_t* to, Index count);
 void rotary(const RotaryRows& block);
 void reduce_rows(ReduceKind kind, const Source& x, const Destination& to, Index rows, Index cols);
 void reduce_columns(ReduceKind kind, const Source& x, const Destination& to, Index rows,

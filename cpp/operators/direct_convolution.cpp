@@ -1,10 +1,11 @@
 // Direct convolution. A task copies a patch of the input into scratch, as FP32 and with its padding
 // written out, and slides the filters over it. The kernel so meets no border and no other type.
-// For BF16 weights the copy is in BF16 too, and each of its words holds two channels.
+// For BF16 weights the copy is in BF16 too, and each of its words holds two channels. For a dot
+// product of bytes it holds four.
 // The common depthwise windows have a kernel that needs no copy.
 // The input and the output may also be dense planes, as a caller's are. The copy then transposes,
 // as does one of each row of results, and neither tensor makes another trip through memory.
-// Bytes become whole numbers round their zero point, whose sums are exact up to 2^24.
+// Otherwise bytes become whole numbers round their zero point, whose sums are exact up to 2^24.
 #include <algorithm>
 #include <cstring>
 
@@ -48,33 +49,27 @@ public:
         strides_(writes_planes_ ? Output::Strides{0, 0, 1} : output.matrix_strides()) {
     require(!writes_planes_ || !output.residual, "planes are written without a residual");
     const WeightFormat& format = weights_->format();
-    const VectorKernels& kernels = *cpu.kernels;
-    in_pairs_ = kernels.direct_in_pairs != nullptr && &format == &kernels.direct_bfloat16;
-    kernel_ = in_pairs_ ? kernels.direct_in_pairs : kernels.direct;
-    const bool on_bytes = cpu.byte_depthwise != nullptr && &format == &cpu.byte_depthwise->b;
-    depthwise_ = on_bytes ? cpu.byte_depthwise->convolve : kernels.depthwise;
-    require(in_pairs_ || on_bytes || &format == &kernels.direct_float32 ||
-                &format == &kernels.direct_float16,
-            "the weights are packed for the direct kernel");
+    choose_kernels();
     const Index outputs = output.view.extent(-1);
     require(groups > 0 && outputs % groups == 0 && windows_.channels % groups == 0 &&
                 windows_.channels <= UINT32_MAX,
             "groups divide the channels");
     group_depth_ = windows_.channels / groups;
     group_outputs_ = outputs / groups;
-    require(group_depth_ % format.kr == 0, "pairs of channels lie within a group");
+    require(group_depth_ % format.kr == 0, "the channels of a word lie within a group");
     require(weights_->batches() == 1 && weights_->cols() == outputs &&
                 weights_->depth() == checked_product(windows_.taps(), group_depth_),
             "the weights match the channels");
     footprint_.reads_floats_or_bytes(x);
-    output.declare(footprint_, on_bytes);
+    output.declare(footprint_, is_byte(copied_) && format.kr == 1);
     weights_->declare(footprint_);
 
     lane_input_ = classify_lanes();
     in_place_ = lane_input_ == LaneInput::own && DepthwiseRows::serves(windows_.x) &&
                 !reads_planes_ && !writes_planes_;
-    require(!on_bytes || (in_place_ && x.type == cpu.byte_depthwise->a_type && x.rank() <= 4 &&
-                          windows_.y.kernel <= windows_.x.kernel),
+    const bool is_depthwise = in_place_ && windows_.y.kernel <= windows_.x.kernel;
+    const bool takes_bytes = x.type == copied_ && x.rank() == 4 && !writes_planes_;
+    require(!is_byte(copied_) || (takes_bytes && (format.kr > 1 || is_depthwise)),
             "the kernel for bytes serves the window and the input");
     choose_patch();
     // Any vector read at a channel of the last pixel stays within the slack.
@@ -87,9 +82,11 @@ public:
 
   void run(const Memory& memory) const override {
     const std::byte* packed = weights_->prepare(memory);
-    const Epilogue epilogue = output_.epilogue(memory, strides_);
+    Epilogue epilogue = output_.epilogue(memory, strides_);
+    epilogue.column_sums = weights_->column_sums(packed, 0);
+    epilogue.zero_point = output_.input_zero_point(memory);
     Windows windows = at_address(windows_, memory[x_]);
-    windows.pixels.quantization.zero_point = output_.input_zero_point(memory);
+    windows.pixels.quantization.zero_point = epilogue.zero_point;
     const auto cut = [](Index& number, Index total, Index size) {
       const Index parts = ceil_div(total, size);
       const Index begin = number % parts * size;
@@ -126,7 +123,28 @@ private:
     Range panels;
   };
 
-  Index words(Index channels) const { return in_pairs_ ? channels / 2 : channels; }
+  // The weights' format tells.
+  void choose_kernels() {
+    const WeightFormat* format = &weights_->format();
+    const VectorKernels& floats = *cpu_.kernels;
+    const ByteConvolutions* bytes = cpu_.on_bytes;
+    if (bytes != nullptr &&
+        (format == &bytes->direct_format || format == &bytes->depthwise_format)) {
+      copied_ = bytes->a_type;
+      kernel_ = bytes->direct;
+      depthwise_ = bytes->depthwise;
+    } else if (floats.direct_in_pairs != nullptr && format == &floats.direct_bfloat16) {
+      copied_ = DType::bfloat16;
+      kernel_ = floats.direct_in_pairs;
+    } else {
+      require(format == &floats.direct_float32 || format == &floats.direct_float16,
+              "the weights are packed for the direct kernel");
+      kernel_ = floats.direct;
+      depthwise_ = floats.depthwise;
+    }
+  }
+
+  Index words(Index channels) const { return channels / weights_->format().kr; }
 
   Index first_channel(Index output) const {
     return lesser(output, weights_->cols() - 1) / group_outputs_ * group_depth_;
@@ -181,8 +199,7 @@ private:
   // Starts from the whole image and halves it until a patch suits the cache and the threads.
   void choose_patch() {
     constexpr Index kChannelsInPlace = 256;
-    constexpr Index kCopiedChannels =
-        64; // More would put the pixels of a window in few sets of L1.
+    constexpr Index kCopiedWords = 64; // More would put a window's pixels in few sets of L1.
     constexpr Index kWidestPatch = 128;
     constexpr Index kPatchesPerThread = 4;
     const WindowAxis& y = windows_.y;
@@ -194,7 +211,7 @@ private:
     // Panels of one group read the same channels, so they share a patch. Each plane is a stream.
     const Index channels = reads_planes_ || writes_planes_ ? format.nr
                            : in_place_                     ? kChannelsInPlace
-                                                           : kCopiedChannels;
+                                                           : kCopiedWords * format.kr;
     patch_panels_ = ceil_div(greater(channels, group_outputs_), format.nr);
     patch_columns_ = lesser(windows_.x.output, greater(kWidestPatch, 2 * windows_.x.span(1)));
     patch_rows_ = y.output;
@@ -217,14 +234,15 @@ private:
       pixels.row_stride = 1;
       pixels.step = x_.stride(-1);
     }
-    const DType type = in_pairs_ ? DType::bfloat16 : DType::float32;
+    const Quantization kept = is_byte(copied_) ? pixels.quantization : Quantization{};
     const Range channels = channels_under(patch.panels);
     const Index left = windows_.x.origin(patch.columns.begin);
     const Index width = windows_.x.span(patch.columns.size());
     const Range inside{std::clamp<Index>(-left, 0, width),
                        std::clamp<Index>(windows_.x.input - left, 0, width)};
     const auto zero = [&](Index begin, Index end) {
-      std::memset(line + begin * pixel_stride_, 0, (end - begin) * pixel_stride_ * kFloat);
+      std::memset(line + begin * pixel_stride_, kept.zero_point,
+                  (end - begin) * pixel_stride_ * kFloat);
     };
     for (Index i = 0; i < windows_.y.span(patch.rows.size()); ++i, line += line_stride_) {
       const Index row = windows_.y.origin(patch.rows.begin) + i;
@@ -235,7 +253,8 @@ private:
       zero(0, inside.begin);
       cpu_.kernels->copy(
           offset(pixels, windows_.pixel(image, row, left + inside.begin), channels.begin),
-          {line + inside.begin * pixel_stride_, type, pixel_stride_ * kFloat / size_of(type)},
+          {line + inside.begin * pixel_stride_, copied_, pixel_stride_ * kFloat / size_of(copied_),
+           kept},
           inside.size(), channels.size());
       zero(inside.end, width);
     }
@@ -338,7 +357,7 @@ private:
   Index group_depth_ = 0;
   Index group_outputs_ = 0;
   LaneInput lane_input_ = LaneInput::own;
-  bool in_pairs_ = false;
+  DType copied_ = DType::float32; // The type of a patch.
   bool in_place_ = false;
   void (*kernel_)(const DirectRow&) = nullptr;
   void (*depthwise_)(const DepthwiseRows&) = nullptr;

@@ -62,7 +62,44 @@ private:
   Blocks blocks_;
 };
 
+class LookUp final : public CpuOperator {
+public:
+  LookUp(const Cpu& cpu, const View& x, const View& table, const View& to)
+      : CpuOperator(cpu), x_(x), table_(table), to_(to),
+        blocks_(elementwise_blocks(cpu, {to.shape, to.rank(), {&to.strides, &x.strides}})) {
+    footprint_.reads(x, true);
+    footprint_.reads(table, true);
+    footprint_.writes(to, true);
+  }
+
+  void run(const Memory& memory) const override {
+    blocks_.run([&](const Blocks::Block& block, const Tasks&) {
+      for (Index r = 0; r < block.rows; ++r) {
+        const auto row = [&](const View& view, Operand operand) {
+          return reinterpret_cast<std::uint8_t*>(memory[view]) + block.at[operand] +
+                 r * blocks_.rows().strides[operand];
+        };
+        cpu_.kernels->look_up(reinterpret_cast<const std::uint8_t*>(memory[table_]), row(x_, kA),
+                              row(to_, kOut), block.cols);
+      }
+    });
+  }
+
+private:
+  View x_;
+  View table_;
+  View to_;
+  Blocks blocks_;
+};
+
 } // namespace
+
+OperatorPtr make_look_up(const Cpu& cpu, const View& x, const View& table, const View& to) {
+  require(is_byte(x.type) && is_byte(to.type) && table.type == to.type && table.elements == 256 &&
+              table.is_standard() && x.shape == to.shape && x.strides == to.strides,
+          "a table has a byte for each byte, and its input lies as its output does");
+  return std::make_shared<LookUp>(cpu, x, table, to);
+}
 
 OperatorPtr make_unary(const Cpu& cpu, const View& x, const Output& output) {
   return std::make_shared<Elementwise>(cpu, std::nullopt, x, x, output);

@@ -23,6 +23,7 @@ OperatorPtr make_binary(const Cpu& cpu, BinaryKind kind, const View& a, const Vi
                         const Output& output);
 
 // To bytes: round(x / scale) + zero_point. The scale is broadcast, and the zero point is a float32.
+OperatorPtr make_look_up(const Cpu& cpu, const View& x, const View& table, const View& to);
 OperatorPtr make_quantize(const Cpu& cpu, const View& x, const View& scale, const View& zero_point,
                           const View& to);
 

@@ -12,8 +12,10 @@ Cpu::Cpu(const Isa& isa, int threads)
   require(isa.supported, "this CPU runs the ISA");
   require(threads >= 1 && threads <= kMaxThreads, "threads are between 1 and MAX_THREADS");
   for (const Isa& each : kernel_table()) {
-    if (&each <= &isa && each.supported && each.gemm->depthwise != nullptr) {
-      byte_depthwise = each.gemm->depthwise;
+    const bool is_extended =
+        &each <= &isa && each.vector->direct_float32.lanes == kernels->direct_float32.lanes;
+    if (is_extended && each.supported && each.gemm->convolutions != nullptr) {
+      on_bytes = each.gemm->convolutions;
     }
   }
 }

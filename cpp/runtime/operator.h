@@ -23,7 +23,7 @@ struct Cpu {
   }
 
   const VectorKernels* kernels;
-  const ByteDepthwiseKernel* byte_depthwise = nullptr; // The latest of the ISAs up to this one.
+  const ByteConvolutions* on_bytes = nullptr; // If this ISA, or one that it extends, has them.
   int threads;
   Index l2_bytes;
 };

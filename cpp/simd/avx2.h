@@ -96,6 +96,12 @@ template <int N> TW_INLINE void store_bytes(void* to, const Bits (&x)[N], Bits a
   __builtin_memcpy(to, &ordered, std::size_t{N} * kLanes);
 }
 
+inline constexpr int kTableBits = 4;
+TW_INLINE Bits table_bytes(const std::uint8_t* table, Bits indices) {
+  const __m128i entries = _mm_loadu_si128(reinterpret_cast<const __m128i*>(table));
+  return Bits(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(entries), __m256i(indices)));
+}
+
 TW_INLINE Bits load_pairs(const std::int8_t* from) {
   return Bits(_mm256_cvtepi8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
 }

@@ -80,6 +80,11 @@ template <int N> TW_INLINE void store_bytes(void* to, const Bits (&x)[N], Bits a
   __builtin_memcpy(to, &ordered, std::size_t{N} * kLanes);
 }
 
+inline constexpr int kTableBits = 4;
+TW_INLINE Bits table_bytes(const std::uint8_t* table, Bits indices) {
+  return Bits(_mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_loadu_epi8(table)), __m512i(indices)));
+}
+
 TW_INLINE Bits load_pairs(const std::int8_t* from) {
   return Bits(_mm512_cvtepi8_epi16(_mm256_loadu_epi16(from)));
 }

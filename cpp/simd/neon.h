@@ -68,6 +68,11 @@ template <int N> TW_INLINE void store_bytes(void* to, const Bits (&x)[N], Bits a
   __builtin_memcpy(to, &bytes, std::size_t{N} * kLanes);
 }
 
+inline constexpr int kTableBits = 6;
+TW_INLINE Bits table_bytes(const std::uint8_t* table, Bits indices) {
+  return vreinterpretq_u32_u8(vqtbl4q_u8(vld1q_u8_x4(table), vreinterpretq_u8_u32(indices)));
+}
+
 TW_INLINE Bits load_pairs(const std::int8_t* from) {
   return vreinterpretq_u32_s16(vmovl_s8(vld1_s8(from)));
 }

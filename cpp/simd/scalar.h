@@ -54,6 +54,16 @@ template <int N> TW_INLINE void store_bytes(void* to, const Bits (&x)[N], Bits a
   }
 }
 
+// Each byte of the result is the entry that its index names, of a table of 2^kTableBits.
+inline constexpr int kTableBits = 8;
+TW_INLINE Bits table_bytes(const std::uint8_t* table, Bits indices) {
+  Bits bytes = 0;
+  for (int shift = 0; shift < 32; shift += 8) {
+    bytes |= Bits{table[indices >> shift & 0xFFU]} << shift;
+  }
+  return bytes;
+}
+
 // Each lane as two 16-bit integers. Only the broadcast loop multiplies them, so NEON cannot.
 template <class Byte> TW_INLINE Bits load_pairs(const Byte* from) {
   return (load_bytes(from) & 0xFFFFU) | load_bytes(from + 1) << 16;

@@ -210,9 +210,41 @@ def test_depthwise_sums_are_exact(
     )
     window = {"stride": stride, "padding": padding, "dilation": (dilation, 1), "groups": channels}
     model, _ = exact_convolution("direct", x, int(any_bytes(rng, dtype)), w, **window)
-    native = Machine(1).cpu.byte_depthwise
+    native = Machine(1).cpu.on_bytes
     is_served = bool(native) and native.a_type.name == dtype and kernel != (5, 3)
     assert ("in bytes" in matrix_rows(model)[0].kernel) == is_served
+
+
+@given(
+    quads=st.integers(1, 5),
+    outputs=st.sampled_from([1, 3, 4, 8, 16, 32, 40]),
+    groups=st.integers(1, 9),
+    kernel=st.sampled_from([(3, 3), (5, 5), (1, 7), (2, 2)]),
+    stride=st.tuples(st.integers(1, 2), st.integers(1, 3)),
+    padding=st.tuples(margins, margins),
+    dtype=byte_types,
+    seed=seeds,
+)
+def test_grouped_sums_are_exact(isa, quads, outputs, groups, kernel, stride, padding, dtype, seed):
+    rng = np.random.default_rng(seed)
+    x = any_bytes(rng, dtype, 2, 4 * quads * groups, 7, 19)
+    w = any_bytes(rng, "int8", outputs * groups, 4 * quads, *kernel)
+    window = {"stride": stride, "padding": padding, "groups": groups}
+    model, _ = exact_convolution("direct", x, int(any_bytes(rng, dtype)), w, **window)
+    native = Machine(1).cpu.on_bytes
+    is_served = bool(native) and native.a_type.name == dtype
+    assert ("in bytes" in matrix_rows(model)[0].kernel) == is_served
+
+
+@given(count=sizes(300), dtype=byte_types, seed=seeds)
+def test_a_table_of_bytes(isa, count, dtype, seed):
+    rng = np.random.default_rng(seed)
+    x, table = any_bytes(rng, dtype, 3, count), any_bytes(rng, dtype, 256)
+
+    def build(g, x):
+        return core_of(g).add_op(nodes.LookUp("any"), [x, g.constant(table, dtype=table.dtype)])
+
+    np.testing.assert_array_equal(run(build, at_page_end(x)), table[x.view(np.uint8)], strict=True)
 
 
 @given(

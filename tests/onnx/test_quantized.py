@@ -1,5 +1,7 @@
 """Quantised ONNX models, against the specification's arithmetic and ONNX Runtime."""
 
+import pickle
+
 import numpy as np
 import pytest
 from onnx.reference import ReferenceEvaluator
@@ -15,6 +17,7 @@ X = normal(RNG, 2, 4, 6)
 WEIGHTS = {
     "w": RNG.integers(-128, 128, (6, 6), np.int8),
     "k": RNG.integers(0, 256, (4, 2, 3), np.uint8),
+    "filters": RNG.integers(-128, 128, (4, 6, 5), np.int8),
     "floats": normal(RNG, 6, 6),
     "scales": RNG.uniform(0.002, 0.01, 6).astype(np.float32),
     "rows": np.uint8([1, 200, 30, 77]),
@@ -47,6 +50,57 @@ def test_products(target, precision, body):
     assert relative_error(model(X), ReferenceEvaluator(source).run(None, {"x": X})[0]) < 1e-6
     if target == "cpu":
         assert [row.precision for row in matrix_rows(model)] == [precision]
+
+
+@pytest.mark.parametrize("stride", [1, 2, 3])
+@pytest.mark.parametrize("weights", ["<axis = 1>(filters, scales)", "(filters, fine)"])
+def test_a_transposed_convolution_multiplies_integers(stride, weights):
+    body = f"v = DequantizeLinear{weights} y = ConvTranspose<strides = [{stride}]>(d, v)"
+    source = model_from(f"{PROLOGUE} {body} }}", 21, **WEIGHTS)
+    model = tw.compile(source)
+    assert relative_error(model(X), ReferenceEvaluator(source).run(None, {"x": X})[0]) < 1e-6
+    assert {row.precision for row in matrix_rows(model)} == {"int8"}
+
+
+def test_weights_that_stay_padded_keep_their_zeros():
+    body = """v = DequantizeLinear(k, fine, z) widths = Constant<value_ints = [0, 0, 1, 0, 0, 0]>()
+        p = Pad(v, widths) y = Conv<group = 2>(d, p)"""
+    source = model_from(f"{PROLOGUE} {body} }}", 21, **WEIGHTS)
+    assert (
+        relative_error(tw.compile(source)(X), ReferenceEvaluator(source).run(None, {"x": X})[0])
+        < 1e-6
+    )
+
+
+SWISH = """g = Sigmoid(d) i = QuantizeLinear(g, fine, z) h = DequantizeLinear(i, fine, z)
+    r = Mul(d, h)"""
+FUNCTIONS = {
+    SWISH: 1,
+    f"{SWISH.replace('r =', 'm =')} r = Add(m, x)": 1,  # Only its gate.
+    "t = Transpose(d) a = Tanh(t) b2 = Add(a, s) r = Transpose(b2)": 1,
+    "m = Mul(d, s) a = Sub(m, d) r = Relu(a)": 1,
+    "l = Log(d) r = Sqrt(l)": 1,  # NaN becomes the zero point.
+    "r = Mul(d, scales)": 0,
+    "a = Transpose<perm = [0, 2, 1]>(d) sizes = Shape(d) t = Reshape(a, sizes) r = Add(t, d)": 0,
+}
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("zero_point", ["z", "middle"])
+@pytest.mark.parametrize("body", FUNCTIONS)
+def test_a_function_of_bytes_is_a_table(isa, body, zero_point):
+    ending = f"o = QuantizeLinear(r, fine, {zero_point}) y = Cast<to = 1>(o)"
+    source = model_from(f"{PROLOGUE} {body} {ending} }}", 21, **WEIGHTS)
+    x = np.linspace(-3, 3, 29 * 24, dtype="f4").reshape(-1, 4, 6)
+    model = tw.compile(source)
+    [expected] = onnxruntime_session(source).run(None, {"x": x})
+    is_number = ~np.isnan(ReferenceEvaluator(source).run(["r"], {"x": x})[0])
+    differences = np.abs(model(x) - expected)[is_number]
+    assert differences.max() <= 1
+    assert differences.mean() < 0.03
+    assert set(model(x)[~is_number]) <= {121 * (zero_point == "z")}
+    assert sum(row.kernel.startswith("table") for row in model.explain()) == FUNCTIONS[body]
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model))(x), model(x))
 
 
 def test_a_zero_point_for_each_row():

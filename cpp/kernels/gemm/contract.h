@@ -106,11 +106,13 @@ struct GemmKernel {
   TW_SHARED Index usual_rows() const { return lesser(mr, 12); }
 };
 
-// Takes a `DepthwiseRows` whose windows are no higher than wide and lie in one slice.
-struct ByteDepthwiseKernel {
+// The direct method with a microkernel's dot product. Pixels and padding keep their zero point.
+struct ByteConvolutions {
   DType a_type;
-  WeightFormat b;
-  void (*convolve)(const DepthwiseRows& rows);
+  WeightFormat direct_format;
+  void (*direct)(const DirectRow& row); // A float holds four channels, and a depth counts those.
+  WeightFormat depthwise_format;
+  void (*depthwise)(const DepthwiseRows& rows); // Of an image, under windows no higher than wide.
 };
 
 struct GemmKernels {
@@ -118,7 +120,7 @@ struct GemmKernels {
   int count;
   const GemmKernel* block_rows = nullptr; // Those on block-quantised weights.
   int block_count = 0;
-  const ByteDepthwiseKernel* depthwise = nullptr; // With the same dot product.
+  const ByteConvolutions* convolutions = nullptr;
 };
 
 } // namespace tilework

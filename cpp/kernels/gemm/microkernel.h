@@ -53,16 +53,8 @@ template <class Loop> inline constexpr bool kOnIntegers = std::integral<typename
 template <class Loop, int P, int R, int V>
 TW_INLINE void start_sums(Vec (&sums)[P][R][V], const GemmTile& tile) {
   if constexpr (sizeof(typename Loop::A) == 1) {
-    const auto factor = static_cast<std::uint32_t>(-tile.epilogue->zero_point);
-    TW_UNROLL
-    for (int v = 0; v < P * V; ++v) {
-      Bits columns;
-      __builtin_memcpy(&columns, tile.epilogue->column_sums + tile.col + v * kLanes,
-                       sizeof columns);
-      TW_UNROLL
-      for (int r = 0; r < R; ++r) {
-        sums[v / V][r][v % V] = from_bits(columns * factor);
-      }
+    TW_FOR_TILE(v, P * V, r, R) {
+      sums[v / V][r][v % V] = less_zero_points(*tile.epilogue, tile.col + v * kLanes);
     }
   }
 }

@@ -1,6 +1,6 @@
 // INT8 with SDOT by element: it adds the products of four bytes of one row and of each column.
 #include "kernels/blocks/neon.h"
-#include "kernels/gemm/depthwise.h"
+#include "kernels/gemm/convolutions.h"
 #include "kernels/gemm/lanes.h"
 
 namespace tilework::TW_ISA {
@@ -45,7 +45,7 @@ struct SdotStep {
 } // namespace
 
 extern const GemmKernels kGemmKernels;
-constinit const GemmKernels kGemmKernels =
-    with_depthwise<SdotStep>(with_blocks<IntegerBlocks<LaneDot>>(kKernelsOf<LaneLoop<SdotStep>>));
+constinit const GemmKernels kGemmKernels = with_convolutions<SdotStep>(
+    with_blocks<IntegerBlocks<LaneDot>>(kKernelsOf<LaneLoop<SdotStep>>));
 
 } // namespace tilework::TW_ISA

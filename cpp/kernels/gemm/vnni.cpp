@@ -1,7 +1,7 @@
 // The microkernels of AVX-VNNI and of AVX-512 VNNI.
 #include "kernels/gemm/vnni.h"
 
-#include "kernels/gemm/depthwise.h"
+#include "kernels/gemm/convolutions.h"
 
 namespace tilework::TW_ISA {
 
@@ -40,7 +40,7 @@ struct StackedDot : ByteDot {
 
 extern const GemmKernels kGemmKernels;
 constinit const GemmKernels kGemmKernels =
-    with_depthwise<StackedDot>(with_blocks<IntegerBlocks<BroadcastDot<BlockStep>>>(
+    with_convolutions<StackedDot>(with_blocks<IntegerBlocks<BroadcastDot<BlockStep>>>(
         kKernelsOf<WordLoop<ByteDot>, WordLoop<PairDot>>));
 
 } // namespace tilework::TW_ISA

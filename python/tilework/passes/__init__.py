@@ -39,6 +39,7 @@ from tilework.passes.split_batches import split_batches
 from tilework.passes.split_groups import split_groups
 from tilework.passes.split_rows import split_rows
 from tilework.passes.store_quantized import store_quantized
+from tilework.passes.tabulate_bytes import tabulate_bytes
 from tilework.passes.transfer import transfer
 from tilework.passes.view_slices import view_slices
 from tilework.passes.widen_halves import widen_constant_halves, widen_halves
@@ -80,6 +81,7 @@ PORTABLE: list[Pass] = [
     place,  # A target may take in an epilogue what it lacks as a step.
     merge_products,
     fuse_gates,
+    tabulate_bytes,
     store_quantized,
     fuse_shortcuts,
 ]

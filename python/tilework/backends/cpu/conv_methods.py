@@ -12,9 +12,9 @@ from tilework import _native
 from tilework.backends.conv_methods import chosen, winograd_refusal
 from tilework.backends.cpu import cost, integer_winograd, row_winograd
 from tilework.backends.cpu.convolution import (
-    ByteDepthwise,
     Convolution,
     DirectConvolution,
+    DirectOnBytes,
     ExpandedDepthwise,
     GemmConvolution,
     WinogradConvolution,
@@ -38,7 +38,7 @@ _SHORT_NAMES = {FLOAT32: "fp32", FLOAT16: "fp16", BFLOAT16: "bf16", INT8: "int8"
 
 _PRIMITIVES: dict[str, type[Convolution]] = {
     "direct": DirectConvolution,
-    "byte depthwise": ByteDepthwise,
+    "direct on bytes": DirectOnBytes,
     "gemm": GemmConvolution,
     "winograd": WinogradConvolution,
 }
@@ -116,7 +116,7 @@ def _direct(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] | s
         return _gemm(step, conv, machine, "direct 1x1")
     if max(*conv.window.dilation, *conv.window.stride) > _WIDEST_DIRECT_GAP:
         return f"it needs stride and dilation of at most {_WIDEST_DIRECT_GAP}"
-    if step.on_integers and (in_bytes := _byte_depthwise(step, conv, machine)):
+    if step.on_integers and (in_bytes := _direct_on_bytes(step, conv, machine)):
         return [in_bytes]
     if step.on_integers:
         largest = 255 * (128 if step.inputs[1].dtype == INT8 else 255)
@@ -140,17 +140,27 @@ def _direct(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] | s
     ]
 
 
-def _byte_depthwise(step: Step, conv: ConvProblem, machine: Machine) -> Choice | None:
-    kernel, window, (x, filters) = machine.cpu.byte_depthwise, conv.window, step.inputs
-    if not (kernel and conv.depth == conv.group_outputs == 1 and window.rank == 2):
+def _direct_on_bytes(step: Step, conv: ConvProblem, machine: Machine) -> Choice | None:
+    kernels, window, (x, filters) = machine.cpu.on_bytes, conv.window, step.inputs
+    if (
+        not kernels
+        or window.rank != 2
+        or (NATIVE_TYPES[x.storage], filters.dtype) != (kernels.a_type, INT8)
+    ):
         return None
-    (height, width), stride, dilation = window.kernel, window.stride[1], window.dilation[1]
-    if width not in (3, 5) or height > width or stride > 2 or dilation > 1:
+    format, pixels = kernels.direct_format, machine.cpu.direct_pixels
+    if conv.depth == conv.group_outputs == 1:
+        (height, width), stride, dilation = window.kernel, window.stride[1], window.dilation[1]
+        if width not in (3, 5) or height > width or stride > 2 or dilation > 1:
+            return None
+        name, cycles = f"depthwise int8 in bytes {machine.isa} 1x{format.nr}", 0.0
+    elif conv.depth % format.kr == 0 and step.output.dtype != INT32:
+        variant = "" if conv.groups == 1 else "grouped "
+        name = f"{variant}int8 in bytes {machine.isa} {pixels}x{format.nr}"
+        cycles = cost.direct_cycles(format, pixels, conv)
+    else:
         return None
-    if (NATIVE_TYPES[x.storage], filters.dtype) != (kernel.a_type, INT8):
-        return None
-    name = f"direct depthwise int8 in bytes {machine.isa} 1x{kernel.format.nr}"
-    return Choice(name, INT8, "byte depthwise")
+    return Choice(f"direct {name}", INT8, "direct on bytes", cost=cycles)
 
 
 def _winograd(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] | str:

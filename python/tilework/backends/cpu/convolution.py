@@ -91,14 +91,15 @@ class DirectConvolution(Convolution):
         return direct_format(self.step.chosen.precision, machine)
 
 
-class ByteDepthwise(DirectConvolution):
-    """With the ISA's dot product, on pixels where they lie."""
+class DirectOnBytes(DirectConvolution):
+    """With the ISA's dot product."""
 
     def layout(self) -> Layout:
         return layouts.convolution(self.step)
 
     def _format(self, machine: Machine) -> _native.WeightFormat | None:
-        return self.cpu.byte_depthwise and self.cpu.byte_depthwise.format
+        kernels, is_depthwise = self.cpu.on_bytes, self.step.inputs[1].shape[1] == 1
+        return kernels and (kernels.depthwise_format if is_depthwise else kernels.direct_format)
 
 
 class ExpandedDepthwise(DirectConvolution):

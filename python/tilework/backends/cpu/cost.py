@@ -89,7 +89,7 @@ def dots_cycles(kernel: Microkernel, conv: ConvProblem) -> float:
 
 
 def direct_cycles(format: _native.WeightFormat, tile_pixels: int, conv: ConvProblem) -> float:
-    window, words = conv.window, conv.depth / format.kr  # A word holds two channels in BF16.
+    window, words = conv.window, conv.depth / format.kr  # A word holds several narrow channels.
     vectors = round_up(conv.groups * conv.group_outputs, format.lanes) / format.lanes
     pixels = conv.batch * conv.height * round_up(conv.width, tile_pixels)
     depthwise = conv.depth == conv.group_outputs == 1
@@ -108,7 +108,7 @@ def direct_cycles(format: _native.WeightFormat, tile_pixels: int, conv: ConvProb
         conv.batch
         * conv.taps_across_slices
         * covered
-        * (1 + conv.groups * conv.depth / format.lanes)
+        * (1 + conv.groups * (words if format.kr == 4 else conv.depth) / format.lanes)
     )
     weights = vectors * format.lanes * window.taps * words * 4 / _MEMORY_BYTES_PER_CYCLE
     per_vector = window.taps * words * per_product + 3 * conv.filter_rows + 4

@@ -13,7 +13,14 @@ from tilework.graph.nodes.matrix import MatMul
 from tilework.graph.nodes.movement import Reshape
 from tilework.graph.nodes.op import Op, Role
 
-__all__ = ["ChooseQuantization", "Dequantize", "IntegerProduct", "Quantize", "Reinterpret"]
+__all__ = [
+    "ChooseQuantization",
+    "Dequantize",
+    "IntegerProduct",
+    "LookUp",
+    "Quantize",
+    "Reinterpret",
+]
 
 
 class _Conversion(Op):
@@ -87,6 +94,22 @@ class IntegerProduct(Op):
 
     def result_types(self, inputs: DType) -> list[DType]:
         return [INT32]
+
+
+@dataclass(eq=False, repr=False)
+class LookUp(Op):
+    """Each byte, as an unsigned index into the 256 of the second port. Only a pass makes these."""
+
+    function: str  # What the table holds.
+    dtypes = BYTES
+    own_ports = (1,)
+
+    @property
+    def kind(self) -> str:
+        return self.function
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        return [inputs[0]]
 
 
 @dataclass(eq=False, repr=False)

@@ -1,18 +1,17 @@
-// Depthwise convolution of bytes with the ISA's dot product. A word of sliding.h holds three
-// pixels, so one instruction takes a whole column of a 3x3 filter.
+// The direct method on bytes, with the ISA's dot product. A depthwise filter has no four channels
+// for a word, so there it holds three pixels, and one instruction takes a column of a 3x3 filter.
 //
 // `Dot` gives the type A, multiply_add, and stack(words, lines), which reads a vector's worth of
 // bytes from three lines for each word and leaves its last byte zero.
 #pragma once
 
+#include "kernels/direct.h"
 #include "kernels/pack.h"
 #include "kernels/sliding.h"
 
 namespace tilework::TW_ISA {
 
 template <class Dot> struct ByteDepthwise {
-  static constexpr int kVectors = 2;
-
   struct Step : Dot {
     using Pixel = std::uint8_t;
     static constexpr int kLines = 3;
@@ -84,8 +83,8 @@ template <class Dot> struct ByteDepthwise {
   }
 
   template <int Taps, int Stride> static void convolve_panel(const DepthwiseRows& rows) {
-    if (rows.cols == kVectors * kLanes) {
-      convolve_rows<Taps, Stride, kVectors>(rows, 0);
+    if (rows.cols == kDirectVectors * kLanes) {
+      convolve_rows<Taps, Stride, kDirectVectors>(rows, 0);
       return;
     }
     for (Index first = 0; first < rows.cols; first += kLanes) {
@@ -101,13 +100,19 @@ template <class Dot> struct ByteDepthwise {
       (x.stride == 1 ? convolve_panel<5, 1> : convolve_panel<5, 2>)(rows);
     }
   }
-
-  static constexpr ByteDepthwiseKernel kKernel = {kDTypeOf<typename Dot::A>,
-                                                  kPlainFormat<std::int8_t, kVectors>, convolve};
 };
 
-template <class Dot> consteval GemmKernels with_depthwise(GemmKernels kernels) noexcept {
-  kernels.depthwise = &ByteDepthwise<Dot>::kKernel;
+template <class Dot>
+inline constexpr ByteConvolutions kByteConvolutions = {
+    .a_type = kDTypeOf<typename Dot::A>,
+    .direct_format = kPlainFormat<std::int8_t, kDirectVectors, 4, true>,
+    .direct = direct_rows::convolve_groups<Dot>,
+    .depthwise_format = kPlainFormat<std::int8_t, kDirectVectors>,
+    .depthwise = ByteDepthwise<Dot>::convolve,
+};
+
+template <class Dot> consteval GemmKernels with_convolutions(GemmKernels kernels) noexcept {
+  kernels.convolutions = &kByteConvolutions<Dot>;
   return kernels;
 }
 
