@@ -50,6 +50,7 @@ def test_it_gives_the_bits_of_two_steps(isa, monkeypatch, case, threads, fast_ma
         y = g.conv2d(y, filters if case.constant else fed, None, *geometry, conv_method="direct")
         return g.transpose(y + z if case.residual else y - 1, CHANNELS_LAST)
 
+    monkeypatch.setattr(cost, "dots_cycles", lambda *_: np.inf)  # Its panels are too narrow.
     results = []
     for pays in (False, True):
         monkeypatch.setattr(cost, "expansion_pays", lambda *_, pays=pays: pays)

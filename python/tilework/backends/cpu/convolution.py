@@ -99,7 +99,8 @@ class DirectOnBytes(DirectConvolution):
 
     def _format(self, machine: Machine) -> _native.WeightFormat | None:
         kernels, is_depthwise = self.cpu.on_bytes, self.step.inputs[1].shape[1] == 1
-        return kernels and (kernels.depthwise_format if is_depthwise else kernels.direct_format)
+        assert kernels
+        return kernels.depthwise_format if is_depthwise else kernels.direct_format
 
 
 class ExpandedDepthwise(DirectConvolution):
