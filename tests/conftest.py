@@ -125,6 +125,7 @@ def integer_kernel(request, monkeypatch):
     isa, name = request.param
     monkeypatch.setenv("TILEWORK_ISA", isa)
     monkeypatch.setattr(matrix, "_seldom_saturates", lambda _: name.endswith("quads"))
+    monkeypatch.setattr(matrix, "_MOST_WIDENED_WEIGHTS", -1)
     return Machine(1).microkernels[name]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -13,11 +14,13 @@ from tilework.backends.cpu.packer import CpuPacker, Matrices, RowPacker, transpo
 from tilework.backends.cpu.primitive import CpuPrimitive
 from tilework.graph import nodes
 from tilework.graph.dataflow import Choice, Step, Value
+from tilework.graph.dims import product
 from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8, DType
 from tilework.graph.weights import stored_type
 
 _Op = TypeVar("_Op", bound=nodes.Op)
 
+_MOST_WIDENED_WEIGHTS = 2**19  # Held in 16 bits, to spare a kernel the widening of each load.
 _MOST_HEAVY_PAIRS = 0.025  # Then a third of the blocks have one, and widening is as fast.
 
 
@@ -74,7 +77,11 @@ def microkernels(step: Step, machine: Machine, depth: int) -> list[Microkernel]:
 def _integer_kernel(step: Step, machine: Machine) -> Microkernel:
     kernel = machine.microkernels["int8" if step.inputs[1].dtype == INT8 else "int16"]
     quads = machine.microkernels.get(f"{kernel.native.name} quads")
-    return quads if quads and quads.isa == kernel.isa and _seldom_saturates(step) else kernel
+    if quads and quads.isa == kernel.isa and _seldom_saturates(step):
+        return quads
+    size = product(step.inputs[1].shape)
+    is_small = isinstance(size, int) and size <= _MOST_WIDENED_WEIGHTS
+    return machine.microkernels["int16"] if kernel.a_type.itemsize == 2 and is_small else kernel
 
 
 def _seldom_saturates(step: Step) -> bool:
@@ -112,4 +119,6 @@ def cheapest(step: Step, machine: Machine, options: Sequence[Choice]) -> Choice:
     weights = step.inputs[1].constant and step.inputs[1].constant.data
     if weights and weights.dtype == FLOAT16 and best.precision == FLOAT32:
         step.notes.append('float16 weights widened: precision="float16" would keep them')
-    return best
+    return (
+        replace(best, precision=INT8) if step.on_integers and step.inputs[1].dtype == INT8 else best
+    )
