@@ -1,4 +1,4 @@
-// The common depthwise windows, slid as in direct.cpp but over the image itself. They do so little
+// The common depthwise windows, slid as in direct.h but over the image itself. They do so little
 // with each input that copying it first would take a third of the time. Padding is skipped.
 #include "kernels/sliding.h"
 #include "kernels/vector_kernels.h"

@@ -42,10 +42,11 @@ template <class Dot> struct ByteDepthwise {
     const Index cols = lesser(rows.cols - first, V * kLanes);
     std::uint8_t padding[V * kLanes];
     __builtin_memset(padding, rows.windows->pixels.quantization.zero_point, sizeof padding);
-    const Vec zero_points = from_bits(Bits{} + padding[0] * 0x01010101U);
 
     SlidingFilter<Step, Taps, Stride, G, V> filter{{{}, cols}, rows, first, padding};
-    Vec offsets[V] = {};
+    for (int v = 0; v < V; ++v) {
+      filter.start[v] = less_zero_points(*rows.epilogue, rows.col + first + v * kLanes);
+    }
     TW_FOR_TILE(g, G, tap, Taps) {
       const auto taps = [&](int i) TW_INLINE_LAMBDA {
         const Index line = g * Step::kLines + i;
@@ -54,11 +55,6 @@ template <class Dot> struct ByteDepthwise {
                                              : kNoWeights;
       };
       Dot::stack(filter.weights[g][tap], {taps(0), taps(1), taps(2)});
-      TW_UNROLL
-      for (int v = 0; v < V; ++v) {
-        offsets[v] = Dot::multiply_add(offsets[v], zero_points, filter.weights[g][tap][v]);
-        filter.start[v] = from_bits(-to_bits(offsets[v]));
-      }
     }
     if (cols == V * kLanes && finishes_by_pixel(rows)) [[likely]] {
       filter.convolve();

@@ -26,7 +26,7 @@ def chosen(
     noted = len(step.notes)
     choice = best(_offered(step, methods, ask))
     unasked = choice.method == "winograd" and step.hints.conv_method != "winograd"
-    if unasked and not step.on_integers and (reason := _harm_to_filters(step.inputs[1].constant)):
+    if unasked and (reason := _harm_to_filters(step.inputs[1].constant)):
         step.notes[noted:] = [f"winograd unused: {reason}"]
         others = {name: method for name, method in methods.items() if name != "winograd"}
         return best(_offered(step, others, ask))

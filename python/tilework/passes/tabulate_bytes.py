@@ -24,7 +24,11 @@ _MOST_STEPS = 32
 class _Function(NamedTuple):
     source: Value  # Of bytes.
     steps: tuple[Step, ...] = ()  # In their order.
-    views: tuple[Step, ...] = ()  # They follow the look-up.
+
+    @property
+    def views(self) -> tuple[Step, ...]:
+        """They follow the look-up."""
+        return tuple(step for step in self.steps if step.is_view)
 
 
 def tabulate_bytes(flow: Dataflow, services: Services) -> Dataflow:
@@ -54,7 +58,7 @@ def _extended(step: Step, functions: dict[Value, _Function]) -> _Function | None
         known = functions.get(step.inputs[0])
         if not known or len(known.steps) >= _MOST_STEPS:
             return None
-        return _Function(known.source, (*known.steps, step), (*known.views, step))
+        return known._replace(steps=(*known.steps, step))
     if isinstance(step.op, (nodes.Quantize, nodes.Dequantize)):
         if not fixed_quantization(step):
             return None
@@ -70,7 +74,7 @@ def _extended(step: Step, functions: dict[Value, _Function]) -> _Function | None
 
 
 def _look_up(function: _Function, services: Services) -> list[Step]:
-    source, steps, views = function
+    source, steps = function
     results = {source: np.arange(256, dtype=np.uint8).view(source.dtype)}
     for step in steps:
         operands = [
@@ -84,7 +88,7 @@ def _look_up(function: _Function, services: Services) -> list[Step]:
     name = " + ".join(op.kind for op in ops if isinstance(op, _ARITHMETIC))
     made = [steps[-1].helper(nodes.LookUp(name), [source, table], y.dtype)]
     made[0].origins = tuple(dict.fromkeys(name for step in steps for name in step.origins))
-    for view in views:
+    for view in function.views:
         made.append(view.helper(view.op, made[-1].outputs, y.dtype))
     made[-1].outputs = [y]
     return made

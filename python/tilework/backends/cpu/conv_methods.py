@@ -41,6 +41,7 @@ _PRIMITIVES: dict[str, type[Convolution]] = {
     "direct on bytes": DirectOnBytes,
     "gemm": GemmConvolution,
     "winograd": WinogradConvolution,
+    "integer winograd": integer_winograd.IntegerWinograd,
 }
 
 
@@ -49,9 +50,7 @@ class Convolutions:
 
     def __call__(self, step: Step, machine: Machine) -> Convolution:
         kind = ExpandedDepthwise if step.producer else _PRIMITIVES[step.chosen.method]
-        if kind is WinogradConvolution and step.on_integers:
-            kind = integer_winograd.IntegerWinograd
-        elif kind is WinogradConvolution and row_winograd.suits(cast(nodes.Conv, step.op).window):
+        if kind is WinogradConvolution and row_winograd.suits(cast(nodes.Conv, step.op).window):
             kind = row_winograd.RowWinograd
         return kind(step, machine)
 
@@ -116,9 +115,9 @@ def _direct(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] | s
         return _gemm(step, conv, machine, "direct 1x1")
     if max(*conv.window.dilation, *conv.window.stride) > _WIDEST_DIRECT_GAP:
         return f"it needs stride and dilation of at most {_WIDEST_DIRECT_GAP}"
-    if step.on_integers and (in_bytes := _direct_on_bytes(step, conv, machine)):
-        return [in_bytes]
     if step.on_integers:
+        if in_bytes := _direct_on_bytes(step, conv, machine):
+            return [in_bytes]
         largest = 255 * (128 if step.inputs[1].dtype == INT8 else 255)
         if step.output.dtype == INT32 or conv.window.taps * conv.depth * largest > 2**24:
             return "its sums would not be exact"

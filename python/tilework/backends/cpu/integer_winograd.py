@@ -65,7 +65,7 @@ def offers(step: Step, conv: cost.ConvProblem, machine: Machine) -> list[Choice]
     if _largest_sum(filters.constant.load()) > _LARGEST_SUM:
         return "its sums would not be exact"
     choice = choice_of("winograd F(4x4,3x3)", kernel, cost.winograd_cycles(kernel, tile, conv))
-    return [replace(choice, method="winograd")]
+    return [replace(choice, method="integer winograd")]
 
 
 def _largest_sum(filters: Array) -> int:
