@@ -163,7 +163,12 @@ void bind_operators(py::module_& module) {
              return Expansion{&kernel, std::move(x), std::move(packed), std::move(terms)};
            }),
            "kernel"_a, "x"_a, weights, "terms"_a);
-  module.def("serves_expansion", &serves_expansion, "cpu"_a, "kernel"_a, "window"_a);
+  module.def(
+      "depthwise_serves",
+      [](Index width, Index stride, Index dilation) {
+        return DepthwiseRows::serves({.kernel = width, .stride = stride, .dilation = dilation});
+      },
+      "width"_a, "stride"_a, "dilation"_a);
   module.def("expanded_depthwise", &make_expanded_depthwise, "cpu"_a, "expansion"_a, "window"_a,
              weights, "output"_a);
   module.def("winograd_convolution", &make_winograd_convolution, "cpu"_a, "kernel"_a, "tile"_a,

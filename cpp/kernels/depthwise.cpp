@@ -46,7 +46,6 @@ TW_INLINE void add_line(Vec (&sums)[P][V], const Decoder<T>& decode, const T* in
   }
 }
 
-// V whole vectors of the panel, from its channel `first` on. A single one may be partial.
 template <int Taps, int Stride, int V, class T>
 void convolve_rows(const DepthwiseRows& rows, Index first) {
   const auto [pixels, depth, y, x, z] = *rows.windows;
@@ -127,35 +126,26 @@ template <int Stride, class T> void slide_whole_filters(const DepthwiseRows& row
   filter.convolve();
 }
 
-template <int Taps, int Stride> void convolve_panel(const DepthwiseRows& rows) {
-  with_storage(rows.windows->pixels.type, [&]<class T>(T) {
-    if (rows.cols == kDirectVectors * kLanes) {
-      if constexpr (Taps == 3 && kLanes == 16) {
-        const Windows& windows = *rows.windows;
-        const bool is_flat = windows.z.kernel == 1 && windows.under(rows.image).taps.size() == 1;
-        if (windows.y.kernel == 3 && is_flat && finishes_by_pixel(rows)) {
-          slide_whole_filters<Stride, T>(rows);
-          return;
-        }
+template <class T> struct FloatDepthwise {
+  template <int Taps, int Stride, int V>
+  static void convolve(const DepthwiseRows& rows, Index first) {
+    if constexpr (Taps == 3 && V == kDirectVectors && kLanes == 16) {
+      const Windows& windows = *rows.windows;
+      const bool is_flat = windows.z.kernel == 1 && windows.under(rows.image).taps.size() == 1;
+      if (windows.y.kernel == 3 && is_flat && finishes_by_pixel(rows)) {
+        slide_whole_filters<Stride, T>(rows);
+        return;
       }
-      convolve_rows<Taps, Stride, kDirectVectors, T>(rows, 0);
-      return;
     }
-    for (Index first = 0; first < rows.cols; first += kLanes) {
-      convolve_rows<Taps, Stride, 1, T>(rows, first);
-    }
-  });
-}
+    convolve_rows<Taps, Stride, V, T>(rows, first);
+  }
+};
 
 } // namespace
 
 void depthwise(const DepthwiseRows& rows) {
-  const WindowAxis& x = rows.windows->x;
-  if (x.kernel == 3) {
-    (x.stride == 1 ? convolve_panel<3, 1> : convolve_panel<3, 2>)(rows);
-  } else {
-    (x.stride == 1 ? convolve_panel<5, 1> : convolve_panel<5, 2>)(rows);
-  }
+  with_storage(rows.windows->pixels.type,
+               [&]<class T>(T) { convolve_depthwise<FloatDepthwise<T>>(rows); });
 }
 
 } // namespace tilework::TW_ISA

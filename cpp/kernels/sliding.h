@@ -11,6 +11,7 @@
 #pragma once
 
 #include "kernels/epilogue.h"
+#include "kernels/vector_kernels.h"
 
 namespace tilework::TW_ISA {
 
@@ -132,6 +133,26 @@ TW_INLINE bool finishes_by_pixel(const DepthwiseRows& rows) {
   const DType type = rows.windows->pixels.type;
   return epilogue.activation.kind == ActivationKind::clamp && epilogue.residual.data == nullptr &&
          (is_byte(type) ? is_byte(epilogue.out.type) : epilogue.out.type == type);
+}
+
+template <class Kernel, int Taps, int Stride> void convolve_panel(const DepthwiseRows& rows) {
+  if (rows.cols == kDirectVectors * kLanes) {
+    Kernel::template convolve<Taps, Stride, kDirectVectors>(rows, 0);
+    return;
+  }
+  for (Index first = 0; first < rows.cols; first += kLanes) {
+    Kernel::template convolve<Taps, Stride, 1>(rows, first);
+  }
+}
+
+// `Kernel` convolves V whole vectors of a panel, from a channel on. A single one may be partial.
+template <class Kernel> void convolve_depthwise(const DepthwiseRows& rows) {
+  const WindowAxis& x = rows.windows->x;
+  if (x.kernel == 3) {
+    (x.stride == 1 ? convolve_panel<Kernel, 3, 1> : convolve_panel<Kernel, 3, 2>)(rows);
+  } else {
+    (x.stride == 1 ? convolve_panel<Kernel, 5, 1> : convolve_panel<Kernel, 5, 2>)(rows);
+  }
 }
 
 } // namespace tilework::TW_ISA

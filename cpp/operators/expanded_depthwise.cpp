@@ -28,8 +28,10 @@ public:
     const auto& [kernel, x, weights, terms] = expansion_;
     const WeightFormat& format = weights->format();
     const Index channels = output.view.extent(3);
-    const bool served = serves_expansion(cpu, *kernel, window);
-    require(served && x.type == kernel->a_type && windows_.channels % format.kr == 0,
+    require(window.has_axes(2) && DepthwiseRows::serves(windows_.x) &&
+                format.nr % filters_->format().nr == 0 && kernel->sum_type == DType::float32,
+            "the depthwise kernel serves the window and the expansion's panels");
+    require(x.type == kernel->a_type && windows_.channels % format.kr == 0,
             "both kernels read their input where it lies");
     require(&kernel->b == &format && weights->batches() == 1 &&
                 weights->depth() == windows_.channels && weights->cols() == channels,
@@ -172,16 +174,6 @@ private:
 };
 
 } // namespace
-
-bool serves_expansion(const Cpu& cpu, const GemmKernel& kernel, const Window& window) {
-  if (!window.has_axes(2)) {
-    return false;
-  }
-  const WindowAxis x{
-      .kernel = window.kernel[1], .stride = window.stride[1], .dilation = window.dilation[1]};
-  const bool whole_panels = kernel.b.nr % cpu.kernels->direct_float32.nr == 0;
-  return whole_panels && DepthwiseRows::serves(x) && kernel.sum_type == DType::float32;
-}
 
 OperatorPtr make_expanded_depthwise(const Cpu& cpu, const Expansion& expansion,
                                     const Window& window, const WeightsPtr& filters,

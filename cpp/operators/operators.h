@@ -63,8 +63,6 @@ struct Expansion {
   Output terms;
 };
 
-// Whether a depthwise convolution with this window can follow an expansion on this kernel.
-bool serves_expansion(const Cpu& cpu, const GemmKernel& kernel, const Window& window);
 OperatorPtr make_expanded_depthwise(const Cpu& cpu, const Expansion& expansion,
                                     const Window& window, const WeightsPtr& filters,
                                     const Output& output);

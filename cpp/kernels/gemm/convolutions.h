@@ -36,7 +36,7 @@ template <class Dot> struct ByteDepthwise {
   };
 
   template <int Taps, int Stride, int V>
-  static void convolve_rows(const DepthwiseRows& rows, Index first) {
+  static void convolve(const DepthwiseRows& rows, Index first) {
     constexpr int G = ceil_div(Taps, Step::kLines);
     static constexpr std::uint8_t kNoWeights[V * kLanes] = {};
     const Index cols = lesser(rows.cols - first, V * kLanes);
@@ -77,25 +77,6 @@ template <class Dot> struct ByteDepthwise {
       }
     }
   }
-
-  template <int Taps, int Stride> static void convolve_panel(const DepthwiseRows& rows) {
-    if (rows.cols == kDirectVectors * kLanes) {
-      convolve_rows<Taps, Stride, kDirectVectors>(rows, 0);
-      return;
-    }
-    for (Index first = 0; first < rows.cols; first += kLanes) {
-      convolve_rows<Taps, Stride, 1>(rows, first);
-    }
-  }
-
-  static void convolve(const DepthwiseRows& rows) {
-    const WindowAxis& x = rows.windows->x;
-    if (x.kernel == 3) {
-      (x.stride == 1 ? convolve_panel<3, 1> : convolve_panel<3, 2>)(rows);
-    } else {
-      (x.stride == 1 ? convolve_panel<5, 1> : convolve_panel<5, 2>)(rows);
-    }
-  }
 };
 
 template <class Dot>
@@ -104,7 +85,7 @@ inline constexpr ByteConvolutions kByteConvolutions = {
     .direct_format = kPlainFormat<std::int8_t, kDirectVectors, 4, true>,
     .direct = direct_rows::convolve_groups<Dot>,
     .depthwise_format = kPlainFormat<std::int8_t, kDirectVectors>,
-    .depthwise = ByteDepthwise<Dot>::convolve,
+    .depthwise = convolve_depthwise<ByteDepthwise<Dot>>,
 };
 
 template <class Dot> consteval GemmKernels with_convolutions(GemmKernels kernels) noexcept {

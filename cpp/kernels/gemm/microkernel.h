@@ -101,10 +101,12 @@ template <class Loop, int R, int V> void multiply_tiles(const GemmTile& first) {
     } else if constexpr (!kOnIntegers<Loop>) {
       finish(sums[0]);
     } else if (tile.epilogue->out.type == DType::int32) {
-      const Destination corner = offset(tile.epilogue->out, tile.row, tile.col);
-      tile.cols == V* kLanes
-          ? store_rows(sums[0], R, static_cast<float*>(corner.data), corner.row_stride)
-          : spill_and_finish<Loop>(sums, tile);
+      if (tile.cols == V * kLanes) {
+        const Destination corner = offset(tile.epilogue->out, tile.row, tile.col);
+        store_rows(sums[0], R, static_cast<float*>(corner.data), corner.row_stride);
+      } else {
+        spill_and_finish<Loop>(sums, tile);
+      }
       tile.row += R;
     } else {
       TW_FOR_TILE(r, R, v, V) {

@@ -67,20 +67,29 @@ def absorbs_expansion(step: Step, producer: Step, machine: Machine, nominal: Siz
         return False
     depthwise, expand = _problem(step, nominal), _problem(producer, nominal)
     (x, _), y, kernel = producer.inputs, producer.output, machine.chosen_for(producer)
-    window, unpadded = depthwise.window, (0,) * depthwise.window.rank
-    native = _native.Window(window.kernel, window.stride, window.dilation, unpadded, unpadded)
+    format = direct_format(FLOAT32, machine)
+    assert format
     return (
-        depthwise.depth == depthwise.group_outputs == 1
+        _slides_in_place(depthwise)
         and step.chosen.precision == FLOAT32
         and expand.window.taps == expand.groups == max(expand.window.stride) == 1
         and x.shape[2:] == y.shape[2:]
         and step.output.lies_in(y.order)
-        and not (producer.epilogue.residual or y.quantization)
+        and not (producer.epilogue.residual or producer.on_integers or y.quantization)
         and expand.constant_filters
         and NATIVE_TYPES[x.storage] == kernel.a_type
         and expand.depth % kernel.format.kr == 0
-        and _native.serves_expansion(machine.cpu, kernel, native)
-        and cost.expansion_pays(expand, window, kernel.format.nr, machine.cpu.l2_bytes)
+        and kernel.format.nr % format.nr == 0
+        and cost.expansion_pays(expand, depthwise.window, kernel.format.nr, machine.cpu.l2_bytes)
+    )
+
+
+def _slides_in_place(conv: ConvProblem) -> bool:
+    """Whether the depthwise kernels serve it, which read an image where it lies."""
+    window = conv.window
+    is_plane = conv.is_depthwise and window.rank == 2
+    return is_plane and _native.depthwise_serves(
+        window.kernel[1], window.stride[1], window.dilation[1]
     )
 
 
@@ -148,10 +157,7 @@ def _direct_on_bytes(step: Step, conv: ConvProblem, machine: Machine) -> Choice 
     ):
         return None
     format, pixels = kernels.direct_format, machine.cpu.direct_pixels
-    if conv.depth == conv.group_outputs == 1:
-        (height, width), stride, dilation = window.kernel, window.stride[1], window.dilation[1]
-        if width not in (3, 5) or height > width or stride > 2 or dilation > 1:
-            return None
+    if _slides_in_place(conv) and window.kernel[0] <= window.kernel[1]:
         name, cycles = f"depthwise int8 in bytes {machine.isa} 1x{format.nr}", 0.0
     elif conv.depth % format.kr == 0 and step.output.dtype != INT32:
         variant = "" if conv.groups == 1 else "grouped "

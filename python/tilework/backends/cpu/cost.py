@@ -61,6 +61,10 @@ class ConvProblem:
         return self.batch * self.height * self.width
 
     @property
+    def is_depthwise(self) -> bool:
+        return self.depth == self.group_outputs == 1
+
+    @property
     def taps_across_slices(self) -> int:
         return math.prod(self.window.kernel[:-2])
 
@@ -92,8 +96,7 @@ def direct_cycles(format: _native.WeightFormat, tile_pixels: int, conv: ConvProb
     window, words = conv.window, conv.depth / format.kr  # A word holds several narrow channels.
     vectors = round_up(conv.groups * conv.group_outputs, format.lanes) / format.lanes
     pixels = conv.batch * conv.height * round_up(conv.width, tile_pixels)
-    depthwise = conv.depth == conv.group_outputs == 1
-    if depthwise or conv.groups == 1 or conv.group_outputs % format.lanes == 0:
+    if conv.is_depthwise or conv.groups == 1 or conv.group_outputs % format.lanes == 0:
         per_product = 0.56
     elif words <= conv.group_outputs and format.lanes % conv.group_outputs == 0:
         per_product = 0.8  # The lanes' inputs take a permutation.
@@ -104,12 +107,8 @@ def direct_cycles(format: _native.WeightFormat, tile_pixels: int, conv: ConvProb
         (size - 1) * window.stride[axis] + window.span(axis)
         for axis, size in enumerate((conv.height, conv.width), -2)
     )
-    copy = (
-        conv.batch
-        * conv.taps_across_slices
-        * covered
-        * (1 + conv.groups * (words if format.kr == 4 else conv.depth) / format.lanes)
-    )
+    read = words if format.type == _native.DType.int8 else conv.depth  # BF16 is made from floats.
+    copy = conv.batch * conv.taps_across_slices * covered * (1 + conv.groups * read / format.lanes)
     weights = vectors * format.lanes * window.taps * words * 4 / _MEMORY_BYTES_PER_CYCLE
     per_vector = window.taps * words * per_product + 3 * conv.filter_rows + 4
     return pixels * vectors * per_vector + copy + weights
