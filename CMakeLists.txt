@@ -44,6 +44,11 @@ function(add_isa isa)
   target_sources(engine PRIVATE $<TARGET_OBJECTS:${isa}>)
 endfunction()
 
+# GCC would carry each integer sum round its loop as floats too, with a move each way.
+set_source_files_properties(
+  cpp/kernels/gemm/vnni.cpp cpp/kernels/gemm/neon_dot.cpp cpp/kernels/gemm/neon_i8mm.cpp
+  PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-pre>)
+
 add_isa(scalar SIMD scalar GEMM scalar)
 if(is_x86 AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   set(avx2_flags -mavx2 -mfma -mf16c)
@@ -60,8 +65,6 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND CMAKE_SIZEOF_VOID_
   add_isa(neon_dot GEMM_ONLY SIMD neon GEMM neon_dot FLAGS -march=armv8.2-a+dotprod)
   add_isa(neon_fhm GEMM_ONLY SIMD neon GEMM neon_fhm FLAGS -march=armv8.2-a+fp16fml)
   add_isa(neon_i8mm GEMM_ONLY SIMD neon GEMM neon_i8mm FLAGS -march=armv8.2-a+dotprod+i8mm)
-  # GCC would carry each sum round the loop both as floats and as integers, and so spill.
-  target_compile_options(neon_i8mm PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-pre>)
   add_isa(neon_bf16 SIMD neon GEMM neon_bf16 FLAGS -march=armv8.2-a+bf16)
 else()
   message(FATAL_ERROR "Tilework needs a 64-bit x86 or Arm system; this is "

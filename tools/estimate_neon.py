@@ -25,15 +25,16 @@ KERNELS = [
     ("neon_bf16", r"multiply_tiles<.*MatrixStep>, 8, 3>", "bfmmla", NEWER),
     ("neon_dot", r"multiply_tiles<.*SdotStep>, 12, 2>", "sdot", ["neoverse-n1"]),
     ("neon_i8mm", r"multiply_tiles<.*MatrixStep>, 8, 3>", "smmla", NEWER),
+    ("neon_dot", r"convolve_row<.*\)1, 3, 1, 2>", "sdot", ["neoverse-n1", *NEWER]),
     ("neon_dot", r"accumulate_groups<.*LaneDot, 32, 8>", "sdot", ["neoverse-n1"]),
     ("neon_i8mm", r"accumulate_groups<.*MatrixDot, 32, 8>", "smmla", NEWER),
 ]
 # The kernels on block-quantised weights keep their FP32 sums in L1. Their loop has an ending for
 # schemes with offsets and one for those without: the estimate is of the one that comes first.
 IN_BLOCKS = "accumulate_groups"
-# These widen or scale on the multiply pipes too, so their share is only reported. The first serves
-# where the FMLAL kernel cannot: on a core without that instruction, or on FP32 inputs.
-WIDENING = f"PairedHalfStep|{IN_BLOCKS}"
+# These widen, scale or broadcast on the multiply pipes too, so their share is only reported. The
+# first serves where the FMLAL kernel cannot: on a core without that instruction, or on FP32 inputs.
+WIDENING = f"PairedHalfStep|{IN_BLOCKS}|convolve_row"
 # The file and the function of the vector kernels, whose share is of all their arithmetic.
 VECTOR_KERNELS = {
     "depthwise": [

@@ -5,7 +5,7 @@ function(leave_unoptimised)
   foreach(target IN LISTS UNOPTIMISED)
     target_compile_options(${target} PRIVATE -O0 -UNDEBUG ${EXTRA_FLAGS})
   endforeach()
-  set_property(SOURCE ${OPTIMISED_FILES} PROPERTY COMPILE_OPTIONS -O3)
+  set_property(SOURCE ${OPTIMISED_FILES} APPEND PROPERTY COMPILE_OPTIONS -O3)
   target_link_options(_native PRIVATE ${EXTRA_FLAGS})
   if(engine IN_LIST UNOPTIMISED)
     # Most of the time that is left would go to parsing these for each file.
