@@ -26,6 +26,7 @@ void bind_kinds(py::module_& module) {
       .value("elu", ActivationKind::elu)
       .value("hard_swish", ActivationKind::hard_swish)
       .value("swish", ActivationKind::swish)
+      .value("mish", ActivationKind::mish)
       .value("gelu_tanh", ActivationKind::gelu_tanh)
       .value("exp", ActivationKind::exp)
       .value("log", ActivationKind::log)
@@ -98,9 +99,10 @@ void bind_operands(py::module_& module) {
       .def(py::init<ActivationKind, float, float>(), "kind"_a, "a"_a, "b"_a);
   py::class_<Output>(module, "Output")
       .def(py::init<View, float, MaybeView, MaybeView, float, MaybeView, Activation, MaybeView,
-                    MaybeView, MaybeView>(),
+                    MaybeView, MaybeView, MaybeView>(),
            "view"_a, "alpha"_a, "scale"_a, "bias"_a, "beta"_a, "residual"_a, "activation"_a,
-           "zero_point"_a = py::none(), "numbers"_a = py::none(), "rounding"_a = py::none());
+           "zero_point"_a = py::none(), "numbers"_a = py::none(), "rounding"_a = py::none(),
+           "ramp"_a = py::none());
   py::class_<Resizing>(module, "Resizing")
       .def(py::init<Index, double, double, std::array<double, 2>, ResizeMode, Coordinates, Rounding,
                     double, bool, bool, float>(),

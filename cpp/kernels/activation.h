@@ -41,6 +41,8 @@ template <class Body> TW_INLINE void with_activation(const Activation& activatio
   case swish:
     return body([=](auto x)
                     TW_INLINE_LAMBDA { return gated(x, each([=](Vec x) { return a * x; }, x)); });
+  case mish:
+    return body([](Vec x) { return TW_ISA::mish(x); });
   case gelu_tanh:
     return body([](auto x) TW_INLINE_LAMBDA { return TW_ISA::gelu_tanh(x); });
   case exp:

@@ -51,6 +51,7 @@ enum class ActivationKind : std::uint8_t {
   elu, // x, or a (exp(x) - 1) below 0
   hard_swish,
   swish, // x logistic(a x)
+  mish,  // x tanh(soft_relu(x))
   gelu_tanh,
   exp,
   log,
@@ -72,7 +73,7 @@ struct Activation {
   float b = -__builtin_inff();
 };
 
-// out = activation(alpha * scale[col] * sum + bias[col] + beta * residual), in the type of `out`.
+// out = ramp(activation(alpha * scale[col] * sum + bias[col] + beta * residual)), in its own type.
 // Absent terms are null. `residual` may be the very matrix that `out` is. Either may be quantised.
 // An integer microkernel also takes an `out` of int32, which gets the bare sums.
 struct Epilogue {
@@ -88,6 +89,9 @@ struct Epilogue {
   int zero_point = 0;
   // If its type is a byte, the value is rounded as if stored there before the residual is added.
   Destination rounding = {};
+  // A line for each column, after the activation: rows of slopes below 0 and above, and offsets.
+  const float* ramp = nullptr;
+  Index ramp_stride = 0;
 };
 
 // How a window slides along one axis of an image.

@@ -40,7 +40,7 @@ TW_INLINE void activate_all(Index count, Read read, Activate activate, Write wri
   }
 }
 
-// The common case, in one pass: whole vectors of floats, with no residual.
+// The common case, in one pass: whole vectors of floats, with no residual or ramp.
 template <class T>
 void finish_columns(const Vec* sums, Index vectors, Index rows, Index cols,
                     const Epilogue& epilogue, Index row, Index col) {
@@ -62,7 +62,7 @@ void finish_spilled(Vec* sums, Index vectors, Index rows, Index cols, const Epil
                     Index row, Index col) {
   const bool has_terms =
       epilogue.alpha != 1 || epilogue.scale != nullptr || epilogue.bias != nullptr;
-  if (has_terms && rows > 1 && epilogue.residual.data == nullptr &&
+  if (has_terms && rows > 1 && epilogue.residual.data == nullptr && epilogue.ramp == nullptr &&
       is_vector_float(epilogue.out.type) && cols % kLanes == 0) {
     with_type(epilogue.out.type, [&]<class T>(T) {
       finish_columns<T>(sums, vectors, rows, cols, epilogue, row, col);
@@ -97,6 +97,13 @@ void finish_spilled(Vec* sums, Index vectors, Index rows, Index cols, const Epil
           rows * vectors, [=](Index i) { return sums[i]; }, activate,
           [=](Index i, Vec x) { sums[i] = x; });
     });
+  }
+
+  for (Index v = 0; epilogue.ramp != nullptr && v * kLanes < cols; ++v) {
+    const Ramp ramp(epilogue, col + v * kLanes, cols - v * kLanes);
+    for (Index r = 0; r < rows; ++r) {
+      sums[r * vectors + v] = ramp(sums[r * vectors + v]);
+    }
   }
 
   write_vectors(offset(epilogue.out, row, col), rows, cols,

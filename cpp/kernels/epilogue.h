@@ -1,4 +1,4 @@
-// The one epilogue: scale, bias, residual, activation and conversion of a tile of sums.
+// The one epilogue: scale, bias, residual, activation, ramp and conversion of a tile of sums.
 #pragma once
 
 #include "kernels/storage.h"
@@ -31,6 +31,19 @@ TW_INLINE ColumnTerms column_terms(const Epilogue& epilogue, Index col, Index co
   return {epilogue.scale != nullptr ? alpha * load(epilogue.scale + col, count) : alpha,
           epilogue.bias != nullptr ? load(epilogue.bias + col, count) : splat(-0.0F)};
 }
+
+// The ramps of `count` columns from `col` on.
+struct Ramp {
+  TW_INLINE Ramp(const Epilogue& epilogue, Index col, Index count)
+      : below(load(epilogue.ramp + col, count)),
+        above(load(epilogue.ramp + epilogue.ramp_stride + col, count)),
+        offset(load(epilogue.ramp + 2 * epilogue.ramp_stride + col, count)) {}
+  TW_INLINE Vec operator()(Vec x) const { return fma(x, x < Vec{} ? below : above, offset); }
+
+  Vec below;
+  Vec above;
+  Vec offset;
+};
 
 // Where a vector of integer sums starts, if the bytes that it adds up keep their zero point.
 TW_INLINE Vec less_zero_points(const Epilogue& epilogue, Index col) {
@@ -87,7 +100,7 @@ public:
         out_(offset(epilogue.out, row, col)), residual_(epilogue.residual),
         in_registers_(cols == V * kLanes && epilogue.activation.kind == ActivationKind::clamp &&
                       residual_.step != 0 && adds_in_registers(epilogue) &&
-                      (kQuantizes || !is_byte(out_.type))),
+                      (!is_byte(out_.type) || (kQuantizes && epilogue.ramp == nullptr))),
         scales_(epilogue.alpha != 1 || epilogue.scale != nullptr),
         has_low_(epilogue.activation.b != -kInfinity),
         has_high_(epilogue.activation.a != kInfinity) {
@@ -215,6 +228,11 @@ private:
       const Vec high = splat(epilogue_.activation.a);
       TW_FOR_TILE(r, R, v, V) {
         sums[r][v] = at_most(sums[r][v], high);
+      }
+    }
+    if (epilogue_.ramp != nullptr) [[unlikely]] {
+      TW_FOR_TILE(v, V, r, R) {
+        sums[r][v] = Ramp(epilogue_, col_ + v * kLanes, kLanes)(sums[r][v]);
       }
     }
     with_type(out_.type, [&]<class T>(T) TW_INLINE_LAMBDA {

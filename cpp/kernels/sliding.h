@@ -132,6 +132,7 @@ TW_INLINE bool finishes_by_pixel(const DepthwiseRows& rows) {
   const Epilogue& epilogue = *rows.epilogue;
   const DType type = rows.windows->pixels.type;
   return epilogue.activation.kind == ActivationKind::clamp && epilogue.residual.data == nullptr &&
+         epilogue.ramp == nullptr &&
          (is_byte(type) ? is_byte(epilogue.out.type) : epilogue.out.type == type);
 }
 

@@ -11,7 +11,8 @@ Blocks blocks_for(const Cpu& cpu, const View& a, const View& b, const Output& ou
   const View& out = output.view;
   require(a.shape == out.shape && b.shape == out.shape && out.elements != 0,
           "operands have the output's shape");
-  require(!output.scale && !output.bias, "element-wise outputs have no scale or bias");
+  require(!output.scale && !output.bias && !output.ramp,
+          "element-wise outputs have no scale, bias or ramp");
   return elementwise_blocks(
       cpu,
       {out.shape, out.rank(), {&out.strides, &a.strides, &b.strides, output.residual_strides()}});

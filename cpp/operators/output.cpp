@@ -9,15 +9,19 @@ namespace tilework {
 Output::Output(View view, float alpha, std::optional<View> scale, std::optional<View> bias,
                float beta, std::optional<View> residual, Activation activation,
                std::optional<View> zero_point, std::optional<View> numbers,
-               std::optional<View> rounding)
+               std::optional<View> rounding, std::optional<View> ramp)
     : view(std::move(view)), alpha(alpha), scale(std::move(scale)), bias(std::move(bias)),
       beta(beta), residual(std::move(residual)), activation(activation),
-      zero_point(std::move(zero_point)), numbers(std::move(numbers)) {
+      zero_point(std::move(zero_point)), numbers(std::move(numbers)), ramp(std::move(ramp)) {
   for (const auto* terms : {&this->scale, &this->bias}) {
     require(!*terms || ((*terms)->type == DType::float32 && this->view.rank() > 0 &&
                         (*terms)->shape == Dims{this->view.extent(-1)} && (*terms)->dense_rows()),
             "scale and bias hold one float32 for each column");
   }
+  require(!this->ramp ||
+              (this->ramp->type == DType::float32 && this->view.rank() > 0 &&
+               this->ramp->shape == Dims{3, this->view.extent(-1)} && this->ramp->is_standard()),
+          "a ramp holds three float32 for each column");
   require(!this->residual || this->residual->shape == this->view.shape,
           "the residual has the output's shape");
   require(!this->zero_point ||
@@ -35,7 +39,7 @@ Output::Output(View view, float alpha, std::optional<View> scale, std::optional<
 
 void Output::declare(Footprint& footprint, bool integer_sums) const {
   footprint.writes(view, is_byte(view.type) || (integer_sums && view.type == DType::int32));
-  for (const auto* term : {&scale, &bias, &residual, &zero_point, &numbers}) {
+  for (const auto* term : {&scale, &bias, &residual, &zero_point, &numbers, &ramp}) {
     if (*term) {
       footprint.reads_floats_or_bytes(**term);
     }
@@ -63,6 +67,8 @@ Epilogue Output::epilogue(const Memory& memory, const Strides& strides, Index ou
       .activation = activation,
       .out = memory.destination(view, out_offset, strides.out_row),
       .rounding = rounding,
+      .ramp = ramp ? reinterpret_cast<const float*>(memory[*ramp]) : nullptr,
+      .ramp_stride = ramp ? ramp->extent(1) : 0,
   };
   if (residual) {
     epilogue.residual =
@@ -96,8 +102,9 @@ Epilogue from_row(Epilogue epilogue, Index row) {
 }
 
 Epilogue from_column(Epilogue epilogue, Index col) {
-  epilogue.scale = epilogue.scale != nullptr ? epilogue.scale + col : nullptr;
-  epilogue.bias = epilogue.bias != nullptr ? epilogue.bias + col : nullptr;
+  for (const float** terms : {&epilogue.scale, &epilogue.bias, &epilogue.ramp}) {
+    *terms = *terms != nullptr ? *terms + col : nullptr;
+  }
   if (epilogue.residual.data != nullptr) {
     epilogue.residual = offset(epilogue.residual, 0, col);
   }

@@ -7,11 +7,12 @@
 namespace tilework {
 
 // Where an operator's sums go and what happens to them on the way: an Epilogue without addresses.
-// `scale` and `bias` run along the last axis, and `residual` is broadcast to the shape of `view`.
+// `scale`, `bias` and `ramp` run along the last axis, and `residual` has the shape of `view`.
 struct Output {
   Output(View view, float alpha, std::optional<View> scale, std::optional<View> bias, float beta,
          std::optional<View> residual, Activation activation, std::optional<View> zero_point,
-         std::optional<View> numbers = {}, std::optional<View> rounding = {});
+         std::optional<View> numbers = {}, std::optional<View> rounding = {},
+         std::optional<View> ramp = {});
 
   // With `integer_sums`, the view may be int32.
   void declare(Footprint& footprint, bool integer_sums = false) const;
@@ -50,6 +51,7 @@ struct Output {
   // A run's own alpha and beta, and then as many of the activation's parameters as it has.
   std::optional<View> numbers;
   Destination rounding; // From a view of bytes, of which only the quantisation counts.
+  std::optional<View> ramp;
 };
 
 // Reads a zero point that a run computes. It is held to the range of bytes.

@@ -114,6 +114,13 @@ TW_INLINE Vec tanh(Vec x) {
 
 TW_INLINE Vec softplus(Vec x) { return at_least(x, Vec{}) + log1p_unit(exp(-abs(x))); }
 
+// tanh(log(1 + e)) is n / (n + 2), for n = e (e + 2). It is 1 well before n would overflow.
+TW_INLINE Vec mish(Vec x) {
+  const Vec e = exp(at_most(x, splat(20.0F)));
+  const Vec n = e * (e + 2.0F);
+  return x * (n / (n + 2.0F));
+}
+
 // factor * 2^y for y in [-127, 128]. It is 0 below -126.5, and infinite above 127.5.
 template <class Fraction, class V> TW_INLINE V exp2_within_range(V y, float factor) {
   const V biased = each([](Vec y) { return y + kBiasedRounder; }, y);

@@ -44,7 +44,7 @@ PARAMETERS = {
 def test_activation(backend, name):
     far = [1e-40, 1e-20, 1e-3, 20, 87, 89, 110, 1e4, 1e18, 3e38, np.inf]
     x = np.concatenate([np.linspace(-9, 9, 721), far, np.negative(far), [np.nan]]).astype("f4")
-    if name in ("hard_swish", "swish", "gelu", "gelu_tanh"):
+    if name in ("hard_swish", "swish", "mish", "gelu", "gelu_tanh"):
         x = x[x != -np.inf]  # Their formulas give NaN there and their limits 0, so either is right.
     for parameters in {(), PARAMETERS.get(name, ())}:
         got = run(lambda g, x, p=parameters: g.activation(x, name, *p), x)

@@ -37,7 +37,7 @@ def boxes(g, x):
 
 
 ACTIVATIONS = """identity abs square exp erf relu relu6 lu_bounded_relu leaky_relu linear sigmoid
-    tanh softplus elu hard_swish swish gelu gelu_tanh"""
+    tanh softplus elu hard_swish swish mish gelu gelu_tanh"""
 UNARY = "sqrt exp expm1 log log1p erf sin cos tan asin acos atan sinh cosh tanh asinh atanh"
 EXACT = "floor ceil round negative abs sign"
 

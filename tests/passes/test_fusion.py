@@ -128,7 +128,7 @@ def test_shared_weights_stay_shared_through_a_fold():
 def test_a_formula_takes_narrow_tensors(mode):
     def build(g, x):
         y = g.conv2d(x, W)
-        return g.conv2d(g.maximum(y, 0.0) + g.minimum(y, 0.0) * X[0, :, :1, :1], W)
+        return g.conv2d(g.maximum(y, 0.5) + g.minimum(y, 0.5) * X[0, :, :1, :1], W)
 
     model = model_of(build, X, **mode)
     assert len(steps(model)) == 3

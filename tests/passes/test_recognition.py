@@ -38,6 +38,7 @@ def tanh_gelu(g, x):
         ("gelu", lambda g, x: x * (0.5 * (1 + g.apply("erf", x * 0.5**0.5)))),
         ("gelu_tanh", tanh_gelu),
         ("swish", lambda g, x: g.activation(x, "sigmoid") * x),
+        ("mish", lambda g, x: x * g.apply("tanh", g.activation(x, "softplus"))),
         ("hard_swish", lambda g, x: x * g.activation(x + 3, "relu6") / 6),
     ],
 )

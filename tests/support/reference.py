@@ -27,6 +27,7 @@ ACTIVATIONS = {
     "elu": lambda x, a=1: np.where(x < 0, a * np.expm1(np.minimum(x, 0)), x),
     "hard_swish": lambda x: x * np.clip(x + 3, 0, 6) / 6,
     "swish": lambda x, a=1: x * _logistic(a * x),
+    "mish": lambda x: x * np.tanh(np.logaddexp(0, x)),
     "gelu": lambda x: x * np.vectorize(math.erfc, otypes=[float])(-x / math.sqrt(2)) / 2,
     "gelu_tanh": lambda x: x * _logistic(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3)),
     "exp": lambda x: np.where(x > 88.73, np.inf, np.exp(np.minimum(x, 99))),

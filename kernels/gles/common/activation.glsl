@@ -33,6 +33,12 @@ vec4 apply_logistic(vec4 x) {
 vec4 apply_swish(vec4 x) { return x * apply_logistic(A * x); }
 vec4 apply_gelu_tanh(vec4 x) { return x * apply_logistic(x * (1.59576912 + 0.0713548163 * x * x)); }
 
+// tanh(log(1 + e)) is n / (n + 2), for n = e (e + 2). It is 1 well before n would overflow.
+vec4 apply_mish(vec4 x) {
+  vec4 e = exp(min(x, 20.0)), n = e * (e + 2.0);
+  return x * (n / (n + 2.0));
+}
+
 // exp(x) - 1 without cancellation, for x <= 0.
 vec4 expm1_negative(vec4 x) {
   vec4 series = x * (1.0 + x / 2.0 * (1.0 + x / 3.0 * (1.0 + x / 4.0 * (1.0 + x / 5.0))));

@@ -46,6 +46,12 @@ INLINE Piece gelu(Piece x) {
   return (x < 0 ? (Piece)0 : x) - t * tail;
 }
 
+// tanh(log(1 + e)) is n / (n + 2), for n = e (e + 2). It is 1 well before n would overflow.
+INLINE Piece mish(Piece x) {
+  const Piece e = exp(fmin(x, 20)), n = e * (e + 2);
+  return x * (n / (n + 2));
+}
+
 #define APPLY_identity(x, a, b) (x)
 #define APPLY_relu(x, a, b) (x < 0 ? (Piece)0 : x)
 #define APPLY_bounded_relu(x, a, b) clamp_activation(x, a, 0)
@@ -61,6 +67,7 @@ INLINE Piece gelu(Piece x) {
 #define APPLY_elu(x, a, b) (x < 0 ? a * expm1(x) : x)
 #define APPLY_hard_swish(x, a, b) (x * clamp_activation(x * (1.0f / 6) + 0.5f, 1, 0))
 #define APPLY_swish(x, a, b) (x * logistic(a * x))
+#define APPLY_mish(x, a, b) mish(x)
 #define APPLY_gelu(x, a, b) gelu(x)
 #define APPLY_gelu_tanh(x, a, b) (x * logistic(x * (1.5957691f + 0.071354816f * x * x)))
 #define APPLY_exp(x, a, b) exp(x)

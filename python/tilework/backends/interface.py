@@ -163,6 +163,7 @@ class Backend(ABC):
 
     identity: str  # All that its choices and packed forms depend on, besides the build.
     has_formulas = False
+    has_ramps = False
     fast_math_storage: DType | None = None
     copies_operands_to: Collection[DType] = ()
     memory: DeviceMemory | None = None

@@ -87,7 +87,7 @@ class Value:
 
 @dataclass
 class Epilogue:
-    """What follows a step's sums: activation(alpha * scale * sum + bias + beta * residual).
+    """What follows a step's sums: ramp(activation(alpha * scale * sum + bias + beta * residual)).
 
     Scale and bias are float32 vectors along the channels; the residual broadcasts.
 
@@ -107,6 +107,12 @@ class Epilogue:
     numbers: Value | None = None
     # The bytes that the value passes through, in effect, before the residual is added.
     rounding: tuple[DType, Quantization] | None = None
+    # A line for each channel, after the activation: rows of slopes below 0 and above, and offsets.
+    ramp: Value | None = None
+
+    def operands(self) -> dict[str, Value]:
+        names = "scale", "bias", "residual", "zero_point", "ramp"
+        return {name: value for name in names if (value := getattr(self, name))}
 
 
 @dataclass(frozen=True)
@@ -191,10 +197,7 @@ class Step:
 
     def operands(self) -> Iterator[Value]:
         yield from self.inputs
-        terms = self.epilogue
-        for term in (terms.scale, terms.bias, terms.residual, terms.zero_point):
-            if term is not None:
-                yield term
+        yield from self.epilogue.operands().values()
 
     def only_reads(self, x: Value, ports: int) -> bool:
         """Whether it is among so many of the first inputs, and has no other role."""
@@ -202,14 +205,9 @@ class Step:
 
     def replace_operands(self, replacement: Callable[[Value], Value]) -> None:
         self.inputs = [replacement(value) for value in self.inputs]
-        terms = self.epilogue
-        scale, bias, residual, zero_point = (
-            x and replacement(x)
-            for x in (terms.scale, terms.bias, terms.residual, terms.zero_point)
-        )
-        self.epilogue = replace(
-            terms, scale=scale, bias=bias, residual=residual, zero_point=zero_point
-        )
+        self.epilogue = replace(self.epilogue)
+        for name, value in self.epilogue.operands().items():
+            setattr(self.epilogue, name, replacement(value))
 
     def helper(self, op: Op, inputs: Sequence[Value], dtype: DType) -> Step:
         """A new step in the service of this one, with its hints. Its shapes are known to agree."""

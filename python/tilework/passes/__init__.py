@@ -15,6 +15,7 @@ from tilework.passes.fuse_epilogues import fuse_epilogues
 from tilework.passes.fuse_gates import fuse_gates
 from tilework.passes.fuse_padding import fuse_padding
 from tilework.passes.fuse_producers import fuse_producers
+from tilework.passes.fuse_ramps import fuse_ramps
 from tilework.passes.fuse_shortcuts import fuse_shortcuts
 from tilework.passes.integer_products import integer_products
 from tilework.passes.join_transposes import join_transposes
@@ -84,6 +85,7 @@ PORTABLE: list[Pass] = [
     tabulate_bytes,
     store_quantized,
     fuse_shortcuts,
+    fuse_ramps,
 ]
 FOR_THIS_MACHINE: list[Pass] = [
     choose_storage,

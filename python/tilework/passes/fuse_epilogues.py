@@ -93,16 +93,20 @@ def _load_as_row(constant: Constant) -> Array:
     return np.atleast_1d(constant.load())[..., None, :]
 
 
+def may_join(producer: Step, consumer: Step) -> bool:
+    """Not if the consumer is to be spared FP16, perhaps because it would overflow."""
+    is_spared = producer.precision is not None and consumer.precision is None
+    return producer.target == consumer.target and not is_spared
+
+
 def _absorb(producer: Step, consumer: Step, emit: Emitter, exactly: bool) -> bool:
     """Extends the producer's epilogue by the consumer, if it can be. `exactly` forbids any change
     in how its arithmetic rounds."""
     if consumer.op.role is not nodes.Role.ELEMENTWISE:
         return False
     x, y, epilogue = producer.output, consumer.output, producer.epilogue
-    if epilogue.activation or producer.target != consumer.target:
+    if epilogue.activation or not may_join(producer, consumer):
         return False
-    if producer.precision is not None and consumer.precision is None:
-        return False  # The consumer is to be spared FP16, perhaps because it would overflow.
     if producer.on_integers and consumer.op == nodes.Cast(FLOAT32):
         return True
     if x.shape != y.shape or x.dtype != y.dtype:
@@ -154,31 +158,39 @@ def _awaits_scale(producer: Step) -> bool:
     return producer.on_integers and not (terms.scale or terms.bias or terms.residual)
 
 
+def channel_axis(producer: Step) -> int:
+    """Of its output, from the end."""
+    rank = len(producer.output.shape)
+    if isinstance(producer.op, nodes.Normalize):
+        return producer.op.axis - rank
+    return 1 - rank if isinstance(producer.op, _CONVOLUTIONS) else -1
+
+
 def _along_channels(producer: Step, value: Value) -> tuple[Dim] | None:
     """How many output channels the step has, if the value varies along them alone."""
-    shape = producer.output.shape
-    axis = 1 - len(shape) if isinstance(producer.op, _CONVOLUTIONS) else -1
-    if isinstance(producer.op, nodes.Normalize):
-        axis = producer.op.axis - len(shape)
+    axis = channel_axis(producer)
     others = (size for i, size in enumerate(value.shape, -len(value.shape)) if i != axis)
-    return (shape[axis],) if all(size == 1 for size in others) else None
+    return (producer.output.shape[axis],) if all(size == 1 for size in others) else None
 
 
-def _channel_constants(producer: Step, value: Value, divisor: bool) -> Value | None:
-    """The value as one number for each of the step's output channels, if it is that.
-
-    Extreme numbers stay out: regrouping the arithmetic around them could change the result.
-    """
+def channel_numbers(producer: Step, value: Value) -> Array | None:
+    """The value as one number for each of the step's output channels, if it is that."""
     if isinstance(producer.op, nodes.Binary) or value.constant is None:
         return None
     [channels] = _along_channels(producer, value) or [None]
     if not isinstance(channels, int):
         return None
-    numbers = np.broadcast_to(value.constant.load().reshape(-1), channels).astype(FLOAT32)
+    return np.broadcast_to(value.constant.load().reshape(-1), channels).astype(FLOAT32)
+
+
+def _channel_constants(producer: Step, value: Value, divisor: bool) -> Value | None:
+    """Extreme numbers stay out: regrouping the arithmetic around them could change the result."""
+    if (numbers := channel_numbers(producer, value)) is None:
+        return None
     magnitudes = np.abs(numbers)
     if not np.all(magnitudes < 2.0**32) or (divisor and np.any(magnitudes < 2.0**-32)):
         return None
-    return Value((channels,), FLOAT32, Constant(numbers.view))
+    return Value(numbers.shape, FLOAT32, Constant(numbers.view))
 
 
 def _adds(producer: Step, residual: Value) -> bool:

@@ -98,8 +98,8 @@ def _accepted_types(flow: Dataflow, rules: _Rules) -> dict[Value, DType | None]:
         indifferent = step.is_matrix and dtype is not None and rules.is_eager(step)
         if residual and (onward is not None or not indifferent):
             offer(residual, onward)
-        for term in (step.epilogue.scale, step.epilogue.bias, step.epilogue.zero_point):
-            if term is not None:
+        for name, term in step.epilogue.operands().items():
+            if name != "residual":
                 offer(term, None)
     return accepted
 

@@ -19,6 +19,10 @@ class Capabilities(Protocol):
         """Whether it runs several element-wise operations as one step."""
 
     @property
+    def has_ramps(self) -> bool:
+        """Whether its epilogues take a ramp after the activation."""
+
+    @property
     def multiplied_bytes(self) -> DType | None:
         """Those that its integer products read as they lie, if any."""
 

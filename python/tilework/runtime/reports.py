@@ -188,7 +188,8 @@ def _fused_ops(step: Step) -> str:
     epilogue = step.epilogue
     terms = {"scale": epilogue.scale, "bias": epilogue.bias, "residual": epilogue.residual}
     names = [step.op.kind, *(name for name, term in terms.items() if term)]
-    return " + ".join([*names, epilogue.activation.kind] if epilogue.activation else names)
+    names += [epilogue.activation.kind] if epilogue.activation else []
+    return " + ".join([*names, "ramp"] if epilogue.ramp else names)
 
 
 def _arithmetic(step: Step, choice: Choice) -> DType:

@@ -58,6 +58,7 @@ _PRIMITIVES: Table = {op: maker for family in _FAMILIES for op, maker in family.
 
 class CpuBackend(Backend):
     has_formulas = True
+    has_ramps = True
     multiplies_integers = True
 
     def __init__(self, threads: int | None) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tilework import _native
 from tilework.backends import layouts
@@ -13,7 +14,7 @@ from tilework.backends.cpu.primitive import CpuPrimitive, Table, native_activati
 from tilework.backends.interface import Locate
 from tilework.backends.region import Region
 from tilework.graph import nodes
-from tilework.graph.dataflow import Layout, Step, Value
+from tilework.graph.dataflow import Epilogue, Layout, Step, Value
 from tilework.graph.dims import Sizes
 
 
@@ -39,7 +40,7 @@ def absorbs_gated(step: Step, producer: Step, machine: Machine, nominal: Sizes) 
         isinstance(width, int)
         and width % machine.chosen_for(producer).format.nr == 0  # Each half is whole panels.
         and len(producer.inputs[1].shape) == 2
-        and not (terms.residual or terms.activation or terms.numbers or producer.on_integers)
+        and replace(terms, alpha=1.0, scale=None, bias=None, beta=1.0) == Epilogue()
     )
 
 

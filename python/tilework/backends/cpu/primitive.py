@@ -55,6 +55,7 @@ class CpuPrimitive(Primitive, Generic[_Op]):
             locate(terms.zero_point) if terms.zero_point else None,
             locate(terms.numbers) if terms.numbers else None,
             terms.rounding and Region(0, 0, terms.rounding[0], (), (), terms.rounding[1]),
+            locate(terms.ramp) if terms.ramp else None,
         )
 
     @cached_property

@@ -33,6 +33,7 @@ ACTIVATIONS: dict[str, dict[str, float]] = {
     "elu": {"a": 1.0},
     "hard_swish": {},
     "swish": {"a": 1.0},
+    "mish": {},
     "gelu": {},
     "gelu_tanh": {},
     "exp": {},

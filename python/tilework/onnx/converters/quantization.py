@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tilework.errors import ModelError
+from tilework.errors import ModelError, UnsupportedError
 from tilework.graph import arguments, nodes
 from tilework.graph.block_derivations import Encoding, FromIntegers
 from tilework.graph.derivations import derived
@@ -25,7 +25,9 @@ from tilework.onnx.tensors import NARROW_INTEGERS, element_type
 def _quantize(call: Call) -> Tensor:
     """To integers of 8 or 16 bits."""
     code = call.attributes.get("output_dtype")
-    dtype = call.operand(2).dtype if call.has(2) else element_type(code) if code else "uint8"
+    dtype = call.operand(2).dtype if call.has(2) else element_type(code) if code else UINT8
+    if dtype.kind not in "iu":
+        raise UnsupportedError(f"expected to quantise to integers of 8 or 16 bits, got {dtype}")
     return call.graph.quantize(*_quantization(call), dtype, call.attributes.get("axis", 1))
 
 

@@ -18,6 +18,7 @@ _ACTIVATIONS = {
     "soft_relu": "Softplus",
     "softsign": "Softsign",
     "hard_swish": "HardSwish",
+    "mish": "Mish",
     "gelu": "Gelu",
 }
 _WITH_ALPHA = {"leaky_relu": "LeakyRelu", "elu": "Elu", "thresholded_relu": "ThresholdedRelu"}

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from tilework.graph.checks import Checks
 from tilework.graph.dataflow import Dataflow, Step, needed_for
-from tilework.passes.recognize.activations import gated_activation
+from tilework.passes.recognize.activations import gated_activation, mish
 from tilework.passes.recognize.attention import attention
 from tilework.passes.recognize.groups import repeated_heads
 from tilework.passes.recognize.log_softmax import log_of_exponentials
@@ -29,6 +29,7 @@ def simplify(flow: Dataflow, services: Services) -> Dataflow:
 def recognize(flow: Dataflow, services: Services) -> Dataflow:
     patterns = (
         gated_activation,
+        mish,
         normalization,
         upcast_normalization,
         rotary,

@@ -1,6 +1,6 @@
-"""GELU in both forms, swish and hard swish, however their products are grouped.
+"""GELU in both forms, swish and hard swish, however their products are grouped, and mish.
 
-Each is a polynomial in x and a gate, where the gate is a function of another polynomial in x.
+The first are polynomials in x and a gate, which is a function of another polynomial in x.
 """
 
 from __future__ import annotations
@@ -22,16 +22,12 @@ _ARITHMETIC = ("add", "multiply", "divide", "square", "linear")
 _DEPTH = 6
 _HALVES: _Polynomial = {(1, 0): 0.5, (1, 1): 0.5}
 _PLUS_THREE: _Polynomial = {(0, 0): 3, (1, 0): 1}
+_TANH = nodes.Activation("tanh", 1, 1)
 _SLOPE = math.sqrt(2 / math.pi)
 # The gate, its argument, the result, and what that is.
 _FORMS: list[tuple[nodes.Activation, _Polynomial, _Polynomial, str]] = [
     (nodes.Activation("erf"), {(1, 0): math.sqrt(0.5)}, _HALVES, "gelu"),
-    (
-        nodes.Activation("tanh", 1, 1),
-        {(1, 0): _SLOPE, (3, 0): 0.044715 * _SLOPE},
-        _HALVES,
-        "gelu_tanh",
-    ),
+    (_TANH, {(1, 0): _SLOPE, (3, 0): 0.044715 * _SLOPE}, _HALVES, "gelu_tanh"),
     (nodes.Activation("bounded_relu", 1), {(0, 0): 0.5, (1, 0): 1 / 6}, {(1, 1): 1}, "hard_swish"),
     (nodes.Activation("bounded_relu", 6), _PLUS_THREE, {(1, 1): 1 / 6}, "hard_swish"),
     (nodes.Activation("lu_bounded_relu", 6), _PLUS_THREE, {(1, 1): 1 / 6}, "hard_swish"),
@@ -62,6 +58,14 @@ def gated_activation(step: Step, search: Search, helpers: list[Step]) -> Found |
             for op, inner, outer, name in _FORMS:
                 if gate.op == op and near(argument, inner) and near(result, outer):
                     return Found(nodes.Activation(name), [x])
+    return None
+
+
+def mish(step: Step, search: Search, helpers: list[Step]) -> Found | None:
+    for x, gated in (step.inputs, step.inputs[::-1]) if step.op.kind == "multiply" else ():
+        gate = search.maker(gated)
+        if gate and gate.op == _TANH and search.operands(gate.inputs[0], "soft_relu") == [x]:
+            return Found(nodes.Activation("mish"), [x])
     return None
 
 
