@@ -1,4 +1,6 @@
 // Data movement: conversion, broadcast and transposition.
+#include <utility>
+
 #include "kernels/rows.h"
 #include "kernels/runs.h"
 #include "kernels/vector_kernels.h"
@@ -43,41 +45,51 @@ TW_INLINE void transpose_pairs(const T* from, Index step, T* to, Index row_strid
   }
 }
 
+// Which lanes of a vector of rows of four to keep, for rows of `Cols`.
+template <int Cols> TW_INLINE Bits kept_lanes() {
+  return [&]<int... Lane>(std::integer_sequence<int, Lane...>) {
+    return Bits{(Lane / Cols * 4 + Lane % Cols) % kLanes...};
+  }(std::make_integer_sequence<int, kLanes>{});
+}
+
 // Planes of up to four columns, such as RGB, into dense rows. Each store runs over into the rows of
-// the next, so this stops short of the end, and gives how many rows it has written.
-template <class From, class To>
-Index interleave_planes(const From* from, Index step, To* to, Index rows, Index cols) {
+// the next, short of the end.
+template <int Cols, class From, class To>
+void interleave_planes(const From* from, Index step, To* to, Index rows) {
+  const auto move = [&](Index row, Index count) TW_INLINE_LAMBDA {
+    Vec planes[4] = {};
+    TW_UNROLL
+    for (int i = 0; i < Cols; ++i) {
+      planes[i] = load(from + i * step + row, count);
+    }
+    interleave(planes);
+    TW_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      if (const Index done = i * kLanes / 4; done < count) {
+        store(to + (row + done) * Cols, permute(planes[i], kept_lanes<Cols>()),
+              (count - done) * Cols);
+      }
+    }
+  };
   Index row = 0;
-  if constexpr (kLanes >= 4) {
-    std::uint32_t lanes[kLanes];
-    for (int lane = 0; lane < kLanes; ++lane) {
-      lanes[lane] = static_cast<std::uint32_t>(lane / cols * 4 + lane % cols) % kLanes;
-    }
-    const Bits kept = __builtin_bit_cast(Bits, lanes);
-    for (; row + 2 * kLanes <= rows; row += kLanes) {
-      Vec planes[4];
-      TW_UNROLL
-      for (int i = 0; i < 4; ++i) {
-        planes[i] = i < cols ? load(from + i * step + row) : Vec{};
-      }
-      interleave(planes);
-      TW_UNROLL
-      for (int i = 0; i < 4; ++i) {
-        store(to + (row + i * kLanes / 4) * cols, permute(planes[i], kept));
-      }
-    }
+  for (; row + 2 * kLanes <= rows; row += kLanes) {
+    move(row, 2 * kLanes);
   }
-  return row;
+  for (; row < rows; row += kLanes) {
+    move(row, rows - row);
+  }
 }
 
 template <class From, class To>
 void transpose_matrix(const From* from, Index step, To* to, Index row_stride, Index rows,
                       Index cols) {
-  if (cols <= 4 && row_stride == cols) {
-    const Index done = interleave_planes(from, step, to, rows, cols);
-    from += done;
-    to += done * cols;
-    rows -= done;
+  if constexpr (kLanes >= 4) {
+    if (cols >= 2 && cols <= 4 && row_stride == cols) {
+      constexpr void (*kByCols[])(const From*, Index, To*, Index) = {
+          interleave_planes<2>, interleave_planes<3>, interleave_planes<4>};
+      kByCols[cols - 2](from, step, to, rows);
+      return;
+    }
   }
   // Short dense rows are stored whole: the next row overwrites the excess.
   const bool spills_over = cols < kLanes && row_stride == cols;
@@ -157,8 +169,10 @@ void requantize(const Source& from, const Destination& to, Index rows, Index col
 
 } // namespace
 
-void copy(const Source& from, const Destination& to, Index rows, Index cols) {
-  if (from.step == 1 && from.row_stride == cols && to.row_stride == cols) { // Such as RGB pixels.
+void copy(const Source& source, const Destination& to, Index rows, Index cols) {
+  Source from = source;
+  if ((from.step == 1 || cols == 1) && from.row_stride == cols && to.row_stride == cols) {
+    from.step = 1; // The rows are one run, as are RGB pixels or a grey plane.
     cols *= rows;
     rows = lesser(rows, 1);
   }

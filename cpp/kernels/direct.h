@@ -91,6 +91,7 @@ void convolve_row(const DirectRow& row) {
     start[v] = less_zero_points(*row.epilogue, row.col + v * kLanes);
   }
   for (Index pixel = 0; pixel < row.count; pixel += P) {
+    finish.template prefetch<P>();
     Vec sums[P][V];
     TW_FOR_TILE(p, P, v, V) {
       sums[p][v] = start[v];

@@ -213,12 +213,16 @@ private:
                            : in_place_                     ? kChannelsInPlace
                                                            : kCopiedWords * format.kr;
     patch_panels_ = ceil_div(greater(channels, group_outputs_), format.nr);
-    patch_columns_ = lesser(windows_.x.output, greater(kWidestPatch, 2 * windows_.x.span(1)));
+    // A photo's planes come from memory: long runs keep them coming, and short copies stay in L1.
+    const bool is_photo = reads_planes_ && windows_.channels <= 4;
+    const Index widest = is_photo ? 4 * kWidestPatch : kWidestPatch;
+    const Index most_bytes = is_photo ? Index{32} << 10 : cpu_.l2_bytes / 4;
+    patch_columns_ = lesser(windows_.x.output, greater(widest, 2 * windows_.x.span(1)));
     patch_rows_ = y.output;
     measure_patch();
     // Each patch copies the rows that it shares with its neighbour, so it has more of its own.
     const Index fewest_rows = 2 * greater((y.span(1) - y.stride) / y.stride, 1);
-    while (patch_rows_ >= 2 * fewest_rows && patch_bytes() > cpu_.l2_bytes / 4) {
+    while (patch_rows_ >= 2 * fewest_rows && patch_bytes() > most_bytes) {
       patch_rows_ = ceil_div(patch_rows_, 2);
     }
     while (patches() < wanted && (patch_rows_ > 1 || patch_panels_ > 1)) {
