@@ -180,22 +180,24 @@ void largest_magnitudes(const Source& x, std::uint32_t* to, Index rows, Index co
   };
   with_type(x.type, [&]<class T>(T) {
     for (Index row = 0; row < rows; row += kLanes) {
+      const Index count = lesser(kLanes, rows - row);
       Vec largest[kLanes] = {};
-      for (Index r = 0; r < lesser(kLanes, rows - row); ++r) {
-        const T* from = static_cast<const T*>(x.data) + (row + r) * x.row_stride;
-        const Index whole = cols / kLanes * kLanes;
-        Vec lanes = whole < cols ? abs(load(from + whole, cols - whole)) : Vec{};
-        for (Index col = 0; col < whole; col += kLanes) {
-          lanes = larger(lanes, abs(load(from + col)));
+      // Rows go side by side, so that short ones have no loop of their own.
+      const auto absorb = [&](Index col, Index lanes) TW_INLINE_LAMBDA {
+        const T* from = static_cast<const T*>(x.data) + row * x.row_stride + col;
+        TW_UNROLL
+        for (int r = 0; r < kLanes; ++r, from = stepped(from, r < count ? x.row_stride : 0)) {
+          largest[r] = larger(largest[r], abs(load(from, lanes)));
         }
-        largest[r] = lanes;
+      };
+      Index col = 0;
+      for (; col + kLanes <= cols; col += kLanes) {
+        absorb(col, kLanes);
       }
-      std::uint32_t bits[kLanes];
-      const Vec of_rows = across_each(largest, larger);
-      __builtin_memcpy(bits, &of_rows, sizeof bits);
-      for (Index r = 0; r < lesser(kLanes, rows - row); ++r) {
-        to[row + r] = bits[r];
+      if (col < cols) {
+        absorb(col, cols - col);
       }
+      store(reinterpret_cast<float*>(to + row), across_each(largest, larger), count);
     }
   });
 }

@@ -278,21 +278,25 @@ private:
                    std::byte* scratch) const {
     const WindowAxis& z = windows_.z;
     const Block read = inputs_under(tiles);
-    const Range transformed{0, read.rows()};
+    const Index rows = tiles.rows();
+    const Index row_bytes = row_stride_ * size_of(kernel_->a_type);
+    const auto* matrix =
+        static_cast<const std::byte*>(advance(inputs, kernel_->a_type, position * input_stride_));
     auto* table =
         reinterpret_cast<const void**>(scratch + table_at_) + position * z.kernel * block_tiles_;
     for (Index tap = 0; tap < z.kernel; ++tap) {
       const Index shift =
           (z.origin(tiles.slices.begin) + tap - read.slices.begin) * tiles.stacks.size();
-      for (Index row = 0; row < tiles.rows(); ++row) {
-        table[tap * block_tiles_ + row] =
-            transformed.contains(row + shift)
-                ? advance(inputs, kernel_->a_type,
-                          position * input_stride_ + (row + shift) * row_stride_)
-                : scratch + zeros_at_;
+      const Range transformed{std::clamp<Index>(-shift, 0, rows),
+                              std::clamp<Index>(read.rows() - shift, 0, rows)};
+      const void** own = table + tap * block_tiles_;
+      std::fill(own, own + transformed.begin, scratch + zeros_at_);
+      for (Index row = transformed.begin; row < transformed.end; ++row) {
+        own[row] = matrix + (row + shift) * row_bytes;
       }
+      std::fill(own + transformed.end, own + rows, scratch + zeros_at_);
     }
-    return sweep_.prepare(table, block_tiles_, tiles.rows(),
+    return sweep_.prepare(table, block_tiles_, rows,
                           scratch + packed_at_ + position * sweep_.packed_rows_bytes());
   }
 

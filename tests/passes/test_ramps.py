@@ -54,6 +54,7 @@ CONVOLUTIONS = [
 def check(tail, seed, channels, taps=1, is_depthwise=False, method="gemm", **options):
     rng = np.random.default_rng(seed)
     x, (a, b) = normal(rng, 2, channels, 7, 9), normal(rng, 2, channels, 1, 1)
+    x[1, :, :3] = 0  # Winograd's guard takes over there.
     groups, bias = channels if is_depthwise else 1, normal(rng, channels)
     w = normal(rng, channels, channels // groups, taps, taps)
     w /= w[0].size ** 0.5

@@ -22,6 +22,7 @@ _LOOP_OVERHEAD = 0.02  # For each trip, in steps along K.
 _SHORTEST_TAP = 16  # The GEMM driver gathers the windows over fewer channels than this.
 _EPILOGUE_STEPS = 10  # What starting and finishing a tile costs, in steps along K.
 _TRIP_STEPS = 8  # The same for writing a tile beyond L2 and reading it back.
+_LEAST_TRANSFORM = 60  # For each position of a Winograd tile, however few its channels.
 
 
 def round_up(size: int, multiple: int) -> int:
@@ -132,4 +133,4 @@ def winograd_cycles(kernel: Microkernel, tile: _native.WinogradKernel, conv: Con
     product = gemm_cycles(kernel, tiles, depth, conv.group_outputs)
     # Filters that arrive at run time are transformed on every run.
     filters = 0 if conv.constant_filters else depth * conv.group_outputs * tile.taps
-    return positions * (product + tiles * (4 + 5 * vectors) + filters)
+    return positions * (product + tiles * max(4 + 5 * vectors, _LEAST_TRANSFORM) + filters)
