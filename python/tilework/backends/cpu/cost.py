@@ -17,7 +17,7 @@ _PIPES = 2
 _MEMORY_BYTES_PER_CYCLE = 4.0
 # Widening weights in the inner loop takes issue slots from the multiplies.
 _WIDENING = {FLOAT16: 1.02, BFLOAT16: 1.1, INT8: 1.08}
-_ONE_VECTOR = 1.5  # A tile so narrow has a load for each multiply, and too few sums.
+_FEW_VECTORS = {1: 1.5, 2: 1.2}  # A tile so narrow has about a load for each multiply.
 _LOOP_OVERHEAD = 0.02  # For each trip, in steps along K.
 _SHORTEST_TAP = 16  # The GEMM driver gathers the windows over fewer channels than this.
 _EPILOGUE_STEPS = 10  # What starting and finishing a tile costs, in steps along K.
@@ -38,8 +38,8 @@ def gemm_cycles(kernel: Microkernel, rows: int, depth: int, cols: int) -> float:
     steps = 2 * depth * format.lanes * _PIPES / kernel.operations_per_cycle
     if kernel.a_type.itemsize != kernel.weight_type.itemsize:
         steps *= _WIDENING[kernel.weight_type]
-    if cols == format.lanes > 1:
-        steps *= _ONE_VECTOR
+    if format.lanes > 1 and cols < format.nr:
+        steps *= _FEW_VECTORS.get(cols // format.lanes, 1)
     steps += _LOOP_OVERHEAD * depth / trip
     arithmetic = rows * cols / format.lanes * (steps + _EPILOGUE_STEPS) / _PIPES
     memory = depth * cols * kernel.weight_type.itemsize / _MEMORY_BYTES_PER_CYCLE
