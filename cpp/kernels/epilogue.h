@@ -52,16 +52,15 @@ TW_INLINE Vec less_zero_points(const Epilogue& epilogue, Index col) {
   return from_bits(columns * static_cast<std::uint32_t>(-epilogue.zero_point));
 }
 
-// Replaces each sum by combine(sum, the place of its vector in `from`).
-template <int R, int V, class T, class Combine>
-TW_INLINE void combine_rows(Vec (&sums)[R][V], Index rows, const T* from, Index stride,
-                            Combine combine) {
+// Calls visit(sum, the place of its vector in `from`, which vector of the row that is).
+template <int R, int V, class T, class Visit>
+TW_INLINE void visit_rows(Vec (&sums)[R][V], Index rows, T* from, Index stride, Visit visit) {
   TW_UNROLL
   for (int r = 0; r < R; ++r, from = stepped(from, stride)) {
     if (r < rows) {
       TW_UNROLL
       for (int v = 0; v < V; ++v) {
-        sums[r][v] = combine(sums[r][v], from + v * kLanes);
+        visit(sums[r][v], from + v * kLanes, v);
       }
     }
   }
@@ -89,8 +88,9 @@ enum class Bytes : std::uint8_t { never, writes, adds_and_writes };
 // Finishes tiles of V vectors that follow each other down the output, from (row, col) on. It looks
 // at the epilogue once for them all: under a shallow product, that costs as much as the sums.
 //
-// Whole vectors under a clamp, which is most of a network, never leave the registers. The rest
-// goes through L1, where an activation has registers for its constants. Both give the same bits.
+// Sums under a clamp, which is most of a network, never leave the registers, if their last vector
+// is whole or can be masked. The rest goes through L1, where an activation has registers for its
+// constants. Both give the same bits.
 template <int V, Bytes kBytes = Bytes::never> class Finisher {
   static constexpr bool kQuantizes = kBytes != Bytes::never;
 
@@ -98,8 +98,9 @@ public:
   TW_INLINE Finisher(const Epilogue& epilogue, Index row, Index col, Index cols)
       : epilogue_(epilogue), row_(row), col_(col), cols_(cols),
         out_(offset(epilogue.out, row, col)), residual_(epilogue.residual),
-        in_registers_(cols == V * kLanes && epilogue.activation.kind == ActivationKind::clamp &&
-                      residual_.step != 0 && adds_in_registers(epilogue) &&
+        in_registers_(cols > V * kLanes - (kMaskedAccess ? kLanes : 1) &&
+                      epilogue.activation.kind == ActivationKind::clamp && residual_.step != 0 &&
+                      adds_in_registers(epilogue) &&
                       (!is_byte(out_.type) || (kQuantizes && epilogue.ramp == nullptr))),
         scales_(epilogue.alpha != 1 || epilogue.scale != nullptr),
         has_low_(epilogue.activation.b != -kInfinity),
@@ -110,7 +111,7 @@ public:
     if (in_registers_) {
       TW_UNROLL
       for (int v = 0; v < V; ++v) {
-        terms_[v] = column_terms(epilogue, col + v * kLanes, kLanes);
+        terms_[v] = column_terms(epilogue, col + v * kLanes, lanes_of(v));
       }
       if (kQuantizes && is_byte(out_.type)) {
         encode_ = Encoder<std::uint8_t>(epilogue.out);
@@ -151,6 +152,11 @@ public:
   }
 
 private:
+  TW_INLINE bool is_ragged() const { return kMaskedAccess && cols_ < V * kLanes; }
+  TW_INLINE Index lanes_of(int v) const {
+    return kMaskedAccess && v == V - 1 ? cols_ - v * kLanes : kLanes;
+  }
+
   // Bytes are added only as a quantised network's shortcuts are.
   TW_INLINE static bool adds_in_registers(const Epilogue& epilogue) {
     if (is_byte(epilogue.rounding.type)) {
@@ -192,9 +198,12 @@ private:
     const Vec beta = splat(epilogue_.beta);
     const auto add = [&]<class T>(T, auto before) TW_INLINE_LAMBDA {
       const Decoder<T> decode(residual_);
-      combine_rows(sums, rows, static_cast<const T*>(residual_.data), residual_.row_stride,
-                   [&](Vec sum, const T* from)
-                       TW_INLINE_LAMBDA { return fma(beta, decode.read(from), before(sum)); });
+      visit_rows(sums, rows, static_cast<const T*>(residual_.data), residual_.row_stride,
+                 [&](Vec& sum, const T* from, int v) TW_INLINE_LAMBDA {
+                   const bool is_part = v == V - 1 && is_ragged();
+                   sum = fma(beta, is_part ? decode(load(from, lanes_of(v))) : decode.read(from),
+                             before(sum));
+                 });
     };
     if (kBytes == Bytes::adds_and_writes && is_byte(residual_.type)) {
       const Rounder round(epilogue_.rounding);
@@ -210,6 +219,10 @@ private:
     if (kQuantizes && is_byte(out_.type)) {
       const Encoder<std::uint8_t> encode = encode_; // Stores of bytes could alias a member.
       auto* to = static_cast<std::uint8_t*>(out_.data);
+      if (is_ragged()) [[unlikely]] {
+        store_ragged(sums, rows, to, encode);
+        return;
+      }
       TW_UNROLL
       for (int r = 0; r < R; ++r, to = stepped(to, out_.row_stride)) {
         if (r < rows) {
@@ -232,11 +245,23 @@ private:
     }
     if (epilogue_.ramp != nullptr) [[unlikely]] {
       TW_FOR_TILE(v, V, r, R) {
-        sums[r][v] = Ramp(epilogue_, col_ + v * kLanes, kLanes)(sums[r][v]);
+        sums[r][v] = Ramp(epilogue_, col_ + v * kLanes, lanes_of(v))(sums[r][v]);
       }
     }
     with_type(out_.type, [&]<class T>(T) TW_INLINE_LAMBDA {
-      store_rows(sums, rows, static_cast<T*>(out_.data), out_.row_stride);
+      if (is_ragged()) [[unlikely]] {
+        store_ragged(sums, rows, static_cast<T*>(out_.data), Encoder<T>(out_));
+      } else {
+        store_rows(sums, rows, static_cast<T*>(out_.data), out_.row_stride);
+      }
+    });
+  }
+
+  template <int R, class T>
+  TW_INLINE void store_ragged(Vec (&sums)[R][V], Index rows, T* corner,
+                              const Encoder<T>& encode) const {
+    visit_rows(sums, rows, corner, out_.row_stride, [&](Vec sum, T* to, int v) TW_INLINE_LAMBDA {
+      store(to, encode(sum), lanes_of(v));
     });
   }
 

@@ -94,11 +94,19 @@ TW_INLINE Index taps_with_padding(const WindowAxis& axis, Index position) {
 template <bool Maximum, class T>
 void pool_as(PoolKind kind, const Windows windows, Range pixels, const Destination to) {
   constexpr int kVectors = 4;
-  const auto& [source, channels, y, x, z] = windows;
+  const auto& [source, depth, y, x, z] = windows;
+  // Whole windows that are a pixel apart can be pooled as one, with all their channels in a row.
+  const bool joins = x.stride == 1 && source.row_stride == depth && to.row_stride == depth;
+  const Index whole_until = x.input + x.pad_before - x.span(1) + 1;
   PixelCursor at(windows, pixels.begin);
-  for (Index p = pixels.begin; p < pixels.end; ++p, at.step(windows)) {
+  for (Index p = pixels.begin, run = 1; p < pixels.end;
+       p += run, at.column += run - 1, at.step(windows)) {
     const Range ys = y.taps_within(at.row, 0, y.input);
     const Range xs = x.taps_within(at.column, 0, x.input);
+    run = joins && xs.size() == x.kernel
+              ? lesser(lesser(whole_until, x.output) - at.column, pixels.end - p)
+              : 1;
+    const Index channels = run * depth;
     const Index first = windows.pixel(at.slices.first, y.origin(at.row) + ys.begin * y.dilation,
                                       x.origin(at.column) + xs.begin * x.dilation);
     const Patch<T> patch{static_cast<const T*>(source.data) + first * source.row_stride,

@@ -10,7 +10,7 @@ from tilework.backends.cpu.machine import Microkernel
 
 
 def kernel(isa, dtype, operations, kr=1, step=1):
-    format = SimpleNamespace(type=_native.DType[dtype], kr=kr, lanes=16)
+    format = SimpleNamespace(type=_native.DType[dtype], kr=kr, lanes=16, nr=64)
     speed = {"operations_per_cycle": operations, "depth_step": step}
     return Microkernel(isa, SimpleNamespace(a_type=_native.DType[dtype], format=format, **speed))
 
