@@ -94,6 +94,12 @@ struct Epilogue {
   Index ramp_stride = 0;
 };
 
+struct Ranking {
+  bool largest;
+  bool last_wins; // Among equals.
+  bool nan_wins;  // Among the smallest. It is the largest anyway.
+};
+
 // How a window slides along one axis of an image.
 struct WindowAxis {
   Index input = 1;
@@ -324,6 +330,9 @@ struct VectorKernels {
   void (*extend_bounds)(const float* values, Index count, float* bounds);
   // For each row, the bits of its largest magnitude as FP32. NaN counts as the largest.
   void (*largest_magnitudes)(const Source& x, std::uint32_t* to, Index rows, Index cols);
+  // Where in each row its first in rank is. Rows are shorter than 2^32, and may have any step.
+  void (*extreme_positions)(const Ranking& ranking, const Source& x, std::int64_t* to,
+                            Index to_stride, Index rows, Index cols);
 
   // Row p of `to` is output pixel p. Either may be quantised.
   void (*pool)(PoolKind kind, const Windows& windows, Range pixels, const Destination& to);

@@ -92,50 +92,58 @@ TW_INLINE Index taps_with_padding(const WindowAxis& axis, Index position) {
 }
 
 template <bool Maximum, class T>
-void pool_as(PoolKind kind, const Windows windows, Range pixels, const Destination to) {
+TW_INLINE void pool_pixel(const Patch<T>& patch, Index channels, Index terms, bool is_ordered,
+                          const Destination& pixel) {
   constexpr int kVectors = 4;
-  const auto& [source, depth, y, x, z] = windows;
-  // Whole windows that are a pixel apart can be pooled as one, with all their channels in a row.
-  const bool joins = x.stride == 1 && source.row_stride == depth && to.row_stride == depth;
-  const Index whole_until = x.input + x.pad_before - x.span(1) + 1;
+  if constexpr (Maximum && sizeof(T) == 1) {
+    if (channels >= Index{sizeof(Vec)} && is_ordered) {
+      pool_bytes(patch, channels, static_cast<T*>(pixel.data));
+      return;
+    }
+  }
+  Index channel = 0;
+  for (; channel + kVectors * kLanes <= channels; channel += kVectors * kLanes) {
+    pool_channels<Maximum, kVectors>(patch, channel, kVectors * kLanes, terms, pixel);
+  }
+  for (; channel < channels; channel += kLanes) {
+    pool_channels<Maximum, 1>(patch, channel, channels - channel, terms, pixel);
+  }
+}
+
+// It goes by runs of windows that have the same taps: all of a row that no padding cuts, or one.
+template <bool Maximum, class T>
+void pool_as(PoolKind kind, const Windows windows, Range pixels, const Destination to) {
+  const auto& [source, channels, y, x, z] = windows;
+  const bool is_ordered = holds_alike(source, to) && to.quantization.scale > 0;
+  // Dense windows that are a pixel apart are pooled as one, with all their channels in a row.
+  const bool joins = x.stride == 1 && source.row_stride == channels && to.row_stride == channels;
+  const Index whole_until = lesser((x.input + x.pad_before - x.span(1)) / x.stride + 1, x.output);
   PixelCursor at(windows, pixels.begin);
-  for (Index p = pixels.begin, run = 1; p < pixels.end;
-       p += run, at.column += run - 1, at.step(windows)) {
+  for (Index p = pixels.begin; p < pixels.end; at.step(windows)) {
     const Range ys = y.taps_within(at.row, 0, y.input);
     const Range xs = x.taps_within(at.column, 0, x.input);
-    run = joins && xs.size() == x.kernel
-              ? lesser(lesser(whole_until, x.output) - at.column, pixels.end - p)
-              : 1;
-    const Index channels = run * depth;
+    const Index run = xs.size() == x.kernel ? lesser(whole_until - at.column, pixels.end - p) : 1;
     const Index first = windows.pixel(at.slices.first, y.origin(at.row) + ys.begin * y.dilation,
                                       x.origin(at.column) + xs.begin * x.dilation);
-    const Patch<T> patch{static_cast<const T*>(source.data) + first * source.row_stride,
-                         at.slices.taps.size(),
-                         ys.size(),
-                         xs.size(),
-                         windows.slice_stride(),
-                         y.dilation * x.input * source.row_stride,
-                         x.dilation * source.row_stride,
-                         Decoder<T>(source)};
-    const Destination pixel = offset(to, p, 0);
-    if constexpr (Maximum && sizeof(T) == 1) {
-      if (channels >= Index{sizeof(Vec)} && holds_alike(source, to) && to.quantization.scale > 0) {
-        pool_bytes(patch, channels, static_cast<T*>(pixel.data));
-        continue;
-      }
-    }
+    Patch<T> patch{static_cast<const T*>(source.data) + first * source.row_stride,
+                   at.slices.taps.size(),
+                   ys.size(),
+                   xs.size(),
+                   windows.slice_stride(),
+                   y.dilation * x.input * source.row_stride,
+                   x.dilation * source.row_stride,
+                   Decoder<T>(source)};
     const Index counted = kind == PoolKind::average_with_padding
                               ? taps_with_padding(z, at.image % z.output) *
                                     taps_with_padding(y, at.row) * taps_with_padding(x, at.column)
                               : patch.slices * patch.rows * patch.columns;
-    const Index terms = greater(counted, 1);
-    Index channel = 0;
-    for (; channel + kVectors * kLanes <= channels; channel += kVectors * kLanes) {
-      pool_channels<Maximum, kVectors>(patch, channel, kVectors * kLanes, terms, pixel);
+    const Index together = joins ? run : 1;
+    for (const Index end = p + run; p < end; p += together) {
+      pool_pixel<Maximum>(patch, together * channels, greater(counted, 1), is_ordered,
+                          offset(to, p, 0));
+      patch.first += x.stride * source.row_stride;
     }
-    for (; channel < channels; channel += kLanes) {
-      pool_channels<Maximum, 1>(patch, channel, channels - channel, terms, pixel);
-    }
+    at.column += run - 1;
   }
 }
 

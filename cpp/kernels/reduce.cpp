@@ -2,7 +2,7 @@
 #include "kernels/epilogue.h"
 #include "kernels/mean.h"
 #include "kernels/rows.h"
-#include "kernels/vector_kernels.h"
+#include "kernels/turned.h"
 #include "simd/math.h"
 
 namespace tilework::TW_ISA {
@@ -97,9 +97,40 @@ void store_result(Vec result, const Destination& to, Index count) {
   write_vectors(to, 1, lesser(count, kLanes), [=](Index, Index) { return result; });
 }
 
+void softmax_short_rows(const Source& x, const Destination& to, Index rows, Index cols) {
+  Turned block;
+  for (Index row = 0; row < rows; row += Turned::kMostRows) {
+    const Index height = lesser(Turned::kMostRows, rows - row);
+    block.read(offset(x, row, 0), height, cols);
+    for (Index r = 0; r < height; r += kLanes) {
+      const auto value = [&](Index c) TW_INLINE_LAMBDA { return load(block.at(r, c), height - r); };
+      const Vec top = fold_short<Largest>({0, cols}, value);
+      const Vec total = fold_short<Sum>({0, cols}, [&](Index c) TW_INLINE_LAMBDA {
+        const Vec weight = exp(value(c) - top);
+        store(block.at(r, c), weight);
+        return weight;
+      });
+      const Vec scale = 1.0F / total;
+      for (Index c = 0; c < cols; ++c) {
+        store(block.at(r, c), load(block.at(r, c)) * scale);
+      }
+    }
+    block.write(offset(to, row, 0), height, cols);
+  }
+}
+
 } // namespace
 
 void reduce_rows(ReduceKind kind, const Source& x, const Destination& to, Index rows, Index cols) {
+  if (Turned::suits(cols)) {
+    Turned block;
+    for (Index row = 0; row < rows; row += Turned::kMostRows) {
+      const Index height = lesser(Turned::kMostRows, rows - row);
+      block.read(offset(x, row, 0), height, cols);
+      reduce_columns(kind, block.matrix(), offset(to, 0, row), cols, height);
+    }
+    return;
+  }
   with_reduction(kind, x.type, [&]<class Combine, class T>(Combine, T) {
     const Decoder<T> decode(x);
     for (Index r = 0; r < rows; ++r) {
@@ -204,6 +235,10 @@ void largest_magnitudes(const Source& x, std::uint32_t* to, Index rows, Index co
 
 // A row is one long chain of dependencies, so the next one's maximum is found meanwhile.
 void softmax(const Source& x, const Destination& to, Index rows, Index cols, float* scratch) {
+  if (Turned::suits(cols)) {
+    softmax_short_rows(x, to, rows, cols);
+    return;
+  }
   with_type(x.type, [&]<class T>(T) {
     const auto largest = [cols](const T* row) TW_INLINE_LAMBDA {
       return fold_row<Largest>(cols, [=](Index i, Index n) { return load(row + i, n); });

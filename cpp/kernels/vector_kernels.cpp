@@ -21,6 +21,7 @@ constinit const VectorKernels kVectorKernels = {
     .reduce_columns = reduce_columns,
     .extend_bounds = extend_bounds,
     .largest_magnitudes = largest_magnitudes,
+    .extreme_positions = extreme_positions,
     .pool = pool,
     .cell = cell,
     .direct = direct,

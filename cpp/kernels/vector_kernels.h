@@ -24,6 +24,8 @@ void reduce_columns(ReduceKind kind, const Source& x, const Destination& to, Ind
                     Index cols);
 void extend_bounds(const float* values, Index count, float* bounds);
 void largest_magnitudes(const Source& x, std::uint32_t* to, Index rows, Index cols);
+void extreme_positions(const Ranking& ranking, const Source& x, std::int64_t* to, Index to_stride,
+                       Index rows, Index cols);
 
 void blend(ReduceKind kind, const Source& x, const Tap* taps, Index count, const Destination& to,
            Index rows, Index cols);

@@ -113,13 +113,14 @@ Blocks elementwise_blocks(const Cpu& cpu, LoopNest nest) {
   return {cpu, nest, rows, cols, 1, 1};
 }
 
-Blocks whole_rows(const Cpu& cpu, const View& x, const View& to, const Dims* third) {
+Blocks whole_rows(const Cpu& cpu, const View& x, const View& to, const Dims* third,
+                  Index least_rows) {
   require(to.rank() > 0 && x.rank() == to.rank() && to.elements != 0 &&
               std::equal(to.shape.begin(), to.shape.end() - 1, x.shape.begin()),
           "each row of the input makes a row of the output");
   LoopNest nest(to.shape, to.rank() - 1, {&to.strides, &x.strides, third});
   const Loop rows = nest.take_innermost();
-  return {cpu, nest, rows, {x.extent(-1), {}}, 1, x.extent(-1)};
+  return {cpu, nest, rows, {x.extent(-1), {}}, least_rows, x.extent(-1)};
 }
 
 } // namespace tilework

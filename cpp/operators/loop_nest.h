@@ -67,6 +67,7 @@ Blocks elementwise_blocks(const Cpu& cpu, LoopNest nest);
 
 // Blocks of whole rows of x, whose other axes are those of `to`. The operands are in this order:
 // to, x, and a third if it has strides.
-Blocks whole_rows(const Cpu& cpu, const View& x, const View& to, const Dims* third = nullptr);
+Blocks whole_rows(const Cpu& cpu, const View& x, const View& to, const Dims* third = nullptr,
+                  Index least_rows = 1);
 
 } // namespace tilework

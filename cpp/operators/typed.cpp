@@ -118,11 +118,9 @@ private:
 // It streams through a row, and holds only the best so far, in a heap with their worst on top.
 class TopK final : public ByRows {
 public:
-  TopK(const Cpu& cpu, bool largest, bool last_wins, bool nan_wins, const View& x, const View& to)
-      : ByRows(cpu, x, to), largest_(largest), last_wins_(last_wins),
-        nan_is_largest_(largest || !nan_wins) {
-    require(to.type == DType::int64 && to.extent(-1) <= x.extent(-1),
-            "the top positions are int64, and no more than the elements");
+  TopK(const Cpu& cpu, Ranking ranking, const View& x, const View& to)
+      : ByRows(cpu, x, to), largest_(ranking.largest), last_wins_(ranking.last_wins),
+        nan_is_largest_(ranking.largest || !ranking.nan_wins) {
     footprint_.scratch.add(checked_product(to.extent(-1), sizeof(Entry<double>)));
   }
 
@@ -156,6 +154,9 @@ private:
       }
       return last_wins_ ? b.position < a.position : a.position < b.position;
     };
+    const auto is_worse = [largest = largest_](T a, T b) {
+      return largest ? a < b : a > b;
+    }; // Most are.
     constexpr Index kBlock = 256;
     const auto stops_at = [&](Index done) {
       return done % (256 * kBlock) == kBlock && tasks.cancelled();
@@ -174,7 +175,7 @@ private:
         if (const Entry<T> entry{block[i], start + i}; entry.position < std::ssize(best)) {
           best[entry.position] = entry;
           std::ranges::push_heap(best.first(entry.position + 1), better);
-        } else if (better(entry, best.front())) {
+        } else if (!is_worse(entry.value, best.front().value) && better(entry, best.front())) {
           std::ranges::pop_heap(best, better);
           best.back() = entry;
           std::ranges::push_heap(best, better);
@@ -189,6 +190,36 @@ private:
   bool largest_;
   bool last_wins_;
   bool nan_is_largest_;
+};
+
+// The top one of each of many rows of floats.
+class ExtremePositions final : public CpuOperator {
+public:
+  static constexpr Index kFewestRows = 16;
+
+  ExtremePositions(const Cpu& cpu, Ranking ranking, const View& x, const View& to)
+      : CpuOperator(cpu), ranking_(ranking), x_(x), to_(to),
+        blocks_(whole_rows(cpu, x, to, nullptr, kFewestRows)) {
+    footprint_.takes_any_type = true;
+    footprint_.reads(x);
+    footprint_.writes(to);
+  }
+
+  void run(const Memory& memory) const override {
+    const Offsets& down = blocks_.rows().strides;
+    blocks_.run([&](const Blocks::Block& block, const Tasks&) {
+      cpu_.kernels->extreme_positions(ranking_,
+                                      memory.source(x_, block.at[1], down[1], x_.stride(-1)),
+                                      reinterpret_cast<std::int64_t*>(memory[to_]) + block.at[0],
+                                      down[0], block.rows, block.cols);
+    });
+  }
+
+private:
+  Ranking ranking_;
+  View x_;
+  View to_;
+  Blocks blocks_;
 };
 
 class Sequence final : public Operator {
@@ -228,7 +259,15 @@ OperatorPtr make_scan(const Cpu& cpu, MapFunction function, ScanKind kind, const
 
 OperatorPtr make_top_k(const Cpu& cpu, bool largest, bool last_wins, bool nan_wins, const View& x,
                        const View& to) {
-  return std::make_shared<TopK>(cpu, largest, last_wins, nan_wins, x, to);
+  const Ranking ranking{largest, last_wins, nan_wins};
+  const Index rows = whole_rows(cpu, x, to).rows().extent;
+  require(to.type == DType::int64 && to.extent(-1) <= x.extent(-1),
+          "the top positions are int64, and no more than the elements");
+  if (to.extent(-1) == 1 && is_vector_float(x.type) && x.extent(-1) <= UINT32_MAX &&
+      rows >= ExtremePositions::kFewestRows) {
+    return std::make_shared<ExtremePositions>(cpu, ranking, x, to);
+  }
+  return std::make_shared<TopK>(cpu, ranking, x, to);
 }
 
 OperatorPtr make_range(std::int64_t start, std::int64_t step, const View& to) {

@@ -3,6 +3,7 @@
 from fractions import Fraction
 
 import numpy as np
+import onnx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -154,6 +155,28 @@ def test_the_first_of_equals_ranks_first(backend, shape, dtype, seed):
     assert_same(places, np.argsort(x, axis, kind="stable").take(range(k), axis))
     assert_same(least, np.take_along_axis(x, places, axis))
     assert_same(best, np.asarray(x.argmax(axis)))
+
+
+@given(
+    shape=st.tuples(sizes(150), sizes(70)),
+    dtype=st.sampled_from(["float32", "float16"]),
+    axis=st.integers(0, 1),
+    seed=seeds,
+)
+def test_the_extremes_of_many_rows(isa, shape, dtype, axis, seed):
+    rng = np.random.default_rng(seed)
+    few = np.array([-np.inf, -2, -1, -0.0, 0, 1, 2, np.inf, np.nan], dtype)
+    x = rng.choice(rng.choice(few, 4), shape)
+    last = f"ArgMax<axis={axis}, keepdims=0, select_last_index=1>"
+    signature = f"({dtype.removesuffix('32')}[{shape[0]}, {shape[1]}] x) => (int64[n] y)"
+    model = onnx.parser.parse_model(f'<opset_import: ["": 18]> g {signature} {{ y = {last}(x) }}')
+    assert_same(tw.compile(model)(x), shape[axis] - 1 - np.flip(x, axis).argmax(axis))
+    most, least, first = run(
+        lambda g, x: (g.argmax(x, axis), g.argmin(x, axis), g.top_k(x, 1, axis, False)[1]), x
+    )
+    assert_same(most, x.argmax(axis))
+    assert_same(least, x.argmin(axis))
+    assert_same(first, np.argsort(x, axis, kind="stable").take([0], axis))
 
 
 def test_a_nan_is_both_extremes_but_sorts_last(backend):
