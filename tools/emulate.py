@@ -65,7 +65,11 @@ INTRINSICS = (
     "tests/kernels/test_convolution.py::test_direct_method_in_bfloat16",
 )
 # The passes differ from the host's only in that BF16 arithmetic lets them narrow tensors.
-PASSES = ("tests/passes/test_hints.py", "tests/passes/test_random_graphs.py")
+PASSES = (
+    "tests/passes/test_hints.py",
+    "tests/passes/test_ramps.py::test_a_tail_in_16_bits_and_in_a_pickle",
+    "tests/passes/test_random_graphs.py",
+)
 IMPORTED = {"ml_dtypes", "numpy", "rich"}  # The dependencies that those tests reach.
 WHEELS = ["hypothesis", "pytest", *(str(r) for r in TO_RUN if r.name in IMPORTED)]
 DEBIAN_NAMES = {"aarch64": "arm64", "x86_64": "amd64"}

@@ -3,7 +3,6 @@
 from fractions import Fraction
 
 import numpy as np
-import onnx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -167,10 +166,6 @@ def test_the_extremes_of_many_rows(isa, shape, dtype, axis, seed):
     rng = np.random.default_rng(seed)
     few = np.array([-np.inf, -2, -1, -0.0, 0, 1, 2, np.inf, np.nan], dtype)
     x = rng.choice(rng.choice(few, 4), shape)
-    last = f"ArgMax<axis={axis}, keepdims=0, select_last_index=1>"
-    signature = f"({dtype.removesuffix('32')}[{shape[0]}, {shape[1]}] x) => (int64[n] y)"
-    model = onnx.parser.parse_model(f'<opset_import: ["": 18]> g {signature} {{ y = {last}(x) }}')
-    assert_same(tw.compile(model)(x), shape[axis] - 1 - np.flip(x, axis).argmax(axis))
     most, least, first = run(
         lambda g, x: (g.argmax(x, axis), g.argmin(x, axis), g.top_k(x, 1, axis, False)[1]), x
     )

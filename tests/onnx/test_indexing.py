@@ -112,3 +112,12 @@ def test_a_bit_cast_keeps_every_bit(backend, bits):
     x = np.arange(2**16, dtype=f"uint{bits}") * (2**16 + 1 if bits == 32 else 1)
     floats = run(f"BitCast<to = {10 if bits == 16 else 1}>", x)
     assert (floats.dtype, floats.tobytes()) == (f"float{bits}", x.tobytes())
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("function", ["Max", "Min"])
+def test_the_last_of_equal_extremes(backend, function, axis):
+    x = RNG.choice(np.float32([-np.inf, -1, -0.0, 0]), (70, 37))
+    got = run(f"Arg{function}<axis = {axis}, keepdims = 0, select_last_index = 1>", x)
+    from_the_end = getattr(np, f"arg{function.lower()}")(np.flip(x, axis), axis)
+    np.testing.assert_array_equal(got, x.shape[axis] - 1 - from_the_end)
