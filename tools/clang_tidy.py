@@ -20,7 +20,7 @@ def main() -> None:
     chosen = {(e["file"], e["output"] if "/gemm/" in e["file"] else ""): e for e in entries}
 
     def tidy(entry: dict[str, str]) -> bool:
-        gcc_only = r" -Wno-maybe-uninitialized| -fno-schedule-insns"
+        gcc_only = r" -Wno-maybe-uninitialized| -fno-schedule-insns| -fno-tree-pre"
         entry["command"] = re.sub(gcc_only, "", entry["command"])
         with tempfile.TemporaryDirectory() as folder:
             (Path(folder) / "compile_commands.json").write_text(json.dumps([entry]))

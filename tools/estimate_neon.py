@@ -25,7 +25,7 @@ KERNELS = [
     ("neon_bf16", r"multiply_tiles<.*MatrixStep>, 8, 3>", "bfmmla", NEWER),
     ("neon_dot", r"multiply_tiles<.*SdotStep>, 12, 2>", "sdot", ["neoverse-n1"]),
     ("neon_i8mm", r"multiply_tiles<.*MatrixStep>, 8, 3>", "smmla", NEWER),
-    ("neon_dot", r"convolve_row<.*\)1, 3, 1, 2>", "sdot", ["neoverse-n1", *NEWER]),
+    ("neon_dot", r"convolve_row<.*1, 3, 1, 2>", "sdot", ["neoverse-n1", *NEWER]),
     ("neon_dot", r"accumulate_groups<.*LaneDot, 32, 8>", "sdot", ["neoverse-n1"]),
     ("neon_i8mm", r"accumulate_groups<.*MatrixDot, 32, 8>", "smmla", NEWER),
 ]
