@@ -10,6 +10,12 @@ from tilework.graph.dataflow import Step, Value
 _ADDITIONS = {1.0: nodes.Binary("add"), -1.0: nodes.Binary("subtract")}  # By a residual's beta.
 
 
+def is_arithmetic(step: Step) -> bool:
+    """An activation or a binary step, whose residual a term can add."""
+    is_term = isinstance(step.op, (nodes.Activation, nodes.Binary))
+    return is_term and step.epilogue.beta in _ADDITIONS
+
+
 def as_formula(steps: Sequence[Step]) -> tuple[nodes.Formula, list[Value]]:
     """And its inputs. Such a step's epilogue has at most a residual and an activation."""
     made = {step.output for step in steps}

@@ -13,7 +13,7 @@ from dataclasses import replace
 from tilework.graph import nodes
 from tilework.graph.dataflow import Dataflow, Epilogue, Step, Value
 from tilework.graph.dtypes import FLOAT16, FLOAT32
-from tilework.graph.formulas import as_formula
+from tilework.graph.formulas import as_formula, is_arithmetic
 from tilework.passes.services import Services
 
 _MAPS = (nodes.Map("sin"), nodes.Map("cos"), nodes.Map("atan"))  # Only formulas vectorise these.
@@ -48,12 +48,9 @@ def fuse_elementwise(flow: Dataflow, services: Services) -> Dataflow:
 
 
 def _is_term(step: Step) -> bool:
-    if step.op in _MAPS:
-        has_form = step.inputs[0].lies_in(step.output.order)
-    else:
-        has_form = (
-            isinstance(step.op, (nodes.Activation, nodes.Binary)) and abs(step.epilogue.beta) == 1
-        )
+    has_form = (
+        step.inputs[0].lies_in(step.output.order) if step.op in _MAPS else is_arithmetic(step)
+    )
     return has_form and all(_holds_floats(x) for x in (*step.operands(), step.output))
 
 

@@ -17,7 +17,7 @@ from tilework.graph.dataflow import Constant, Dataflow, Epilogue, Step, Value, n
 from tilework.graph.dims import Dim, Shape, product
 from tilework.graph.dtypes import FLOAT32, Array
 from tilework.passes.emitter import Emitter
-from tilework.passes.rounding import results_that_are_rounded
+from tilework.passes.rounding import LARGEST_REGROUPED, results_that_are_rounded
 from tilework.passes.services import Services
 
 _CONVOLUTIONS = nodes.Conv, nodes.DeformConv
@@ -188,7 +188,9 @@ def _channel_constants(producer: Step, value: Value, divisor: bool) -> Value | N
     if (numbers := channel_numbers(producer, value)) is None:
         return None
     magnitudes = np.abs(numbers)
-    if not np.all(magnitudes < 2.0**32) or (divisor and np.any(magnitudes < 2.0**-32)):
+    if not np.all(magnitudes < LARGEST_REGROUPED) or (
+        divisor and np.any(magnitudes < 1 / LARGEST_REGROUPED)
+    ):
         return None
     return Value(numbers.shape, FLOAT32, Constant(numbers.view))
 

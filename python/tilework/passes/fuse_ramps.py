@@ -13,13 +13,12 @@ import numpy as np
 from tilework.graph import nodes
 from tilework.graph.dataflow import Constant, Dataflow, Step, Value, needed_for
 from tilework.graph.dtypes import FLOAT32, Array
-from tilework.graph.formulas import as_formula
+from tilework.graph.formulas import as_formula, is_arithmetic
 from tilework.passes.fuse_epilogues import channel_axis, channel_numbers, may_join
-from tilework.passes.rounding import results_that_are_rounded
+from tilework.passes.rounding import LARGEST_REGROUPED, results_that_are_rounded
 from tilework.passes.services import Services
 
 _IDENTITY, _ZERO = np.array([[1], [1], [-0.0]]), np.zeros((3, 1))
-_LARGEST = 2.0**32  # Regrouping the arithmetic around more could change the result.
 
 
 @dataclass(eq=False)
@@ -27,7 +26,6 @@ class _Tail:
     """The element-wise steps that depend on one product's result, and on nothing else."""
 
     product: Step
-    channels: int
     ramps: dict[Value, Array]
     unread: int  # How many uses of those values are still to come.
     origins: tuple[str, ...]
@@ -41,7 +39,7 @@ def fuse_ramps(flow: Dataflow, services: Services) -> Dataflow:
         y, read = step.outputs[0], [tails[x] for x in step.operands() if x in tails]
         if step.is_matrix and services.backend(step.target).has_ramps and not step.on_integers:
             if isinstance(channels := y.shape[channel_axis(step)], int) and channels:
-                tails[y] = _Tail(step, channels, {y: _IDENTITY}, uses[y], step.origins)
+                tails[y] = _Tail(step, {y: _IDENTITY}, uses[y], step.origins)
         elif read and y not in rounded and (ramp := _ramp_of(step, read[0])) is not None:
             tail = tails[y] = read[0]
             tail.ramps[y] = ramp
@@ -56,7 +54,9 @@ def fuse_ramps(flow: Dataflow, services: Services) -> Dataflow:
 
 
 def _product_until(y: Value, tail: _Tail) -> Step:
-    numbers = np.broadcast_to(tail.ramps[y], (3, tail.channels)).astype(FLOAT32, order="C")
+    channels = y.shape[channel_axis(tail.product)]
+    assert isinstance(channels, int)
+    numbers = np.broadcast_to(tail.ramps[y], (3, channels)).astype(FLOAT32, order="C")
     ramp = Value(numbers.shape, FLOAT32, Constant(numbers.view))
     epilogue = replace(tail.product.epilogue, ramp=ramp)
     return replace(tail.product, outputs=[y], epilogue=epilogue, origins=tail.origins)
@@ -77,18 +77,18 @@ def _ramp_of(step: Step, tail: _Tail) -> Array | None:
     for op, operands in formula.terms:
         with np.errstate(all="ignore"):
             ramp = _applied(op, ramps[operands[0]], ramps[operands[-1]])
-        if ramp is None or not np.all(np.abs(ramp) < _LARGEST):
+        if ramp is None or not np.all(np.abs(ramp) < LARGEST_REGROUPED):
             return None
         ramps.append(ramp)
     return ramps[-1]
 
 
 def _may_follow(product: Step, step: Step) -> bool:
-    if not isinstance(step.op, (nodes.Activation, nodes.Binary)) or not may_join(product, step):
+    if not (is_arithmetic(step) and may_join(product, step)):
         return False
     x, y = product.output, step.output
     is_plain = all(v.dtype == x.dtype and not v.quantization for v in (x, *step.operands(), y))
-    return is_plain and x.shape == y.shape and abs(step.epilogue.beta) == 1
+    return is_plain and x.shape == y.shape
 
 
 def _applied(op: nodes.Op, a: Array, b: Array) -> Array | None:

@@ -18,6 +18,7 @@ from tilework.graph.weights import SMALL_CONSTANT
 
 # Adding this rounds the other term to 2^-15, which is more than regrouping may hide.
 LEAST_ROUNDING_ADDEND = 256.0
+LARGEST_REGROUPED = 2.0**32  # Regrouping the arithmetic around more could change the result.
 _LEAST_MASK = 2.0**64
 
 
