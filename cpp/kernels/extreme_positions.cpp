@@ -15,9 +15,7 @@ TW_INLINE Bits keys_of(Vec x, const Ranking& ranking) {
 
 void extreme_positions(const Ranking& ranking, const Source& x, std::int64_t* to, Index to_stride,
                        Index rows, Index cols) {
-  Turned block;
-  for (Index row = 0; row < rows; row += Turned::kMostRows) {
-    const Index height = lesser(Turned::kMostRows, rows - row);
+  Turned::for_blocks(rows, [&](Turned& block, Index row, Index height) {
     Bits best[Turned::kMostRows / kLanes] = {};
     Bits positions[Turned::kMostRows / kLanes] = {};
     for (Index col = 0; col < cols; col += Turned::kMostCols) {
@@ -37,7 +35,7 @@ void extreme_positions(const Ranking& ranking, const Source& x, std::int64_t* to
     for (Index r = 0; r < height; ++r) {
       to[(row + r) * to_stride] = found[r];
     }
-  }
+  });
 }
 
 } // namespace tilework::TW_ISA

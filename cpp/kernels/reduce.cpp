@@ -98,9 +98,7 @@ void store_result(Vec result, const Destination& to, Index count) {
 }
 
 void softmax_short_rows(const Source& x, const Destination& to, Index rows, Index cols) {
-  Turned block;
-  for (Index row = 0; row < rows; row += Turned::kMostRows) {
-    const Index height = lesser(Turned::kMostRows, rows - row);
+  Turned::for_blocks(rows, [&](Turned& block, Index row, Index height) {
     block.read(offset(x, row, 0), height, cols);
     for (Index r = 0; r < height; r += kLanes) {
       const auto value = [&](Index c) TW_INLINE_LAMBDA { return load(block.at(r, c), height - r); };
@@ -116,19 +114,17 @@ void softmax_short_rows(const Source& x, const Destination& to, Index rows, Inde
       }
     }
     block.write(offset(to, row, 0), height, cols);
-  }
+  });
 }
 
 } // namespace
 
 void reduce_rows(ReduceKind kind, const Source& x, const Destination& to, Index rows, Index cols) {
   if (Turned::suits(cols)) {
-    Turned block;
-    for (Index row = 0; row < rows; row += Turned::kMostRows) {
-      const Index height = lesser(Turned::kMostRows, rows - row);
+    Turned::for_blocks(rows, [&](Turned& block, Index row, Index height) {
       block.read(offset(x, row, 0), height, cols);
       reduce_columns(kind, block.matrix(), offset(to, 0, row), cols, height);
-    }
+    });
     return;
   }
   with_reduction(kind, x.type, [&]<class Combine, class T>(Combine, T) {

@@ -14,6 +14,14 @@ public:
 
   static bool suits(Index cols) { return kLanes > 1 && cols > 0 && cols < kMostCols; }
 
+  // Calls visit(a block, its first row, how many it has) until the rows are done.
+  template <class Visit> TW_INLINE static void for_blocks(Index rows, Visit visit) {
+    Turned block;
+    for (Index row = 0; row < rows; row += kMostRows) {
+      visit(block, row, lesser(kMostRows, rows - row));
+    }
+  }
+
   void read(const Source& x, Index rows, Index cols) {
     const Source turned{x.data, x.type, x.step, x.row_stride, x.quantization};
     copy(turned, {floats_, DType::float32, kMostRows}, cols, rows);

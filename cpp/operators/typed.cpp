@@ -119,8 +119,7 @@ private:
 class TopK final : public ByRows {
 public:
   TopK(const Cpu& cpu, Ranking ranking, const View& x, const View& to)
-      : ByRows(cpu, x, to), largest_(ranking.largest), last_wins_(ranking.last_wins),
-        nan_is_largest_(ranking.largest || !ranking.nan_wins) {
+      : ByRows(cpu, x, to), ranking_(ranking) {
     footprint_.scratch.add(checked_product(to.extent(-1), sizeof(Entry<double>)));
   }
 
@@ -141,22 +140,22 @@ private:
   }
 
   template <class T> void select(Strided x, std::span<Entry<T>> best, const Tasks& tasks) const {
+    const Ranking ranking = ranking_;
     // NaN lies at one end, so that the order is total.
-    const auto above = [&](T a, T b) {
-      return a > b || (nan_is_largest_ ? a != a && b == b : a == a && b != b);
+    const auto above = [nan_is_largest = ranking.largest || !ranking.nan_wins](T a, T b) {
+      return a > b || (nan_is_largest ? a != a && b == b : a == a && b != b);
     };
     const auto better = [&](const Entry<T>& a, const Entry<T>& b) {
       if (above(b.value, a.value)) {
-        return !largest_;
+        return !ranking.largest;
       }
       if (above(a.value, b.value)) {
-        return largest_;
+        return ranking.largest;
       }
-      return last_wins_ ? b.position < a.position : a.position < b.position;
+      return ranking.last_wins ? b.position < a.position : a.position < b.position;
     };
-    const auto is_worse = [largest = largest_](T a, T b) {
-      return largest ? a < b : a > b;
-    }; // Most are.
+    // A quicker test, which turns most values away.
+    const auto is_worse = [&](T a, T b) { return ranking.largest ? a < b : a > b; };
     constexpr Index kBlock = 256;
     const auto stops_at = [&](Index done) {
       return done % (256 * kBlock) == kBlock && tasks.cancelled();
@@ -187,9 +186,7 @@ private:
     }
   }
 
-  bool largest_;
-  bool last_wins_;
-  bool nan_is_largest_;
+  Ranking ranking_;
 };
 
 // The top one of each of many rows of floats.
@@ -197,9 +194,8 @@ class ExtremePositions final : public CpuOperator {
 public:
   static constexpr Index kFewestRows = 16;
 
-  ExtremePositions(const Cpu& cpu, Ranking ranking, const View& x, const View& to)
-      : CpuOperator(cpu), ranking_(ranking), x_(x), to_(to),
-        blocks_(whole_rows(cpu, x, to, nullptr, kFewestRows)) {
+  ExtremePositions(const Cpu& cpu, Ranking ranking, const View& x, const View& to, Blocks blocks)
+      : CpuOperator(cpu), ranking_(ranking), x_(x), to_(to), blocks_(std::move(blocks)) {
     footprint_.takes_any_type = true;
     footprint_.reads(x);
     footprint_.writes(to);
@@ -260,12 +256,12 @@ OperatorPtr make_scan(const Cpu& cpu, MapFunction function, ScanKind kind, const
 OperatorPtr make_top_k(const Cpu& cpu, bool largest, bool last_wins, bool nan_wins, const View& x,
                        const View& to) {
   const Ranking ranking{largest, last_wins, nan_wins};
-  const Index rows = whole_rows(cpu, x, to).rows().extent;
+  Blocks blocks = whole_rows(cpu, x, to, nullptr, ExtremePositions::kFewestRows);
   require(to.type == DType::int64 && to.extent(-1) <= x.extent(-1),
           "the top positions are int64, and no more than the elements");
   if (to.extent(-1) == 1 && is_vector_float(x.type) && x.extent(-1) <= UINT32_MAX &&
-      rows >= ExtremePositions::kFewestRows) {
-    return std::make_shared<ExtremePositions>(cpu, ranking, x, to);
+      blocks.rows().extent >= ExtremePositions::kFewestRows) {
+    return std::make_shared<ExtremePositions>(cpu, ranking, x, to, std::move(blocks));
   }
   return std::make_shared<TopK>(cpu, ranking, x, to);
 }
