@@ -42,7 +42,10 @@ VECTOR_KERNELS = {
         r"convolve_rows<3, 2, 2, float>",
         r"convolve_rows<5, 1, 2, float>",
     ],
-    "winograd": [r"transform_input_as<4, 3, float, float>", r"transform_output<4, 3>"],
+    "winograd": [
+        r"transform_input_as<4, 3, float, float>",
+        r"FloatTile<4, 3> ?>::finish_channels<2>",
+    ],
 }
 ARITHMETIC = "fmla", "fmls", "fmul", "fadd", "fsub"
 FEATURES = "+bf16,+fp16fml,+dotprod,+i8mm"

@@ -56,6 +56,8 @@ void convolve_rows(const DepthwiseRows& rows, Index first) {
   const Index slice_stride = rows.windows->slice_stride();
   const Slices slices = rows.windows->under(rows.image);
   const Range columns = rows.columns;
+  Backlog backlog(*rows.epilogue);
+  Finisher<V, Bytes::writes> finish(backlog, 0, rows.col + first, channels);
 
   for (Index row = rows.rows.begin; row < rows.rows.end; ++row) {
     const Range ys = y.taps_within(row, 0, y.input);
@@ -66,9 +68,7 @@ void convolve_rows(const DepthwiseRows& rows, Index first) {
     const bool at_bottom = y.origin(row) + (ys.end - 1) * y.dilation == y.input - 1;
     const Index open_lines =
         x.input * pixels.row_stride < kLanes ? 0 : ys.size() - (at_bottom ? 1 : 0);
-    Finisher<V, Bytes::writes> finish(*rows.epilogue,
-                                      (rows.image * y.output + row) * x.output + columns.begin,
-                                      rows.col + first, channels);
+    finish.move_to((rows.image * y.output + row) * x.output + columns.begin);
     for (Index column = columns.begin; column < columns.end; column += P) {
       const Index left = x.origin(column);
       Vec sums[P][V] = {};
@@ -110,8 +110,8 @@ template <class T> struct FloatStep {
   TW_INLINE static Vec value(Vec sum) { return sum; }
 };
 
-// For AVX-512, where tiles are so quick that their bookkeeping counts. AVX2 lacks the registers,
-// and on NEON the moves between sums would take turns with the multiplies.
+// For x86, where tiles are so quick that their bookkeeping counts. AVX2 reads the filter from L1 as
+// it multiplies. On NEON the moves between sums would take turns with the multiplies.
 template <int Stride, class T> void slide_whole_filters(const DepthwiseRows& rows) {
   constexpr int V = kDirectVectors;
   const Source& pixels = rows.windows->pixels;
@@ -129,7 +129,7 @@ template <int Stride, class T> void slide_whole_filters(const DepthwiseRows& row
 template <class T> struct FloatDepthwise {
   template <int Taps, int Stride, int V>
   static void convolve(const DepthwiseRows& rows, Index first) {
-    if constexpr (Taps == 3 && V == kDirectVectors && kLanes == 16) {
+    if constexpr (Taps == 3 && V == kDirectVectors && kLanes >= 8) {
       const Windows& windows = *rows.windows;
       const bool is_flat = windows.z.kernel == 1 && windows.under(rows.image).taps.size() == 1;
       if (windows.y.kernel == 3 && is_flat && finishes_by_pixel(rows)) {

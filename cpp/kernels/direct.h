@@ -13,7 +13,7 @@
 // and in bytes four. `Product::multiply_add` adds up a word's products.
 #pragma once
 
-#include "kernels/epilogue.h"
+#include "kernels/finisher.h"
 #include "kernels/vector_kernels.h"
 
 namespace tilework::TW_ISA::direct_rows {
@@ -84,7 +84,8 @@ void convolve_row(const DirectRow& row) {
                                       LaneReader<Mode>(row.channels + (V - 1) * kLanes)};
   const Index firsts[] = {row.channels[0], row.channels[(V - 1) * kLanes]};
 
-  Finisher<V, Bytes::writes> finish(*row.epilogue, row.row, row.col, row.cols);
+  Backlog backlog(*row.epilogue);
+  Finisher<V, Bytes::writes> finish(backlog, row.row, row.col, row.cols);
   constexpr bool kOnIntegers = std::integral<typename Product::A>;
   Vec start[V] = {};
   for (int v = 0; v < V && kOnIntegers; ++v) {

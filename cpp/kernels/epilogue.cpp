@@ -110,6 +110,16 @@ void finish_spilled(Vec* sums, Index vectors, Index rows, Index cols, const Epil
                 [&](Index r, Index v) { return sums[r * vectors + v]; });
 }
 
+void activate_into(const Vec* values, void* const* places, Index count, const Epilogue& epilogue) {
+  with_type(epilogue.out.type, [&]<class T>(T) {
+    with_activation(epilogue.activation, [&](auto activate) TW_INLINE_LAMBDA {
+      activate_all(
+          count, [=](Index i) { return values[i]; }, activate,
+          [=](Index i, Vec x) { store(static_cast<T*>(places[i]), x); });
+    });
+  });
+}
+
 void finish_integers(Vec* sums, Index vectors, Index rows, Index cols, const Epilogue& epilogue,
                      Index row, Index col) {
   if (epilogue.out.type == DType::int32) {

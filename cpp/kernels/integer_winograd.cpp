@@ -4,14 +4,13 @@
 // fractions, so it is taken 24 times along each axis, and a tile comes out 576 = 9 x 64 times too
 // large. That may wrap round 32 bits, but 9 has an inverse there. What is left is 64 times the
 // sum, which is therefore right if it is below 2^25.
-#include "kernels/epilogue.h"
 #include "kernels/vector_kernels.h"
+#include "kernels/winograd_outputs.h"
 #include "kernels/winograd_tiles.h"
 
 namespace tilework::TW_ISA {
 namespace {
 
-constexpr int M = 4;
 constexpr int N = 6;
 constexpr Index kChannels = 2 * kLanes;
 using Shorts = std::uint16_t __attribute__((vector_size(sizeof(Vec))));
@@ -37,14 +36,28 @@ TW_INLINE void to_positions(const Shorts (&d)[N], Shorts (&out)[N]) {
   out[5] = d[5] - d[3] - 4 * odd[1];
 }
 
-TW_INLINE void to_outputs(const Bits (&m)[N], Bits (&out)[M]) {
-  const Bits even[] = {m[1] + m[2], m[3] + m[4]};
-  const Bits odd[] = {m[1] - m[2], 2 * (m[3] - m[4])};
-  out[0] = even[0] + even[1] + m[0];
-  out[1] = odd[0] + odd[1];
-  out[2] = even[0] + 4 * even[1];
-  out[3] = odd[0] + 4 * (odd[1] + m[5]);
-}
+struct IntegerTile {
+  using Sum = Bits;
+  static constexpr int M = 4;
+  static constexpr int N = TW_ISA::N;
+  static constexpr int kVectors = kRegisters / 8;
+  static constexpr Bytes kBytes = Bytes::adds_and_writes;
+
+  TW_INLINE static void to_outputs(const Bits (&m)[N], Bits (&out)[M]) {
+    const Bits even[] = {m[1] + m[2], m[3] + m[4]};
+    const Bits odd[] = {m[1] - m[2], 2 * (m[3] - m[4])};
+    out[0] = even[0] + even[1] + m[0];
+    out[1] = odd[0] + odd[1];
+    out[2] = even[0] + 4 * even[1];
+    out[3] = odd[0] + 4 * (odd[1] + m[5]);
+  }
+
+  TW_INLINE static Vec value(Bits sum) {
+    constexpr std::uint32_t kNinth = 0x38E38E39;
+    static_assert(9 * kNinth == 1);
+    return from_integers(sum * kNinth) * (1.0F / 64);
+  }
+};
 
 template <class T>
 TW_INLINE void transform_channels(const T* const (&pixels)[N][N], Index channel, int zero_point,
@@ -96,85 +109,15 @@ void transform_input(const Windows& tiles, Range which, const void* padding, con
   }
 }
 
-// Where the tiles of one call come from and go to.
-struct Products {
-  const Windows& tiles;
-  Range which;
-  Source matrix;
-  Index position_stride;
-  Index height;
-  Index width;
-};
-
-template <int V>
-void finish_channels(const Products products, Index first, const Epilogue& epilogue, Index col,
-                     Index cols) {
-  constexpr std::uint32_t kNinth = 0x38E38E39;
-  static_assert(9 * kNinth == 1);
-  Finisher<V, Bytes::adds_and_writes> finish(epilogue, 0, col, cols);
-  const auto* from = static_cast<const float*>(products.matrix.data) + first;
-  PixelCursor at(products.tiles, products.which.begin);
-  for (Index left = products.which.size(); left > 0; --left) {
-    Bits halfway[N][V][M];
-    for (int x = 0; x < N; ++x) {
-      TW_UNROLL
-      for (int v = 0; v < V; ++v) {
-        Bits column[N];
-        TW_UNROLL
-        for (int y = 0; y < N; ++y) {
-          column[y] = to_bits(load(from + (y * N + x) * products.position_stride + v * kLanes));
-        }
-        to_outputs(column, halfway[x][v]);
-      }
-    }
-    const OutputPatch patch(at, M, products.height, products.width);
-    for (Index y = 0; y < patch.rows; ++y) {
-      Vec sums[M][V];
-      TW_UNROLL
-      for (int v = 0; v < V; ++v) {
-        Bits row[N];
-        Bits pixels[M];
-        TW_UNROLL
-        for (int x = 0; x < N; ++x) {
-          row[x] = halfway[x][v][y];
-        }
-        to_outputs(row, pixels);
-        TW_UNROLL
-        for (int x = 0; x < M; ++x) {
-          sums[x][v] = from_integers(pixels[x] * kNinth) * (1.0F / 64);
-        }
-      }
-      finish.move_to(patch.first_pixel + y * patch.image_width);
-      finish(sums, patch.columns);
-    }
-    at.step(products.tiles);
-    from += products.matrix.row_stride;
-  }
-}
-
-void transform_output(const Windows& tiles, Range which, const Source& matrix,
-                      Index position_stride, Index height, Index width, const Epilogue& epilogue,
-                      Index col, Index cols) {
-  constexpr int V = kRegisters / 8;
-  const Products products{tiles, which, matrix, position_stride, height, width};
-  Index done = 0;
-  for (; done + V * kLanes <= cols; done += V * kLanes) {
-    finish_channels<V>(products, done, epilogue, col + done, V * kLanes);
-  }
-  for (; done < cols; done += kLanes) {
-    finish_channels<1>(products, done, epilogue, col + done, lesser(kLanes, cols - done));
-  }
-}
-
 } // namespace
 
 constinit const WinogradKernel kIntegerWinograd = {
-    .outputs = M,
+    .outputs = IntegerTile::M,
     .taps = 3,
     .filter_transform = kFilterTransform,
     .scales = nullptr,
     .transform_input = transform_input,
-    .transform_output = transform_output,
+    .transform_output = OutputTransform<IntegerTile>::run,
     .fewest_channels = kChannels,
 };
 

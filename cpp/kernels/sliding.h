@@ -10,7 +10,7 @@
 // `Step` also gives the type `Pixel`, read(words, lines), multiply_add, and value(sum).
 #pragma once
 
-#include "kernels/epilogue.h"
+#include "kernels/finisher.h"
 #include "kernels/vector_kernels.h"
 
 namespace tilework::TW_ISA {

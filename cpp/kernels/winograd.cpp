@@ -1,7 +1,7 @@
 // Winograd's input and output transforms, with a lane for each channel. Each is the 1-D transform
 // down the columns of a tile and then along its rows.
-#include "kernels/epilogue.h"
 #include "kernels/vector_kernels.h"
+#include "kernels/winograd_outputs.h"
 #include "kernels/winograd_tiles.h"
 #include "kernels/winograd_transforms.h"
 
@@ -68,63 +68,18 @@ void transform_input(const Windows& tiles, Range which, const void* zeros, const
   });
 }
 
-template <int M, int R, int V>
-TW_INLINE void finish_channels(const float* products, Index position_stride,
-                               const OutputPatch& patch, const Epilogue& epilogue, Index col,
-                               Index cols) {
-  constexpr int N = M + R - 1;
-  Vec halfway[N][V][M];
-  for (int x = 0; x < N; ++x) {
-    TW_UNROLL
-    for (int v = 0; v < V; ++v) {
-      Vec column[N];
-      TW_UNROLL
-      for (int y = 0; y < N; ++y) {
-        column[y] = load(products + (y * N + x) * position_stride + v * kLanes);
-      }
-      to_outputs<M, R>(column, halfway[x][v]);
-    }
-  }
-  for (Index y = 0; y < patch.rows; ++y) {
-    Vec sums[M][V];
-    TW_UNROLL
-    for (int v = 0; v < V; ++v) {
-      Vec row[N];
-      Vec pixels[M];
-      TW_UNROLL
-      for (int x = 0; x < N; ++x) {
-        row[x] = halfway[x][v][y];
-      }
-      to_outputs<M, R>(row, pixels);
-      TW_UNROLL
-      for (int x = 0; x < M; ++x) {
-        sums[x][v] = pixels[x];
-      }
-    }
-    Finisher<V> finish(epilogue, patch.first_pixel + y * patch.image_width, col, cols);
-    finish(sums, patch.columns);
-  }
-}
+template <int Outputs, int Taps> struct FloatTile {
+  using Sum = Vec;
+  static constexpr int M = Outputs;
+  static constexpr int N = Outputs + Taps - 1;
+  static constexpr int kVectors = 2;
+  static constexpr Bytes kBytes = Bytes::never;
 
-template <int M, int R>
-void transform_output(const Windows& tiles, Range which, const Source& products,
-                      Index position_stride, Index height, Index width, const Epilogue& epilogue,
-                      Index col, Index cols) {
-  const auto* row = static_cast<const float*>(products.data);
-  PixelCursor at(tiles, which.begin);
-  for (Index tile = 0; tile < which.size(); ++tile, at.step(tiles), row += products.row_stride) {
-    const OutputPatch patch(at, M, height, width);
-    Index done = 0;
-    for (; done + 2 * kLanes <= cols; done += 2 * kLanes) {
-      finish_channels<M, R, 2>(row + done, position_stride, patch, epilogue, col + done,
-                               2 * kLanes);
-    }
-    for (; done < cols; done += kLanes) {
-      finish_channels<M, R, 1>(row + done, position_stride, patch, epilogue, col + done,
-                               lesser(kLanes, cols - done));
-    }
+  TW_INLINE static void to_outputs(const Vec (&m)[N], Vec (&out)[M]) {
+    TW_ISA::to_outputs<M, Taps>(m, out);
   }
-}
+  TW_INLINE static Vec value(Vec sum) { return sum; }
+};
 
 template <int M, int R>
 constexpr WinogradKernel kKernel = {
@@ -133,7 +88,7 @@ constexpr WinogradKernel kKernel = {
     .filter_transform = kTile<M, R>.filter_transform,
     .scales = kTile<M, R>.scales,
     .transform_input = transform_input<M, R>,
-    .transform_output = transform_output<M, R>,
+    .transform_output = OutputTransform<FloatTile<M, R>>::run,
 };
 
 } // namespace

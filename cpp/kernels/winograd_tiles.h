@@ -1,4 +1,4 @@
-// Where Winograd's tiles lie in the input and in the output.
+// Where Winograd's tiles lie in the input.
 #pragma once
 
 #include "kernels/contract.h"
@@ -26,18 +26,5 @@ TW_INLINE void for_each_input_tile(const Windows tiles, Range which, const T* pa
     visit(pixels);
   }
 }
-
-// The part of a tile of `side` x `side` outputs that lies within the image.
-struct OutputPatch {
-  TW_INLINE OutputPatch(const PixelCursor& tile, Index side, Index height, Index width)
-      : first_pixel((tile.image * height + tile.row * side) * width + tile.column * side),
-        image_width(width), rows(lesser(side, height - tile.row * side)),
-        columns(lesser(side, width - tile.column * side)) {}
-
-  Index first_pixel;
-  Index image_width;
-  Index rows;
-  Index columns;
-};
 
 } // namespace tilework::TW_ISA

@@ -22,6 +22,7 @@ Output::Output(View view, float alpha, std::optional<View> scale, std::optional<
               (this->ramp->type == DType::float32 && this->view.rank() > 0 &&
                this->ramp->shape == Dims{3, this->view.extent(-1)} && this->ramp->is_standard()),
           "a ramp holds three float32 for each column");
+  require(!this->ramp || is_vector_float(this->view.type), "a ramp ends in floats");
   require(!this->residual || this->residual->shape == this->view.shape,
           "the residual has the output's shape");
   require(!this->zero_point ||

@@ -135,7 +135,8 @@ template <class Dot, int Group>
   const auto accumulate =
       accumulator<Dot, Group>(tile.rows, std::make_integer_sequence<int, Dot::kRows>{});
   static constexpr Vec kZeros[Dot::kRows * V] = {};
-  Finisher<V> finish(*tile.epilogue, tile.row, tile.col, tile.cols);
+  Backlog backlog(*tile.epilogue);
+  Finisher<V> finish(backlog, tile.row, tile.col, tile.cols);
   for (Index t = 0; t < tile.count; ++t, tile.a.rows += tile.rows) {
     const Index at = t * Dot::kRows * V;
     const Vec* from = tile.resume != nullptr ? static_cast<const Vec*>(tile.resume) + at : kZeros;

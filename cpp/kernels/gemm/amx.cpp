@@ -120,8 +120,9 @@ template <class A, int V> void finish_sums(Vec* sums, const GemmTile& tile) {
       return finish_integers(sums, V, tile.rows, tile.cols, *tile.epilogue, tile.row, tile.col);
     }
   }
-  Finisher<V, kOnBytes ? Bytes::adds_and_writes : Bytes::never> finish(*tile.epilogue, tile.row,
-                                                                       tile.col, tile.cols);
+  Backlog backlog(*tile.epilogue);
+  Finisher<V, kOnBytes ? Bytes::adds_and_writes : Bytes::never> finish(backlog, tile.row, tile.col,
+                                                                       tile.cols);
   for (Index row = 0; row < tile.rows; row += R, sums += R * V) {
     Vec some[R][V];
     TW_FOR_TILE(r, R, v, V) {

@@ -9,7 +9,7 @@
 
 #include <utility>
 
-#include "kernels/epilogue.h"
+#include "kernels/finisher.h"
 #include "kernels/gemm/contract.h"
 #include "kernels/pack.h"
 
@@ -72,8 +72,9 @@ TW_INLINE void spill_and_finish(const Vec (&sums)[P][R][V], const GemmTile& tile
 template <class Loop, int R, int V> void multiply_tiles(const GemmTile& first) {
   constexpr Index kTileSums = Loop::kRows * Loop::kVectors * kLanes;
   GemmTile tile = first;
+  Backlog backlog(*tile.epilogue);
   Finisher<V, kOnIntegers<Loop> ? Bytes::adds_and_writes : Bytes::never> finish(
-      *tile.epilogue, tile.row, tile.col, tile.cols);
+      backlog, tile.row, tile.col, tile.cols);
   const Index prefetched = tile.a.segments * (tile.a.depth / Loop::kFormat.kr) * tile.prefetch_step;
   Vec start[1][1][V] = {};
   start_sums<Loop>(start, tile);

@@ -1,0 +1,94 @@
+// Winograd's output transform: down the columns of each tile, along its rows, and through the
+// epilogue, with a lane for each channel.
+//
+// `Tile` gives its sides M and N, how many vectors go together, the epilogue's kBytes, the type
+// `Sum` of a vector of products, to_outputs(N sums, M sums) for one axis, and value(sum).
+#pragma once
+
+#include "kernels/finisher.h"
+
+namespace tilework::TW_ISA {
+
+template <class Tile> struct OutputTransform {
+  using Sum = typename Tile::Sum;
+  static constexpr int M = Tile::M;
+  static constexpr int N = Tile::N;
+
+  const Windows& tiles;
+  Range which;
+  Source products;
+  Index position_stride;
+  Index height; // Of the output.
+  Index width;
+
+  static void run(const Windows& tiles, Range which, const Source& products, Index position_stride,
+                  Index height, Index width, const Epilogue& epilogue, Index col, Index cols) {
+    constexpr int V = Tile::kVectors;
+    const OutputTransform transform{tiles, which, products, position_stride, height, width};
+    Index done = 0;
+    for (; done + V * kLanes <= cols; done += V * kLanes) {
+      finish_channels<V>(transform, done, epilogue, col + done, V * kLanes);
+    }
+    for (; done < cols; done += kLanes) {
+      finish_channels<1>(transform, done, epilogue, col + done, lesser(kLanes, cols - done));
+    }
+  }
+
+  // It takes a copy, which the epilogue's stores cannot alias.
+  template <int V>
+  static void finish_channels(const OutputTransform self, Index first, const Epilogue& epilogue,
+                              Index col, Index cols) {
+    Backlog backlog(epilogue);
+    Finisher<V, Tile::kBytes> finish(backlog, 0, col, cols);
+    const auto* from = static_cast<const float*>(self.products.data) + first;
+    PixelCursor at(self.tiles, self.which.begin);
+    for (Index left = self.which.size(); left > 0; --left) {
+      Sum halfway[N][V][M];
+      down_columns(from, self.position_stride, halfway);
+      const Index corner = (at.image * self.height + at.row * M) * self.width + at.column * M;
+      for (Index y = 0; y < lesser(M, self.height - at.row * M); ++y) {
+        Vec sums[M][V];
+        along_row(halfway, y, sums);
+        finish.move_to(corner + y * self.width);
+        finish(sums, lesser(M, self.width - at.column * M));
+      }
+      at.step(self.tiles);
+      from += self.products.row_stride;
+    }
+  }
+
+  template <int V>
+  TW_INLINE static void down_columns(const float* from, Index stride, Sum (&halfway)[N][V][M]) {
+    for (int x = 0; x < N; ++x) {
+      TW_UNROLL
+      for (int v = 0; v < V; ++v) {
+        Sum column[N];
+        TW_UNROLL
+        for (int y = 0; y < N; ++y) {
+          column[y] = __builtin_bit_cast(Sum, load(from + (y * N + x) * stride + v * kLanes));
+        }
+        Tile::to_outputs(column, halfway[x][v]);
+      }
+    }
+  }
+
+  template <int V>
+  TW_INLINE static void along_row(const Sum (&halfway)[N][V][M], Index y, Vec (&sums)[M][V]) {
+    TW_UNROLL
+    for (int v = 0; v < V; ++v) {
+      Sum row[N];
+      Sum pixels[M];
+      TW_UNROLL
+      for (int x = 0; x < N; ++x) {
+        row[x] = halfway[x][v][y];
+      }
+      Tile::to_outputs(row, pixels);
+      TW_UNROLL
+      for (int x = 0; x < M; ++x) {
+        sums[x][v] = Tile::value(pixels[x]);
+      }
+    }
+  }
+};
+
+} // namespace tilework::TW_ISA
