@@ -26,6 +26,7 @@ from tilework.passes.lower_append import lower_append
 from tilework.passes.lower_quantization import lower_quantization
 from tilework.passes.lower_rotary import lower_rotary
 from tilework.passes.match_signedness import match_signedness
+from tilework.passes.merge_branches import merge_branches
 from tilework.passes.merge_equal import merge_equal
 from tilework.passes.merge_products import merge_products
 from tilework.passes.narrow_weights import absorb_transposes, keep_integers
@@ -72,6 +73,7 @@ PORTABLE: list[Pass] = [
     quantize_weights,
     channel_moments,
     fuse_padding,
+    merge_branches,
     lift_epilogues,
     join_transposes,
     fuse_epilogues,
