@@ -96,7 +96,9 @@ def _sum_after(step: Step, sums: dict[Value, _Sum]) -> _Sum | None:
     if a not in sums and function in ("add", "multiply"):
         a, b = b, a
     first, second = sums.get(a), sums.get(b)
-    if not (first and may_join(first.like, step) and (y.shape, y.dtype) == (a.shape, a.dtype)):
+    if not first or (y.shape, y.dtype) != (a.shape, a.dtype):
+        return None
+    if not all(may_join(each.like, step) for each in (first, second) if each):
         return None
     sign = {"add": 1, "subtract": -1}.get(function)
     if second:
