@@ -34,7 +34,8 @@ function(add_isa isa)
   endif()
   add_library(${isa} OBJECT ${kernel_sources} cpp/kernels/gemm/${ISA_GEMM}.cpp)
   target_compile_definitions(${isa} PRIVATE TW_ISA=${isa} TW_SIMD_HEADER="simd/${ISA_SIMD}.h")
-  target_compile_options(${isa} PRIVATE ${ISA_FLAGS})
+  # Kernels throw nothing, and paths for unwinding would put moves into their loops.
+  target_compile_options(${isa} PRIVATE ${ISA_FLAGS} -fno-exceptions)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC 12 takes the undefined vectors in its own intrinsics for faults.
     target_compile_options(${isa} PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
