@@ -77,7 +77,7 @@ class ConvProblem:
 def gemm_convolution_cycles(kernel: Microkernel, conv: ConvProblem) -> float:
     taps, format = conv.window.taps, kernel.native.format
     product = gemm_cycles(kernel, conv.pixels, taps * conv.depth, conv.group_outputs)
-    # Each row of A costs a pointer and a pause for each tap, or a copy of each run of adjoining taps.
+    # A row of A costs a pointer and a pause for each tap, or a copy of each run of adjoining taps.
     runs = taps if conv.groups > 1 else conv.filter_rows
     gathers = conv.depth % format.kr or (taps > 1 and conv.depth < _SHORTEST_TAP)
     per_row = 12 * runs + taps * conv.depth / format.lanes if gathers else 4 * taps
