@@ -169,8 +169,9 @@ def _added_filters(
     total, outputs = np.zeros(shape), np.arange(shape[0])
     for filters, factors, place in parts:
         factors = factors.reshape(-1, *[1] * len(place))
+        taps = total[(slice(None), slice(None), *place)]
         if filters:
-            total[(..., *place)] += filters.load() * factors[:, None]
+            taps += filters.load() * factors[:, None]
         else:  # Each output takes the input of its own number, which lies in its group.
-            total[(outputs, outputs % shape[1], *place)] += factors
+            taps[outputs, outputs % shape[1]] += factors
     return total.astype(FLOAT32)
