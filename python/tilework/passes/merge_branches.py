@@ -44,18 +44,10 @@ class _Sum:
 
 
 def merge_branches(flow: Dataflow, services: Services) -> Dataflow:
-    uses, rounded = flow.uses(), results_that_are_rounded(flow.steps)
-    constants = Counter(x.constant for step in flow.steps for x in step.inputs)
-    sums: dict[Value, _Sum] = {}
-    for step in flow.steps:
-        # Filters that are shared would be held twice.
-        if _is_branch(step) and uses[x := step.inputs[0]] > 1:
-            if constants[step.inputs[1].constant] == 1 and uses[step.output] == 1:
-                sums[step.output] = _sum_of_branch(step)
-            if x.shape == step.output.shape:
-                ones = np.ones(Sizes({})[x.shape[1]])
-                sums[x] = _Sum(step, {None: ones}, np.zeros_like(ones))
-
+    uses = flow.uses()
+    if not (sums := _sums_at_forks(flow.steps, uses)):
+        return flow
+    rounded = results_that_are_rounded(flow.steps)
     steps: list[Step] = []
     for step in flow.steps:
         y = step.outputs[0]
@@ -68,6 +60,21 @@ def merge_branches(flow: Dataflow, services: Services) -> Dataflow:
                 continue
         steps.append(step)
     return replace(flow, steps=needed_for(flow.outputs.values(), steps))
+
+
+def _sums_at_forks(steps: Sequence[Step], uses: Counter[Value]) -> dict[Value, _Sum]:
+    """For each image that has several readers: its convolutions, and itself."""
+    constants = Counter(x.constant for step in steps for x in step.inputs)
+    sums: dict[Value, _Sum] = {}
+    for step in steps:
+        if _is_branch(step) and uses[x := step.inputs[0]] > 1:
+            # Filters that are shared would be held twice.
+            if constants[step.inputs[1].constant] == 1 and uses[step.output] == 1:
+                sums[step.output] = _sum_of_branch(step)
+            if x.shape == step.output.shape:
+                ones = np.ones(Sizes({})[x.shape[1]])
+                sums[x] = _Sum(step, {None: ones}, np.zeros_like(ones))
+    return sums
 
 
 def _is_branch(step: Step) -> bool:
