@@ -105,8 +105,9 @@ RowTable PanelSweep::point_at_packed(const void** table, Index stride, Index row
 void PanelSweep::multiply(const RowTable& a, Range rows, const Panels& panels, Ahead next,
                           const Epilogue& epilogue, std::byte* sums, const void* zeros) const {
   const Index nr = kernel_->b.nr;
-  const Index strip_cols = nr * tilework::strip_panels(kernel_->mr, rows.size());
-  if (widens() ? rows.size() == 1 : panels.cols > nr && panels.cols == strip_cols) {
+  if (widens() ? rows.size() == 1
+               : panels.cols > nr &&
+                     panels.cols == nr * tilework::strip_panels(kernel_->mr, rows.size())) {
     GemmTile strip{};
     strip.a = a;
     strip.b = panels.data;
@@ -146,14 +147,19 @@ void PanelSweep::multiply_panel(const RowTable& a, Range rows, const Panels& pan
   const Index short_tile = kernel.pack_a != nullptr ? kernel.mr : rows.size() / tiles;
   const Index tall_tiles = rows.size() - short_tile * tiles;
 
-  // A block is several whole segments, or one of the equal parts of a segment.
-  const Index parts = greater(ceil_div(a.depth, block_depth_), 1);
-  const Index part_depth = round_up(ceil_div(a.depth, parts), greater(kr, kernel.depth_step));
-  const Index block_segments =
-      zeros != nullptr ? 1 : greater(block_depth_ / greater(a.depth, 1), 1);
+  // A block is several whole segments, or one of the equal parts of a segment. Under a shallow
+  // product, even these divisions count.
+  const bool is_whole = a.segments * a.depth <= block_depth_;
+  const Index parts = is_whole ? 1 : ceil_div(a.depth, block_depth_);
+  const Index part_depth =
+      is_whole ? a.depth : round_up(ceil_div(a.depth, parts), greater(kr, kernel.depth_step));
+  const Index block_segments = zeros != nullptr ? 1
+                               : is_whole       ? a.segments
+                                                : greater(block_depth_ / a.depth, 1);
 
   const std::byte* block = panel.data;
-  GemmTile tile{};
+  GemmTile tile; // NOLINT(*-member-init): all that is not for a strip is set below.
+  tile.panel_stride = 0;
   tile.cols = panel.cols;
   tile.col = panel.col;
   tile.epilogue = &epilogue;
@@ -180,7 +186,8 @@ void PanelSweep::multiply_panel(const RowTable& a, Range rows, const Panels& pan
       tile.row = rows.begin;
       for (Index t = 0; t < tiles; t += tile.count) {
         tile.rows = lesser(short_tile + (t < tall_tiles ? 1 : 0), rows.end - tile.row);
-        tile.count = t < tall_tiles ? tall_tiles : (rows.end - tile.row) / tile.rows;
+        const bool ends_short = tall_tiles < 0 && t < tiles - 1;
+        tile.count = t < tall_tiles ? tall_tiles : tiles - t - (ends_short ? 1 : 0);
         const Range own{tile.row - rows.begin, tile.row - rows.begin + tile.rows};
         bool resumes = segment > 0;
         bool goes_on = segment + block_segments < a.segments;
