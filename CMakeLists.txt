@@ -21,6 +21,8 @@ include(third_party/cpuinfo.cmake)
 find_package(Threads REQUIRED)
 file(GLOB engine_sources CONFIGURE_DEPENDS cpp/opencl/*.cpp cpp/operators/*.cpp cpp/runtime/*.cpp)
 add_library(engine STATIC ${engine_sources})
+# GCC would load pairs of fields that it has only just stored one by one, which stalls.
+target_compile_options(engine PRIVATE -fno-tree-slp-vectorize)
 target_include_directories(engine SYSTEM PUBLIC third_party/OpenCL-Headers)
 target_link_libraries(engine PUBLIC cpuinfo Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -36,6 +38,8 @@ function(add_isa isa)
   target_compile_definitions(${isa} PRIVATE TW_ISA=${isa} TW_SIMD_HEADER="simd/${ISA_SIMD}.h")
   # Kernels throw nothing, and paths for unwinding would put moves into their loops.
   target_compile_options(${isa} PRIVATE ${ISA_FLAGS} -fno-exceptions)
+  # An inner loop that happens to touch one more cache line is about 3% slower.
+  target_compile_options(${isa} PRIVATE -falign-loops=64)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC 12 takes the undefined vectors in its own intrinsics for faults.
     target_compile_options(${isa} PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
@@ -79,7 +83,7 @@ file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 # No link-time optimisation: it could move code between ISAs.
 pybind11_add_module(_native NO_EXTRAS ${binding_sources})
 # Parsing pybind11 once takes a fraction of the time.
-set_target_properties(_native PROPERTIES UNITY_BUILD ON)
+set_target_properties(_native PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(_native PRIVATE engine)
 install(TARGETS _native LIBRARY DESTINATION tilework)
 install(DIRECTORY kernels DESTINATION tilework)
