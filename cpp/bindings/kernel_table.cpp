@@ -6,6 +6,7 @@
 #include "bindings/bindings.h"
 #include "bindings/gil.h"
 #include "core/check.h"
+#include "kernels/winograd_contract.h"
 #include "runtime/cpu_features.h"
 #include "runtime/operator.h"
 #include "runtime/topology.h"

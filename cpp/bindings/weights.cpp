@@ -3,6 +3,7 @@
 #include "bindings/bindings.h"
 #include "bindings/gil.h"
 #include "core/check.h"
+#include "kernels/winograd_contract.h"
 #include "operators/block_weights.h"
 #include "operators/gather_columns.h"
 

@@ -243,42 +243,13 @@ struct DepthwiseRows {
   }
 };
 
-// Winograd's F(m x m, r x r). A tile of m x m outputs reads n x n inputs, where n = m + r - 1, and
-// takes one product for each of those n * n positions. `tiles` slides an n x n window by m.
-struct WinogradKernel {
-  int outputs; // m
-  int taps;    // r
-  // An n x r matrix G: a filter g becomes G g G^T. The product at position (i, j) is then to be
-  // multiplied by scales[i] * scales[j], which keeps the filters at their own magnitude. On
-  // integers there are no scales: pixels are bytes, their transforms int16 and products int32.
-  const float* filter_transform;
-  const float* scales;
-
-  // Writes a row of `to` for each tile, zero-filled to `depth`, in a matrix for each position.
-  // `padding` stands for any pixel outside the image.
-  void (*transform_input)(const Windows& tiles, Range which, const void* padding,
-                          const Destination& to, Index position_stride, Index depth);
-
-  // Takes such matrices of products back, and finishes `cols` columns from `col` on of images
-  // that are `height` x `width`. Rows of `products` are readable in whole vectors.
-  void (*transform_output)(const Windows& tiles, Range which, const Source& products,
-                           Index position_stride, Index height, Index width,
-                           const Epilogue& epilogue, Index col, Index cols);
-
-  int fewest_channels = 0; // Of the input.
-
-  TW_SHARED bool on_integers() const { return scales == nullptr; }
-  TW_SHARED int size() const { return outputs + taps - 1; }
-};
-
-inline constexpr int kWinogradKernels = 4;
-
 // See attention_contract.h.
 struct AttentionKernels;
 // See cell_contract.h.
 enum class CellStage : std::uint8_t;
 struct CellRow;
-// See row_winograd_contract.h and formula_contract.h.
+// See winograd_contract.h, row_winograd_contract.h and formula_contract.h.
+struct WinogradKernel;
 struct RowWinogradKernel;
 struct FormulaBlock;
 // See rotary_contract.h.

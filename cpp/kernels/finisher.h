@@ -133,11 +133,7 @@ public:
       add_terms(sums, rows);
       route_ == Route::registers ? clamp_and_store(sums, rows) : backlog_.add(sums, rows, out_);
     } else {
-      Vec spilled[R * V];
-      TW_FOR_TILE(r, R, v, V) {
-        spilled[r * V + v] = sums[r][v];
-      }
-      finish_spilled(spilled, V, rows, cols_, epilogue_, row_, col_);
+      spill_and_finish(sums, rows, cols_, epilogue_, row_, col_);
     }
     move_to(row_ + rows);
   }

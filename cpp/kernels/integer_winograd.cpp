@@ -11,12 +11,12 @@
 namespace tilework::TW_ISA {
 namespace {
 
-constexpr int N = 6;
+constexpr int kSide = 6;
 constexpr Index kChannels = 2 * kLanes;
 using Shorts = std::uint16_t __attribute__((vector_size(sizeof(Vec))));
 
 // The last row would take filters past 16 bits, so `to_outputs` has the rest of its factor.
-constexpr float kFilterTransform[N * 3] = {
+constexpr float kFilterTransform[kSide * 3] = {
     6,  0,  0,  // 0
     -4, -4, -4, // 1
     -4, 4,  -4, // -1
@@ -25,7 +25,7 @@ constexpr float kFilterTransform[N * 3] = {
     0,  0,  6,  // Infinity
 };
 
-TW_INLINE void to_positions(const Shorts (&d)[N], Shorts (&out)[N]) {
+TW_INLINE void to_positions(const Shorts (&d)[kSide], Shorts (&out)[kSide]) {
   const Shorts even[] = {d[4] - 4 * d[2], d[4] - d[2]};
   const Shorts odd[] = {d[3] - 4 * d[1], d[3] - d[1]};
   out[0] = even[1] + 4 * (d[0] - d[2]);
@@ -39,7 +39,7 @@ TW_INLINE void to_positions(const Shorts (&d)[N], Shorts (&out)[N]) {
 struct IntegerTile {
   using Sum = Bits;
   static constexpr int M = 4;
-  static constexpr int N = TW_ISA::N;
+  static constexpr int N = kSide;
   static constexpr int kVectors = kRegisters / 8;
   static constexpr Bytes kBytes = Bytes::adds_and_writes;
 
@@ -60,41 +60,41 @@ struct IntegerTile {
 };
 
 template <class T>
-TW_INLINE void transform_channels(const T* const (&pixels)[N][N], Index channel, int zero_point,
-                                  std::int16_t* to, Index position_stride) {
-  Shorts halfway[N][N];
-  for (int x = 0; x < N; ++x) {
-    Shorts column[N];
+TW_INLINE void transform_channels(const T* const (&pixels)[kSide][kSide], Index channel,
+                                  int zero_point, std::int16_t* to, Index position_stride) {
+  Shorts halfway[kSide][kSide];
+  for (int x = 0; x < kSide; ++x) {
+    Shorts column[kSide];
     TW_UNROLL
-    for (int y = 0; y < N; ++y) {
+    for (int y = 0; y < kSide; ++y) {
       column[y] = __builtin_bit_cast(Shorts, load_pairs(pixels[y][x] + channel));
     }
     to_positions(column, halfway[x]);
     halfway[x][1] += static_cast<std::uint16_t>(6 * zero_point); // The others cancel a constant.
   }
-  for (int y = 0; y < N; ++y) {
-    Shorts row[N];
-    Shorts positions[N];
+  for (int y = 0; y < kSide; ++y) {
+    Shorts row[kSide];
+    Shorts positions[kSide];
     TW_UNROLL
-    for (int x = 0; x < N; ++x) {
+    for (int x = 0; x < kSide; ++x) {
       row[x] = halfway[x][y];
     }
     to_positions(row, positions);
     TW_UNROLL
-    for (int x = 0; x < N; ++x, to = stepped(to, position_stride)) {
+    for (int x = 0; x < kSide; ++x, to = stepped(to, position_stride)) {
       __builtin_memcpy(to, &positions[x], sizeof(Shorts));
     }
   }
 }
 
 // The last vector of channels overlaps the one before. Weights are zero past them.
-void transform_input(const Windows& tiles, Range which, const void* padding, const Destination& to,
+void transform_input(const Tiles& tiles, Range which, const void* padding, const Destination& to,
                      Index position_stride, Index /*depth*/) {
-  const Index channels = tiles.channels;
-  const int zero_point = tiles.pixels.quantization.zero_point;
+  const Index channels = tiles.windows.channels;
+  const int zero_point = tiles.windows.pixels.quantization.zero_point;
   auto* row = static_cast<std::int16_t*>(to.data);
   const auto transform = [&]<class T>(const T* zero_points) {
-    for_each_input_tile<N>(tiles, which, zero_points, [&](const auto& pixels) TW_INLINE_LAMBDA {
+    for_each_input_tile<kSide>(tiles, which, zero_points, [&](const auto& pixels) TW_INLINE_LAMBDA {
       for (Index done = 0; done < channels; done += kChannels) {
         const Index channel = lesser(done, channels - kChannels);
         transform_channels(pixels, channel, zero_point, row + channel, position_stride);
@@ -102,7 +102,7 @@ void transform_input(const Windows& tiles, Range which, const void* padding, con
       row += to.row_stride;
     });
   };
-  if (tiles.pixels.type == DType::int8) {
+  if (tiles.windows.pixels.type == DType::int8) {
     transform(static_cast<const std::int8_t*>(padding));
   } else {
     transform(static_cast<const std::uint8_t*>(padding));

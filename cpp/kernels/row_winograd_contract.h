@@ -1,13 +1,10 @@
 // Winograd's F(m, r) along the rows of an image, for filters that are one pixel high.
 //
 // A tile of m outputs reads n = m + r - 1 inputs, and takes one product for each of n positions.
-// Under a dilation d its pixels lie d apart, and d tiles interleave:
-//
-//   m = 3, d = 2     output  0 1 2 3 4 5 6 7 8 9 ...
-//                    tile    0 1 0 1 0 1 2 3 2 3 ...
+// Dilated tiles interleave as in winograd_contract.h.
 #pragma once
 
-#include "kernels/contract.h"
+#include "kernels/winograd_contract.h"
 
 namespace tilework {
 
@@ -30,10 +27,6 @@ struct RowWinogradKernel {
 
   TW_SHARED int size() const { return outputs + taps - 1; }
 };
-
-TW_SHARED Index first_output(Index tile, Index outputs, Index dilation) {
-  return tile + tile / dilation * (outputs - 1) * dilation;
-}
 
 inline constexpr int kRowWinogradKernels = 4;
 inline constexpr Index kMostTileColumns = 64;

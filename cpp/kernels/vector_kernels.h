@@ -3,6 +3,7 @@
 
 #include "kernels/contract.h"
 #include "kernels/row_winograd_contract.h"
+#include "kernels/winograd_contract.h"
 #include "simd/vec.h"
 
 namespace tilework::TW_ISA {

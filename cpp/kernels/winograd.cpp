@@ -37,15 +37,15 @@ TW_INLINE void transform_channels(const From* const (&pixels)[N][N], Index chann
 }
 
 template <int M, int R, class From, class To>
-void transform_input_as(const Windows tiles, Range which, const From* zeros, To* to,
-                        Index row_stride, Index position_stride, Index depth) {
+void transform_input_as(const Tiles tiles, Range which, const From* zeros, To* to, Index row_stride,
+                        Index position_stride, Index depth) {
   for_each_input_tile<M + R - 1>(tiles, which, zeros, [&](const auto& pixels) TW_INLINE_LAMBDA {
     Index channel = 0;
-    for (; channel + kLanes <= tiles.channels; channel += kLanes) {
+    for (; channel + kLanes <= tiles.windows.channels; channel += kLanes) {
       transform_channels<M, R>(pixels, channel, kLanes, to + channel, position_stride);
     }
     for (; channel < depth; channel += kLanes) {
-      const Index count = greater(tiles.channels - channel, 0);
+      const Index count = greater(tiles.windows.channels - channel, 0);
       transform_channels<M, R>(pixels, channel, count, to + channel, position_stride);
     }
     to += row_stride;
@@ -53,9 +53,9 @@ void transform_input_as(const Windows tiles, Range which, const From* zeros, To*
 }
 
 template <int M, int R>
-void transform_input(const Windows& tiles, Range which, const void* zeros, const Destination& to,
+void transform_input(const Tiles& tiles, Range which, const void* zeros, const Destination& to,
                      Index position_stride, Index depth) {
-  with_type(tiles.pixels.type, [&]<class From>(From) {
+  with_type(tiles.windows.pixels.type, [&]<class From>(From) {
     const auto into = [&](auto* matrix) {
       transform_input_as<M, R>(tiles, which, static_cast<const From*>(zeros), matrix, to.row_stride,
                                position_stride, depth);

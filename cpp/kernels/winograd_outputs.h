@@ -6,25 +6,34 @@
 #pragma once
 
 #include "kernels/finisher.h"
+#include "kernels/winograd_contract.h"
 
 namespace tilework::TW_ISA {
+
+TW_INLINE Epilogue every_nth_row(Epilogue epilogue, Index first, Index n) {
+  epilogue.out = offset(epilogue.out, first, 0);
+  epilogue.out.row_stride *= n;
+  if (epilogue.residual.data != nullptr) {
+    epilogue.residual = offset(epilogue.residual, first, 0);
+    epilogue.residual.row_stride *= n;
+  }
+  return epilogue;
+}
 
 template <class Tile> struct OutputTransform {
   using Sum = typename Tile::Sum;
   static constexpr int M = Tile::M;
   static constexpr int N = Tile::N;
 
-  const Windows& tiles;
+  Tiles tiles;
   Range which;
   Source products;
   Index position_stride;
-  Index height; // Of the output.
-  Index width;
 
-  static void run(const Windows& tiles, Range which, const Source& products, Index position_stride,
-                  Index height, Index width, const Epilogue& epilogue, Index col, Index cols) {
+  static void run(const Tiles& tiles, Range which, const Source& products, Index position_stride,
+                  const Epilogue& epilogue, Index col, Index cols) {
     constexpr int V = Tile::kVectors;
-    const OutputTransform transform{tiles, which, products, position_stride, height, width};
+    const OutputTransform transform{tiles, which, products, position_stride};
     Index done = 0;
     for (; done + V * kLanes <= cols; done += V * kLanes) {
       finish_channels<V>(transform, done, epilogue, col + done, V * kLanes);
@@ -41,16 +50,24 @@ template <class Tile> struct OutputTransform {
     Backlog backlog(epilogue);
     Finisher<V, Tile::kBytes> finish(backlog, 0, col, cols);
     const auto* from = static_cast<const float*>(self.products.data) + first;
-    PixelCursor at(self.tiles, self.which.begin);
+    const Windows& windows = self.tiles.windows;
+    TileCursor at(self.tiles, self.which.begin);
     for (Index left = self.which.size(); left > 0; --left) {
       Sum halfway[N][V][M];
       down_columns(from, self.position_stride, halfway);
-      const Index corner = (at.image * self.height + at.row * M) * self.width + at.column * M;
-      for (Index y = 0; y < lesser(M, self.height - at.row * M); ++y) {
+      const Index height = self.tiles.outputs_from(at.row, windows.y);
+      const Index width = self.tiles.outputs_from(at.column, windows.x);
+      for (Index y = 0; y < height; ++y) {
         Vec sums[M][V];
         along_row(halfway, y, sums);
-        finish.move_to(corner + y * self.width);
-        finish(sums, lesser(M, self.width - at.column * M));
+        if (windows.x.dilation == 1) [[likely]] {
+          finish.move_to(at.pixel(self.tiles, y));
+          finish(sums, width);
+        } else {
+          const Epilogue line =
+              every_nth_row(epilogue, at.pixel(self.tiles, y), windows.x.dilation);
+          spill_and_finish(sums, width, cols, line, 0, col);
+        }
       }
       at.step(self.tiles);
       from += self.products.row_stride;

@@ -5,28 +5,18 @@
 namespace tilework {
 namespace {
 
-// The windows over one group's channels.
-Windows group_windows(const Window& window, const View& x, const Weights& weights,
-                      const View& out) {
-  Windows windows = windows_between(window, x, out);
-  const Index groups = weights.batches();
-  require(out.elements != 0 && out.extent(-1) == groups * weights.cols() &&
-              windows.channels % groups == 0,
-          "groups divide the channels");
-  windows.channels /= groups;
-  return windows;
-}
-
 // Each group is a batch of the GEMM engine, over a slice of the input's and output's channels.
 class GemmConvolution final : public ProductOperator {
 public:
   GemmConvolution(const Cpu& cpu, const GemmKernel& kernel, const Window& window, const View& x,
                   const WeightsPtr& weights, const Output& output)
       : ProductOperator(cpu, kernel.hooks), x_(x), output_(output),
-        windows_(group_windows(window, x, *weights, output.view)),
+        windows_(group_windows(window, x, output.view, weights->cols())),
         strides_(output.matrix_strides()), group_outputs_(weights->cols()),
         driver_(cpu, kernel, windows_, output.view.elements / output.view.extent(-1),
                 weights->batches(), weights, footprint_) {
+    require(output.view.extent(-1) == weights->batches() * group_outputs_,
+            "the weights have a matrix for each group");
     footprint_.reads_floats_or_bytes(x);
     output.declare(footprint_, kernel.sum_type == DType::int32);
   }

@@ -67,7 +67,7 @@ OperatorPtr make_expanded_depthwise(const Cpu& cpu, const Expansion& expansion,
                                     const Window& window, const WeightsPtr& filters,
                                     const Output& output);
 
-// The weights have a matrix for each position of the tile, as `Weights` transforms them.
+// The weights have a matrix for each group and position, as `Weights` transforms them.
 // `filters` are the same as a GEMM convolution on the FP32 `plain_kernel` takes them.
 // A tile on integers takes no plain kernel or filters.
 OperatorPtr make_winograd_convolution(const Cpu& cpu, const GemmKernel& kernel,

@@ -21,12 +21,12 @@ constexpr Index kBlockTiles = 48;
 constexpr int kMostPositions = 10;
 
 // The guard then flags single outputs.
-Windows one_output_each(const Windows& windows) {
+Tiles one_output_each(const Windows& windows) {
   const WindowAxis& y = windows.y;
   require(y.kernel == 1 && y.input == y.output && y.stride == 1 && y.pad_before == 0 &&
               windows.x.stride == 1,
           "the window moves along each row, a pixel at a time");
-  return windows;
+  return {windows, 1};
 }
 
 class RowWinograd final : public ProductOperator {
@@ -52,12 +52,13 @@ public:
             staggered(checked_product(block_tiles_ + overhang_, row_stride_), DType::float32)),
         product_cols_(lesser(weights_->panels(), group_panels_) * kernel.b.nr),
         product_stride_(staggered(block_tiles_ * product_cols_, DType::float32)),
-        guard_(cpu, kernel, windows_, one_output_each(windows_), x.extent(0), filters, footprint_) {
+        guard_(cpu, kernel, one_output_each(windows_), 1, x.extent(0), filters, footprint_) {
     const Index positions = tile.size();
     require(segments_ == 1 || tile.taps >= tile.outputs, "the segments cover the filter");
     require(&weights_->format() == &kernel.b && weights_->batches() == positions &&
                 weights_->depth() == segments_ * windows_.channels &&
-                weights_->cols() == output.view.extent(3) && filters->cols() == weights_->cols(),
+                weights_->cols() == output.view.extent(3) && filters->cols() == weights_->cols() &&
+                filters->batches() == 1,
             "the weights match the kernel, the tile and the channels");
     footprint_.reads(x);
     output.declare(footprint_);
@@ -94,7 +95,7 @@ public:
           }
         }
         if (group == 0) {
-          flag_outputs(tiles, unstable, guard_.flags(memory));
+          flag_outputs(tiles, unstable, guard_.flags(memory, 0));
         }
         for (int position = 0; position < tile_->size(); ++position) {
           multiply(rows[position], tiles.size(), packed, position, group, scratch);

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "core/check.h"
+#include "kernels/winograd_contract.h"
 #include "runtime/core_mode.h"
 
 namespace tilework {
@@ -40,8 +41,9 @@ Weights::Weights(const Cpu& cpu, const WeightFormat& format, View source, int de
   if (tile != nullptr) {
     require(tile->on_integers() ? format.type == DType::int16 : is_vector_float(format.type),
             "the format holds the transformed filters");
-    require(batches_ == Index{tile->taps} * tile->taps, "the filters suit the Winograd tile");
-    batches_ = Index{tile->size()} * tile->size();
+    const Index taps = Index{tile->taps} * tile->taps;
+    require(batches_ % taps == 0, "the filters suit the Winograd tile");
+    batches_ = batches_ / taps * tile->size() * tile->size();
   }
   panel_bytes_ = format.bytes(depth_, format.nr);
   batch_bytes_ = checked_product(ceil_div(cols(), format.lanes), format.bytes(depth_, 1));
@@ -123,7 +125,8 @@ void Weights::pack(const std::byte* source, std::byte* packed) const {
   const Index per_batch = blocks * panels();
   const int threads = threads_for(cpu_, static_cast<double>(source_.elements) / 4);
   std::memset(packed + sums_offset(0), 0, batches_ * sums_bytes_);
-  run_in_parallel(threads, (tile_ != nullptr ? 1 : batches_) * per_batch, [&](Tasks& tasks) {
+  const Index positions = tile_ != nullptr ? tile_->size() * tile_->size() : 1;
+  run_in_parallel(threads, batches_ / positions * per_batch, [&](Tasks& tasks) {
     alignas(kCacheLine) std::array<float, kBlockDepth * kWidestPanel> block;
     while (const auto task = tasks.claim()) {
       const Index number = *task % per_batch;
@@ -131,7 +134,7 @@ void Weights::pack(const std::byte* source, std::byte* packed) const {
       const Index k = (along_rows ? number / panels() : number % blocks) * kBlockDepth;
       const Range depth{k, lesser(k + kBlockDepth, depth_)};
       if (tile_ != nullptr) {
-        transform_block(source, panel, depth, packed);
+        transform_block(source, *task / per_batch, panel, depth, packed);
       } else {
         read_block(source, *task / per_batch, panel, depth, block.data());
         write_block(block.data(), *task / per_batch, panel, depth, packed);
@@ -180,7 +183,7 @@ void Weights::write_block(const float* block, Index batch, Index panel, Range de
 }
 
 // G g G^T, on a few rows of every tap at a time.
-void Weights::transform_block(const std::byte* source, Index panel, Range depth,
+void Weights::transform_block(const std::byte* source, Index group, Index panel, Range depth,
                               std::byte* packed) const {
   constexpr Index kSlab = 4 * kWidestPanel; // Its rows are a multiple of any float kernel's KR.
   constexpr Index kMostTaps = 7;
@@ -199,7 +202,7 @@ void Weights::transform_block(const std::byte* source, Index panel, Range depth,
     const Range rows{k, lesser(k + at_once, depth.end)};
     const Index slab = round_up(rows.size(), format_->kr) * panel_width(panel);
     for (Index tap = 0; tap < r * r; ++tap) {
-      read_block(source, tap, panel, rows, &taps[tap * slab]);
+      read_block(source, group * r * r + tap, panel, rows, &taps[tap * slab]);
     }
     for (Index i = 0; i < n; ++i) {
       cpu_.kernels->blend(ReduceKind::sum, {taps.data(), DType::float32, r * slab}, &g[i * r], r,
@@ -207,7 +210,7 @@ void Weights::transform_block(const std::byte* source, Index panel, Range depth,
       cpu_.kernels->blend(ReduceKind::sum, {halfway.data(), DType::float32, slab}, g.data(), r,
                           {positions.data(), DType::float32, slab}, n, slab);
       for (Index j = 0; j < n; ++j) {
-        write_block(&positions[j * slab], i * n + j, panel, rows, packed);
+        write_block(&positions[j * slab], (group * n + i) * n + j, panel, rows, packed);
       }
     }
   }

@@ -15,7 +15,8 @@ using WeightsPtr = std::shared_ptr<Weights>;
 class Weights {
 public:
   // The last axis of `source` is N, the `depth_axes` before it make K, and the rest the batch.
-  // With a `tile`, the source's batch is a filter's taps and the packed one the tile's positions.
+  // With a `tile`, the source's batch is each group's taps and the packed one each group's
+  // positions.
   Weights(const Cpu& cpu, const WeightFormat& format, View source, int depth_axes,
           const WinogradKernel* tile);
 
@@ -78,7 +79,8 @@ private:
                   float* block) const;
   void write_block(const float* block, Index batch, Index panel, Range depth,
                    std::byte* packed) const;
-  void transform_block(const std::byte* source, Index panel, Range depth, std::byte* packed) const;
+  void transform_block(const std::byte* source, Index group, Index panel, Range depth,
+                       std::byte* packed) const;
 
   Cpu cpu_;
   const WeightFormat* format_;

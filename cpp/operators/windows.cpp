@@ -41,4 +41,13 @@ Windows windows_between(const Window& window, const View& x, const View& to) {
   return windows;
 }
 
+Windows group_windows(const Window& window, const View& x, const View& to, Index group_outputs) {
+  Windows windows = windows_between(window, x, to);
+  require(to.elements != 0 && group_outputs > 0 && to.extent(-1) % group_outputs == 0 &&
+              windows.channels % (to.extent(-1) / group_outputs) == 0,
+          "groups divide the channels");
+  windows.channels /= to.extent(-1) / group_outputs;
+  return windows;
+}
+
 } // namespace tilework

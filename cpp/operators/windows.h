@@ -19,6 +19,9 @@ struct Window {
 // The geometry of `window` going from images `x` to images `to`; the address is left null.
 Windows windows_between(const Window& window, const View& x, const View& to);
 
+// The same over the channels of one group, of which each makes `group_outputs`.
+Windows group_windows(const Window& window, const View& x, const View& to, Index group_outputs);
+
 inline Windows at_address(Windows windows, const void* data) {
   windows.pixels.data = data;
   return windows;

@@ -8,6 +8,8 @@
 // Each slice of a volume is transformed as an image, and the taps across slices are segments of K.
 // A block runs through many slices, so that one transformed tile serves all the taps that read it.
 //
+// A block belongs to one group of channels, and the groups at one place follow each other.
+//
 // Tiles whose values would spoil each other's outputs are left to winograd_guard.h. Integers have
 // no such tiles.
 #include <algorithm>
@@ -28,18 +30,12 @@ constexpr int kMostPositions = 64;
 
 constexpr Index kMostSlices = 16; // Of a block.
 
-// Over each image by itself.
-Windows tiles_of(Windows windows, const WinogradKernel& tile) {
+Tiles tiles_of(const Windows& windows, const WinogradKernel& tile) {
   require(windows.z.stride == 1 && windows.z.dilation == 1, "the window moves a slice at a time");
-  windows.z = {};
-  for (WindowAxis* axis : {&windows.y, &windows.x}) {
-    require(axis->kernel == tile.taps && axis->stride == 1 && axis->dilation == 1,
-            "the window suits the Winograd tile");
-    axis->output = ceil_div(axis->output, tile.outputs);
-    axis->kernel = tile.size();
-    axis->stride = tile.outputs;
+  for (const WindowAxis& axis : {windows.y, windows.x}) {
+    require(axis.kernel == tile.taps && axis.stride == 1, "the window suits the Winograd tile");
   }
-  return windows;
+  return {windows, tile.outputs};
 }
 
 // A stack is the tiles at one place in all the slices of a volume. A block has a row for each of
@@ -47,8 +43,12 @@ Windows tiles_of(Windows windows, const WinogradKernel& tile) {
 struct Block {
   Range stacks;
   Range slices;
+  Index group;
 
   Index rows() const { return stacks.size() * slices.size(); }
+  bool has_shape_of(const Block& other) const {
+    return stacks.size() == other.stacks.size() && slices.begin == other.slices.begin;
+  }
 };
 
 class WinogradConvolution final : public ProductOperator {
@@ -59,15 +59,16 @@ public:
                       const Output& output)
       : ProductOperator(cpu, kernel.hooks), kernel_(&kernel), tile_(&tile), x_(x), output_(output),
         weights_(std::move(weights)), strides_(output.matrix_strides()),
-        windows_(windows_between(window, x, output.view)), tiles_(tiles_of(windows_, tile)),
-        stacks_(x.extent(0) * tiles_.y.output * tiles_.x.output),
-        depth_(round_up(tiles_.channels, kernel.b.kr)),
+        windows_(group_windows(window, x, output.view, weights_->cols())),
+        tiles_(tiles_of(windows_, tile)), groups_(output.view.extent(-1) / weights_->cols()),
+        positions_(Index{tile.size()} * tile.size()), lead_(choose_lead()),
+        stacks_(x.extent(0) * tiles_.per_image()), depth_(round_up(windows_.channels, kernel.b.kr)),
         row_stride_(round_up(depth_, kCacheLine / size_of(kernel.a_type))),
         threads_(threads_for(cpu, static_cast<double>(weights_->bytes()) *
                                       static_cast<double>(stacks_ * windows_.z.output + 4) / 128)),
-        slice_blocks_(choose_slice_blocks()),
+        slice_blocks_(ceil_div(windows_.z.output, kMostSlices)),
         block_slices_(ceil_div(windows_.z.output, slice_blocks_)),
-        stack_blocks_(choose_stack_blocks()), blocks_(stack_blocks_ * slice_blocks_),
+        stack_blocks_(choose_stack_blocks()), blocks_(stack_blocks_ * slice_blocks_ * groups_),
         staged_(blocks_ * weights_->panels() < threads_),
         block_tiles_(ceil_div(stacks_, stack_blocks_) * block_slices_),
         block_inputs_(ceil_div(stacks_, stack_blocks_) *
@@ -75,59 +76,59 @@ public:
         sweep_(cpu, kernel, windows_.z.kernel, depth_, block_tiles_),
         input_stride_(staggered(checked_product(block_inputs_, row_stride_), kernel.a_type)),
         product_stride_(staggered(block_tiles_ * kernel.b.nr, DType::float32)) {
-    const Index positions = tiles_.taps();
-    require(windows_.z.kernel == 1 || depth_ == tiles_.channels,
+    require(windows_.z.kernel == 1 || depth_ == windows_.channels,
             "each slice fills whole steps of K");
     require(&weights_->format() == &kernel.b, "the weights are packed for this kernel");
     if (tile.on_integers()) {
       require(kernel.a_type == DType::int16 && kernel.b.type == DType::int16 && is_byte(x.type) &&
-                  tiles_.channels >= tile.fewest_channels,
+                  windows_.channels >= tile.fewest_channels,
               "the tile takes enough channels of bytes, and the kernel int16");
     } else {
       require(kernel.a_type != DType::float16 && is_vector_float(kernel.a_type) &&
-                  plain_kernel != nullptr && filters && filters->cols() == weights_->cols(),
+                  plain_kernel != nullptr && filters && filters->cols() == weights_->cols() &&
+                  filters->batches() == groups_,
               "the kernel reads FP32 or BF16, and the plain filters are there too");
-      guard_.emplace(cpu, *plain_kernel, windows_, tiles_, x.extent(0), filters, footprint_);
+      guard_.emplace(cpu, *plain_kernel, tiles_, tile.size(), x.extent(0), filters, footprint_);
     }
-    require(weights_->batches() == positions &&
-                weights_->depth() == windows_.z.kernel * tiles_.channels &&
-                weights_->cols() == output.view.extent(-1),
+    require(weights_->batches() == groups_ * positions_ &&
+                weights_->depth() == windows_.z.kernel * windows_.channels,
             "the weights match the tile and the channels");
     footprint_.reads(x, tile.on_integers());
     output.declare(footprint_);
     weights_at_ = weights_->declare(footprint_);
     Regions& scratch = footprint_.scratch;
     Regions& stages = staged_ ? footprint_.workspace : scratch;
-    input_bytes_ = checked_product(positions, input_stride_, size_of(kernel.a_type));
-    product_bytes_ = positions * product_stride_ * Index{sizeof(float)};
+    input_bytes_ = checked_product(positions_, input_stride_, size_of(kernel.a_type));
+    product_bytes_ = positions_ * product_stride_ * Index{sizeof(float)};
     zeros_at_ = scratch.add(depth_ * Index{sizeof(float)});
     padding_at_ = tile.on_integers() ? scratch.add(depth_) : zeros_at_;
     inputs_at_ = stages.add(checked_product(staged_ ? blocks_ : 1, input_bytes_));
-    packed_at_ = scratch.add(checked_product(positions, sweep_.packed_rows_bytes()));
+    packed_at_ = scratch.add(checked_product(positions_, sweep_.packed_rows_bytes()));
     table_at_ =
-        scratch.add(checked_product(positions, windows_.z.kernel, block_tiles_, sizeof(void*)));
+        scratch.add(checked_product(positions_, windows_.z.kernel, block_tiles_, sizeof(void*)));
     products_at_ =
         stages.add(checked_product(staged_ ? blocks_ * weights_->panels() : 1, product_bytes_));
     sums_at_ = scratch.add(sweep_.sums_bytes());
     footprint_.starts_on(threads_, blocks_ * weights_->panels(), [&](Index task) {
-      return sweep_.start_of(*weights_, 0, task % weights_->panels());
+      return sweep_.start_of(*weights_, block(task / weights_->panels()).group * positions_,
+                             task % weights_->panels());
     });
   }
 
   void run(const Memory& memory) const override {
     const std::byte* packed = weights_->prepare(memory, weights_at_);
     const Epilogue epilogue = output_.epilogue(memory, strides_);
-    const bool* unstable = guard_ ? guard_->find_unstable(memory, memory[x_]) : nullptr;
-    staged_ ? run_in_stages(memory, packed, unstable, epilogue)
-            : run_in_cache(memory, packed, unstable, epilogue);
+    if (guard_) {
+      guard_->find_unstable(memory, memory[x_]);
+    }
+    staged_ ? run_in_stages(memory, packed, epilogue) : run_in_cache(memory, packed, epilogue);
     if (guard_) {
       guard_->convolve_unstable(memory, memory[x_], epilogue);
     }
   }
 
 private:
-  void run_in_cache(const Memory& memory, const std::byte* packed, const bool* unstable,
-                    const Epilogue& epilogue) const {
+  void run_in_cache(const Memory& memory, const std::byte* packed, const Epilogue& epilogue) const {
     const Index panels = weights_->panels();
     run_in_parallel(threads_, blocks_ * panels, [&](Tasks& tasks) {
       std::byte* scratch = memory.scratch(tasks);
@@ -135,29 +136,31 @@ private:
       std::byte* products = scratch + products_at_;
       std::array<RowTable, kMostPositions> rows{};
       Index ready = -1;
+      Block listed{}; // What `rows` point at. Unless they are packed, only its shape matters.
       while (const auto task = tasks.claim()) {
         const Block tiles = block(*task / panels);
-        if (guard_ && all_unstable(tiles, unstable)) {
+        if (guard_ && all_unstable(memory, tiles)) {
           continue;
         }
         if (std::exchange(ready, *task / panels) != *task / panels) {
           const Block read = inputs_under(tiles);
           transform_inputs(memory, read, {0, read.rows()}, inputs, scratch);
-          for (Index position = 0; position < tiles_.taps(); ++position) {
-            rows[position] = rows_at(position, tiles, inputs, scratch);
+          if (kernel_->pack_a != nullptr || !std::exchange(listed, tiles).has_shape_of(tiles)) {
+            for (Index position = 0; position < positions_; ++position) {
+              rows[position] = rows_at(position, tiles, inputs, scratch);
+            }
           }
         }
-        for (Index position = 0; position < tiles_.taps(); ++position) {
-          const Ahead own = following(packed, position, *task % panels);
-          multiply(rows[position], tiles.rows(), packed, position, *task % panels, products,
-                   position + 1 < tiles_.taps() ? own : memory.after(tasks, *task, own), scratch);
-        }
-        transform_products(tiles, {0, tiles.rows()}, unstable, products, *task % panels, epilogue);
+        const Ahead next = memory.after(
+            tasks, *task, following(packed, tiles.group, positions_ - 1, *task % panels));
+        multiply(rows.data(), {0, positions_}, tiles, packed, *task % panels, products, next,
+                 scratch);
+        transform_products(memory, tiles, {0, tiles.rows()}, products, *task % panels, epilogue);
       }
     });
   }
 
-  void run_in_stages(const Memory& memory, const std::byte* packed, const bool* unstable,
+  void run_in_stages(const Memory& memory, const std::byte* packed,
                      const Epilogue& epilogue) const {
     const Index panels = weights_->panels();
     const auto inputs = [&](Index number) {
@@ -182,24 +185,26 @@ private:
       const Block read = inputs_under(tiles);
       transform_inputs(memory, read, one_of(read, row), inputs(number), scratch);
     });
-    stage(panels * tiles_.taps(), [&](Index number, const Block& tiles, Index part,
-                                      std::byte* scratch) {
-      const Index position = part % tiles_.taps();
-      const Index panel = part / tiles_.taps();
-      clear_zeros(scratch);
-      multiply(rows_at(position, tiles, inputs(number), scratch), tiles.rows(), packed, position,
-               panel, products(number, panel), following(packed, position, panel), scratch);
-    });
+    stage(panels * positions_,
+          [&](Index number, const Block& tiles, Index part, std::byte* scratch) {
+            const Index position = part % positions_;
+            const Index panel = part / positions_;
+            clear_zeros(scratch);
+            const RowTable rows = rows_at(position, tiles, inputs(number), scratch);
+            multiply(&rows, {position, position + 1}, tiles, packed, panel, products(number, panel),
+                     following(packed, tiles.group, position, panel), scratch);
+          });
     stage(panels * block_tiles_, [&](Index number, const Block& tiles, Index part, std::byte*) {
       const Index panel = part / block_tiles_;
-      transform_products(tiles, one_of(tiles, part % block_tiles_), unstable,
-                         products(number, panel), panel, epilogue);
+      transform_products(memory, tiles, one_of(tiles, part % block_tiles_), products(number, panel),
+                         panel, epilogue);
     });
   }
 
   Block block(Index number) const {
-    return {share(stacks_, stack_blocks_, number / slice_blocks_),
-            share(windows_.z.output, slice_blocks_, number % slice_blocks_)};
+    const Index place = number / groups_;
+    return {share(stacks_, stack_blocks_, place / slice_blocks_),
+            share(windows_.z.output, slice_blocks_, place % slice_blocks_), number % groups_};
   }
 
   Block inputs_under(const Block& tiles) const {
@@ -207,13 +212,14 @@ private:
     const Index first = z.origin(tiles.slices.begin);
     return {tiles.stacks,
             {std::clamp<Index>(first, 0, z.input),
-             std::clamp<Index>(first + z.span(tiles.slices.size()), 0, z.input)}};
+             std::clamp<Index>(first + z.span(tiles.slices.size()), 0, z.input)},
+            tiles.group};
   }
 
   // Calls visit(first row, tiles) for each run of `rows` whose tiles are neighbours in one image.
   // Each volume has this many `slices`.
   void for_each_run(const Block& tiles, Range rows, Index slices, auto visit) const {
-    const Index per_image = tiles_.y.output * tiles_.x.output;
+    const Index per_image = tiles_.per_image();
     for (Index row = rows.begin; row < rows.end;) {
       const Index stack = tiles.stacks.begin + row % tiles.stacks.size();
       const Index image =
@@ -226,17 +232,13 @@ private:
     }
   }
 
-  bool all_unstable(const Block& tiles, const bool* unstable) const {
+  bool all_unstable(const Memory& memory, const Block& tiles) const {
+    const bool* unstable = guard_->flags(memory, tiles.group);
     bool all = true;
     for_each_run(tiles, {0, tiles.rows()}, windows_.z.output, [&](Index, Range run) {
       all = all && std::all_of(unstable + run.begin, unstable + run.end, std::identity{});
     });
     return all;
-  }
-
-  Index choose_slice_blocks() const {
-    require(output_.view.elements > 0, "an operator's output is not empty");
-    return ceil_div(windows_.z.output, kMostSlices);
   }
 
   // Each block reads all the weights again, so it has enough rows to hide that, and beyond those
@@ -245,12 +247,13 @@ private:
     constexpr Index kFewestTiles = 30;
     constexpr Index kMostTiles = 48;
     const Index mr = kernel_->mr;
-    const Index tile_bytes = greater(tiles_.taps() * row_stride_ * size_of(kernel_->a_type), 1);
+    const Index tile_bytes = greater(positions_ * row_stride_ * size_of(kernel_->a_type), 1);
     const Index fitting = cpu_.l2_bytes / 2 / tile_bytes / mr * mr;
     const Index height = std::clamp(fitting, round_up(kFewestTiles, mr), round_up(kMostTiles, mr));
     const Index blocks = ceil_div(stacks_, ceil_div(height, block_slices_));
     // Threads that share a block each transform it, so they get whole blocks where that is cheap.
-    const bool share_blocks = blocks < threads_ && weights_->panels() >= 4 * Index{threads_};
+    const bool share_blocks =
+        blocks < threads_ && groups_ * weights_->panels() >= 4 * Index{threads_};
     const Index most = ceil_div(stacks_, ceil_div(mr, block_slices_));
     return share_blocks ? blocks : lesser(round_up(blocks, threads_), most);
   }
@@ -263,9 +266,11 @@ private:
   void transform_inputs(const Memory& memory, const Block& read, Range rows, std::byte* inputs,
                         std::byte* scratch) const {
     clear_zeros(scratch);
-    Windows tiles = at_address(tiles_, memory[x_]);
-    tiles.pixels.quantization.zero_point = output_.input_zero_point(memory);
-    std::memset(scratch + padding_at_, tiles.pixels.quantization.zero_point,
+    Tiles tiles = tiles_;
+    Source& pixels = tiles.windows.pixels;
+    pixels.data = advance(memory[x_], x_.type, read.group * windows_.channels);
+    pixels.quantization.zero_point = output_.input_zero_point(memory);
+    std::memset(scratch + padding_at_, pixels.quantization.zero_point,
                 is_byte(x_.type) ? depth_ : 0);
     const Destination matrix{inputs, kernel_->a_type, row_stride_};
     for_each_run(read, rows, windows_.z.input, [&](Index row, Range run) {
@@ -300,38 +305,56 @@ private:
                           scratch + packed_at_ + position * sweep_.packed_rows_bytes());
   }
 
-  Ahead following(const std::byte* packed, Index position, Index panel) const {
-    return {packed + (position + 1 < tiles_.taps()
-                          ? weights_->panel_offset(position + 1, panel)
-                          : weights_->panel_offset(0, (panel + 1) % weights_->panels()))};
+  // How many products ahead weights are prefetched: a shallow one ends before they could arrive.
+  Index choose_lead() const {
+    constexpr Index kLeadBytes = 8 << 10;
+    const Index bytes = greater(kernel_->b.bytes(weights_->depth(), kernel_->b.nr), 1);
+    return std::clamp<Index>(kLeadBytes / bytes, 1, positions_);
   }
 
-  void multiply(const RowTable& rows, Index count, const std::byte* packed, Index position,
+  Ahead following(const std::byte* packed, Index group, Index position, Index panel) const {
+    position += lead_;
+    if (position >= positions_) {
+      position -= positions_;
+      panel = (panel + 1) % weights_->panels();
+      group = panel == 0 ? (group + 1) % groups_ : group;
+    }
+    return {packed + weights_->panel_offset(group * positions_ + position, panel)};
+  }
+
+  // `rows` has a table for each of these positions.
+  void multiply(const RowTable* rows, Range positions, const Block& tiles, const std::byte* packed,
                 Index panel, std::byte* products, Ahead next, std::byte* scratch) const {
-    const Weights& weights = *weights_;
-    const Index n = tile_->size();
+    const int n = tile_->size();
+    const Index width = weights_->panel_width(panel);
     Epilogue scaled;
-    scaled.alpha =
-        tile_->on_integers() ? 1 : tile_->scales[position / n] * tile_->scales[position % n];
-    scaled.out = {products + position * product_stride_ * sizeof(float), kernel_->sum_type,
-                  kernel_->b.nr};
-    sweep_.multiply(
-        rows, {0, count},
-        {packed + weights.panel_offset(position, panel), 0, 0, weights.panel_width(panel)}, next,
-        scaled, scratch + sums_at_);
+    scaled.out = {nullptr, kernel_->sum_type, kernel_->b.nr};
+    for (Index position = positions.begin; position < positions.end; ++position) {
+      const Ahead ahead =
+          position + 1 < positions.end ? following(packed, tiles.group, position, panel) : next;
+      scaled.alpha =
+          tile_->on_integers() ? 1 : tile_->scales[position / n] * tile_->scales[position % n];
+      scaled.out.data = products + position * product_stride_ * sizeof(float);
+      const std::byte* b =
+          packed + weights_->panel_offset(tiles.group * positions_ + position, panel);
+      sweep_.multiply(*rows++, {0, tiles.rows()}, {b, 0, 0, width}, ahead, scaled,
+                      scratch + sums_at_);
+    }
   }
 
   // Unstable tiles are not written, since the output may be the residual that they still need.
-  void transform_products(const Block& tiles, Range rows, const bool* unstable,
+  void transform_products(const Memory& memory, const Block& tiles, Range rows,
                           const std::byte* products, Index panel, const Epilogue& epilogue) const {
+    const bool* unstable = guard_ ? guard_->flags(memory, tiles.group) : nullptr;
     const Source matrix{products, kernel_->sum_type, kernel_->b.nr};
     for_each_run(tiles, rows, windows_.z.output, [&](Index row, Range run) {
       for (Index first = run.begin; first < run.end;) {
         const Index end =
             guard_ ? std::find(unstable + first, unstable + run.end, true) - unstable : run.end;
         tile_->transform_output(tiles_, {first, end}, offset(matrix, row + first - run.begin, 0),
-                                product_stride_, windows_.y.output, windows_.x.output, epilogue,
-                                panel * kernel_->b.nr, weights_->panel_cols(panel));
+                                product_stride_, epilogue,
+                                tiles.group * weights_->cols() + panel * kernel_->b.nr,
+                                weights_->panel_cols(panel));
         first = end + 1;
       }
     });
@@ -343,8 +366,11 @@ private:
   Output output_;
   WeightsPtr weights_;
   Output::Strides strides_;
-  Windows windows_;
-  Windows tiles_;
+  Windows windows_; // Over one group.
+  Tiles tiles_;
+  Index groups_;
+  Index positions_;
+  Index lead_;
   Index stacks_;
   Index depth_;
   Index row_stride_;

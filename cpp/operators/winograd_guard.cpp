@@ -10,13 +10,9 @@ namespace {
 
 constexpr Index kBlockRows = 48;
 
-Range inputs_under(const WindowAxis& axis, Index position) {
-  const Range taps = axis.taps_within(position, 0, axis.input);
-  return {axis.origin(position) + taps.begin, axis.origin(position) + taps.end};
-}
-
-Range outputs_of(const WindowAxis& tiles, const WindowAxis& windows, Index tile) {
-  return {tile * tiles.stride, lesser((tile + 1) * tiles.stride, windows.output)};
+Windows with_kernel(Windows windows, Index side) {
+  windows.y.kernel = windows.x.kernel = side;
+  return windows;
 }
 
 struct Extremes {
@@ -27,21 +23,24 @@ struct Extremes {
 // Of the magnitudes under one window, or one tile, of an image of the output.
 Extremes extremes(const std::uint32_t* magnitudes, const Windows& windows, Index image, Index row,
                   Index column) {
-  const Range rows = inputs_under(windows.y, row);
-  const Range columns = inputs_under(windows.x, column);
+  const auto& [pixels, channels, y, x, z] = windows;
+  const Range ys = y.taps_within(row, 0, y.input);
+  const Range xs = x.taps_within(column, 0, x.input);
   Extremes found;
-  for (Index y = rows.begin; y < rows.end; ++y) {
-    for (Index x = columns.begin; x < columns.end; ++x) {
-      const std::uint32_t magnitude = magnitudes[windows.pixel(image, y, x)];
+  for (Index ky = ys.begin; ky < ys.end; ++ky) {
+    const Index line = windows.pixel(image, y.origin(row) + ky * y.dilation, x.origin(column));
+    for (Index kx = xs.begin; kx < xs.end; ++kx) {
+      const std::uint32_t magnitude = magnitudes[line + kx * x.dilation];
       found = {std::min(found.least, magnitude), std::max(found.most, magnitude)};
     }
   }
   return found;
 }
 
+// Or else its whole tile misses it.
 bool every_window_meets_the_image(const Windows& windows) {
   return std::ranges::all_of(std::array{windows.y, windows.x}, [](const WindowAxis& axis) {
-    return greater(axis.pad_before, axis.pad_after) < axis.kernel;
+    return greater(axis.pad_before, axis.pad_after) < axis.span(1);
   });
 }
 
@@ -62,23 +61,19 @@ void in_ranges(const Cpu& cpu, Index count, Index cycles, FunctionRef<void(Range
 
 } // namespace
 
-WinogradGuard::WinogradGuard(const Cpu& cpu, const GemmKernel& kernel, const Windows& windows,
-                             const Windows& tiles, Index volumes, WeightsPtr filters,
-                             Footprint& footprint)
-    : cpu_(cpu), kernel_(&kernel), windows_(windows), tiles_(tiles), volumes_(volumes),
-      images_(volumes * windows.z.output), filters_(std::move(filters)),
-      sweep_(cpu, kernel, 1, filters_->depth(), kBlockRows),
+WinogradGuard::WinogradGuard(const Cpu& cpu, const GemmKernel& kernel, const Tiles& tiles,
+                             Index inputs, Index volumes, WeightsPtr filters, Footprint& footprint)
+    : cpu_(cpu), kernel_(&kernel), tiles_(tiles), mixed_(with_kernel(tiles.windows, inputs)),
+      groups_(filters->batches()), volumes_(volumes),
+      group_tiles_(checked_product(volumes, mixed_.z.output, tiles.per_image())),
+      filters_(std::move(filters)), sweep_(cpu, kernel, 1, filters_->depth(), kBlockRows),
       row_stride_(staggered(filters_->depth(), DType::float32)),
       filters_at_(filters_->declare(footprint)),
-      magnitudes_at_(footprint.workspace.add(
-          checked_product(images_, windows.y.input, windows.x.input, sizeof(std::uint32_t)))),
-      by_slice_at_(spans_slices(windows) ? footprint.workspace.add(checked_product(
-                                               volumes * windows.z.input, windows.y.input,
-                                               windows.x.input, sizeof(std::uint32_t)))
-                                         : magnitudes_at_),
-      flags_at_(footprint.workspace.add(images_ * tiles.y.output * tiles.x.output)),
-      list_at_(footprint.workspace.add(
-          checked_product(images_, tiles.y.output, tiles.x.output, sizeof(Index)))),
+      magnitudes_at_(footprint.workspace.add(magnitude_bytes(mixed_.z.output))),
+      by_slice_at_(spans_slices(mixed_) ? footprint.workspace.add(magnitude_bytes(mixed_.z.input))
+                                        : magnitudes_at_),
+      flags_at_(footprint.workspace.add(checked_product(groups_, group_tiles_))),
+      list_at_(footprint.workspace.add(checked_product(group_tiles_, sizeof(Index)))),
       rows_at_(footprint.scratch.add(checked_product(kBlockRows, row_stride_, sizeof(float)))),
       table_at_(footprint.scratch.add(kBlockRows * sizeof(void*))),
       packed_at_(footprint.scratch.add(sweep_.packed_rows_bytes())),
@@ -86,60 +81,68 @@ WinogradGuard::WinogradGuard(const Cpu& cpu, const GemmKernel& kernel, const Win
       results_at_(footprint.scratch.add(kBlockRows * kernel.b.nr * Index{sizeof(float)})) {
   require(&filters_->format() == &kernel.b && kernel.a_type == DType::float32 && kernel.b.kr == 1,
           "the plain filters are packed for an FP32 kernel");
-  require(filters_->batches() == 1 && filters_->depth() == windows.taps() * windows.channels,
+  require(filters_->depth() == tiles.windows.taps() * tiles.windows.channels,
           "the plain filters are as deep as a window");
 }
 
-const bool* WinogradGuard::find_unstable(const Memory& memory, const void* x) const {
-  auto* magnitudes = reinterpret_cast<std::uint32_t*>(memory.workspace + magnitudes_at_);
-  auto* flags = reinterpret_cast<bool*>(memory.workspace + flags_at_);
-  const Source pixels = at_address(windows_, x).pixels;
-  const Index depth = windows_.channels;
-  auto* by_slice = reinterpret_cast<std::uint32_t*>(memory.workspace + by_slice_at_);
-  in_ranges(cpu_, windows_.pixel(volumes_ * windows_.z.input, 0, 0), 4 + depth / 4,
-            [&](Range which) {
-              cpu_.kernels->largest_magnitudes(offset(pixels, which.begin, 0),
-                                               by_slice + which.begin, which.size(), depth);
-            });
-  if (spans_slices(windows_)) {
-    merge_slices(by_slice, magnitudes);
-  }
-  in_ranges(cpu_, images_ * tiles_.y.output * tiles_.x.output, 3 * tiles_.slice_taps(),
-            [&](Range which) {
-              PixelCursor at(tiles_, which.begin);
-              for (Index tile = which.begin; tile < which.end; ++tile, at.step(tiles_)) {
-                flags[tile] = is_unstable(magnitudes, at);
-              }
-            });
-  return flags;
+// Each group has a magnitude for every pixel, as if it were a batch of its own.
+Index WinogradGuard::magnitude_bytes(Index slices) const {
+  return checked_product(groups_, volumes_, slices, mixed_.pixel(1, 0, 0), sizeof(std::uint32_t));
 }
 
-// The slices under an image of the output are summed just as channels are.
-void WinogradGuard::merge_slices(const std::uint32_t* by_slice, std::uint32_t* magnitudes) const {
-  const Index area = windows_.pixel(1, 0, 0);
-  in_ranges(cpu_, images_, 1 + area * windows_.z.kernel, [&](Range images) {
-    for (Index image = images.begin; image < images.end; ++image) {
-      std::uint32_t* merged = magnitudes + image * area;
-      std::fill_n(merged, area, 0);
-      const Slices slices = windows_.under(image);
-      for (Index i = 0; i < slices.taps.size(); ++i) {
-        std::transform(merged, merged + area, by_slice + (slices.first + i) * area, merged,
-                       std::ranges::max);
-      }
+void WinogradGuard::find_unstable(const Memory& memory, const void* x) const {
+  auto* magnitudes = reinterpret_cast<std::uint32_t*>(memory.workspace + magnitudes_at_);
+  auto* by_slice = reinterpret_cast<std::uint32_t*>(memory.workspace + by_slice_at_);
+  const Source pixels = at_address(mixed_, x).pixels;
+  const Index depth = mixed_.channels;
+  const Index count = mixed_.pixel(volumes_ * mixed_.z.input, 0, 0);
+  in_ranges(cpu_, count, groups_ * (4 + depth / 4), [&](Range which) {
+    for (Index group = 0; group < groups_; ++group) {
+      cpu_.kernels->largest_magnitudes(offset(pixels, which.begin, group * depth),
+                                       by_slice + group * count + which.begin, which.size(), depth);
+    }
+  });
+  if (spans_slices(mixed_)) {
+    merge_slices(by_slice, magnitudes);
+  }
+  bool* unstable = flags(memory, 0);
+  in_ranges(cpu_, groups_ * group_tiles_, 3 * mixed_.slice_taps(), [&](Range which) {
+    TileCursor at(tiles_, which.begin);
+    for (Index tile = which.begin; tile < which.end; ++tile, at.step(tiles_)) {
+      unstable[tile] = is_unstable(magnitudes, at);
     }
   });
 }
 
-bool WinogradGuard::is_unstable(const std::uint32_t* magnitudes, const PixelCursor& tile) const {
-  const Extremes whole = extremes(magnitudes, tiles_, tile.image, tile.row, tile.column);
-  if (!spoils(whole.most, whole.least) && every_window_meets_the_image(windows_)) [[likely]] {
+// The slices under an image of the output are summed just as channels are.
+void WinogradGuard::merge_slices(const std::uint32_t* by_slice, std::uint32_t* magnitudes) const {
+  const Index area = mixed_.pixel(1, 0, 0);
+  in_ranges(cpu_, groups_ * volumes_ * mixed_.z.output, 1 + area * mixed_.z.kernel,
+            [&](Range images) {
+              for (Index image = images.begin; image < images.end; ++image) {
+                std::uint32_t* merged = magnitudes + image * area;
+                std::fill_n(merged, area, 0);
+                const Slices slices = mixed_.under(image);
+                for (Index i = 0; i < slices.taps.size(); ++i) {
+                  std::transform(merged, merged + area, by_slice + (slices.first + i) * area,
+                                 merged, std::ranges::max);
+                }
+              }
+            });
+}
+
+bool WinogradGuard::is_unstable(const std::uint32_t* magnitudes, const TileCursor& tile) const {
+  const Windows& windows = tiles_.windows;
+  const Extremes whole = extremes(magnitudes, mixed_, tile.image, tile.row, tile.column);
+  if (!spoils(whole.most, whole.least) && every_window_meets_the_image(windows)) [[likely]] {
     return false;
   }
-  const Range rows = outputs_of(tiles_.y, windows_.y, tile.row);
-  const Range columns = outputs_of(tiles_.x, windows_.x, tile.column);
-  for (Index y = rows.begin; y < rows.end; ++y) {
-    for (Index x = columns.begin; x < columns.end; ++x) {
-      if (spoils(whole.most, extremes(magnitudes, windows_, tile.image, y, x).most)) {
+  for (Index y = 0; y < tiles_.outputs_from(tile.row, windows.y); ++y) {
+    for (Index x = 0; x < tiles_.outputs_from(tile.column, windows.x); ++x) {
+      const Extremes own =
+          extremes(magnitudes, windows, tile.image, tile.row + y * windows.y.dilation,
+                   tile.column + x * windows.x.dilation);
+      if (spoils(whole.most, own.most)) {
         return true;
       }
     }
@@ -147,23 +150,33 @@ bool WinogradGuard::is_unstable(const std::uint32_t* magnitudes, const PixelCurs
   return false;
 }
 
-// A task is a block of flagged tiles times a panel, as in the GEMM driver.
 void WinogradGuard::convolve_unstable(const Memory& memory, const void* x,
                                       const Epilogue& epilogue) const {
-  const auto* flags = reinterpret_cast<const bool*>(memory.workspace + flags_at_);
   auto* list = reinterpret_cast<Index*>(memory.workspace + list_at_);
-  Index count = 0;
-  for (Index tile = 0; tile < images_ * tiles_.y.output * tiles_.x.output; ++tile) {
-    if (flags[tile]) {
-      list[count++] = tile;
+  const std::byte* packed = nullptr;
+  for (Index group = 0; group < groups_; ++group) {
+    const bool* unstable = flags(memory, group);
+    Index* end = list;
+    for (Index tile = 0; tile < group_tiles_; ++tile) {
+      if (unstable[tile]) {
+        *end++ = tile;
+      }
+    }
+    if (end != list) [[unlikely]] {
+      packed = packed != nullptr ? packed : filters_->prepare(memory, filters_at_);
+      convolve_listed(memory, {list, end}, advance(x, mixed_.pixels.type, group * mixed_.channels),
+                      packed + filters_->panel_offset(group, 0),
+                      from_column(epilogue, group * filters_->cols()));
     }
   }
-  if (count == 0) [[likely]] {
-    return;
-  }
+}
+
+// A task is a block of the tiles times a panel, as in the GEMM driver.
+void WinogradGuard::convolve_listed(const Memory& memory, std::span<const Index> listed,
+                                    const void* x, const std::byte* packed,
+                                    const Epilogue& epilogue) const {
   const Weights& filters = *filters_;
-  const std::byte* packed = filters.prepare(memory, filters_at_);
-  const Index blocks = ceil_div(count, kBlockRows / (tiles_.y.stride * tiles_.x.stride));
+  const Index blocks = ceil_div(std::ssize(listed), kBlockRows / (tiles_.side * tiles_.side));
   const Index nr = kernel_->b.nr;
   run_in_parallel(cpu_.threads, blocks * filters.panels(), [&](Tasks& tasks) {
     std::byte* scratch = memory.scratch(tasks);
@@ -176,8 +189,8 @@ void WinogradGuard::convolve_unstable(const Memory& memory, const void* x,
     while (const auto task = tasks.claim()) {
       const Index block = *task / filters.panels();
       const Index panel = *task % filters.panels();
-      const Range own = share(count, blocks, block);
-      const std::span<const Index> tiles(list + own.begin, list + own.end);
+      const Range own = share(std::ssize(listed), blocks, block);
+      const auto tiles = listed.subspan(own.begin, own.size());
       if (std::exchange(ready, block) != block) {
         a = gather(x, tiles, scratch, rows);
       }
@@ -185,7 +198,7 @@ void WinogradGuard::convolve_unstable(const Memory& memory, const void* x,
       sweep_.multiply(a, {0, rows}, {packed + filters.panel_offset(0, panel), 0, 0, cols},
                       {packed + filters.panel_offset(0, (panel + 1) % filters.panels())}, bare,
                       scratch + sums_at_);
-      for_each_line(tiles, [&](Index row, Range pixels) {
+      for_each_run(tiles, [&](Index row, Range pixels) {
         cpu_.kernels->unary(offset(results, row, 0),
                             from_column(from_row(epilogue, pixels.begin), panel * nr),
                             pixels.size(), cols);
@@ -194,16 +207,19 @@ void WinogradGuard::convolve_unstable(const Memory& memory, const void* x,
   });
 }
 
-void WinogradGuard::for_each_line(std::span<const Index> tiles,
-                                  FunctionRef<void(Index, Range)> visit) const {
+void WinogradGuard::for_each_run(std::span<const Index> tiles,
+                                 FunctionRef<void(Index, Range)> visit) const {
+  const Windows& windows = tiles_.windows;
   Index row = 0;
   for (const Index tile : tiles) {
-    const PixelCursor at(tiles_, tile);
-    const Range lines = outputs_of(tiles_.y, windows_.y, at.row);
-    const Range columns = outputs_of(tiles_.x, windows_.x, at.column);
-    for (Index y = lines.begin; y < lines.end; ++y, row += columns.size()) {
-      const Index first = (at.image * windows_.y.output + y) * windows_.x.output;
-      visit(row, {first + columns.begin, first + columns.end});
+    const TileCursor at(tiles_, tile);
+    const Index width = tiles_.outputs_from(at.column, windows.x);
+    const Index run = windows.x.dilation == 1 ? width : 1;
+    for (Index y = 0; y < tiles_.outputs_from(at.row, windows.y); ++y) {
+      for (Index x = 0; x < width; x += run, row += run) {
+        const Index first = at.pixel(tiles_, y) + x * windows.x.dilation;
+        visit(row, {first, first + run});
+      }
     }
   }
 }
@@ -211,8 +227,8 @@ void WinogradGuard::for_each_line(std::span<const Index> tiles,
 RowTable WinogradGuard::gather(const void* x, std::span<const Index> tiles, std::byte* scratch,
                                Index& rows) const {
   const Destination block{scratch + rows_at_, DType::float32, row_stride_};
-  for_each_line(tiles, [&](Index row, Range pixels) {
-    cpu_.kernels->gather_windows(at_address(windows_, x), pixels, offset(block, row, 0));
+  for_each_run(tiles, [&](Index row, Range pixels) {
+    cpu_.kernels->gather_windows(at_address(tiles_.windows, x), pixels, offset(block, row, 0));
     rows = row + pixels.size();
   });
   auto* table = reinterpret_cast<const void**>(scratch + table_at_);

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "kernels/winograd_contract.h"
 #include "operators/output.h"
 #include "operators/panel_sweep.h"
 #include "operators/weights.h"
@@ -15,18 +16,19 @@ namespace tilework {
 // such tiles by the largest magnitude in each pixel, and computes them from the plain filters.
 class WinogradGuard {
 public:
-  // `tiles` covers the outputs of `windows`. The filters are packed as for a GEMM convolution.
-  WinogradGuard(const Cpu& cpu, const GemmKernel& kernel, const Windows& windows,
-                const Windows& tiles, Index volumes, WeightsPtr filters, Footprint& footprint);
+  // The tiles are over one group's channels, and each mixes `inputs` x `inputs` pixels. The filters
+  // are packed as for a GEMM convolution.
+  WinogradGuard(const Cpu& cpu, const GemmKernel& kernel, const Tiles& tiles, Index inputs,
+                Index volumes, WeightsPtr filters, Footprint& footprint);
 
-  // For each tile, whether Winograd's method must leave it alone. The flags lie in the workspace.
-  const bool* find_unstable(const Memory& memory, const void* x) const;
-
-  // For an operator that judges the tiles itself: the same flags, and whether a tile whose largest
-  // magnitude is `tile` spoils the output of a window whose own is `window`.
-  bool* flags(const Memory& memory) const {
-    return reinterpret_cast<bool*>(memory.workspace + flags_at_);
+  // For each tile of a group, whether Winograd's method must leave it alone.
+  bool* flags(const Memory& memory, Index group) const {
+    return reinterpret_cast<bool*>(memory.workspace + flags_at_) + group * group_tiles_;
   }
+  // Sets the flags.
+  void find_unstable(const Memory& memory, const void* x) const;
+  // For an operator that sets them itself: whether a tile whose largest magnitude is `tile` spoils
+  // the output of a window whose own is `window`.
   static bool spoils(std::uint32_t tile, std::uint32_t window) {
     return tile > kLargestMagnitude || window + kWidestRange < tile;
   }
@@ -41,19 +43,23 @@ private:
   // Beyond this, the transforms could overflow where the plain sum does not.
   static constexpr auto kLargestMagnitude = std::bit_cast<std::uint32_t>(0x1p64F);
 
+  Index magnitude_bytes(Index slices) const;
   void merge_slices(const std::uint32_t* by_slice, std::uint32_t* magnitudes) const;
-  bool is_unstable(const std::uint32_t* magnitudes, const PixelCursor& tile) const;
-  // Calls visit(row of the block, output pixels) for each line of each tile.
-  void for_each_line(std::span<const Index> tiles, FunctionRef<void(Index, Range)> visit) const;
+  bool is_unstable(const std::uint32_t* magnitudes, const TileCursor& tile) const;
+  void convolve_listed(const Memory& memory, std::span<const Index> listed, const void* x,
+                       const std::byte* packed, const Epilogue& epilogue) const;
+  // Calls visit(row of the block, output pixels) for each run of neighbours in each tile.
+  void for_each_run(std::span<const Index> tiles, FunctionRef<void(Index, Range)> visit) const;
   RowTable gather(const void* x, std::span<const Index> tiles, std::byte* scratch,
                   Index& rows) const;
 
   Cpu cpu_;
   const GemmKernel* kernel_;
-  Windows windows_;
-  Windows tiles_;
+  Tiles tiles_;
+  Windows mixed_; // At a tile's first output, the pixels that it reads.
+  Index groups_;
   Index volumes_;
-  Index images_; // Of the output.
+  Index group_tiles_;
   WeightsPtr filters_;
   PanelSweep sweep_;
   Index row_stride_;

@@ -137,16 +137,18 @@ def test_wide_depthwise_filters(isa, width):
 
 @given(
     case=cases(
-        groups=st.just(1),
         stride=st.just((1, 1)),
-        dilation=st.just((1, 1)),
+        dilation=pairs(st.sampled_from([1, 1, 2, 3])),
         group_outputs=sizes(65).map(lambda n: n + 16),
     )
 )
 @example(case=Case(depth=16, group_outputs=17, extra=(40, 33), batch=2))
+@example(case=Case(depth=5, group_outputs=17, groups=3, dilation=(2, 5), extra=(9, 22)))
 def test_winograd(microkernel, monkeypatch, case):
     if microkernel.a_type == FLOAT16:
         pytest.skip("transformed inputs would overflow FP16, so Winograd never takes this kernel")
+    if case.groups > 1:
+        case = replace(case, depth=case.depth + 16)
     if microkernel.weight_type == FLOAT16:
         case = replace(case, depth=case.depth + case.depth % microkernel.native.format.kr)
     for (m, r), bound in WINOGRAD_BOUNDS[microkernel.weight_type.name].items():

@@ -253,14 +253,24 @@ def test_a_table_of_bytes(isa, count, dtype, seed):
     sides=st.tuples(st.integers(3, 13), st.integers(3, 30)),
     slices=st.sampled_from([(), (), (3,)]),
     padding=margins,
+    groups=st.integers(1, 2),
+    gap=st.sampled_from([1, 1, 3]),
     dtype=byte_types,
     seed=seeds,
 )
-def test_winograd_on_bytes_is_exact(isa, depth, outputs, sides, slices, padding, dtype, seed):
+def test_winograd_on_bytes_is_exact(
+    isa, depth, outputs, sides, slices, padding, groups, gap, dtype, seed
+):
     rng, depth = np.random.default_rng(seed), depth - depth % 2 * len(slices)
-    x = any_bytes(rng, dtype, 2, depth, *slices, *sides)
-    w = any_bytes(rng, "int8", outputs, depth, *slices, 3, 3)
-    window = {"stride": (1,) * (x.ndim - 2), "padding": (padding,) * (x.ndim - 2)}
+    x = any_bytes(rng, dtype, 2, groups * depth, *slices, sides[0], sides[1] + 2 * (gap - 1))
+    w = any_bytes(rng, "int8", groups * (outputs + 16 * (groups - 1)), depth, *slices, 3, 3)
+    ones = (1,) * (x.ndim - 2)
+    window = {
+        "stride": ones,
+        "padding": (padding,) * len(ones),
+        "dilation": (*ones[1:], gap),
+        "groups": groups,
+    }
     model, fed = exact_convolution("winograd", x, int(any_bytes(rng, dtype)), w, **window)
     assert "winograd" in matrix_rows(model)[0].kernel
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model))(fed), model(fed))

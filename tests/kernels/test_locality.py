@@ -44,37 +44,42 @@ def test_one_value_spoils_no_other_window(backend, method):
     image=pairs(sizes(19)),
     padding=pairs(pairs(st.integers(1, 4))),
     taps=st.sampled_from([3, 3, 5, 7]),
+    groups=st.sampled_from([1, 1, 3]),
+    dilation=st.sampled_from([(1, 1), (1, 1), (2, 1), (3, 4)]),
     constant=st.booleans(),
     seed=seeds,
 )
-@example(channels=(3, 70), image=(40, 9), padding=ONE, taps=3, constant=True, seed=0)
+@example((3, 70), (40, 9), ONE, 3, 1, (1, 1), True, 0)
+@example((5, 9), (20, 9), ((9, 1), (3, 3)), 3, 2, (2, 3), True, 0)
 def test_winograd_errs_by_each_window_alone(
-    backend, channels, image, padding, taps, constant, seed
+    backend, channels, image, padding, taps, groups, dilation, constant, seed
 ):
-    """Patches of the image differ by orders of magnitude, and some are zero or not finite."""
-    rng, image = np.random.default_rng(seed), [size + taps for size in image]
-    scales = rng.choice([0, 0, 1, 1, 1, 1e-9, 40, 1e12, 1e30], (2, 1, 12, 12)).repeat(4, 2)
-    x = normal(rng, 2, channels[0], *image) * scales.repeat(5, 3)[..., : image[0], : image[1]]
-    x = x.astype(np.float32)
+    """Patches and groups differ by orders of magnitude, and some are zero or not finite."""
+    if backend == "opencl":
+        groups, dilation = 1, (1, 1)
+    channels = np.add(channels, 16 * (groups > 1))
+    rng, image = np.random.default_rng(seed), np.add(image, np.multiply(taps, dilation))
+    scales = rng.choice([0, 0, 1, 1, 1, 1e-9, 40, 1e12, 1e30], (2, groups, 12, 12))
+    scales = scales.repeat(channels[0], 1).repeat(4, 2).repeat(5, 3)[..., : image[0], : image[1]]
+    x = (normal(rng, *scales.shape) * scales).astype(np.float32)
     x.flat[rng.integers(x.size, size=2)] = np.nan, -np.inf
-    w = normal(rng, *channels[::-1], taps, taps)
+    w = normal(rng, groups * channels[1], channels[0], taps, taps)
+    window = {"padding": padding, "dilation": dilation, "groups": groups}
     with np.errstate(invalid="ignore"):
-        expected = reference.conv(x, w, padding=padding)
+        expected = reference.conv(x, w, **window)
     residual = np.zeros(expected.shape, np.float32)
 
     def build(g, x, fed_w, z):
-        y = g.conv2d(x, w if constant else fed_w, padding=padding, conv_method="winograd")
+        y = g.conv2d(x, w if constant else fed_w, **window, conv_method="winograd")
         return y + g.relu(z)  # The output takes the residual's place.
 
     got = run(build, x, w, residual, fast_math=taps > 3)
     finite = np.isfinite(expected)
     np.testing.assert_array_equal(got[~finite], expected[~finite])
-    largest = np.abs(np.nan_to_num(wide(x), neginf=0)).max(1, keepdims=True)
-    windows = reference.conv(largest, np.ones((1, 1, taps, taps)), padding=padding)
+    largest = np.abs(np.nan_to_num(wide(x), neginf=0)).reshape(2, groups, -1, *image).max(2)
+    windows = reference.conv(largest, np.ones((len(w), 1, taps, taps)), **window)
     bound = 2e-5 * (taps - 2) * windows * np.sqrt(w[0].size)
-    assert np.all(
-        np.abs(got[finite] - expected[finite]) <= np.broadcast_to(bound, got.shape)[finite]
-    )
+    assert np.all(np.abs(got[finite] - expected[finite]) <= bound[finite])
 
 
 def test_the_guard_gives_the_same_bits_on_any_threads_and_keeps_the_residual(isa):

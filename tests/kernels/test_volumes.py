@@ -29,6 +29,7 @@ pytestmark = QUIET_REFERENCES
 
 ONES = (1, 1, 1)
 CUBE = Case(8, 24, 1, (3, 3, 3), ONES, ONES, ((1, 1),) * 3, extra=(4, 8, 9))
+GROUPED_CUBE = replace(CUBE, depth=16, group_outputs=17, groups=2, dilation=(1, 2, 1))
 GROUPED = Case(4, 6, 2, (3, 2, 3), (2, 1, 2), (1, 2, 1), ((1, 0), (0, 2), (2, 1)), (5, 4, 6))
 few = settings(max_examples=max(settings().max_examples // 3, 3))
 
@@ -86,11 +87,12 @@ def test_depthwise(isa, case):
         group_outputs=st.sampled_from([17, 32]),
         kernel=st.sampled_from([(1, 3, 3), (2, 3, 3), (3, 3, 3)]),
         stride=st.just(ONES),
-        dilation=st.just(ONES),
+        dilation=st.sampled_from([ONES, ONES, (1, 2, 3)]),
         values=st.just("normal"),
     )
 )
 @example(case=replace(CUBE, extra=(18, 5, 9), batch=2))
+@example(case=GROUPED_CUBE)
 def test_winograd(microkernel, monkeypatch, case):
     if microkernel.a_type == FLOAT16:
         pytest.skip("Winograd never takes this kernel")
@@ -102,15 +104,17 @@ def test_winograd(microkernel, monkeypatch, case):
     assert relative_error(got, expected) < WINOGRAD_BOUNDS[microkernel.weight_type.name][m, r]
 
 
-def test_winograd_is_the_same_in_stages():
-    case = replace(CUBE, group_outputs=8, extra=(3, 1, 1))
-    alone, staged = (convolve(case, "winograd", threads=n)[1] for n in (1, 8))
+@pytest.mark.parametrize("case", [replace(CUBE, group_outputs=8), GROUPED_CUBE])
+def test_winograd_is_the_same_in_stages(case):
+    case = replace(case, extra=(3, 1, 1))
+    alone, staged = (convolve(case, "winograd", threads=n)[1] for n in (1, 16))
     np.testing.assert_array_equal(alone, staged)
 
 
 @pytest.mark.parametrize("values", KINDS)
-def test_winograd_keeps_wild_values_to_their_windows(values):
-    _, got, expected, magnitude, terms = convolve(replace(CUBE, values=values), "winograd")
+@pytest.mark.parametrize("case", [CUBE, GROUPED_CUBE], ids=["dense", "grouped"])
+def test_winograd_keeps_wild_values_to_their_windows(values, case):
+    _, got, expected, magnitude, terms = convolve(replace(case, values=values), "winograd")
     assert_sum(got, expected, magnitude, 16 * terms)
 
 

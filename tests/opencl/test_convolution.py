@@ -64,6 +64,12 @@ def test_winograd_sums_doubtful_outputs_directly():
     np.testing.assert_allclose(got, reference.conv(x, w, padding=((1, 1), (1, 1))), 1e-4, 1e-4)
 
 
+@pytest.mark.parametrize("case", [Case(16, 16, groups=2), Case(16, 16, dilation=(1, 2))])
+def test_winograd_needs_one_group_and_no_dilation(case):
+    with pytest.raises(tw.UnsupportedError, match="one group and no dilation"):
+        convolve(case, "winograd")
+
+
 @pytest.mark.parametrize(("size", "dtype"), [(5, "float32"), (7, "float32"), (3, "float16")])
 def test_less_stable_winograd_needs_fast_math(size, dtype):
     with pytest.raises(tw.UnsupportedError, match="needs fast_math"):

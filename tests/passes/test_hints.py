@@ -50,7 +50,7 @@ def test_unused_fast_math_is_explained(isa):
     ("weights", "geometry", "options", "reason"),
     [
         (W, {"stride": 2}, {}, "stride 1"),
-        (W[:, :32], {"groups": 2}, {}, "one group"),
+        (W[:, :8], {"groups": 8}, {}, "one group, or 16 channels in each"),
         (W[..., :1], {}, {}, "not 3x1"),
         (np.ones((4, 64, 5, 5)), {}, {}, "fast_math for a 5x5"),
         (W, {}, {"precision": "float16"}, "fast_math in FP16"),
@@ -74,10 +74,12 @@ def test_a_method_that_cannot_serve(weights, geometry, options, reason):
         (64, 1, 1, "direct 1x1"),
         (64, 64, 3, "direct depthwise"),
         (64, 16, 3, "direct grouped"),
+        (128, 2, 3, "winograd"),
     ],
 )
 def test_auto_follows_the_cost(channels, groups, size, method):
-    x, w = np.ones((1, channels, 32, 32), np.float32), W[:, : channels // groups, :size, :size]
+    x = np.ones((1, channels, 32, 32), np.float32)
+    w = W[:, : channels // groups, :size, :size].repeat(channels // len(W), 0)
     [row] = matrix_rows(model_of(lambda g, x: g.conv2d(x, w, groups=groups), x))
     assert row.kernel.startswith(method) or (groups == 16 and "scalar" in row.kernel)
 

@@ -91,8 +91,8 @@ def winograd_refusal(step: Step) -> str | None:
     window = conv.window
     if window.kernel[-2:] not in ((3, 3), (5, 5), (7, 7)):
         return "it needs a 3x3, 5x5 or 7x7 filter, not {}x{}".format(*window.kernel[-2:])
-    if max(*window.stride, *window.dilation) > 1 or conv.groups != 1:
-        return "it needs stride 1, no dilation and one group"
+    if max(*window.stride, *window.dilation[:-2]) > 1:
+        return "it needs stride 1, and no dilation across slices"
     if not step.hints.fast_math and window.kernel[-1] > 3:
         return "it needs fast_math for a 5x5 or 7x7 filter"
     if not step.hints.fast_math and step.weight_type == FLOAT16:

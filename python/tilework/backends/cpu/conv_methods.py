@@ -32,6 +32,8 @@ from tilework.graph.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8, INT32
 
 # The direct kernel copies all that a window spans, so wide gaps are left to the GEMM method.
 _WIDEST_DIRECT_GAP = 64
+# Below this the transforms cost more than they save, so a hint for a whole model must not apply.
+_NARROWEST_WINOGRAD_GROUP = 16
 # The side of the largest Winograd tile that keeps a layer within 5e-3, by the type of its weights.
 _LARGEST_TILE = {BFLOAT16: 4, FLOAT16: 6, FLOAT32: 8}
 _SHORT_NAMES = {FLOAT32: "fp32", FLOAT16: "fp16", BFLOAT16: "bf16", INT8: "int8"}
@@ -169,6 +171,8 @@ def _direct_on_bytes(step: Step, conv: ConvProblem, machine: Machine) -> Choice 
 
 
 def _winograd(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] | str:
+    if conv.groups > 1 and min(conv.depth, conv.group_outputs) < _NARROWEST_WINOGRAD_GROUP:
+        return f"it needs one group, or {_NARROWEST_WINOGRAD_GROUP} channels in each"
     if step.on_integers:
         return integer_winograd.offers(step, conv, machine)
     if row_winograd.suits(conv.window):

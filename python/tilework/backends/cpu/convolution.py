@@ -130,8 +130,9 @@ class WinogradConvolution(Convolution):
         cpu, (_, *tile) = self.cpu, step.chosen.settings
         self._kernel, self._plain_kernel = machine.chosen_for(step), machine.fp32_kernel.native
         [self._tile] = [t for t in cpu.winograd_kernels if [t.outputs, t.taps] == tile]
-        self._transformed = CpuPacker(step, 1, cpu, self._kernel.format, by_tap, self._tile)
-        self._plain = CpuPacker(step, 1, cpu, self._plain_kernel.format, partial(by_group, 1))
+        taps, filters = partial(by_tap, self.op.groups), partial(by_group, self.op.groups)
+        self._transformed = CpuPacker(step, 1, cpu, self._kernel.format, taps, self._tile)
+        self._plain = CpuPacker(step, 1, cpu, self._plain_kernel.format, filters)
         self.packers = [self._transformed, self._plain]
 
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
@@ -152,10 +153,11 @@ def direct_format(precision: DType, machine: Machine) -> _native.WeightFormat | 
     return machine.cpu.direct_format(NATIVE_TYPES[FLOAT16 if precision == INT8 else precision])
 
 
-def by_tap(filters: Region) -> Matrices:
-    """A matrix for each tap of a slice. The taps across slices are part of K."""
-    *slices, rows, columns = range(2, len(filters.shape))
-    return Matrices(filters.transposed((rows, columns, *slices, 1, 0)), 1 + len(slices))
+def by_tap(groups: int, filters: Region) -> Matrices:
+    """A matrix for each group and tap of a slice. The taps across slices are part of K."""
+    each = by_group(groups, filters).region
+    *slices, rows, columns, depth, outputs = range(1, len(each.shape))
+    return Matrices(each.transposed((0, rows, columns, *slices, depth, outputs)), 1 + len(slices))
 
 
 def _all_groups(filters: Region) -> Matrices:

@@ -126,11 +126,15 @@ def expansion_pays(expand: ConvProblem, depthwise: Window, panel: int, l2_bytes:
 
 def winograd_cycles(kernel: Microkernel, tile: _native.WinogradKernel, conv: ConvProblem) -> float:
     positions = (tile.outputs + tile.taps - 1) ** 2
-    tiles = conv.batch * -(-conv.height // tile.outputs) * -(-conv.width // tile.outputs)
+    tiles = conv.batch
+    for size, dilation in zip((conv.height, conv.width), conv.window.dilation[-2:], strict=True):
+        runs, rest = divmod(size, tile.outputs * dilation)
+        tiles *= runs * dilation + min(rest, dilation)
     lanes = kernel.native.format.lanes
     vectors = (round_up(conv.depth, lanes) + round_up(conv.group_outputs, lanes)) / lanes
     depth = conv.taps_across_slices * conv.depth
     product = gemm_cycles(kernel, tiles, depth, conv.group_outputs)
     # Filters that arrive at run time are transformed on every run.
     filters = 0 if conv.constant_filters else depth * conv.group_outputs * tile.taps
-    return positions * (product + tiles * max(4 + 5 * vectors, _LEAST_TRANSFORM) + filters)
+    transforms = tiles * max(4 + 5 * vectors, _LEAST_TRANSFORM)
+    return conv.groups * positions * (product + transforms + filters)

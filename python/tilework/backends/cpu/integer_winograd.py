@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -27,7 +28,8 @@ class IntegerWinograd(Convolution):
     def __init__(self, step: Step, machine: Machine) -> None:
         super().__init__(step, machine)
         self._kernel, self._tile = machine.chosen_for(step), self.cpu.integer_winograd
-        self._filters = _Transformed(step, 1, self.cpu, self._kernel.format, by_tap, self._tile)
+        taps = partial(by_tap, self.op.groups)
+        self._filters = _Transformed(step, 1, self.cpu, self._kernel.format, taps, self._tile)
         self._filters.has_inverse = True
         self.packers = [self._filters]
 
@@ -46,8 +48,9 @@ class IntegerWinograd(Convolution):
 
 class _Transformed(CpuPacker):
     def read_matrices(self, packed: _native.Weights) -> Array:
-        positions = packed.unpack().reshape(6, 6, -1)
-        taps = np.einsum("ai,bj,ijk->abk", _TO_TAPS, _TO_TAPS, positions, optimize=True)
+        matrices = packed.unpack()
+        positions = matrices.reshape(len(matrices) // 36, 6, 6, -1)
+        taps = np.einsum("ai,bj,gijk->gabk", _TO_TAPS, _TO_TAPS, positions, optimize=True)
         return np.asarray(np.rint(taps))
 
 
