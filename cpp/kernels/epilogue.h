@@ -15,18 +15,7 @@ namespace tilework::TW_ISA {
 void finish_spilled(Vec* sums, Index vectors, Index rows, Index cols, const Epilogue& epilogue,
                     Index row, Index col);
 
-// The same for a tile of floats that is still in registers.
-template <int R, int V>
-TW_INLINE void spill_and_finish(const Vec (&sums)[R][V], Index rows, Index cols,
-                                const Epilogue& epilogue, Index row, Index col) {
-  Vec spilled[R * V];
-  TW_FOR_TILE(r, R, v, V) {
-    spilled[r * V + v] = sums[r][v];
-  }
-  finish_spilled(spilled, V, rows, cols, epilogue, row, col);
-}
-
-// `finish_spilled` for sums whose bits are integers.
+// The same for sums whose bits are integers.
 void finish_integers(Vec* sums, Index vectors, Index rows, Index cols, const Epilogue& epilogue,
                      Index row, Index col);
 

@@ -35,6 +35,16 @@ TW_INLINE void store_rows(const Vec (&sums)[R][V], Index rows, T* to, Index stri
   }
 }
 
+TW_INLINE Epilogue every_nth_row(Epilogue epilogue, Index first, Index n) {
+  epilogue.out = offset(epilogue.out, first, 0);
+  epilogue.out.row_stride *= n;
+  if (epilogue.residual.data != nullptr) {
+    epilogue.residual = offset(epilogue.residual, first, 0);
+    epilogue.residual.row_stride *= n;
+  }
+  return epilogue;
+}
+
 // Vectors that lack only their activation. They wait in L1 until there are many: for one tile,
 // loading a function's constants and waiting for its long chain would cost as much as its work.
 class Backlog {
@@ -48,13 +58,13 @@ public:
   TW_INLINE const Epilogue& epilogue() const { return epilogue_; }
 
   template <int R, int V>
-  TW_INLINE void add(const Vec (&sums)[R][V], Index rows, const Destination& corner) {
+  TW_INLINE void add(const Vec (&sums)[R][V], Index rows, const Destination& corner, Index step) {
     static_assert(R * V <= kMostAtOnce);
     const Index first = count_;
     const Index element = size_of(corner.type);
     auto* row = static_cast<std::byte*>(corner.data);
     TW_UNROLL
-    for (int r = 0; r < R; ++r, row = stepped(row, corner.row_stride * element)) {
+    for (int r = 0; r < R; ++r, row = stepped(row, step * corner.row_stride * element)) {
       TW_UNROLL
       for (int v = 0; v < V; ++v) {
         values_[first + r * V + v] = sums[r][v];
@@ -97,9 +107,10 @@ template <int V, Bytes kBytes = Bytes::never> class Finisher {
   static constexpr bool kQuantizes = kBytes != Bytes::never;
 
 public:
-  TW_INLINE Finisher(Backlog& backlog, Index row, Index col, Index cols)
+  // A tile's rows lie `step` rows of the output apart.
+  TW_INLINE Finisher(Backlog& backlog, Index row, Index col, Index cols, Index step = 1)
       : backlog_(backlog), epilogue_(backlog.epilogue()), row_(row), col_(col), cols_(cols),
-        out_(offset(epilogue_.out, row, col)), residual_(epilogue_.residual),
+        step_(step), out_(offset(epilogue_.out, row, col)), residual_(epilogue_.residual),
         route_(route_of(epilogue_, cols)),
         scales_(epilogue_.alpha != 1 || epilogue_.scale != nullptr),
         has_low_(epilogue_.activation.b != -kInfinity),
@@ -121,9 +132,9 @@ public:
 
   // Requests the lines that the next tile will touch: they lie too far apart for the hardware.
   template <int R> TW_INLINE void prefetch() const {
-    prefetch_rows<R>(out_.data, out_.type, out_.row_stride);
+    prefetch_rows<R>(out_.data, out_.type, out_.row_stride * step_);
     if (residual_.data != nullptr && residual_.data != out_.data) {
-      prefetch_rows<R>(residual_.data, residual_.type, residual_.row_stride);
+      prefetch_rows<R>(residual_.data, residual_.type, residual_.row_stride * step_);
     }
   }
 
@@ -131,11 +142,20 @@ public:
   template <int R> TW_INLINE void operator()(Vec (&sums)[R][V], Index rows = R) {
     if (route_ != Route::spilled) [[likely]] {
       add_terms(sums, rows);
-      route_ == Route::registers ? clamp_and_store(sums, rows) : backlog_.add(sums, rows, out_);
+      route_ == Route::registers ? clamp_and_store(sums, rows)
+                                 : backlog_.add(sums, rows, out_, step_);
     } else {
-      spill_and_finish(sums, rows, cols_, epilogue_, row_, col_);
+      Vec spilled[R * V];
+      TW_FOR_TILE(r, R, v, V) {
+        spilled[r * V + v] = sums[r][v];
+      }
+      if (step_ == 1) {
+        finish_spilled(spilled, V, rows, cols_, epilogue_, row_, col_);
+      } else {
+        finish_spilled(spilled, V, rows, cols_, every_nth_row(epilogue_, row_, step_), 0, col_);
+      }
     }
-    move_to(row_ + rows);
+    move_to(row_ + rows * step_);
   }
 
   TW_INLINE void move_to(Index row) {
@@ -208,7 +228,7 @@ private:
     const Vec beta = splat(epilogue_.beta);
     const auto add = [&]<class T>(T, auto before) TW_INLINE_LAMBDA {
       const Decoder<T> decode(residual_);
-      visit_rows(sums, rows, static_cast<const T*>(residual_.data), residual_.row_stride,
+      visit_rows(sums, rows, static_cast<const T*>(residual_.data), residual_.row_stride * step_,
                  [&](Vec& sum, const T* from, int v) TW_INLINE_LAMBDA {
                    const bool is_part = v == V - 1 && is_ragged();
                    sum = fma(beta, is_part ? decode(load(from, lanes_of(v))) : decode.read(from),
@@ -234,7 +254,7 @@ private:
         return;
       }
       TW_UNROLL
-      for (int r = 0; r < R; ++r, to = stepped(to, out_.row_stride)) {
+      for (int r = 0; r < R; ++r, to = stepped(to, out_.row_stride * step_)) {
         if (r < rows) {
           encode.write<V>(to, [&](int v) TW_INLINE_LAMBDA { return sums[r][v]; });
         }
@@ -262,7 +282,7 @@ private:
       if (is_ragged()) [[unlikely]] {
         store_ragged(sums, rows, static_cast<T*>(out_.data), Encoder<T>(out_));
       } else {
-        store_rows(sums, rows, static_cast<T*>(out_.data), out_.row_stride);
+        store_rows(sums, rows, static_cast<T*>(out_.data), out_.row_stride * step_);
       }
     });
   }
@@ -270,9 +290,9 @@ private:
   template <int R, class T>
   TW_INLINE void store_ragged(Vec (&sums)[R][V], Index rows, T* corner,
                               const Encoder<T>& encode) const {
-    visit_rows(sums, rows, corner, out_.row_stride, [&](Vec sum, T* to, int v) TW_INLINE_LAMBDA {
-      store(to, encode(sum), lanes_of(v));
-    });
+    visit_rows(sums, rows, corner, out_.row_stride * step_,
+               [&](Vec sum, T* to, int v)
+                   TW_INLINE_LAMBDA { store(to, encode(sum), lanes_of(v)); });
   }
 
   Backlog& backlog_;
@@ -280,6 +300,7 @@ private:
   Index row_;
   Index col_;
   Index cols_;
+  Index step_;
   Destination out_; // These two start at the next tile.
   Source residual_;
   Route route_;

@@ -1,5 +1,5 @@
 // Winograd's transforms along one axis, with a lane for each channel.
-#include "kernels/epilogue.h"
+#include "kernels/finisher.h"
 #include "kernels/row_winograd_contract.h"
 #include "kernels/vector_kernels.h"
 #include "kernels/winograd_transforms.h"
@@ -46,22 +46,21 @@ void transform_input(const Source& line, Index channels, const WindowAxis& x, Ra
   });
 }
 
-template <int M, int R>
-void transform_output(const Source& products, Index position_stride, const WindowAxis& x,
-                      Range tiles, const Epilogue& epilogue, Index cols) {
+template <int M, int R, int V>
+void finish_channels(const Source products, Index position_stride, const WindowAxis x, Range tiles,
+                     const Epilogue& epilogue, Index col, Index cols) {
   constexpr int N = M + R - 1;
-  const Index vectors = ceil_div(cols, kLanes);
-  Epilogue dilated = epilogue;
-  dilated.out.row_stride *= x.dilation;
-  dilated.residual.row_stride *= x.dilation;
-  const auto* row = static_cast<const float*>(products.data);
+  Backlog backlog(epilogue);
+  Finisher<V> finish(backlog, 0, col, cols, x.dilation);
+  const float* row = static_cast<const float*>(products.data) + col;
   for (Index tile = tiles.begin; tile < tiles.end; ++tile, row += products.row_stride) {
     const Index first = first_output(tile, M, x.dilation);
     if (first >= x.output) {
       return;
     }
-    Vec sums[M * kMostTileColumns / kLanes];
-    for (Index v = 0; v < vectors; ++v) {
+    Vec sums[M][V];
+    TW_UNROLL
+    for (int v = 0; v < V; ++v) {
       Vec positions[N];
       Vec pixels[M];
       TW_UNROLL
@@ -71,16 +70,24 @@ void transform_output(const Source& products, Index position_stride, const Windo
       to_outputs<M, R>(positions, pixels);
       TW_UNROLL
       for (int i = 0; i < M; ++i) {
-        sums[i * vectors + v] = pixels[i];
+        sums[i][v] = pixels[i];
       }
     }
-    dilated.out.data = offset(epilogue.out, first, 0).data;
-    if (epilogue.residual.data != nullptr) {
-      dilated.residual.data = offset(epilogue.residual, first, 0).data;
-    }
-    const bool is_whole = first + (M - 1) * x.dilation < x.output;
-    finish_spilled(sums, vectors, is_whole ? M : ceil_div(x.output - first, x.dilation), cols,
-                   dilated, 0, 0);
+    finish.move_to(first);
+    finish(sums, outputs_from(first, M, x));
+  }
+}
+
+template <int M, int R>
+void transform_output(const Source& products, Index position_stride, const WindowAxis& x,
+                      Range tiles, const Epilogue& epilogue, Index cols) {
+  Index col = 0;
+  for (; col + 2 * kLanes <= cols; col += 2 * kLanes) {
+    finish_channels<M, R, 2>(products, position_stride, x, tiles, epilogue, col, 2 * kLanes);
+  }
+  for (; col < cols; col += kLanes) {
+    finish_channels<M, R, 1>(products, position_stride, x, tiles, epilogue, col,
+                             lesser(kLanes, cols - col));
   }
 }
 

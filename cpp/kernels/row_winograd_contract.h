@@ -20,7 +20,7 @@ struct RowWinogradKernel {
   void (*transform_input)(const Source& line, Index channels, const WindowAxis& x, Range tiles,
                           const void* zeros, const Destination& to, Index position_stride);
 
-  // Takes such matrices of products back, and finishes `cols` columns, at most kMostTileColumns.
+  // Takes such matrices of products back, and finishes `cols` columns.
   // The epilogue starts at the line's first pixel and at the first of those columns.
   void (*transform_output)(const Source& products, Index position_stride, const WindowAxis& x,
                            Range tiles, const Epilogue& epilogue, Index cols);
@@ -29,6 +29,5 @@ struct RowWinogradKernel {
 };
 
 inline constexpr int kRowWinogradKernels = 4;
-inline constexpr Index kMostTileColumns = 64;
 
 } // namespace tilework

@@ -11,8 +11,15 @@
 
 namespace tilework {
 
-TW_SHARED Index first_output(Index tile, Index outputs, Index dilation) {
-  return tile + tile / dilation * (outputs - 1) * dilation;
+// Of a tile that has `side` outputs along an axis.
+TW_SHARED Index first_output(Index tile, Index side, Index dilation) {
+  return dilation == 1 ? tile * side : tile + tile / dilation * (side - 1) * dilation;
+}
+
+// How many of those exist.
+TW_SHARED Index outputs_from(Index first, Index side, const WindowAxis& axis) {
+  const Index left = axis.output - first;
+  return left > (side - 1) * axis.dilation ? side : ceil_div(left, axis.dilation);
 }
 
 // They cover the outputs of windows that move a pixel at a time, each image by itself.
@@ -25,12 +32,6 @@ struct Tiles {
     return axis.output / run * axis.dilation + lesser(axis.output % run, axis.dilation);
   }
   TW_SHARED Index per_image() const { return along(windows.y) * along(windows.x); }
-
-  // How many outputs a tile has along an axis.
-  TW_SHARED Index outputs_from(Index first, const WindowAxis& axis) const {
-    const Index left = axis.output - first;
-    return left > (side - 1) * axis.dilation ? side : ceil_div(left, axis.dilation);
-  }
 };
 
 // Walks tiles in order, by the first output of each.

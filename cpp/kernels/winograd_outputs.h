@@ -10,16 +10,6 @@
 
 namespace tilework::TW_ISA {
 
-TW_INLINE Epilogue every_nth_row(Epilogue epilogue, Index first, Index n) {
-  epilogue.out = offset(epilogue.out, first, 0);
-  epilogue.out.row_stride *= n;
-  if (epilogue.residual.data != nullptr) {
-    epilogue.residual = offset(epilogue.residual, first, 0);
-    epilogue.residual.row_stride *= n;
-  }
-  return epilogue;
-}
-
 template <class Tile> struct OutputTransform {
   using Sum = typename Tile::Sum;
   static constexpr int M = Tile::M;
@@ -47,27 +37,21 @@ template <class Tile> struct OutputTransform {
   template <int V>
   static void finish_channels(const OutputTransform self, Index first, const Epilogue& epilogue,
                               Index col, Index cols) {
-    Backlog backlog(epilogue);
-    Finisher<V, Tile::kBytes> finish(backlog, 0, col, cols);
-    const auto* from = static_cast<const float*>(self.products.data) + first;
     const Windows& windows = self.tiles.windows;
+    Backlog backlog(epilogue);
+    Finisher<V, Tile::kBytes> finish(backlog, 0, col, cols, windows.x.dilation);
+    const auto* from = static_cast<const float*>(self.products.data) + first;
     TileCursor at(self.tiles, self.which.begin);
     for (Index left = self.which.size(); left > 0; --left) {
       Sum halfway[N][V][M];
       down_columns(from, self.position_stride, halfway);
-      const Index height = self.tiles.outputs_from(at.row, windows.y);
-      const Index width = self.tiles.outputs_from(at.column, windows.x);
+      const Index height = outputs_from(at.row, M, windows.y);
+      const Index width = outputs_from(at.column, M, windows.x);
       for (Index y = 0; y < height; ++y) {
         Vec sums[M][V];
         along_row(halfway, y, sums);
-        if (windows.x.dilation == 1) [[likely]] {
-          finish.move_to(at.pixel(self.tiles, y));
-          finish(sums, width);
-        } else {
-          const Epilogue line =
-              every_nth_row(epilogue, at.pixel(self.tiles, y), windows.x.dilation);
-          spill_and_finish(sums, width, cols, line, 0, col);
-        }
+        finish.move_to(at.pixel(self.tiles, y));
+        finish(sums, width);
       }
       at.step(self.tiles);
       from += self.products.row_stride;

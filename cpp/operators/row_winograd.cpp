@@ -4,6 +4,8 @@
 // A filter of more than r taps is cut into segments that start m taps apart. Segment s of a tile
 // then reads the very inputs of the tile s * m pixels on, so each is transformed once, and the
 // segments are those of K. Each line ends with the tiles that only its last segments read.
+//
+// A filter down the columns sees an image as one line, in which its taps lie a row apart.
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -18,15 +20,23 @@ namespace tilework {
 namespace {
 
 constexpr Index kBlockTiles = 48;
+constexpr Index kMostTileColumns = 64;
 constexpr int kMostPositions = 10;
 
-// The guard then flags single outputs.
-Tiles one_output_each(const Windows& windows) {
-  const WindowAxis& y = windows.y;
-  require(y.kernel == 1 && y.input == y.output && y.stride == 1 && y.pad_before == 0 &&
-              windows.x.stride == 1,
-          "the window moves along each row, a pixel at a time");
-  return {windows, 1};
+Windows along_rows(Windows windows) {
+  auto& [pixels, channels, y, x, z] = windows;
+  const auto stands_still = [](const WindowAxis& axis) {
+    return axis.kernel == 1 && axis.input == axis.output && axis.pad_before == 0;
+  };
+  require(y.stride == 1 && x.stride == 1 && (stands_still(y) || stands_still(x)),
+          "the window moves along one axis, a pixel at a time");
+  if (!stands_still(y)) {
+    const auto rows = [width = x.input](Index count) { return checked_product(count, width); };
+    x = {rows(y.input),    rows(y.output),     y.kernel,         1,
+         rows(y.dilation), rows(y.pad_before), rows(y.pad_after)};
+    y = {};
+  }
+  return windows;
 }
 
 class RowWinograd final : public ProductOperator {
@@ -36,7 +46,8 @@ public:
               const Output& output)
       : ProductOperator(cpu), kernel_(&kernel), tile_(&tile), x_(x), output_(output),
         weights_(std::move(weights)), strides_(output.matrix_strides()),
-        windows_(windows_between(window, x, output.view)), dilation_(windows_.x.dilation),
+        windows_(along_rows(windows_between(window, x, output.view))),
+        dilation_(windows_.x.dilation),
         segments_(1 + ceil_div(greater(windows_.x.kernel - tile.taps, 0), tile.outputs)),
         overhang_(checked_product(segments_ - 1, dilation_)),
         line_tiles_(ceil_div(windows_.x.output, tile.outputs * dilation_) * dilation_ + overhang_),
@@ -52,7 +63,7 @@ public:
             staggered(checked_product(block_tiles_ + overhang_, row_stride_), DType::float32)),
         product_cols_(lesser(weights_->panels(), group_panels_) * kernel.b.nr),
         product_stride_(staggered(block_tiles_ * product_cols_, DType::float32)),
-        guard_(cpu, kernel, one_output_each(windows_), 1, x.extent(0), filters, footprint_) {
+        guard_(cpu, kernel, Tiles{windows_, 1}, 1, x.extent(0), filters, footprint_) {
     const Index positions = tile.size();
     require(segments_ == 1 || tile.taps >= tile.outputs, "the segments cover the filter");
     require(&weights_->format() == &kernel.b && weights_->batches() == positions &&
@@ -136,14 +147,26 @@ private:
     auto* magnitudes = reinterpret_cast<std::uint32_t*>(scratch + magnitudes_at_);
     for_each_line(tiles, [&](Index line, Range own, Index row) {
       const Index start = first_output_of(own.begin);
-      const Index count = first_output_of(own.end - 1) + (span() - 1) * dilation_ + 1 - start;
-      const Index origin = x.origin(start);
-      const Range inside{greater(origin, 0), lesser(origin + count, x.input)};
-      std::fill_n(magnitudes, count, 0);
-      if (inside.size() > 0) {
-        cpu_.kernels->largest_magnitudes(offset(pixels, line * x.input + inside.begin, 0),
-                                         magnitudes + inside.begin - origin, inside.size(),
-                                         windows_.channels);
+      const auto measure = [&](Index first, Index count) {
+        const Index origin = x.origin(first);
+        const Range inside{greater(origin, 0), lesser(origin + count, x.input)};
+        std::uint32_t* to = magnitudes + first - start;
+        std::fill_n(to, count, 0);
+        if (inside.size() > 0) {
+          cpu_.kernels->largest_magnitudes(offset(pixels, line * x.input + inside.begin, 0),
+                                           to + inside.begin - origin, inside.size(),
+                                           windows_.channels);
+        }
+      };
+      if (own.size() >= dilation_) {
+        measure(start, first_output_of(own.end - 1) + (span() - 1) * dilation_ + 1 - start);
+      } else { // They read short stretches with gaps between.
+        for (Index tile = own.begin, count = 0; tile < own.end; tile += count) {
+          count = lesser(own.end - tile, dilation_ - tile % dilation_);
+          for (Index i = 0; i < span(); ++i) {
+            measure(first_output_of(tile) + i * dilation_, count);
+          }
+        }
       }
       for (Index tile = own.begin; tile < own.end; ++tile) {
         unstable[row++] = is_unstable(magnitudes + first_output_of(tile) - start);
@@ -266,7 +289,7 @@ private:
   Index input_stride_; // Between the matrices of two positions.
   Index product_cols_;
   Index product_stride_;
-  WinogradGuard guard_;
+  WinogradGuard guard_; // It flags single outputs.
   Index weights_at_ = 0;
   Index zeros_at_ = 0; // Offsets in a thread's scratch.
   Index magnitudes_at_ = 0;

@@ -137,8 +137,8 @@ bool WinogradGuard::is_unstable(const std::uint32_t* magnitudes, const TileCurso
   if (!spoils(whole.most, whole.least) && every_window_meets_the_image(windows)) [[likely]] {
     return false;
   }
-  for (Index y = 0; y < tiles_.outputs_from(tile.row, windows.y); ++y) {
-    for (Index x = 0; x < tiles_.outputs_from(tile.column, windows.x); ++x) {
+  for (Index y = 0; y < outputs_from(tile.row, tiles_.side, windows.y); ++y) {
+    for (Index x = 0; x < outputs_from(tile.column, tiles_.side, windows.x); ++x) {
       const Extremes own =
           extremes(magnitudes, windows, tile.image, tile.row + y * windows.y.dilation,
                    tile.column + x * windows.x.dilation);
@@ -213,9 +213,9 @@ void WinogradGuard::for_each_run(std::span<const Index> tiles,
   Index row = 0;
   for (const Index tile : tiles) {
     const TileCursor at(tiles_, tile);
-    const Index width = tiles_.outputs_from(at.column, windows.x);
+    const Index width = outputs_from(at.column, tiles_.side, windows.x);
     const Index run = windows.x.dilation == 1 ? width : 1;
-    for (Index y = 0; y < tiles_.outputs_from(at.row, windows.y); ++y) {
+    for (Index y = 0; y < outputs_from(at.row, tiles_.side, windows.y); ++y) {
       for (Index x = 0; x < width; x += run, row += run) {
         const Index first = at.pixel(tiles_, y) + x * windows.x.dilation;
         visit(row, {first, first + run});

@@ -50,10 +50,37 @@ def test_winograd_along_rows(isa, monkeypatch, case, tile):
     np.testing.assert_array_equal(got, convolve(case, "winograd", threads=1)[1])
 
 
+def column(taps, width, **fields):
+    geometry = {"kernel": (taps, 1), "padding": ((3, 2), (0, 0)), "extra": (13, width - 1)}
+    return Case(9, 17, **geometry | fields)
+
+
+@given(taps=st.integers(2, 8), width=sizes(70), gap=st.integers(1, 2), batch=st.integers(1, 2))
+@example(taps=3, width=200, gap=1, batch=2)
+def test_winograd_down_columns(isa, taps, width, gap, batch):
+    case = column(taps, width, dilation=(gap, 1), batch=batch)
+    kernel, got, expected, *_ = convolve(case, "winograd")
+    assert kernel.startswith("winograd")
+    assert relative_error(got, expected) < max(TILE_BOUNDS.values())
+
+
+def test_columns_of_any_width_and_height():
+    rng, g = np.random.default_rng(0), tw.Graph()
+    w, padding = normal(rng, 24, 8, 3, 1), ((1, 1), (0, 0))
+    x = g.input("x", (1, 8, "height", "width"))
+    g.output("y", g.conv2d(x, w, padding=padding, conv_method="winograd") + 1)
+    model = tw.compile(g)
+    for sides in ((1, 1), (9, 50), (6, 3000)):
+        image = normal(rng, 1, 8, *sides)
+        expected = reference.conv(image, w, padding=padding) + 1
+        np.testing.assert_allclose(model(image), expected, atol=1e-4)
+
+
 @pytest.mark.parametrize("values", KINDS)
-def test_each_kind_of_value_stays_in_its_windows_along_rows(values):
-    for taps in (2, 11):
-        case = replace(SIGNAL, kernel=(1, taps), values=values)
+def test_each_kind_of_value_stays_in_its_windows_along_one_axis(values):
+    rows = [replace(SIGNAL, kernel=(1, taps)) for taps in (2, 11)]
+    for shape in (*rows, column(3, 70), column(9, 7)):
+        case = replace(shape, values=values)
         _, got, expected, magnitude, _ = convolve(case, "winograd")
         finite = np.isfinite(expected) & np.isfinite(magnitude)
         np.testing.assert_array_equal(got[~finite], expected[~finite].astype(got.dtype))

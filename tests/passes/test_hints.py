@@ -51,7 +51,8 @@ def test_unused_fast_math_is_explained(isa):
     [
         (W, {"stride": 2}, {}, "stride 1"),
         (W[:, :8], {"groups": 8}, {}, "one group, or 16 channels in each"),
-        (W[..., :1], {}, {}, "not 3x1"),
+        (W[..., :2], {}, {}, "not 3x2"),
+        (W[..., :1], {}, {}, "no padding of the other"),
         (np.ones((4, 64, 5, 5)), {}, {}, "fast_math for a 5x5"),
         (W, {}, {"precision": "float16"}, "fast_math in FP16"),
     ],

@@ -60,7 +60,7 @@ TW_INLINE void start_sums(Vec (&sums)[P][R][V], const GemmTile& tile) {
 }
 
 template <class Loop, int P, int R, int V>
-TW_INLINE void finish_strip(const Vec (&sums)[P][R][V], const GemmTile& tile) {
+TW_INLINE void spill_and_finish(const Vec (&sums)[P][R][V], const GemmTile& tile) {
   Vec spilled[R * P * V];
   TW_FOR_TILE(r, R, v, P * V) {
     spilled[r * P * V + v] = sums[v / V][r][v % V];
@@ -106,7 +106,7 @@ template <class Loop, int R, int V> void multiply_tiles(const GemmTile& first) {
         const Destination corner = offset(tile.epilogue->out, tile.row, tile.col);
         store_rows(sums[0], R, static_cast<float*>(corner.data), corner.row_stride);
       } else {
-        finish_strip<Loop>(sums, tile);
+        spill_and_finish<Loop>(sums, tile);
       }
       tile.row += R;
     } else {
@@ -124,7 +124,7 @@ template <class Loop, int R> void multiply_strip(const GemmTile& tile) {
   Vec sums[P][R][V] = {};
   start_sums<Loop>(sums, tile);
   Loop::accumulate(sums, tile);
-  finish_strip<Loop>(sums, tile);
+  spill_and_finish<Loop>(sums, tile);
 }
 
 // Edge tiles get their own instantiations, so that they do no more work than they must.

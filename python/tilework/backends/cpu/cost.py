@@ -20,9 +20,10 @@ _WIDENING = {FLOAT16: 1.02, BFLOAT16: 1.1, INT8: 1.08}
 _FEW_VECTORS = {1: 1.5, 2: 1.2}  # A tile so narrow has about a load for each multiply.
 _LOOP_OVERHEAD = 0.02  # For each trip, in steps along K.
 _SHORTEST_TAP = 16  # The GEMM driver gathers the windows over fewer channels than this.
+_SHORTEST_SKIPPED_TAP, _MOST_INSIDE = 64, 0.75  # As in gemm_driver.cpp.
 _EPILOGUE_STEPS = 10  # What starting and finishing a tile costs, in steps along K.
 _TRIP_STEPS = 8  # The same for writing a tile beyond L2 and reading it back.
-_LEAST_TRANSFORM = 60  # For each position of a Winograd tile, however few its channels.
+_LEAST_TRANSFORM = 45  # For each position of a Winograd tile, however few its channels.
 
 
 def round_up(size: int, multiple: int) -> int:
@@ -82,7 +83,24 @@ def gemm_convolution_cycles(kernel: Microkernel, conv: ConvProblem) -> float:
     gathers = conv.depth % format.kr or (taps > 1 and conv.depth < _SHORTEST_TAP)
     per_row = 12 * runs + taps * conv.depth / format.lanes if gathers else 4 * taps
     rows = conv.pixels * (10 + per_row)
-    return conv.groups * (product + rows)
+    return conv.groups * (product * _share_multiplied(kernel, conv) + rows)
+
+
+def _share_multiplied(kernel: Microkernel, conv: ConvProblem) -> float:
+    """The GEMM driver skips the taps in the padding, where dilation puts many of them there."""
+    window, share = conv.window, 1.0
+    if (
+        max(window.dilation) == 1
+        or conv.depth < _SHORTEST_SKIPPED_TAP
+        or kernel.a_type.kind in "iu"
+    ):
+        return share
+    margins = window.margins_for((conv.height,) * (window.rank - 1) + (conv.width,))
+    for axis, size in enumerate((conv.height, conv.width), -2):
+        reach, taps = size * window.stride[axis], range(0, window.span(axis), window.dilation[axis])
+        outside = sum(min(max(margin - tap, 0), reach) for margin in margins[axis] for tap in taps)
+        share *= max(1 - outside / (reach * len(taps)), 0)
+    return share if share < _MOST_INSIDE else 1
 
 
 def dots_cycles(kernel: Microkernel, conv: ConvProblem) -> float:

@@ -1,4 +1,4 @@
-"""Winograd's method along one axis, for signals and for other filters that are one pixel high."""
+"""Winograd's method along one axis, for signals and for other filters that are one pixel thin."""
 
 from __future__ import annotations
 
@@ -26,16 +26,25 @@ _LONGEST_SPAN = 1024  # A block of tiles transforms all that its windows span.
 
 
 def suits(window: nodes.Window) -> bool:
-    return len(window.kernel) == 2 and window.kernel[0] == 1 < window.kernel[1]
+    return len(window.kernel) == 2 and min(window.kernel) == 1 < max(window.kernel)
+
+
+def _as_row(conv: ConvProblem) -> ConvProblem:
+    """Down the columns, an image is one line, in which the taps lie a row apart."""
+    window = conv.window
+    if window.kernel[0] == 1:
+        return conv
+    row = replace(window, kernel=window.kernel[::-1], dilation=(1, window.dilation[0] * conv.width))
+    return replace(conv, window=row, height=1, width=conv.height * conv.width)
 
 
 def offers(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] | str:
     window, kernel = conv.window, machine.fp32_kernel
     if step.weight_type != FLOAT32 or step.inputs[1].dtype != FLOAT32:
         return "along one axis it needs FP32"
-    if max(window.stride) > 1 or conv.groups != 1 or any(window.margins[0]):
-        return "along one axis it needs stride 1, one group and no rows of padding"
-    if not conv.constant_filters or window.span(1) > _LONGEST_SPAN:
+    if max(window.stride) > 1 or conv.groups != 1 or any(window.margins[window.kernel.index(1)]):
+        return "along one axis it needs stride 1, one group and no padding of the other"
+    if not conv.constant_filters or _as_row(conv).window.span(1) > _LONGEST_SPAN:
         return f"along one axis it needs constant filters that span at most {_LONGEST_SPAN} pixels"
     return [
         replace(
@@ -50,7 +59,7 @@ def offers(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] | st
 
 class RowWinograd(Convolution):
     """It holds the plain filters too: for the tiles that its transforms would spoil, and for
-    signals that turn out too short to pay for the larger weights."""
+    dynamic sizes that turn out not to suit it."""
 
     def __init__(self, step: Step, machine: Machine) -> None:
         super().__init__(step, machine)
@@ -65,7 +74,7 @@ class RowWinograd(Convolution):
     def launch(self, locate: Locate, sizes: Sizes) -> Sequence[_native.Operator]:
         kernel, images = self._kernel.native, self.images(locate)
         weights, plain = self._transformed.weights(locate), self._plain.weights(locate)
-        if self._is_too_short(sizes):
+        if self._is_better_plain(sizes):
             return [_native.gemm_convolution(self.cpu, kernel, weights=plain, **images)]
         return [
             _native.row_winograd(
@@ -73,16 +82,19 @@ class RowWinograd(Convolution):
             )
         ]
 
-    def _is_too_short(self, sizes: Sizes) -> bool:
+    def _is_better_plain(self, sizes: Sizes) -> bool:
         """The batch has no say, so that it does not change a signal's result."""
         _, *shape = self.step.output.shape
-        if isinstance(shape[-1], int) or self.step.hints.conv_method == "winograd":
+        if all(isinstance(size, int) for size in shape[1:]):
             return False
         outputs, height, width = sizes.shape(shape)
         depth = sizes[self.step.inputs[1].shape[1]]
-        conv = ConvProblem(self.op.window, 1, depth, outputs, 1, height, width, True)
+        conv = ConvProblem(self.op.window, 1, depth, outputs, 1, height, max(width, 1), True)
+        if _as_row(conv).window.span(1) > _LONGEST_SPAN:
+            return True
         plain = cost.gemm_convolution_cycles(self._kernel, conv)
-        return plain < _cycles(self._kernel, self._tile, conv)
+        is_free = self.step.hints.conv_method != "winograd"
+        return is_free and plain < _cycles(self._kernel, self._tile, conv)
 
 
 class _TransformingPacker(CpuPacker):
@@ -98,7 +110,7 @@ class _TransformingPacker(CpuPacker):
         super().__init__(step, 1, cpu, format, _by_position)
         self.has_inverse = False
         self._tile_sizes = tile.outputs, tile.taps
-        taps = super().dense.shape[-1]
+        taps = max(super().dense.shape[2:])
         segments = _segments(tile, taps)
         # (positions, segments, taps). A segment leaves its last taps to the next.
         transform = np.zeros((len(tile.filter_transform), segments, taps), FLOAT32)
@@ -117,7 +129,7 @@ class _TransformingPacker(CpuPacker):
         return super().key(), self._tile_sizes
 
     def pack(self, weights: Array) -> _native.Weights:
-        taps = weights.shape[-1]
+        taps = self._transform.shape[-1]
         return super().pack(self._transform.reshape(-1, taps) @ weights.reshape(-1, taps).T)
 
 
@@ -130,6 +142,7 @@ def _segments(tile: _native.RowWinogradKernel, taps: int) -> int:
 
 
 def _cycles(kernel: Microkernel, tile: _native.RowWinogradKernel, conv: ConvProblem) -> float:
+    conv = _as_row(conv)
     segments, dilation = _segments(tile, conv.window.taps), conv.window.dilation[1]
     overhang = (segments - 1) * dilation
     per_line = cost.round_up(conv.width, tile.outputs * dilation) // tile.outputs + overhang
