@@ -158,7 +158,7 @@ void PanelSweep::multiply_panel(const RowTable& a, Range rows, const Panels& pan
                                                 : greater(block_depth_ / a.depth, 1);
 
   const std::byte* block = panel.data;
-  GemmTile tile; // NOLINT(*-member-init): all that is not for a strip is set below.
+  GemmTile tile; // NOLINT(*-member-init): zeroing it shows in a profile, and all is set below.
   tile.panel_stride = 0;
   tile.cols = panel.cols;
   tile.col = panel.col;

@@ -139,7 +139,7 @@ private:
       Block listed{}; // What `rows` point at. Unless they are packed, only its shape matters.
       while (const auto task = tasks.claim()) {
         const Block tiles = block(*task / panels);
-        if (guard_ && all_unstable(memory, tiles)) {
+        if (guard_ && all_unstable(tiles, guard_->flags(memory, tiles.group))) {
           continue;
         }
         if (std::exchange(ready, *task / panels) != *task / panels) {
@@ -232,8 +232,7 @@ private:
     }
   }
 
-  bool all_unstable(const Memory& memory, const Block& tiles) const {
-    const bool* unstable = guard_->flags(memory, tiles.group);
+  bool all_unstable(const Block& tiles, const bool* unstable) const {
     bool all = true;
     for_each_run(tiles, {0, tiles.rows()}, windows_.z.output, [&](Index, Range run) {
       all = all && std::all_of(unstable + run.begin, unstable + run.end, std::identity{});
