@@ -250,7 +250,7 @@ void GemmDriver::for_each_strip(const Memory& memory, int zero_point, Index cols
     Batch batch{};
     Range rows{};
     RowTable a{};
-    const std::byte* next_rows = nullptr;
+    const std::byte* after_block = nullptr;
     while (const auto task = tasks.claim()) {
       const Index block = *task / strips;
       if (block != ready) {
@@ -263,8 +263,11 @@ void GemmDriver::for_each_strip(const Memory& memory, int zero_point, Index cols
                 ? sweep_.point_at_packed(reinterpret_cast<const void**>(scratch + table_at_),
                                          block_rows_, rows.size(), shared_rows(memory, block))
                 : prepare_rows(batch.a, zero_point, rows, scratch, scratch + packed_at_);
-        // Weights that are in the cache already leave the kernel's prefetches to A.
-        next_rows = weights_stay() && rows.end < rows_ ? fresh_input(batch.a, rows.end) : nullptr;
+        if (rows.end == rows_) {
+          after_block = packed + weights.panel_offset((batch.weights + 1) % weights.batches(), 0);
+        } else { // Weights that are in the cache already leave the kernel's prefetches to A.
+          after_block = weights_stay() ? fresh_input(batch.a, rows.end) : nullptr;
+        }
       }
       const Index strip = *task % strips;
       const auto address = [&](Index s) {
@@ -274,7 +277,7 @@ void GemmDriver::for_each_strip(const Memory& memory, int zero_point, Index cols
       const Panels panels{address(strip), weights.panel_offset(0, 1), col,
                           lesser(strip_cols, cols - col)};
       const std::byte* next = strip + 1 < strips ? address(strip + 1)
-                              : next_rows        ? next_rows
+                              : after_block      ? after_block
                                                  : address(0);
       visit({a, rows, panels, memory.after(tasks, *task, {next}), &batch.epilogue, scratch});
     }
