@@ -1,7 +1,7 @@
 // Winograd's transforms along one axis, with a lane for each channel.
-#include "kernels/finisher.h"
 #include "kernels/row_winograd_contract.h"
 #include "kernels/vector_kernels.h"
+#include "kernels/winograd_outputs.h"
 #include "kernels/winograd_transforms.h"
 
 namespace tilework::TW_ISA {
@@ -81,14 +81,9 @@ void finish_channels(const Source products, Index position_stride, const WindowA
 template <int M, int R>
 void transform_output(const Source& products, Index position_stride, const WindowAxis& x,
                       Range tiles, const Epilogue& epilogue, Index cols) {
-  Index col = 0;
-  for (; col + 2 * kLanes <= cols; col += 2 * kLanes) {
-    finish_channels<M, R, 2>(products, position_stride, x, tiles, epilogue, col, 2 * kLanes);
-  }
-  for (; col < cols; col += kLanes) {
-    finish_channels<M, R, 1>(products, position_stride, x, tiles, epilogue, col,
-                             lesser(kLanes, cols - col));
-  }
+  for_each_channel_run<2>(cols, [&](auto vectors, Index col, Index count) {
+    finish_channels<M, R, vectors.value>(products, position_stride, x, tiles, epilogue, col, count);
+  });
 }
 
 template <int M, int R>

@@ -5,10 +5,23 @@
 // `Sum` of a vector of products, to_outputs(N sums, M sums) for one axis, and value(sum).
 #pragma once
 
+#include <type_traits>
+
 #include "kernels/finisher.h"
 #include "kernels/winograd_contract.h"
 
 namespace tilework::TW_ISA {
+
+// Calls visit(vectors, first, count) for runs of V whole vectors, and then for single ones.
+template <int V, class Visit> TW_INLINE void for_each_channel_run(Index cols, Visit visit) {
+  Index done = 0;
+  for (; done + V * kLanes <= cols; done += V * kLanes) {
+    visit(std::integral_constant<int, V>{}, done, V * kLanes);
+  }
+  for (; done < cols; done += kLanes) {
+    visit(std::integral_constant<int, 1>{}, done, lesser(kLanes, cols - done));
+  }
+}
 
 template <class Tile> struct OutputTransform {
   using Sum = typename Tile::Sum;
@@ -22,15 +35,10 @@ template <class Tile> struct OutputTransform {
 
   static void run(const Tiles& tiles, Range which, const Source& products, Index position_stride,
                   const Epilogue& epilogue, Index col, Index cols) {
-    constexpr int V = Tile::kVectors;
     const OutputTransform transform{tiles, which, products, position_stride};
-    Index done = 0;
-    for (; done + V * kLanes <= cols; done += V * kLanes) {
-      finish_channels<V>(transform, done, epilogue, col + done, V * kLanes);
-    }
-    for (; done < cols; done += kLanes) {
-      finish_channels<1>(transform, done, epilogue, col + done, lesser(kLanes, cols - done));
-    }
+    for_each_channel_run<Tile::kVectors>(cols, [&](auto vectors, Index first, Index count) {
+      finish_channels<vectors.value>(transform, first, epilogue, col + first, count);
+    });
   }
 
   // It takes a copy, which the epilogue's stores cannot alias.

@@ -14,9 +14,9 @@ TW_INLINE void for_each_input_tile(const Tiles tiles, Range which, const T* padd
   for (Index tile = which.begin; tile < which.end; ++tile, at.step(tiles)) {
     const T* pixels[N][N];
     for (int y = 0; y < N; ++y) {
-      const Index row = at.row - windows.y.pad_before + y * windows.y.dilation;
+      const Index row = windows.y.origin(at.row) + y * windows.y.dilation;
       for (int x = 0; x < N; ++x) {
-        const Index column = at.column - windows.x.pad_before + x * windows.x.dilation;
+        const Index column = windows.x.origin(at.column) + x * windows.x.dilation;
         const bool inside =
             row >= 0 && row < windows.y.input && column >= 0 && column < windows.x.input;
         pixels[y][x] =

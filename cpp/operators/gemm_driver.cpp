@@ -263,11 +263,14 @@ void GemmDriver::for_each_strip(const Memory& memory, int zero_point, Index cols
                 ? sweep_.point_at_packed(reinterpret_cast<const void**>(scratch + table_at_),
                                          block_rows_, rows.size(), shared_rows(memory, block))
                 : prepare_rows(batch.a, zero_point, rows, scratch, scratch + packed_at_);
-        if (rows.end == rows_) {
-          after_block = packed + weights.panel_offset((batch.weights + 1) % weights.batches(), 0);
-        } else { // Weights that are in the cache already leave the kernel's prefetches to A.
-          after_block = weights_stay() ? fresh_input(batch.a, rows.end) : nullptr;
-        }
+        // Weights that are in the cache already leave the kernel's prefetches to A.
+        const bool is_last = rows.end == rows_;
+        const std::byte* next_rows =
+            weights_stay() && !is_last ? fresh_input(batch.a, rows.end) : nullptr;
+        const Index next_weights =
+            is_last ? (batch.weights + 1) % weights.batches() : batch.weights;
+        after_block =
+            next_rows != nullptr ? next_rows : packed + weights.panel_offset(next_weights, 0);
       }
       const Index strip = *task % strips;
       const auto address = [&](Index s) {
@@ -276,9 +279,7 @@ void GemmDriver::for_each_strip(const Memory& memory, int zero_point, Index cols
       const Index col = strip * strip_cols;
       const Panels panels{address(strip), weights.panel_offset(0, 1), col,
                           lesser(strip_cols, cols - col)};
-      const std::byte* next = strip + 1 < strips ? address(strip + 1)
-                              : after_block      ? after_block
-                                                 : address(0);
+      const std::byte* next = strip + 1 < strips ? address(strip + 1) : after_block;
       visit({a, rows, panels, memory.after(tasks, *task, {next}), &batch.epilogue, scratch});
     }
   });

@@ -37,7 +37,7 @@ Extremes extremes(const std::uint32_t* magnitudes, const Windows& windows, Index
   return found;
 }
 
-// Or else its whole tile misses it.
+// Dilated taps could still straddle a narrow image, but then so do all those of their tile.
 bool every_window_meets_the_image(const Windows& windows) {
   return std::ranges::all_of(std::array{windows.y, windows.x}, [](const WindowAxis& axis) {
     return greater(axis.pad_before, axis.pad_after) < axis.span(1);

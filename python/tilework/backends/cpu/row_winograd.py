@@ -92,9 +92,10 @@ class RowWinograd(Convolution):
         conv = ConvProblem(self.op.window, 1, depth, outputs, 1, height, max(width, 1), True)
         if _as_row(conv).window.span(1) > _LONGEST_SPAN:
             return True
+        if self.step.hints.conv_method == "winograd":
+            return False
         plain = cost.gemm_convolution_cycles(self._kernel, conv)
-        is_free = self.step.hints.conv_method != "winograd"
-        return is_free and plain < _cycles(self._kernel, self._tile, conv)
+        return plain < _cycles(self._kernel, self._tile, conv)
 
 
 class _TransformingPacker(CpuPacker):
