@@ -34,7 +34,7 @@ def every_way(graph: tw.Graph, **options: Any) -> list[tw.Model]:
 def main() -> None:
     rng = np.random.default_rng(0)
     errors: dict[str, float] = {}
-    for rows, columns in ((3, 3), (5, 5), (7, 7), (1, 7), (1, 3)):
+    for rows, columns in ((2, 2), (3, 3), (5, 5), (7, 7), (1, 7), (1, 3)):
         x = rng.standard_normal((1, 64, 27 + rows, 27 + columns), np.float32)
         w = rng.standard_normal((64, 64, rows, columns), np.float32) / np.float32(8 * columns)
         windows = sliding_window_view(x.astype(np.float64), (rows, columns), axis=(2, 3))

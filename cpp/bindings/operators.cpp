@@ -5,6 +5,7 @@
 #include "bindings/bindings.h"
 #include "operators/gated_product.h"
 #include "operators/gathered_product.h"
+#include "operators/gemm_driver.h"
 #include "operators/rotary.h"
 
 namespace tilework {
@@ -171,6 +172,16 @@ void bind_operators(py::module_& module) {
         return DepthwiseRows::serves({.kernel = width, .stride = stride, .dilation = dilation});
       },
       "width"_a, "stride"_a, "dilation"_a);
+  module.def(
+      "gemm_reading",
+      [](const GemmKernel& kernel, Index channels, const Window& window, const Dims& image,
+         const Dims& outputs) {
+        Windows windows = windows_over(window, image, outputs);
+        windows.pixels.type = kernel.a_type;
+        windows.channels = channels;
+        return std::pair{needs_gathering(kernel, windows), share_multiplied(kernel, windows)};
+      },
+      "kernel"_a, "channels"_a, "window"_a, "image"_a, "outputs"_a);
   module.def("expanded_depthwise", &make_expanded_depthwise, "cpu"_a, "expansion"_a, "window"_a,
              weights, "output"_a);
   module.def("winograd_convolution", &make_winograd_convolution, "cpu"_a, "kernel"_a, "tile"_a,

@@ -45,17 +45,19 @@ TW_INLINE void transpose_pairs(const T* from, Index step, T* to, Index row_strid
   }
 }
 
-// Which lanes of a vector of rows of four to keep, for rows of `Cols`.
-template <int Cols> TW_INLINE Bits kept_lanes() {
-  return [&]<int... Lane>(std::integer_sequence<int, Lane...>) {
-    return Bits{(Lane / Cols * 4 + Lane % Cols) % kLanes...};
-  }(std::make_integer_sequence<int, kLanes>{});
+// A vector of place(0), place(1) and so on.
+TW_INLINE Bits by_lane(auto place) {
+  return [&]<unsigned... Lane>(std::integer_sequence<unsigned, Lane...>) TW_INLINE_LAMBDA {
+    return Bits{place(Lane)...};
+  }(std::make_integer_sequence<unsigned, kLanes>{});
 }
 
 // Planes of up to four columns, such as RGB, into dense rows. Each store runs over into the rows of
 // the next, short of the end.
 template <int Cols, class From, class To>
 void interleave_planes(const From* from, Index step, To* to, Index rows) {
+  // Of a vector of rows of four.
+  const Bits kept = by_lane([](unsigned lane) { return (lane / Cols * 4 + lane % Cols) % kLanes; });
   const auto move = [&](Index row, Index count) TW_INLINE_LAMBDA {
     Vec planes[4] = {};
     TW_UNROLL
@@ -66,8 +68,7 @@ void interleave_planes(const From* from, Index step, To* to, Index rows) {
     TW_UNROLL
     for (int i = 0; i < 4; ++i) {
       if (const Index done = i * kLanes / 4; done < count) {
-        store(to + (row + done) * Cols, permute(planes[i], kept_lanes<Cols>()),
-              (count - done) * Cols);
+        store(to + (row + done) * Cols, permute(planes[i], kept), (count - done) * Cols);
       }
     }
   };
@@ -80,6 +81,35 @@ void interleave_planes(const From* from, Index step, To* to, Index rows) {
   }
 }
 
+// The reverse: dense columns of up to four rows, into a plane for each row.
+template <int Rows, class From, class To>
+void separate_planes(const From* from, To* to, Index row_stride, Index cols) {
+  const auto move = [&](Index col, Index count) TW_INLINE_LAMBDA {
+    Vec planes[Rows] = {};
+    TW_UNROLL
+    for (unsigned i = 0; i < Rows; ++i) {
+      const Index first = Index{i} * kLanes;
+      const Vec x = load(from + col * Rows + first, greater(count * Rows - first, 0));
+      TW_UNROLL
+      for (unsigned row = 0; row < Rows; ++row) {
+        const Bits places = by_lane([row](unsigned lane) { return lane * Rows + row; });
+        planes[row] = places / kLanes == i ? permute(x, places % kLanes) : planes[row];
+      }
+    }
+    TW_UNROLL
+    for (int row = 0; row < Rows; ++row) {
+      store(to + row * row_stride + col, planes[row], count);
+    }
+  };
+  Index col = 0;
+  for (; col + kLanes <= cols; col += kLanes) {
+    move(col, kLanes);
+  }
+  if (col < cols) {
+    move(col, cols - col);
+  }
+}
+
 template <class From, class To>
 void transpose_matrix(const From* from, Index step, To* to, Index row_stride, Index rows,
                       Index cols) {
@@ -88,6 +118,12 @@ void transpose_matrix(const From* from, Index step, To* to, Index row_stride, In
       constexpr void (*kByCols[])(const From*, Index, To*, Index) = {
           interleave_planes<2>, interleave_planes<3>, interleave_planes<4>};
       kByCols[cols - 2](from, step, to, rows);
+      return;
+    }
+    if (rows >= 2 && rows <= 4 && rows < kLanes && step == rows) {
+      constexpr void (*kByRows[])(const From*, To*, Index, Index) = {
+          separate_planes<2>, separate_planes<3>, separate_planes<4>};
+      kByRows[rows - 2](from, to, row_stride, cols);
       return;
     }
   }

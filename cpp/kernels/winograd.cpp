@@ -93,7 +93,7 @@ constexpr WinogradKernel kKernel = {
 
 } // namespace
 
-constinit const WinogradKernel kWinograd[] = {kKernel<2, 3>, kKernel<4, 3>, kKernel<4, 5>,
-                                              kKernel<2, 7>};
+constinit const WinogradKernel kWinograd[] = {kKernel<3, 2>, kKernel<2, 3>, kKernel<4, 3>,
+                                              kKernel<4, 5>, kKernel<2, 7>};
 
 } // namespace tilework::TW_ISA

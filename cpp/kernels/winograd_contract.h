@@ -92,6 +92,6 @@ struct WinogradKernel {
   TW_SHARED int size() const { return outputs + taps - 1; }
 };
 
-inline constexpr int kWinogradKernels = 4;
+inline constexpr int kWinogradKernels = 5;
 
 } // namespace tilework

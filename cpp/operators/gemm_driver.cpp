@@ -9,12 +9,6 @@
 namespace tilework {
 namespace {
 
-bool needs_gathering(const GemmKernel& kernel, const Windows& windows) {
-  constexpr Index kShortestTap = 16;
-  return windows.pixels.type != kernel.a_type || windows.channels % kernel.b.kr != 0 ||
-         (windows.taps() > 1 && windows.channels < kShortestTap);
-}
-
 // The share of an axis's taps that meet the image.
 double share_inside(const WindowAxis& axis) {
   double inside = 0;
@@ -27,15 +21,6 @@ double share_inside(const WindowAxis& axis) {
   return inside / static_cast<double>(axis.kernel * greater(axis.output, 1));
 }
 
-// Dilated windows may lie mostly in the padding. Skipping it costs a tile a pause at each tap.
-bool is_worth_skipping_padding(const GemmKernel& kernel, const Windows& windows) {
-  constexpr Index kShortestTap = 64;
-  constexpr double kMostInside = 0.75;
-  return kernel.sum_type != DType::int32 && kernel.pack_a == nullptr &&
-         windows.channels >= kShortestTap &&
-         share_inside(windows.z) * share_inside(windows.y) * share_inside(windows.x) < kMostInside;
-}
-
 double estimate_cycles(const Weights& weights, Index rows, Index batches) {
   constexpr double kBytesPerCycle = 128; // Of weights multiplied by one row.
   constexpr double kRowsOfMemoryTime = 4;
@@ -45,11 +30,29 @@ double estimate_cycles(const Weights& weights, Index rows, Index batches) {
 
 } // namespace
 
+bool needs_gathering(const GemmKernel& kernel, const Windows& windows) {
+  constexpr Index kShortestTap = 16;
+  return windows.pixels.type != kernel.a_type || windows.channels % kernel.b.kr != 0 ||
+         (windows.taps() > 1 && windows.channels < kShortestTap);
+}
+
+// Dilated windows may lie mostly in the padding. Skipping it costs a tile a pause at each tap.
+double share_multiplied(const GemmKernel& kernel, const Windows& windows) {
+  constexpr Index kShortestTap = 64;
+  constexpr double kMostInside = 0.75;
+  if (needs_gathering(kernel, windows) || kernel.sum_type == DType::int32 ||
+      kernel.pack_a != nullptr || windows.channels < kShortestTap) {
+    return 1;
+  }
+  const double share = share_inside(windows.z) * share_inside(windows.y) * share_inside(windows.x);
+  return share < kMostInside ? share : 1;
+}
+
 GemmDriver::GemmDriver(const Cpu& cpu, const GemmKernel& kernel, const Windows& windows, Index rows,
                        Index batches, WeightsPtr weights, Footprint& footprint)
     : cpu_(cpu), kernel_(&kernel), windows_(windows), weights_(std::move(weights)), rows_(rows),
       batches_(batches), gathers_(needs_gathering(kernel, windows)),
-      skips_padding_(!gathers_ && is_worth_skipping_padding(kernel, windows)),
+      skips_padding_(share_multiplied(kernel, windows) < 1),
       padded_depth_(round_up(weights_->depth(), kernel.b.kr)),
       threads_(threads_for(cpu, estimate_cycles(*weights_, rows, batches))),
       row_blocks_(choose_row_blocks()), block_rows_(ceil_div(rows, row_blocks_)),

@@ -10,6 +10,10 @@ inline Windows plain_rows(const View& a, Index rows, Index stride) {
   return {{nullptr, a.type, stride}, a.extent(-1), {}, {.input = rows, .output = rows}};
 }
 
+// How the driver reads such windows: whether it copies them, and what share of the taps it takes.
+bool needs_gathering(const GemmKernel& kernel, const Windows& windows);
+double share_multiplied(const GemmKernel& kernel, const Windows& windows);
+
 // The outer loops of the GEMM engine, under fully connected layers, matmul and convolution.
 //
 // Row p of A is the window of output pixel p. A task is a block of rows times one panel of B, and

@@ -16,6 +16,9 @@ struct Window {
   bool has_axes(int count) const;
 };
 
+// Only the axes, from the sides of the input and of the output.
+Windows windows_over(const Window& window, const Dims& image, const Dims& outputs);
+
 // The geometry of `window` going from images `x` to images `to`; the address is left null.
 Windows windows_between(const Window& window, const View& x, const View& to);
 

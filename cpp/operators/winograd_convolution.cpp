@@ -59,29 +59,28 @@ public:
                       const Output& output)
       : ProductOperator(cpu, kernel.hooks), kernel_(&kernel), tile_(&tile), x_(x), output_(output),
         weights_(std::move(weights)), strides_(output.matrix_strides()),
-        windows_(group_windows(window, x, output.view, weights_->cols())),
-        tiles_(tiles_of(windows_, tile)), groups_(output.view.extent(-1) / weights_->cols()),
+        tiles_(tiles_of(group_windows(window, x, output.view, weights_->cols()), tile)),
+        groups_(output.view.extent(-1) / weights_->cols()),
         positions_(Index{tile.size()} * tile.size()), lead_(choose_lead()),
-        stacks_(x.extent(0) * tiles_.per_image()), depth_(round_up(windows_.channels, kernel.b.kr)),
+        stacks_(x.extent(0) * tiles_.per_image()), depth_(round_up(channels(), kernel.b.kr)),
         row_stride_(round_up(depth_, kCacheLine / size_of(kernel.a_type))),
         threads_(threads_for(cpu, static_cast<double>(weights_->bytes()) *
-                                      static_cast<double>(stacks_ * windows_.z.output + 4) / 128)),
-        slice_blocks_(ceil_div(windows_.z.output, kMostSlices)),
-        block_slices_(ceil_div(windows_.z.output, slice_blocks_)),
-        stack_blocks_(choose_stack_blocks()), blocks_(stack_blocks_ * slice_blocks_ * groups_),
+                                      static_cast<double>(stacks_ * z().output + 4) / 128)),
+        slice_blocks_(ceil_div(z().output, kMostSlices)),
+        block_slices_(ceil_div(z().output, slice_blocks_)), stack_blocks_(choose_stack_blocks()),
+        blocks_(stack_blocks_ * slice_blocks_ * groups_),
         staged_(blocks_ * weights_->panels() < threads_),
         block_tiles_(ceil_div(stacks_, stack_blocks_) * block_slices_),
         block_inputs_(ceil_div(stacks_, stack_blocks_) *
-                      lesser(windows_.z.span(block_slices_), windows_.z.input)),
-        sweep_(cpu, kernel, windows_.z.kernel, depth_, block_tiles_),
+                      lesser(z().span(block_slices_), z().input)),
+        sweep_(cpu, kernel, z().kernel, depth_, block_tiles_),
         input_stride_(staggered(checked_product(block_inputs_, row_stride_), kernel.a_type)),
         product_stride_(staggered(block_tiles_ * kernel.b.nr, DType::float32)) {
-    require(windows_.z.kernel == 1 || depth_ == windows_.channels,
-            "each slice fills whole steps of K");
+    require(z().kernel == 1 || depth_ == channels(), "each slice fills whole steps of K");
     require(&weights_->format() == &kernel.b, "the weights are packed for this kernel");
     if (tile.on_integers()) {
       require(kernel.a_type == DType::int16 && kernel.b.type == DType::int16 && is_byte(x.type) &&
-                  windows_.channels >= tile.fewest_channels,
+                  channels() >= tile.fewest_channels,
               "the tile takes enough channels of bytes, and the kernel int16");
     } else {
       require(kernel.a_type != DType::float16 && is_vector_float(kernel.a_type) &&
@@ -91,7 +90,7 @@ public:
       guard_.emplace(cpu, *plain_kernel, tiles_, tile.size(), x.extent(0), filters, footprint_);
     }
     require(weights_->batches() == groups_ * positions_ &&
-                weights_->depth() == windows_.z.kernel * windows_.channels,
+                weights_->depth() == z().kernel * channels(),
             "the weights match the tile and the channels");
     footprint_.reads(x, tile.on_integers());
     output.declare(footprint_);
@@ -104,8 +103,7 @@ public:
     padding_at_ = tile.on_integers() ? scratch.add(depth_) : zeros_at_;
     inputs_at_ = stages.add(checked_product(staged_ ? blocks_ : 1, input_bytes_));
     packed_at_ = scratch.add(checked_product(positions_, sweep_.packed_rows_bytes()));
-    table_at_ =
-        scratch.add(checked_product(positions_, windows_.z.kernel, block_tiles_, sizeof(void*)));
+    table_at_ = scratch.add(checked_product(positions_, z().kernel, block_tiles_, sizeof(void*)));
     products_at_ =
         stages.add(checked_product(staged_ ? blocks_ * weights_->panels() : 1, product_bytes_));
     sums_at_ = scratch.add(sweep_.sums_bytes());
@@ -128,6 +126,9 @@ public:
   }
 
 private:
+  const WindowAxis& z() const { return tiles_.windows.z; }
+  Index channels() const { return tiles_.windows.channels; }
+
   void run_in_cache(const Memory& memory, const std::byte* packed, const Epilogue& epilogue) const {
     const Index panels = weights_->panels();
     run_in_parallel(threads_, blocks_ * panels, [&](Tasks& tasks) {
@@ -204,15 +205,14 @@ private:
   Block block(Index number) const {
     const Index place = number / groups_;
     return {share(stacks_, stack_blocks_, place / slice_blocks_),
-            share(windows_.z.output, slice_blocks_, place % slice_blocks_), number % groups_};
+            share(z().output, slice_blocks_, place % slice_blocks_), number % groups_};
   }
 
   Block inputs_under(const Block& tiles) const {
-    const WindowAxis& z = windows_.z;
-    const Index first = z.origin(tiles.slices.begin);
+    const Index first = z().origin(tiles.slices.begin);
     return {tiles.stacks,
-            {std::clamp<Index>(first, 0, z.input),
-             std::clamp<Index>(first + z.span(tiles.slices.size()), 0, z.input)},
+            {std::clamp<Index>(first, 0, z().input),
+             std::clamp<Index>(first + z().span(tiles.slices.size()), 0, z().input)},
             tiles.group};
   }
 
@@ -234,7 +234,7 @@ private:
 
   bool all_unstable(const Block& tiles, const bool* unstable) const {
     bool all = true;
-    for_each_run(tiles, {0, tiles.rows()}, windows_.z.output, [&](Index, Range run) {
+    for_each_run(tiles, {0, tiles.rows()}, z().output, [&](Index, Range run) {
       all = all && std::all_of(unstable + run.begin, unstable + run.end, std::identity{});
     });
     return all;
@@ -267,12 +267,12 @@ private:
     clear_zeros(scratch);
     Tiles tiles = tiles_;
     Source& pixels = tiles.windows.pixels;
-    pixels.data = advance(memory[x_], x_.type, read.group * windows_.channels);
+    pixels.data = advance(memory[x_], x_.type, read.group * channels());
     pixels.quantization.zero_point = output_.input_zero_point(memory);
     std::memset(scratch + padding_at_, pixels.quantization.zero_point,
                 is_byte(x_.type) ? depth_ : 0);
     const Destination matrix{inputs, kernel_->a_type, row_stride_};
-    for_each_run(read, rows, windows_.z.input, [&](Index row, Range run) {
+    for_each_run(read, rows, z().input, [&](Index row, Range run) {
       tile_->transform_input(tiles, run, scratch + padding_at_, offset(matrix, row, 0),
                              input_stride_, depth_);
     });
@@ -280,17 +280,16 @@ private:
 
   RowTable rows_at(Index position, const Block& tiles, const std::byte* inputs,
                    std::byte* scratch) const {
-    const WindowAxis& z = windows_.z;
     const Block read = inputs_under(tiles);
     const Index rows = tiles.rows();
     const Index row_bytes = row_stride_ * size_of(kernel_->a_type);
     const auto* matrix =
         static_cast<const std::byte*>(advance(inputs, kernel_->a_type, position * input_stride_));
     auto* table =
-        reinterpret_cast<const void**>(scratch + table_at_) + position * z.kernel * block_tiles_;
-    for (Index tap = 0; tap < z.kernel; ++tap) {
+        reinterpret_cast<const void**>(scratch + table_at_) + position * z().kernel * block_tiles_;
+    for (Index tap = 0; tap < z().kernel; ++tap) {
       const Index shift =
-          (z.origin(tiles.slices.begin) + tap - read.slices.begin) * tiles.stacks.size();
+          (z().origin(tiles.slices.begin) + tap - read.slices.begin) * tiles.stacks.size();
       const Range transformed{std::clamp<Index>(-shift, 0, rows),
                               std::clamp<Index>(read.rows() - shift, 0, rows)};
       const void** own = table + tap * block_tiles_;
@@ -346,7 +345,7 @@ private:
                           const std::byte* products, Index panel, const Epilogue& epilogue) const {
     const bool* unstable = guard_ ? guard_->flags(memory, tiles.group) : nullptr;
     const Source matrix{products, kernel_->sum_type, kernel_->b.nr};
-    for_each_run(tiles, rows, windows_.z.output, [&](Index row, Range run) {
+    for_each_run(tiles, rows, z().output, [&](Index row, Range run) {
       for (Index first = run.begin; first < run.end;) {
         const Index end =
             guard_ ? std::find(unstable + first, unstable + run.end, true) - unstable : run.end;
@@ -365,8 +364,7 @@ private:
   Output output_;
   WeightsPtr weights_;
   Output::Strides strides_;
-  Windows windows_; // Over one group.
-  Tiles tiles_;
+  Tiles tiles_; // Over one group.
   Index groups_;
   Index positions_;
   Index lead_;

@@ -43,20 +43,21 @@ def test_one_value_spoils_no_other_window(backend, method):
     channels=pairs(sizes(33)),
     image=pairs(sizes(19)),
     padding=pairs(pairs(st.integers(1, 4))),
-    taps=st.sampled_from([3, 3, 5, 7]),
+    taps=st.sampled_from([2, 3, 3, 5, 7]),
     groups=st.sampled_from([1, 1, 3]),
     dilation=st.sampled_from([(1, 1), (1, 1), (2, 1), (3, 4)]),
     constant=st.booleans(),
     seed=seeds,
 )
 @example((3, 70), (40, 9), ONE, 3, 1, (1, 1), True, 0)
+@example((9, 9), (20, 19), ONE, 2, 1, (1, 1), True, 0)
 @example((5, 9), (20, 9), ((9, 1), (3, 3)), 3, 2, (2, 3), True, 0)
 def test_winograd_errs_by_each_window_alone(
     backend, channels, image, padding, taps, groups, dilation, constant, seed
 ):
     """Patches and groups differ by orders of magnitude, and some are zero or not finite."""
     if backend == "opencl":
-        groups, dilation = 1, (1, 1)
+        taps, groups, dilation = max(taps, 3), 1, (1, 1)
     channels = np.add(channels, 16 * (groups > 1))
     rng, image = np.random.default_rng(seed), np.add(image, np.multiply(taps, dilation))
     scales = rng.choice([0, 0, 1, 1, 1, 1e-9, 40, 1e12, 1e30], (2, groups, 12, 12))
@@ -78,7 +79,7 @@ def test_winograd_errs_by_each_window_alone(
     np.testing.assert_array_equal(got[~finite], expected[~finite])
     largest = np.abs(np.nan_to_num(wide(x), neginf=0)).reshape(2, groups, -1, *image).max(2)
     windows = reference.conv(largest, np.ones((len(w), 1, taps, taps)), **window)
-    bound = 2e-5 * (taps - 2) * windows * np.sqrt(w[0].size)
+    bound = 2e-5 * max(taps - 2, 1) * windows * np.sqrt(w[0].size)
     assert np.all(np.abs(got[finite] - expected[finite]) <= bound[finite])
 
 

@@ -206,6 +206,14 @@ def test_transpose(backend, shape, dtype, values, seed):
     np.testing.assert_array_equal(run(lambda g, x: g.transpose(x, perm), x), x.transpose(perm))
 
 
+@given(channels=st.integers(2, 5), pixels=st.integers(1, 70), dtype=dtypes, values=kinds)
+def test_narrow_pixels_become_planes_and_back(isa, channels, pixels, dtype, values):
+    x = floats(np.random.default_rng(0), values, 2, pixels, channels, dtype=dtype)
+    for image in (x, x.swapaxes(1, 2).copy()):
+        got = run(lambda g, x: g.transpose(x, (0, 2, 1)), image)
+        np.testing.assert_array_equal(got, image.swapaxes(1, 2))
+
+
 @given(
     shape=solid_shapes,
     mode=st.sampled_from(["constant", "reflect", "edge", "wrap"]),

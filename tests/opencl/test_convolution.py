@@ -13,6 +13,7 @@ from tests.support.convolution import WINOGRAD_BOUNDS, Case, cases, convolve
 from tests.support.harness import assert_sum, dtypes, normal, run
 from tests.support.networks import relative_error
 from tilework.backends.opencl import conv_methods
+from tilework.backends.opencl.winograd import TILES
 
 pytestmark = pytest.mark.opencl
 
@@ -36,7 +37,7 @@ def test_direct_fp16_1x1_pairs_even_depths(depth, variant):
     assert_sum(*result)
 
 
-@pytest.mark.parametrize(("m", "r"), WINOGRAD_BOUNDS["float32"])
+@pytest.mark.parametrize(("m", "r"), [(m, r) for r in TILES for m in TILES[r]])
 @given(
     case=cases(
         depth=st.sampled_from([5, 19]),

@@ -88,8 +88,7 @@ def test_images_change_layout_only_at_the_borders():
         return g.conv_transpose2d(y, W, stride=2)
 
     ops = [row.op for row in model_of(build, X).explain()]
-    # The third interleaves the phases of the transposed convolution.
-    assert ops.count("relayout") == 3
+    assert ops.count("relayout") == 2
     assert ops[0] == ops[-1] == "relayout"
 
 

@@ -123,7 +123,7 @@ FAMILIES = {
 # Relative L2, by the type of the weights and (m, r): two to seven times the measured errors in
 # docs/precision.md, since a small image has few outputs to average over.
 WINOGRAD_BOUNDS = {
-    "float32": {(2, 3): 1e-6, (4, 3): 5e-6, (4, 5): 2e-5, (2, 7): 2e-5},
-    "float16": {(2, 3): 1e-3, (4, 3): 3e-3},
-    "bfloat16": {(2, 3): 7e-3},
+    "float32": {(3, 2): 1e-6, (2, 3): 1e-6, (4, 3): 5e-6, (4, 5): 2e-5, (2, 7): 2e-5},
+    "float16": {(3, 2): 1e-3, (2, 3): 1e-3, (4, 3): 3e-3},
+    "bfloat16": {(3, 2): 7e-3, (2, 3): 7e-3},
 }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 import numpy as np
@@ -85,12 +85,14 @@ def window_refusal(window: nodes.Window) -> str | None:
     return None
 
 
-def winograd_refusal(step: Step) -> str | None:
+def winograd_refusal(step: Step, taps: Iterable[int]) -> str | None:
+    """For a back end that has tiles for square filters of those sides."""
     conv = step.op
     assert isinstance(conv, nodes.Conv)
     window = conv.window
-    if window.kernel[-2:] not in ((3, 3), (5, 5), (7, 7)):
-        return "it needs a 3x3, 5x5 or 7x7 filter, not {}x{}".format(*window.kernel[-2:])
+    served, own = [f"{r}x{r}" for r in sorted(taps)], "{}x{}".format(*window.kernel[-2:])
+    if own not in served:
+        return f"it needs a {' or '.join(served)} filter, not {own}"
     if max(*window.stride, *window.dilation[:-2]) > 1:
         return "it needs stride 1, and no dilation across slices"
     if not step.hints.fast_math and window.kernel[-1] > 3:

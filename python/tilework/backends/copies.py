@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
@@ -26,7 +28,9 @@ def layout(step: Step) -> Layout:
 def keeps_images_apart(op: nodes.Op) -> bool:
     if isinstance(op, nodes.Pad):
         return op.widths[:1] == ((0, 0),)
-    return isinstance(op, nodes.Cast) or (isinstance(op, nodes.Concat) and op.axis > 0)
+    if isinstance(op, nodes.Concat):
+        return op.axis > 0
+    return isinstance(op, (nodes.Cast, nodes.Interleave))
 
 
 def pairs(step: Step, locate: Locate, sizes: Sizes) -> list[tuple[Region, Region]]:
@@ -64,6 +68,36 @@ def _concat(op: nodes.Concat, inputs: list[Region], out: Region, sizes: Sizes) -
         start += x.shape[op.axis]
 
 
+def _interleave(op: nodes.Interleave, inputs: list[Region], out: Region, sizes: Sizes) -> _Pairs:
+    """Both sides are seen as (batch, group, *phases, channel, *periods), before any crop."""
+    rank, width = len(op.runs), out.shape[1] // op.groups
+    strides = [sum(runs) for runs in op.runs]
+    image, channel, *pixel = out.strides
+    apart = image, channel * width, *pixel, channel, *map(operator.mul, pixel, strides)
+    for x, runs in zip(inputs, op.phases(), strict=True):
+        source = x.unfolded(1, (op.groups, *map(len, runs), width))
+        whole = out.with_axes(source.shape, apart)
+        for parts in itertools.product(*map(_uncropped, runs, strides, x.shape[2:], op.crops)):
+            part, to = source, whole
+            for axis, (phases, periods) in enumerate(parts):
+                own, shift = phases.start - runs[axis].start, phases.start - op.crops[axis][0]
+                along = 3 + rank + axis, periods.start, len(periods)
+                part = part.sliced(2 + axis, own, len(phases)).sliced(*along)
+                to = to.sliced(2 + axis, shift, len(phases)).sliced(*along)
+            yield part, to
+
+
+def _uncropped(
+    run: range, stride: int, periods: int, crop: tuple[int, int]
+) -> Iterator[tuple[range, range]]:
+    """Splits a run where the crop ends within a period. Gives phases, and the periods they keep."""
+    before, after = crop
+    cuts = {cut for cut in (before % stride, -after % stride) if cut in run}
+    for first, end in itertools.pairwise(sorted({run.start, *cuts, run.stop})):
+        kept = range(-((first - before) // stride), periods - (first + after) // stride)
+        yield range(first, end), kept
+
+
 def _pad(op: nodes.Pad, inputs: list[Region], out: Region, sizes: Sizes) -> _Pairs:
     """Fills the middle, then grows it an axis at a time."""
     x, value = inputs
@@ -96,6 +130,7 @@ OPS: dict[type[nodes.Op], Callable[[Any, list[Region], Region, Sizes], _Pairs]] 
     nodes.Cast: _cast,
     nodes.Concat: _concat,
     nodes.Expand: _expand,
+    nodes.Interleave: _interleave,
     nodes.Pad: _pad,
     nodes.Slice: _slice,
 }

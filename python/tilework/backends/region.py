@@ -79,6 +79,14 @@ class Region(NamedTuple):
             return self
         return self.with_axes(shape, (0,) * (len(shape) - len(self.shape)) + self.strides)
 
+    def unfolded(self, axis: int, sizes: tuple[int, ...]) -> Region:
+        """With several axes in the place of one."""
+        steps = (self.strides[axis] * step for step in dense_strides(sizes, range(len(sizes))))
+        return self.with_axes(
+            (*self.shape[:axis], *sizes, *self.shape[axis + 1 :]),
+            (*self.strides[:axis], *steps, *self.strides[axis + 1 :]),
+        )
+
     def sliced(self, axis: int, start: int, length: int, step: int = 1) -> Region:
         shape, strides = list(self.shape), list(self.strides)
         offset = self.offset_bytes + start * strides[axis] * self.dtype.itemsize

@@ -21,6 +21,7 @@ from tilework.passes.integer_products import integer_products
 from tilework.passes.join_transposes import join_transposes
 from tilework.passes.layout import choose_layouts
 from tilework.passes.lift_epilogues import lift_epilogues
+from tilework.passes.lift_interleaved import lift_interleaved
 from tilework.passes.lower import lower
 from tilework.passes.lower_append import lower_append
 from tilework.passes.lower_quantization import lower_quantization
@@ -74,6 +75,7 @@ PORTABLE: list[Pass] = [
     channel_moments,
     fuse_padding,
     merge_branches,
+    lift_interleaved,
     lift_epilogues,
     join_transposes,
     fuse_epilogues,

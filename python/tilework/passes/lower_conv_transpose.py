@@ -2,8 +2,8 @@
 
 Along an axis with stride s and dilation d, tap k takes input i to output i*s + k*d. So the outputs
 of one phase (their position modulo s) are a stride-1 convolution with every few taps, reversed.
-Neighbouring phases with as many taps are extra output channels of one convolution, and copies
-interleave them. No tap is ever padded with a zero, which would turn a NaN beside it into another.
+Neighbouring phases with as many taps are extra output channels of one convolution, and one step
+interleaves them. No tap is ever padded with a zero, which would turn a NaN beside it into another.
 
     3 taps, stride 2      output  0   1   2      3   4
                           phase 0 w0      w2 w0      w2 w0
@@ -12,7 +12,9 @@ interleave them. No tap is ever padded with a zero, which would turn a NaN besid
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tilework.graph import nodes
@@ -48,7 +50,7 @@ class _Axis:
         self._skipped = min(before // stride, *map(self._reach, reached))
         self._extra = max(overhang // stride, *(run.delay for run in reached))
         self.periods = size + self._extra - self._skipped
-        self.crop = before - self._skipped * stride
+        self.crop = before - self._skipped * stride, self._extra * stride + stride - 1 - overhang
 
     def margins(self, run: _Phases) -> tuple[int, int]:
         return self._reach(run) - self._skipped, self._extra - run.delay
@@ -76,43 +78,34 @@ def lower_conv_transpose(
     emit: Emitter, op: nodes.ConvTranspose, x: Value, w: Value, bias: Value | None = None
 ) -> list[Value]:
     axes = [_Axis(op, axis, size) for axis, size in enumerate(x.shape[2:])]
-    batch, groups, outputs, rank = x.shape[0], op.groups, w.shape[1], len(axes)
+    groups, outputs = op.groups, w.shape[1]
 
-    def phases(runs: list[_Phases]) -> Value:
-        """With the axes (batch, groups, outputs), and then (period, phase) for each of x's."""
-        counts = [run.count for run in runs]
-        shape = batch, groups, *counts, outputs, *(axis.periods for axis in axes)
-        if all(run.taps for run in runs):
-            window = nodes.Window(
-                tuple(run.taps for run in runs),
-                stride=(1,) * rank,
-                dilation=tuple(axis.dilation for axis in axes),
-                margins=tuple(map(_Axis.margins, axes, runs)),
-            )
-            filters = _filters(emit, w, groups, axes, runs)
-            shifts = bias and _repeated(emit, bias, groups, math.prod(counts))
-            y = emit(nodes.Conv(window, groups), x, filters, epilogue=emit.bias(shifts))
-        else:
-            spread = groups, *[1] * rank, outputs, *[1] * rank
-            y = emit(nodes.Expand(shape), emit.reshape(bias, spread) if bias else emit.scalar(0))
-        pairs = (place for i in range(rank) for place in (3 + rank + i, 2 + i))
-        return emit.transpose(emit.reshape(y, shape), (0, 1, 2 + rank, *pairs))
+    def phases(runs: Sequence[_Phases]) -> Value:
+        count = math.prod(run.count for run in runs)
+        shifts = bias and _repeated(emit, bias, groups, count)
+        if not all(run.taps for run in runs):
+            shape = x.shape[0], groups * count * outputs, *(axis.periods for axis in axes)
+            each = shifts and emit.reshape(shifts, (*shifts.shape, *[1] * len(axes)))
+            return emit(nodes.Expand(shape), each or emit.scalar(0))
+        window = nodes.Window(
+            tuple(run.taps for run in runs),
+            stride=(1,) * len(axes),
+            dilation=tuple(axis.dilation for axis in axes),
+            margins=tuple(map(_Axis.margins, axes, runs)),
+        )
+        filters = _filters(emit, w, groups, axes, runs)
+        return emit(nodes.Conv(window, groups), x, filters, epilogue=emit.bias(shifts))
 
-    def interleaved(runs: list[_Phases]) -> Value:
-        """Those runs along the first axes, and all along the others."""
-        if len(runs) == rank:
-            return phases(runs)
-        at = 3 + 2 * len(runs)
-        y = emit.concat([interleaved([*runs, run]) for run in axes[len(runs)].runs], at + 1)
-        return emit.reshape(y, (*y.shape[:at], y.shape[at] * y.shape[at + 1], *y.shape[at + 2 :]))
-
-    y = interleaved([])
-    y = emit.reshape(y, (batch, groups * outputs, *y.shape[3:]))
-    sizes = emit.source.output.shape
-    return [emit.slice(y, {i: nodes.Span(axis.crop, sizes[i]) for i, axis in enumerate(axes, 2)})]
+    parts = list(map(phases, itertools.product(*(axis.runs for axis in axes))))
+    if parts[0].shape == emit.source.output.shape and max(op.window.stride) == 1:
+        return parts
+    counts = tuple(tuple(run.count for run in axis.runs) for axis in axes)
+    return [emit(nodes.Interleave(groups, counts, tuple(axis.crop for axis in axes)), *parts)]
 
 
-def _filters(emit: Emitter, w: Value, groups: int, axes: list[_Axis], runs: list[_Phases]) -> Value:
+def _filters(
+    emit: Emitter, w: Value, groups: int, axes: list[_Axis], runs: Sequence[_Phases]
+) -> Value:
     """Those of the convolution that makes a run of phases along each axis."""
     channels, outputs, *kernel = Sizes({}).shape(w.shape)
     depth, steps = channels // groups, dict(enumerate(axis.tap_step for axis in axes))

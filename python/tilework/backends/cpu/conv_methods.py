@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -57,7 +56,7 @@ class Convolutions:
         return kind(step, machine)
 
     def choose(self, step: Step, machine: Machine, nominal: Sizes) -> Choice:
-        problem, best = _problem(step, nominal), partial(cheapest, step, machine)
+        problem, best = ConvProblem.of(step, nominal), partial(cheapest, step, machine)
         return chosen(step, _METHODS, lambda offer: offer(step, problem, machine), best)
 
 
@@ -67,7 +66,7 @@ def absorbs_expansion(step: Step, producer: Step, machine: Machine, nominal: Siz
         return False
     if (step.chosen.method, producer.chosen.method) != ("direct", "gemm"):
         return False
-    depthwise, expand = _problem(step, nominal), _problem(producer, nominal)
+    depthwise, expand = ConvProblem.of(step, nominal), ConvProblem.of(producer, nominal)
     (x, _), y, kernel = producer.inputs, producer.output, machine.chosen_for(producer)
     format = direct_format(FLOAT32, machine)
     assert format
@@ -92,21 +91,6 @@ def _slides_in_place(conv: ConvProblem) -> bool:
     is_plane = conv.is_depthwise and window.rank == 2
     return is_plane and _native.depthwise_serves(
         window.kernel[1], window.stride[1], window.dilation[1]
-    )
-
-
-def _problem(step: Step, nominal: Sizes) -> ConvProblem:
-    assert isinstance(step.op, nodes.Conv)
-    batch, outputs, *slices, height, width = nominal.shape(step.output.shape)
-    return ConvProblem(
-        step.op.window,
-        step.op.groups,
-        depth=nominal[step.inputs[1].shape[1]],
-        group_outputs=outputs // step.op.groups,
-        batch=max(batch * math.prod(slices), 1),
-        height=max(height, 1),
-        width=max(width, 1),
-        constant_filters=step.inputs[1].constant is not None,
     )
 
 
@@ -177,7 +161,7 @@ def _winograd(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] |
         return integer_winograd.offers(step, conv, machine)
     if row_winograd.suits(conv.window):
         return row_winograd.offers(step, conv, machine)
-    if reason := winograd_refusal(step):
+    if reason := winograd_refusal(step, {t.taps for t in machine.cpu.winograd_kernels}):
         return reason
 
     # The transforms magnify rounding errors, the more so the larger the tile, and they would
@@ -197,7 +181,7 @@ def _winograd(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] |
         )
 
     # Larger filters have no tile that is stable in 16 bits, whatever the step's own type.
-    small = conv.window.kernel[-1] == 3
+    small = conv.window.kernel[-1] <= 3
     kernels = microkernels(step, machine, conv.depth) if small else [machine.fp32_kernel]
     if conv.taps_across_slices > 1:  # Each is a segment of K, which cannot be padded.
         kernels = [k for k in kernels if conv.depth % k.native.format.kr == 0]

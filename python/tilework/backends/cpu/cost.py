@@ -10,8 +10,11 @@ from dataclasses import dataclass
 
 from tilework import _native
 from tilework.backends.cpu.machine import Microkernel
+from tilework.backends.cpu.primitive import window_over
+from tilework.graph.dataflow import Step
+from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import BFLOAT16, FLOAT16, INT8
-from tilework.graph.nodes import Window
+from tilework.graph.nodes import Conv, Window
 
 _PIPES = 2
 _MEMORY_BYTES_PER_CYCLE = 4.0
@@ -19,8 +22,6 @@ _MEMORY_BYTES_PER_CYCLE = 4.0
 _WIDENING = {FLOAT16: 1.02, BFLOAT16: 1.1, INT8: 1.08}
 _FEW_VECTORS = {1: 1.5, 2: 1.2}  # A tile so narrow has about a load for each multiply.
 _LOOP_OVERHEAD = 0.02  # For each trip, in steps along K.
-_SHORTEST_TAP = 16  # The GEMM driver gathers the windows over fewer channels than this.
-_SHORTEST_SKIPPED_TAP, _MOST_INSIDE = 64, 0.75  # As in gemm_driver.cpp.
 _EPILOGUE_STEPS = 10  # What starting and finishing a tile costs, in steps along K.
 _TRIP_STEPS = 8  # The same for writing a tile beyond L2 and reading it back.
 _LEAST_TRANSFORM = 45  # For each position of a Winograd tile, however few its channels.
@@ -53,10 +54,39 @@ class ConvProblem:
     groups: int
     depth: int  # Input channels of a group.
     group_outputs: int
-    batch: int  # The images of the output: each slice of a volume is one.
-    height: int  # Of the output.
-    width: int
+    volumes: int  # Or images.
+    image: tuple[int, ...]  # The sides of the input.
+    outputs: tuple[int, ...]  # And of the output.
     constant_filters: bool
+
+    @classmethod
+    def of(cls, step: Step, sizes: Sizes) -> ConvProblem:
+        assert isinstance(step.op, Conv)
+        x, filters = step.inputs
+        volumes, channels, *outputs = (max(size, 1) for size in sizes.shape(step.output.shape))
+        return cls(
+            step.op.window,
+            step.op.groups,
+            depth=sizes[filters.shape[1]],
+            group_outputs=channels // step.op.groups,
+            volumes=volumes,
+            image=tuple(max(size, 1) for size in sizes.shape(x.shape[2:])),
+            outputs=tuple(outputs),
+            constant_filters=filters.constant is not None,
+        )
+
+    @property
+    def batch(self) -> int:
+        """The images of the output: each slice of a volume is one."""
+        return self.volumes * math.prod(self.outputs[:-2])
+
+    @property
+    def height(self) -> int:
+        return self.outputs[-2]
+
+    @property
+    def width(self) -> int:
+        return self.outputs[-1]
 
     @property
     def pixels(self) -> int:
@@ -80,27 +110,11 @@ def gemm_convolution_cycles(kernel: Microkernel, conv: ConvProblem) -> float:
     product = gemm_cycles(kernel, conv.pixels, taps * conv.depth, conv.group_outputs)
     # A row of A costs a pointer and a pause for each tap, or a copy of each run of adjoining taps.
     runs = taps if conv.groups > 1 else conv.filter_rows
-    gathers = conv.depth % format.kr or (taps > 1 and conv.depth < _SHORTEST_TAP)
+    gathers, share_multiplied = _native.gemm_reading(
+        kernel.native, conv.depth, window_over(conv.window, conv.image), conv.image, conv.outputs
+    )
     per_row = 12 * runs + taps * conv.depth / format.lanes if gathers else 4 * taps
-    rows = conv.pixels * (10 + per_row)
-    return conv.groups * (product * _share_multiplied(kernel, conv) + rows)
-
-
-def _share_multiplied(kernel: Microkernel, conv: ConvProblem) -> float:
-    """The GEMM driver skips the taps in the padding, where dilation puts many of them there."""
-    window, share = conv.window, 1.0
-    if (
-        max(window.dilation) == 1
-        or conv.depth < _SHORTEST_SKIPPED_TAP
-        or kernel.a_type.kind in "iu"
-    ):
-        return share
-    margins = window.margins_for((conv.height,) * (window.rank - 1) + (conv.width,))
-    for axis, size in enumerate((conv.height, conv.width), -2):
-        reach, taps = size * window.stride[axis], range(0, window.span(axis), window.dilation[axis])
-        outside = sum(min(max(margin - tap, 0), reach) for margin in margins[axis] for tap in taps)
-        share *= max(1 - outside / (reach * len(taps)), 0)
-    return share if share < _MOST_INSIDE else 1
+    return conv.groups * (product * share_multiplied + conv.pixels * (10 + per_row))
 
 
 def dots_cycles(kernel: Microkernel, conv: ConvProblem) -> float:
@@ -124,7 +138,7 @@ def direct_cycles(format: _native.WeightFormat, tile_pixels: int, conv: ConvProb
     # The input is first copied, with all the padding and gaps that the windows span.
     covered = math.prod(
         (size - 1) * window.stride[axis] + window.span(axis)
-        for axis, size in enumerate((conv.height, conv.width), -2)
+        for axis, size in enumerate(conv.outputs[-2:], -2)
     )
     read = words if format.type == _native.DType.int8 else conv.depth  # BF16 is made from floats.
     copy = conv.batch * conv.taps_across_slices * covered * (1 + conv.groups * read / format.lanes)
@@ -145,7 +159,7 @@ def expansion_pays(expand: ConvProblem, depthwise: Window, panel: int, l2_bytes:
 def winograd_cycles(kernel: Microkernel, tile: _native.WinogradKernel, conv: ConvProblem) -> float:
     positions = (tile.outputs + tile.taps - 1) ** 2
     tiles = conv.batch
-    for size, dilation in zip((conv.height, conv.width), conv.window.dilation[-2:], strict=True):
+    for size, dilation in zip(conv.outputs[-2:], conv.window.dilation[-2:], strict=True):
         runs, rest = divmod(size, tile.outputs * dilation)
         tiles *= runs * dilation + min(rest, dilation)
     lanes = kernel.native.format.lanes

@@ -57,13 +57,13 @@ class _Transformed(CpuPacker):
 def offers(step: Step, conv: cost.ConvProblem, machine: Machine) -> list[Choice] | str:
     kernel, tile = machine.microkernels["int16"], machine.cpu.integer_winograd
     filters = step.inputs[1]
-    if conv.window.kernel[-2:] != (3, 3) or conv.depth < tile.fewest_channels:
-        return f"on integers it needs a 3x3 filter and {tile.fewest_channels} channels"
+    if conv.depth < tile.fewest_channels:
+        return f"on integers it needs {tile.fewest_channels} channels"
     if conv.taps_across_slices > 1 and conv.depth % kernel.native.format.kr:
         return "on integers it needs an even number of channels in a volume"
     if filters.dtype != INT8 or not filters.constant or step.output.dtype == INT32:
         return "on integers it needs constant, symmetric filters and a scale"
-    if reason := winograd_refusal(step):
+    if reason := winograd_refusal(step, [tile.taps]):
         return reason
     if _largest_sum(filters.constant.load()) > _LARGEST_SUM:
         return "its sums would not be exact"

@@ -83,10 +83,10 @@ def native_activation(op: nodes.Activation, coarse: bool = False) -> _native.Act
 
 
 def native_window(window: nodes.Window, image: Region) -> _native.Window:
-    return _window_over(window, image.shape[2:])
+    return window_over(window, image.shape[2:])
 
 
 @lru_cache(maxsize=64)  # A network's layers share a few windows at each resolution.
-def _window_over(window: nodes.Window, sides: tuple[int, ...]) -> _native.Window:
+def window_over(window: nodes.Window, sides: tuple[int, ...]) -> _native.Window:
     before, after = zip(*window.margins_for(sides), strict=True)
     return _native.Window(window.kernel, window.stride, window.dilation, before, after)

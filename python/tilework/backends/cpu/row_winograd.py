@@ -35,7 +35,7 @@ def _as_row(conv: ConvProblem) -> ConvProblem:
     if window.kernel[0] == 1:
         return conv
     row = replace(window, kernel=window.kernel[::-1], dilation=(1, window.dilation[0] * conv.width))
-    return replace(conv, window=row, height=1, width=conv.height * conv.width)
+    return replace(conv, window=row, outputs=(1, conv.height * conv.width))
 
 
 def offers(step: Step, conv: ConvProblem, machine: Machine) -> list[Choice] | str:
@@ -84,12 +84,9 @@ class RowWinograd(Convolution):
 
     def _is_better_plain(self, sizes: Sizes) -> bool:
         """The batch has no say, so that it does not change a signal's result."""
-        _, *shape = self.step.output.shape
-        if all(isinstance(size, int) for size in shape[1:]):
+        if all(isinstance(size, int) for size in self.step.output.shape[2:]):
             return False
-        outputs, height, width = sizes.shape(shape)
-        depth = sizes[self.step.inputs[1].shape[1]]
-        conv = ConvProblem(self.op.window, 1, depth, outputs, 1, height, max(width, 1), True)
+        conv = replace(ConvProblem.of(self.step, sizes), volumes=1)
         if _as_row(conv).window.span(1) > _LONGEST_SPAN:
             return True
         if self.step.hints.conv_method == "winograd":

@@ -54,7 +54,7 @@ def _winograd(step: Step, target: Target, nominal: Sizes) -> list[Choice] | str:
     assert isinstance(step.op, nodes.Conv)
     if max(*step.op.window.dilation, step.op.groups) > 1:
         return "on OpenCL it needs one group and no dilation"
-    return winograd_refusal(step) or [
+    return winograd_refusal(step, TILES) or [
         winograd_choice(step, target, nominal, tile)
         for tile in TILES[nominal[step.inputs[1].shape[2]]]
     ]

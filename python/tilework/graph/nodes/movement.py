@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ __all__ = [
     "CheckShape",
     "Concat",
     "Expand",
+    "Interleave",
     "Pad",
     "Reshape",
     "Slice",
@@ -105,6 +107,32 @@ class Concat(Movement):
                     check.equal(size, result[axis], f"elements along axis {axis} of every tensor")
                     result[axis] = size if isinstance(size, int) else result[axis]
         return [tuple(result)]
+
+
+@dataclass(eq=False, repr=False)
+class Interleave(Movement):
+    """Makes pixels of the phases of a transposed convolution, and crops the image.
+
+    Each input holds a run of phases along every axis, as (batch, channels, *periods). Its channels
+    are (group, *phases, channel of the group).
+    """
+
+    groups: int
+    runs: tuple[tuple[int, ...], ...]  # For each axis, how many phases each run has.
+    crops: tuple[tuple[int, int], ...]
+    kind = "interleave"
+    carries_narrow = True
+
+    def phases(self) -> Iterator[tuple[range, ...]]:
+        """Those of each input, along each axis."""
+        ends = (itertools.pairwise(itertools.accumulate(runs, initial=0)) for runs in self.runs)
+        return itertools.product(*(itertools.starmap(range, pairs) for pairs in ends))
+
+    def shapes(self, inputs: Sequence[Shape], check: Checks) -> list[Shape]:
+        batch, channels, *periods = inputs[0]
+        axes = zip(periods, self.runs, self.crops, strict=True)
+        sizes = (count * sum(runs) - sum(crop) for count, runs, crop in axes)
+        return [(batch, channels // product([runs[0] for runs in self.runs]), *sizes)]
 
 
 @dataclass(eq=False, repr=False)
