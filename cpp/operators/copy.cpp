@@ -13,11 +13,7 @@ Blocks blocks_for(const Cpu& cpu, const View& from, const View& to) {
   const Loop cols = nest.take([](const Loop& loop) { return loop.strides[kTo] == 1; });
   Loop rows = nest.take([](const Loop& loop) { return loop.strides[kFrom] == 1; });
   const bool transposes = rows.extent > 1;
-  if (!transposes) { // Finding a block costs as much as copying a few short rows.
-    constexpr Index kSmallBlock = 256;
-    rows = nest.take([&](const Loop& loop) { return loop.extent * cols.extent >= kSmallBlock; });
-    rows = rows.extent > 1 ? rows : nest.take_innermost();
-  }
+  rows = transposes ? rows : nest.take_rows(cols.extent);
   constexpr Index kSourceRunBytes = 256;
   return {cpu, nest, rows, cols, transposes ? kSourceRunBytes / size_of(from.type) : 1, 1};
 }

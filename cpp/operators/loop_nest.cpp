@@ -47,6 +47,13 @@ Loop LoopNest::take_innermost() {
   return take([](const Loop&) { return true; });
 }
 
+// Finding a block costs as much as working on a few short rows.
+Loop LoopNest::take_rows(Index cols) {
+  constexpr Index kSmallBlock = 256;
+  const Loop rows = take([&](const Loop& loop) { return loop.extent * cols >= kSmallBlock; });
+  return rows.extent > 1 ? rows : take_innermost();
+}
+
 Index LoopNest::turns() const {
   Index turns = 1;
   for (const Loop& loop : loops_) {
@@ -109,7 +116,7 @@ Blocks elementwise_blocks(const Cpu& cpu, LoopNest nest) {
     return loop.strides[0] == 1 &&
            std::ranges::all_of(loop.strides, [](Index step) { return step == 0 || step == 1; });
   });
-  const Loop rows = nest.take_innermost();
+  const Loop rows = nest.take_rows(cols.extent);
   return {cpu, nest, rows, cols, 1, 1};
 }
 

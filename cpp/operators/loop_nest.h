@@ -25,6 +25,8 @@ public:
   // Removes the innermost loop that passes the test; a loop of one turn if there is none.
   Loop take(FunctionRef<bool(const Loop&)> test);
   Loop take_innermost();
+  // The innermost loop over enough rows of that width, or else just the innermost.
+  Loop take_rows(Index cols);
 
   Index turns() const;
   Offsets offsets(Index turn) const;

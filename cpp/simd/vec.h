@@ -5,6 +5,8 @@
 // arithmetic, comparisons and `?:` work lane by lane; this file adds what all ISAs build alike.
 #pragma once
 
+#include <concepts>
+
 #include TW_SIMD_HEADER
 
 namespace tilework::TW_ISA {
@@ -93,14 +95,37 @@ template <class T> TW_INLINE void load_partly(T (&to)[kLanes], const T* from, In
   }
 }
 
+// Floats go straight into their lanes: a whole load would have to wait for those short stores.
+template <class V> TW_INLINE V load_lanes(const float* from, Index count) {
+  using Quad = float __attribute__((vector_size(16)));
+  if constexpr (sizeof(V) == sizeof(Quad)) {
+    V x{};
+    TW_UNROLL
+    for (int i = 0; i < 3; ++i) {
+      x[i] = i < count ? from[i] : 0;
+    }
+    return x;
+  } else {
+    const Quad rest = load_lanes<Quad>(from + (count & 4), count & 3);
+    if (count < 4) {
+      return V{rest[0], rest[1], rest[2]};
+    }
+    return V{from[0], from[1], from[2], from[3], rest[0], rest[1], rest[2]};
+  }
+}
+
 // The first `count` lanes, or all if there are more. The rest are zero and are not read.
 template <class T> TW_INLINE Vec load(const T* from, Index count) {
   if (count >= kLanes) {
     return load(from);
   }
-  T lanes[kLanes] = {};
-  load_partly(lanes, from, count);
-  return load(lanes);
+  if constexpr (std::same_as<T, float> && !kMaskedAccess && kLanes > 1) {
+    return load_lanes<Vec>(from, count);
+  } else {
+    T lanes[kLanes] = {};
+    load_partly(lanes, from, count);
+    return load(lanes);
+  }
 }
 
 template <class T> TW_INLINE void store(T* to, Vec x, Index count) {

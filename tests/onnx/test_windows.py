@@ -21,6 +21,7 @@ def agree(body, rank, outputs="float[] y", opset=20, **weights):
         feed = {"x": normal(RNG, *shape[: 2 + rank]).round(1)}  # Maxima have their ties.
         for got, expected in zip(compiled.run(feed).values(), session.run(None, feed), strict=True):
             np.testing.assert_allclose(got, expected, 1e-5, 2e-5, strict=True)
+    return [row.op for row in compiled.explain() if row.kernel not in ("view", "")]
 
 
 @pytest.mark.parametrize(
@@ -108,6 +109,43 @@ def test_affine_grid_and_grid_sample(rank):
         rank,
         theta=normal(RNG, rank, rank + 1) / 2,
         ones=np.int64([1, 1]),
+    )
+
+
+@pytest.mark.parametrize("rank", [1, 2])
+def test_signals_fuse_as_images_do(rank):
+    """A block of a source separator: PReLU, a gated unit, and a transposed convolution."""
+    ones, strides = [1] * rank, [2] * rank
+    ops = agree(
+        f"""a = Conv(x, first)  bent = PRelu(a, slopes)  b = Conv(bent, second)
+        value, gate = Split<axis = 1, num_outputs = 2>(b)  open = Sigmoid(gate)  c = Mul(value, open)
+        up = ConvTranspose<strides = {strides}, pads = {ones * 2}>(c, third)  y = Relu(up)""",
+        rank,
+        first=normal(RNG, 8, 4, *ones),
+        slopes=normal(RNG, 8, *ones),
+        second=normal(RNG, 12, 8, *ones) / 4,
+        third=normal(RNG, 6, 3, *[4] * rank) / 4,
+    )
+    assert [op for op in ops if op != "relayout"] == [
+        "conv2d + ramp",
+        "conv2d",
+        "logistic + multiply",
+        "conv2d + relu",
+        "interleave",
+    ]
+
+
+def test_a_signal_meets_operands_of_other_shapes_and_types():
+    agree(
+        """a = Conv(x, w)  most = ReduceMax(x, channels)  level = Add(most, no_tie)
+        loud = Greater(a, level)  kept = Where(loud, a, zero)
+        both = Add(x, kept)  y = Mul(both, wider)""",
+        1,
+        w=normal(RNG, 4, 4, 1).round(1),
+        no_tie=np.float32(0.005),
+        channels=np.array([1]),
+        zero=np.float32(0),
+        wider=normal(RNG, 3, 1, 1, 1),
     )
 
 

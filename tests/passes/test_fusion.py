@@ -134,6 +134,25 @@ def test_a_formula_takes_narrow_tensors(mode):
     assert relative_error(model(X), model_of(build, X)(X)) < 1e-2
 
 
+@pytest.mark.parametrize("parts", [2, 3, 4])
+def test_a_formula_reads_the_slices_of_a_product_where_they_lie(parts):
+    w = normal(RNG, 8 * parts, 8, 1, 1)
+
+    def build(g, x):
+        first, *others = g.split(g.conv2d(x, w), parts, axis=1)
+        for part in others:
+            first = g.relu(first) * part
+        return first
+
+    expected, *others = np.split(reference.conv(X, w), parts, axis=1)
+    for part in others:
+        expected = expected.clip(0) * part
+    model = model_of(build, X)
+    assert relative_error(model(X), expected) < 1e-6
+    copied = [row.op == "slice" and row.kernel.startswith("copy") for row in model.explain()]
+    assert any(copied) == (parts == 4)  # The operands could then lie in too many ways.
+
+
 def test_shifted_windows_take_two_copies():
     """As Swin cuts them: one for the roll, and one to gather each window."""
 

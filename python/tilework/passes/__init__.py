@@ -38,6 +38,7 @@ from tilework.passes.quantize_weights import quantize_weights
 from tilework.passes.recognize import recognize, simplify
 from tilework.passes.select_early import select_early
 from tilework.passes.services import Services
+from tilework.passes.signals_as_images import signals_as_images
 from tilework.passes.split_batches import split_batches
 from tilework.passes.split_groups import split_groups
 from tilework.passes.split_rows import split_rows
@@ -75,6 +76,7 @@ PORTABLE: list[Pass] = [
     channel_moments,
     fuse_padding,
     merge_branches,
+    signals_as_images,
     lift_interleaved,
     lift_epilogues,
     join_transposes,

@@ -6,15 +6,13 @@ the consumer's place in the order, where its new operands are ready.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from tilework.graph import nodes
 from tilework.graph.dataflow import Constant, Dataflow, Epilogue, Step, Value, needed_for
-from tilework.graph.dims import Dim, Shape, product
+from tilework.graph.dims import Dim, product
 from tilework.graph.dtypes import FLOAT32, Array
 from tilework.passes.emitter import Emitter
 from tilework.passes.rounding import LARGEST_REGROUPED, results_that_are_rounded
@@ -29,31 +27,22 @@ def fuse_epilogues(flow: Dataflow, services: Services) -> Dataflow:
     position: dict[Step, int] = {}  # A step that moves is listed again; its last place counts.
     producers: dict[Value, Step] = {}
     origins: dict[Step, list[str]] = {}
-    images: dict[Value, Value] = {}  # For a 1-D convolution's result, the image that it views.
 
     def add(step: Step) -> None:
         position[step] = len(steps)
         steps.append(step)
         if step.op.takes_epilogue:
             producers[step.output] = step
-        elif _views_signal(step, producers) and uses[step.inputs[0]] == 1:
-            images[step.output] = step.inputs[0]
 
     for step in flow.steps:
-        made = (images.get(x, x) for x in step.inputs if uses[x] == 1)
-        candidates = [producers[x] for x in made if x in producers]
+        candidates = [producers[x] for x in step.inputs if x in producers and uses[x] == 1]
         # Matrix steps first, then the latest, whose result is the likeliest to be in cache.
         for producer in sorted(candidates, key=lambda s: (not s.is_matrix, -position[s])):
             emit, is_rounded = Emitter(producer, steps), step.outputs[0] in rounded
-            consumer = step if producer.output in step.inputs else _on_images(step, images, emit)
-            if consumer and _absorb(producer, consumer, emit, exactly=is_rounded):
-                producer.outputs = consumer.outputs
+            if _absorb(producer, step, emit, exactly=is_rounded):
+                producer.outputs = step.outputs
                 origins.setdefault(producer, list(producer.origins)).extend(step.origins)
                 add(producer)
-                if consumer is not step:
-                    step.op, step.inputs = nodes.Reshape(step.output.shape), [consumer.output]
-                    uses[consumer.output] = 1
-                    add(step)
                 break
         else:
             add(step)
@@ -61,36 +50,6 @@ def fuse_epilogues(flow: Dataflow, services: Services) -> Dataflow:
         step.origins = tuple(dict.fromkeys(names))
     steps = [s for i, s in enumerate(steps) if position.get(s, i) == i]
     return replace(flow, steps=needed_for(flow.outputs.values(), steps))
-
-
-def _views_signal(step: Step, producers: Mapping[Value, Step]) -> bool:
-    """Whether it makes a signal of a convolution's one row."""
-    if not isinstance(step.op, nodes.Reshape) or len(step.output.shape) != 3:
-        return False
-    [x] = step.inputs
-    is_convolved = x in producers and isinstance(producers[x].op, nodes.Conv)
-    return is_convolved and x.shape == _as_row(step.output.shape)
-
-
-def _on_images(step: Step, images: Mapping[Value, Value], emit: Emitter) -> Step | None:
-    """An element-wise step on signals, as one on images of one row."""
-    if step.op.role is not nodes.Role.ELEMENTWISE:
-        return None
-
-    def as_image(x: Value) -> Value:
-        if constant := x.constant:
-            return Value(_as_row(x.shape), x.dtype, Constant(partial(_load_as_row, constant)))
-        return images.get(x) or emit.reshape(x, _as_row(x.shape))
-
-    return step.helper(step.op, list(map(as_image, step.inputs)), step.output.dtype)
-
-
-def _as_row(shape: Shape) -> Shape:
-    return (*shape[:-1], 1, *(shape[-1:] or [1]))
-
-
-def _load_as_row(constant: Constant) -> Array:
-    return np.atleast_1d(constant.load())[..., None, :]
 
 
 def may_join(producer: Step, consumer: Step) -> bool:

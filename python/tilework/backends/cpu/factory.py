@@ -95,6 +95,8 @@ class CpuBackend(Backend):
             return (
                 x is step.output and op.axis == x.order[-2] and has_even_rows(x, strides, x.order)
             )
+        if isinstance(op, nodes.Formula):  # Each operand may then lie in its own way.
+            return len(step.inputs) < op.most_layouts
         return type(op) in copies.OPS or isinstance(op, (nodes.Activation, nodes.Binary))
 
     def choose(self, step: Step, nominal: Sizes) -> Choice:
