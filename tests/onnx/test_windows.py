@@ -118,7 +118,8 @@ def test_signals_fuse_as_images_do(rank):
     ones, strides = [1] * rank, [2] * rank
     ops = agree(
         f"""a = Conv(x, first)  bent = PRelu(a, slopes)  b = Conv(bent, second)
-        value, gate = Split<axis = 1, num_outputs = 2>(b)  open = Sigmoid(gate)  c = Mul(value, open)
+        value, gate = Split<axis = 1, num_outputs = 2>(b)
+        open = Sigmoid(gate)  c = Mul(value, open)
         up = ConvTranspose<strides = {strides}, pads = {ones * 2}>(c, third)  y = Relu(up)""",
         rank,
         first=normal(RNG, 8, 4, *ones),

@@ -1,4 +1,4 @@
-"""Moves what follows a transposed convolution, such as batch norm and an activation, onto its phases.
+"""Moves the batch norm and the activation after a transposed convolution onto its phases.
 
 There the convolutions' epilogues take it.
 """
