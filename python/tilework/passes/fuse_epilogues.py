@@ -98,7 +98,7 @@ def _absorb(producer: Step, consumer: Step, emit: Emitter, exactly: bool) -> boo
     elif (
         function == "multiply"
         and _awaits_scale(producer)
-        and (vector := _along_channels(producer, other))
+        and (vector := along_channels(producer, other))
     ):
         epilogue.scale = emit(
             nodes.Expand(vector), emit.reshape(other, (product(other.shape),)), dtype=FLOAT32
@@ -122,10 +122,10 @@ def channel_axis(producer: Step) -> int:
     rank = len(producer.output.shape)
     if isinstance(producer.op, nodes.Normalize):
         return producer.op.axis - rank
-    return 1 - rank if isinstance(producer.op, _CONVOLUTIONS) else -1
+    return 1 - rank if isinstance(producer.op, (*_CONVOLUTIONS, nodes.Interleave)) else -1
 
 
-def _along_channels(producer: Step, value: Value) -> tuple[Dim] | None:
+def along_channels(producer: Step, value: Value) -> tuple[Dim] | None:
     """How many output channels the step has, if the value varies along them alone."""
     axis = channel_axis(producer)
     others = (size for i, size in enumerate(value.shape, -len(value.shape)) if i != axis)
@@ -136,7 +136,7 @@ def channel_numbers(producer: Step, value: Value) -> Array | None:
     """The value as one number for each of the step's output channels, if it is that."""
     if isinstance(producer.op, nodes.Binary) or value.constant is None:
         return None
-    [channels] = _along_channels(producer, value) or [None]
+    [channels] = along_channels(producer, value) or [None]
     if not isinstance(channels, int):
         return None
     return np.broadcast_to(value.constant.load().reshape(-1), channels).astype(FLOAT32)

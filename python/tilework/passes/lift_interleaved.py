@@ -15,6 +15,7 @@ from tilework.graph.dataflow import Constant, Dataflow, Step, Value, needed_for
 from tilework.graph.dims import Sizes
 from tilework.graph.dtypes import Array
 from tilework.passes.emitter import Emitter
+from tilework.passes.fuse_epilogues import along_channels
 from tilework.passes.services import Services
 
 
@@ -24,7 +25,7 @@ def lift_interleaved(flow: Dataflow, services: Services) -> Dataflow:
     makers: dict[Value, Step] = {}  # The interleavings whose result is read once.
     for step in flow.steps:
         x = next((x for x in step.inputs if x in makers), None)
-        if x and _acts_by_channel(step, x):
+        if x and _acts_by_channel(step, makers[x]):
             emit, maker = Emitter(step, steps), makers[x]
             assert isinstance(maker.op, nodes.Interleave)
             parts = [
@@ -38,15 +39,12 @@ def lift_interleaved(flow: Dataflow, services: Services) -> Dataflow:
     return replace(flow, steps=needed_for(flow.outputs.values(), steps))
 
 
-def _acts_by_channel(step: Step, x: Value) -> bool:
-    def is_by_channel(v: Value) -> bool:
-        others = (size for i, size in enumerate(v.shape, len(x.shape) - len(v.shape)) if i != 1)
-        return v.constant is not None and all(size == 1 for size in others)
-
+def _acts_by_channel(step: Step, interleave: Step) -> bool:
+    x = interleave.output
     return (
         isinstance(step.op, (nodes.Activation, nodes.Binary))
         and (step.output.shape, step.output.dtype) == (x.shape, x.dtype)
-        and all(v is x or is_by_channel(v) for v in step.inputs)
+        and all(v is x or (v.constant and along_channels(interleave, v)) for v in step.inputs)
     )
 
 
